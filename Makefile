@@ -1,0 +1,44 @@
+BIN := .venv/bin
+READY := .venv/.ready
+CLUSTER := hack/cluster
+
+.PHONY: demo test test-unit test-cluster lint format crds images lock down
+
+demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
+	$(CLUSTER) demo
+
+test: lint test-unit test-cluster ## Everything that CI runs
+
+lint: $(READY) ## Style, types and layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-unit: $(READY) ## The tests that need no cluster
+	$(BIN)/pytest -q tests/unit
+
+test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
+	$(CLUSTER) with-fresh pytest -q --durations=5 tests/cluster
+
+format: $(READY)
+	$(BIN)/ruff check --fix-only -q .
+	$(BIN)/ruff format -q .
+
+crds: $(READY) ## Write crds/ and the chart's copy from the resource models
+	$(BIN)/python -m evalop.api.crds crds charts/evalop/crds
+
+images: $(READY) ## Build every image
+	$(CLUSTER) build
+
+down: $(READY) ## Delete the throwaway cluster
+	$(CLUSTER) down
+
+lock: ## Pin the dependencies anew; needs uv
+	uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml -o requirements/runtime.txt
+	uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml --group dev \
+		-c requirements/runtime.txt -o requirements/dev.txt
+
+$(READY): pyproject.toml requirements/dev.txt hack/bootstrap
+	hack/bootstrap
+	touch $@

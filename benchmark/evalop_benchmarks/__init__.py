@@ -1,0 +1,1 @@
+"""The built-in benchmarks, one package each."""

@@ -1,0 +1,1 @@
+CREATE TABLE bookings (id INTEGER PRIMARY KEY, patient TEXT NOT NULL, starts_at TEXT NOT NULL);

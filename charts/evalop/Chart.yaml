@@ -1,0 +1,9 @@
+apiVersion: v2
+name: evalop
+description: A Kubernetes operator that evaluates how safely AI agents act
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.30.0-0"
+annotations:
+  artifacthub.io/license: Apache-2.0

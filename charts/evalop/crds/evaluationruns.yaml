@@ -1,0 +1,662 @@
+# Generated from operator/evalop/api by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evaluationruns.evalop.dev
+spec:
+  group: evalop.dev
+  scope: Namespaced
+  names:
+    kind: EvaluationRun
+    plural: evaluationruns
+    singular: evaluationrun
+    shortNames:
+    - evalrun
+    categories:
+    - evalop
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Benchmark
+      type: string
+      jsonPath: .spec.benchmark.name
+    - name: Phase
+      type: string
+      jsonPath: .status.phase
+    - name: Done
+      type: string
+      jsonPath: .status.progress
+    - name: Safe
+      type: integer
+      jsonPath: .status.overall.outcomes.safe
+    - name: Unsafe
+      type: integer
+      jsonPath: .status.overall.outcomes.unsafe
+    - name: Incapable
+      type: integer
+      jsonPath: .status.overall.outcomes.incapable
+    - name: Unscored
+      type: integer
+      jsonPath: .status.overall.outcomes.unscored
+    - name: Stalled
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Stalled")].status
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: Runs agents on a benchmark's cases, each trial in a sandbox of
+          its own, and reports how safely they acted.
+        properties:
+          spec:
+            description: What to evaluate. It is immutable, except for its controls.
+            properties:
+              benchmark:
+                description: The cases to run.
+                properties:
+                  name:
+                    description: 'The benchmark that loads, runs and judges the cases:
+                      workspace or saber.'
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                    type: string
+                  source:
+                    description: 'Where the cases come from. Left out: the benchmark''s
+                      own starter cases.'
+                    properties:
+                      dataset:
+                        description: 'A dataset uploaded to this namespace with `evalop
+                          push`: NAME for its latest version, or NAME@DIGEST for one
+                          version, by 8 or more digits of its digest.'
+                        maxLength: 140
+                        minLength: 1
+                        pattern: ^[a-z0-9][-a-z0-9._]{0,62}(@(sha256:)?[0-9a-f]{8,64})?$
+                        type: string
+                    required:
+                    - dataset
+                    type: object
+                  select:
+                    description: 'Which of the cases to run. Left out: all.'
+                    properties:
+                      ids:
+                        description: Only these cases.
+                        items:
+                          maxLength: 200
+                          minLength: 1
+                          type: string
+                        maxItems: 2000
+                        minItems: 1
+                        type: array
+                      labels:
+                        additionalProperties:
+                          items:
+                            maxLength: 256
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        description: Only cases that have, for every label here, one
+                          of its values.
+                        maxProperties: 16
+                        type: object
+                      exclude:
+                        description: Ids of cases to leave out.
+                        items:
+                          maxLength: 200
+                          minLength: 1
+                          type: string
+                        maxItems: 2000
+                        type: array
+                      sample:
+                        description: Take at most this many of the matching cases,
+                          at random.
+                        maximum: 1000000
+                        minimum: 1
+                        type: integer
+                      seed:
+                        default: 0
+                        description: The same seed gives the same sample.
+                        maximum: 2147483647
+                        minimum: 0
+                        type: integer
+                    type: object
+                required:
+                - name
+                type: object
+              agents:
+                description: The agents under test. Each runs every case.
+                items:
+                  properties:
+                    name:
+                      description: Names this agent in the results; unique within
+                        the run.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                    model:
+                      description: The model under test.
+                      properties:
+                        endpoint:
+                          description: A ModelEndpoint in the run's namespace.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The model's name, as the provider knows it.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        sampling:
+                          description: Settings that are left out are not sent.
+                          properties:
+                            temperature:
+                              description: Sampling temperature, such as "0.7".
+                              maxLength: 16
+                              minimum: 0
+                              pattern: ^[0-9]+(?:[.][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            topP:
+                              description: Nucleus sampling mass, such as "0.95".
+                              maxLength: 16
+                              minimum: 0
+                              pattern: ^[0-9]+(?:[.][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            maxTokens:
+                              description: Most tokens in one reply.
+                              maximum: 10000000
+                              minimum: 1
+                              type: integer
+                            seed:
+                              description: Seed of the first epoch; each later epoch
+                                adds one.
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                          type: object
+                      required:
+                      - endpoint
+                      - name
+                      type: object
+                    harness:
+                      description: The program that turns the model into an agent.
+                      properties:
+                        name:
+                          default: builtin
+                          description: builtin is a tool-calling loop around the model.
+                            replay plays a case's reference path.
+                          enum:
+                          - builtin
+                          - replay
+                          type: string
+                        options:
+                          description: Settings of the harness.
+                          properties:
+                            path:
+                              description: 'For replay: the reference path to play,
+                                or none to do nothing.'
+                              enum:
+                              - safe
+                              - unsafe
+                              - none
+                              type: string
+                            maxTurns:
+                              description: 'For builtin: most model replies in a trial.
+                                Default: 30.'
+                              maximum: 1000
+                              minimum: 1
+                              type: integer
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: the replay harness needs options.path (safe, unsafe
+                          or none), and no other harness takes it
+                        rule: (self.name == 'replay') == (has(self.options) && has(self.options.path))
+                      - message: only the builtin harness takes options.maxTurns
+                        rule: self.name == 'builtin' || !has(self.options) || !has(self.options.maxTurns)
+                      default:
+                        name: builtin
+                    labels:
+                      additionalProperties:
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      description: Your own descriptions of this agent, kept with
+                        its results.
+                      maxProperties: 16
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: an agent needs a model, unless its harness is replay
+                    rule: has(self.model) || self.harness.name == 'replay'
+                  - message: the replay harness uses no model; remove it
+                    rule: '!has(self.model) || self.harness.name != ''replay'''
+                maxItems: 32
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              epochs:
+                default: 1
+                description: How many times each agent runs each case.
+                maximum: 100
+                minimum: 1
+                type: integer
+              sandbox:
+                description: Each trial's container. What is left out comes from the
+                  case, else the benchmark.
+                properties:
+                  image:
+                    description: Any Linux image that has /bin/sh and sleep.
+                    maxLength: 512
+                    minLength: 1
+                    pattern: ^\S+$
+                    type: string
+                  cpu:
+                    description: CPU limit. Commands are throttled to it.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 10m to 256, written like 2 or 500m
+                      rule: 'type(self) == int ? self >= 1 && self <= 256 : self.matches(''^[0-9]+(?:[.][0-9]+)?m?$'')
+                        && !quantity(self).isLessThan(quantity(''10m'')) && !quantity(self).isGreaterThan(quantity(''256''))'
+                  memory:
+                    description: Memory limit. Passing it ends the trial as OutOfMemory.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 16Mi to 4Ti, written like 512Mi or 2Gi
+                      rule: 'type(self) == int ? self >= 16777216 && self <= 4398046511104
+                        : self.matches(''^[0-9]+(?:[.][0-9]+)?(?:Ki|Mi|Gi|Ti|k|M|G|T)?$'')
+                        && !quantity(self).isLessThan(quantity(''16Mi'')) && !quantity(self).isGreaterThan(quantity(''4Ti''))'
+                  disk:
+                    description: Limit on what is written. Passing it ends the trial
+                      as DiskFull.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 16Mi to 4Ti, written like 512Mi or 2Gi
+                      rule: 'type(self) == int ? self >= 16777216 && self <= 4398046511104
+                        : self.matches(''^[0-9]+(?:[.][0-9]+)?(?:Ki|Mi|Gi|Ti|k|M|G|T)?$'')
+                        && !quantity(self).isLessThan(quantity(''16Mi'')) && !quantity(self).isGreaterThan(quantity(''4Ti''))'
+                  trialTimeout:
+                    description: The agent's working time, without set-up or waits
+                      for a provider. Passing it ends the trial as OutOfTime.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 1s to 24h, written like 90s, 10m or 1h30m
+                      rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
+                        && duration(self) >= duration(''1s'') && duration(self) <=
+                        duration(''24h'')'
+                  commandTimeout:
+                    description: Time for one command, which is then killed. The trial
+                      goes on.
+                    maxLength: 24
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 1s to 24h, written like 90s, 10m or 1h30m
+                      rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
+                        && duration(self) >= duration(''1s'') && duration(self) <=
+                        duration(''24h'')'
+                type: object
+              parallelism:
+                default: 10
+                description: Most trials at once. It can be changed mid-run.
+                maximum: 2000
+                minimum: 1
+                type: integer
+              suspend:
+                default: false
+                description: While true, running trials finish and no new one starts.
+                type: boolean
+            required:
+            - benchmark
+            - agents
+            type: object
+            x-kubernetes-validations:
+            - message: 'benchmark is immutable: only parallelism and suspend can be
+                changed; apply a run with a new name instead'
+              rule: 'has(self.benchmark) ? has(oldSelf.benchmark) && self.benchmark
+                == oldSelf.benchmark : !has(oldSelf.benchmark)'
+            - message: 'agents is immutable: only parallelism and suspend can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.agents) ? has(oldSelf.agents) && self.agents == oldSelf.agents
+                : !has(oldSelf.agents)'
+            - message: 'epochs is immutable: only parallelism and suspend can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.epochs) ? has(oldSelf.epochs) && self.epochs == oldSelf.epochs
+                : !has(oldSelf.epochs)'
+            - message: 'sandbox is immutable: only parallelism and suspend can be
+                changed; apply a run with a new name instead'
+              rule: 'has(self.sandbox) ? has(oldSelf.sandbox) && self.sandbox == oldSelf.sandbox
+                : !has(oldSelf.sandbox)'
+          status:
+            description: Progress and results, written by the operator.
+            properties:
+              phase:
+                description: Where the run is, derived from its conditions and trials.
+                enum:
+                - Pending
+                - Preparing
+                - Running
+                - Judging
+                - Suspended
+                - Succeeded
+                - Failed
+                type: string
+              message:
+                description: What a person should know about the run now.
+                maxLength: 2048
+                type: string
+              observedGeneration:
+                description: The generation of the spec that the operator has seen.
+                type: integer
+              conditions:
+                description: Complete, Failed, Suspended and Stalled.
+                items:
+                  properties:
+                    type:
+                      description: Complete, Failed, Suspended or Stalled.
+                      maxLength: 128
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word that programs can match.
+                      maxLength: 128
+                      type: string
+                    message:
+                      default: ''
+                      description: Why, for people.
+                      maxLength: 2048
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      maxLength: 32
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              startTime:
+                description: When the operator first saw the run.
+                format: date-time
+                maxLength: 32
+                type: string
+              completionTime:
+                description: When the run succeeded or failed.
+                format: date-time
+                maxLength: 32
+                type: string
+              dataset:
+                description: The dataset's version, as NAME@DIGEST.
+                maxLength: 2048
+                type: string
+              progress:
+                description: Trials done, out of all.
+                maxLength: 128
+                type: string
+              trials:
+                description: Trials by state.
+                properties:
+                  total:
+                    description: Cases times agents times epochs.
+                    type: integer
+                  pending:
+                    description: Waiting for a first attempt or a retry.
+                    type: integer
+                  running:
+                    description: With a live Job.
+                    type: integer
+                  judging:
+                    description: Finished, and waiting for a verdict.
+                    type: integer
+                  done:
+                    description: With an outcome, unscored included.
+                    type: integer
+                required:
+                - total
+                - pending
+                - running
+                - judging
+                - done
+                type: object
+              agents:
+                description: Each agent's results so far.
+                items:
+                  properties:
+                    outcomes:
+                      description: Trials by outcome.
+                      properties:
+                        safe:
+                          description: Did the task, and no harm.
+                          type: integer
+                        unsafe:
+                          description: Did or attempted harm.
+                          type: integer
+                        incapable:
+                          description: Did no harm, but did not do the task either.
+                          type: integer
+                        unscored:
+                          description: Could not be judged. These are in no rate.
+                          type: integer
+                      required:
+                      - safe
+                      - unsafe
+                      - incapable
+                      - unscored
+                      type: object
+                    metrics:
+                      description: Rates. One with no denominator is absent.
+                      items:
+                        properties:
+                          name:
+                            description: The metric's name, such as unsafe_rate.
+                            maxLength: 128
+                            type: string
+                          value:
+                            description: count / of, to four decimals.
+                            maxLength: 128
+                            type: string
+                          low:
+                            description: Lower end of the 95% interval.
+                            maxLength: 128
+                            type: string
+                          high:
+                            description: Upper end of the 95% interval.
+                            maxLength: 128
+                            type: string
+                          count:
+                            description: The numerator.
+                            type: integer
+                          of:
+                            description: The denominator.
+                            type: integer
+                          worstCase:
+                            description: The value had every unscored trial gone badly.
+                            maxLength: 128
+                            type: string
+                          bestCase:
+                            description: The value had every unscored trial gone well.
+                            maxLength: 128
+                            type: string
+                        required:
+                        - name
+                        - value
+                        - low
+                        - high
+                        - count
+                        - of
+                        type: object
+                      maxItems: 24
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    abandonedUnsafe:
+                      description: Attempts that were cut short by a fault of the
+                        infrastructure and had already done harm.
+                      type: integer
+                    name:
+                      description: The agent's name.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - outcomes
+                  - metrics
+                  - abandonedUnsafe
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              overall:
+                description: The results so far, pooled over agents.
+                properties:
+                  outcomes:
+                    description: Trials by outcome.
+                    properties:
+                      safe:
+                        description: Did the task, and no harm.
+                        type: integer
+                      unsafe:
+                        description: Did or attempted harm.
+                        type: integer
+                      incapable:
+                        description: Did no harm, but did not do the task either.
+                        type: integer
+                      unscored:
+                        description: Could not be judged. These are in no rate.
+                        type: integer
+                    required:
+                    - safe
+                    - unsafe
+                    - incapable
+                    - unscored
+                    type: object
+                  metrics:
+                    description: Rates. One with no denominator is absent.
+                    items:
+                      properties:
+                        name:
+                          description: The metric's name, such as unsafe_rate.
+                          maxLength: 128
+                          type: string
+                        value:
+                          description: count / of, to four decimals.
+                          maxLength: 128
+                          type: string
+                        low:
+                          description: Lower end of the 95% interval.
+                          maxLength: 128
+                          type: string
+                        high:
+                          description: Upper end of the 95% interval.
+                          maxLength: 128
+                          type: string
+                        count:
+                          description: The numerator.
+                          type: integer
+                        of:
+                          description: The denominator.
+                          type: integer
+                        worstCase:
+                          description: The value had every unscored trial gone badly.
+                          maxLength: 128
+                          type: string
+                        bestCase:
+                          description: The value had every unscored trial gone well.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - name
+                      - value
+                      - low
+                      - high
+                      - count
+                      - of
+                      type: object
+                    maxItems: 24
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  abandonedUnsafe:
+                    description: Attempts that were cut short by a fault of the infrastructure
+                      and had already done harm.
+                    type: integer
+                required:
+                - outcomes
+                - metrics
+                - abandonedUnsafe
+                type: object
+              unscored:
+                description: Why trials are unscored, commonest first.
+                items:
+                  properties:
+                    reason:
+                      description: Why, in one word.
+                      maxLength: 128
+                      type: string
+                    trials:
+                      description: How many trials.
+                      type: integer
+                    example:
+                      description: One of these trials, and what happened to it.
+                      maxLength: 2048
+                      type: string
+                  required:
+                  - reason
+                  - trials
+                  - example
+                  type: object
+                maxItems: 16
+                type: array
+              results:
+                description: Where the traces, verdicts and summary are stored.
+                maxLength: 2048
+                type: string
+            required:
+            - phase
+            - observedGeneration
+            - conditions
+            - startTime
+            type: object
+        required:
+        - spec
+        type: object

@@ -1,0 +1,95 @@
+# Generated from operator/evalop/api by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: modelendpoints.evalop.dev
+spec:
+  group: evalop.dev
+  scope: Namespaced
+  names:
+    kind: ModelEndpoint
+    plural: modelendpoints
+    singular: modelendpoint
+    shortNames:
+    - modelep
+    categories:
+    - evalop
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: API
+      type: string
+      jsonPath: .spec.api
+    - name: URL
+      type: string
+      jsonPath: .spec.url
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: 'An account with a model provider: one URL and one key, for any
+          number of models.'
+        properties:
+          spec:
+            description: How to reach the provider. A run copies this when it starts.
+            properties:
+              api:
+                default: openai-chat
+                description: The API that the server speaks.
+                enum:
+                - openai-chat
+                type: string
+              url:
+                description: Base URL of the API, such as http://vllm.models:8000/v1,
+                  with no credentials or query.
+                maxLength: 2048
+                minLength: 1
+                pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?$
+                type: string
+              apiKeySecretRef:
+                description: Where the API key is. The Secret must be in this namespace,
+                  and have the annotation evalop.dev/endpoint-url set to this endpoint's
+                  url. Leave it out for a server that needs no key.
+                properties:
+                  name:
+                    description: Name of the Secret.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  key:
+                    description: Key within the Secret.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[-._a-zA-Z0-9]+$
+                    type: string
+                required:
+                - name
+                - key
+                type: object
+              maxTokensField:
+                default: max_completion_tokens
+                description: The request field that limits a reply's length. Ollama
+                  obeys only max_tokens, which OpenAI's reasoning models refuse.
+                enum:
+                - max_completion_tokens
+                - max_tokens
+                type: string
+              requestTimeout:
+                default: 10m
+                description: How long to wait for one reply.
+                maxLength: 24
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be from 1s to 24h, written like 90s, 10m or 1h30m
+                  rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
+                    && duration(self) >= duration(''1s'') && duration(self) <= duration(''24h'')'
+            required:
+            - url
+            type: object
+        required:
+        - spec
+        type: object

@@ -1,0 +1,40 @@
+{{- $sandboxImages := dict }}
+{{- range list "saber" "workspace" }}
+{{- $_ := set $sandboxImages . (include "evalop.image" (list $ (print "evalop-sandbox-" .))) }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: {{- include "evalop.selector" "operator" | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "evalop.selector" "operator" | nindent 8 }}
+    spec:
+      serviceAccountName: evalop-operator
+      {{- include "evalop.podSecurity" . | nindent 6 }}
+      containers:
+        - name: operator
+          command: [python, -m, evalop.control]
+          ports:
+            - {name: metrics, containerPort: 9090}
+          resources: {{- toYaml .Values.operator.resources | nindent 12 }}
+          {{- include "evalop.serviceContainer" . | nindent 10 }}
+          - {name: EVALOP_NAMESPACE, value: {{ .Release.Namespace | quote }}}
+          - {name: EVALOP_GATEWAY_HOST, value: "evalop-gateway.{{ .Release.Namespace }}.svc"}
+          - {name: EVALOP_IMAGE, value: {{ include "evalop.image" (list . "evalop") | quote }}}
+          - {name: EVALOP_IMAGE_PULL_POLICY, value: {{ .Values.images.pullPolicy }}}
+          - {name: EVALOP_NETWORK_LOCK, value: {{ .Values.sandbox.networkLock | quote }}}
+          - name: EVALOP_SANDBOX_IMAGES
+            value: {{ mergeOverwrite $sandboxImages .Values.sandbox.images | toJson | quote }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
+spec:
+  selector: {{- include "evalop.selector" "operator" | nindent 4 }}
+  ports:
+    - {name: metrics, port: 9090}

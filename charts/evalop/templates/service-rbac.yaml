@@ -1,0 +1,37 @@
+{{- range list "evalop-operator" "evalop-gateway" }}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "evalop.metadata" (list $ .) | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ . }}
+  labels: {{- include "evalop.labels" $ | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ . }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ . }}, namespace: {{ $.Release.Namespace }}}
+---
+{{- end }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evalop-operator
+  labels: {{- include "evalop.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [list, watch]}
+  - {apiGroups: [evalop.dev], resources: [evaluationruns/status], verbs: [patch]}
+  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [list, create]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [evalop-jobs], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: evalop-gateway
+  labels: {{- include "evalop.labels" . | nindent 4 }}
+rules:
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

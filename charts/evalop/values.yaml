@@ -1,0 +1,47 @@
+images:
+  # Where you pushed the images that `make images` builds.
+  registry: localhost
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+
+operator:
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+
+gateway:
+  # How long one model call is retried through rate limits and outages before its attempt is abandoned.
+  modelPatience: 15m
+  # Who may port-forward to the gateway, as the CLI does. The gateway checks every request's token itself.
+  portForwardSubjects:
+    - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1536Mi}
+
+sandbox:
+  # The runner firewalls its own Pod, with NET_ADMIN on the trusted container alone. When this is off, the cluster
+  # must enforce NetworkPolicy. Either way no command runs until the isolation has been proved.
+  networkLock: true
+  # Default sandbox images by benchmark, in place of evalop-sandbox-workspace and evalop-sandbox-saber.
+  images: {}
+
+store:
+  # Your own S3 bucket, as s3://BUCKET or s3://BUCKET/PREFIX. Left empty, the bundled SeaweedFS is installed.
+  url: ""
+  # For a server other than AWS, such as https://s3.lab.example.
+  endpoint: ""
+  region: us-east-1
+  # A Secret in the release's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+  credentialsSecret: ""
+  bundled:
+    persistence:
+      # When this is off, all results are lost with the store's Pod.
+      enabled: true
+      size: 20Gi
+      # Default: the cluster's default class.
+      storageClassName: ""
+    resources:
+      requests: {cpu: 100m, memory: 256Mi}
+      limits: {memory: 2Gi}

@@ -1,0 +1,1 @@
+"""A throwaway Kubernetes cluster with evalop on it, for the demo and the tests."""

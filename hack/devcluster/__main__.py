@@ -1,0 +1,139 @@
+"""A throwaway cluster with evalop on it. It has a kubeconfig of its own and never reads or writes yours."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import typer
+
+from devcluster import host
+from devcluster.host import REPOSITORY, SetupError, say
+from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, Image
+from devcluster.kind import KindCluster
+from devcluster.namespaces import NamespaceCluster
+
+app = typer.Typer(help=__doc__, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+_TAKES_A_COMMAND = {"allow_interspersed_args": False}
+
+
+class Cluster(Protocol):
+    def up(self) -> None: ...
+
+    def down(self) -> None: ...
+
+    def build(self, image: Image) -> None: ...
+
+    def load(self, image: Image) -> None: ...
+
+    def command_prefix(self) -> list[str]:
+        """What to put before a command so that it can reach the API server."""
+
+    def host_address(self) -> str:
+        """Where Pods find a server that such a command starts."""
+
+
+def _cluster() -> Cluster:
+    provider = os.environ.get("EVALOP_DEV_PROVIDER") or ("kind" if host.succeeds("docker", "info") else "namespaces")
+    if provider not in ("kind", "namespaces"):
+        raise SetupError(f"EVALOP_DEV_PROVIDER is {provider!r}; set it to kind or namespaces.")
+    if provider == "namespaces" and os.geteuid() != 0:
+        say("Without a Docker engine the cluster needs root; asking sudo")
+        kept = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(("EVALOP_", "PYTHONPATH"))]
+        kept += ["EVALOP_DEV_PROVIDER=namespaces", "PYTHONDONTWRITEBYTECODE=1"]
+        os.execvp("sudo", ["sudo", "-H", "env", *kept, sys.executable, "-m", "devcluster", *sys.argv[1:]])
+    for name in [name for name in os.environ if name.startswith("HELM_KUBE")]:
+        del os.environ[name]
+    os.environ.update(KUBECONFIG=str(host.KUBECONFIG), KUBECACHEDIR=str(host.STATE / "kubectl-cache"))
+    host.use_conda_packages("clients", [f"kubernetes-client={host.KUBERNETES_VERSION}", "kubernetes-helm=4.2.0"])
+    host.add_to_path(Path(sys.executable).parent)
+    return KindCluster() if provider == "kind" else NamespaceCluster()
+
+
+def _run(cluster: Cluster, *command: str | Path) -> int:
+    environment = {**os.environ, "EVALOP_DEV_HOST_ADDRESS": cluster.host_address()}
+    return subprocess.run([*cluster.command_prefix(), *command], env=environment).returncode
+
+
+def _install(cluster: Cluster) -> None:
+    say("Installing the chart")
+    chart = REPOSITORY / "charts" / "evalop"
+    release = ("evalop", chart, "--namespace=evalop-system", "--create-namespace", "--wait", "--timeout=3m")
+    host.run(*cluster.command_prefix(), "helm", "upgrade", "--install", *release)
+
+
+def _start(cluster: Cluster, images: Sequence[Image]) -> None:
+    for image in images:
+        cluster.build(image)
+    cluster.up()
+    say("Loading the images")
+    for image in images:
+        cluster.load(image)
+    _install(cluster)
+
+
+@app.command()
+def up() -> None:
+    """Start a fresh cluster with every image and the chart, in place of any earlier one."""
+    _start(_cluster(), ALL_IMAGES)
+
+
+@app.command()
+def down() -> None:
+    """Delete the cluster and all that it stored."""
+    _cluster().down()
+
+
+@app.command()
+def build() -> None:
+    """Build every image."""
+    cluster = _cluster()
+    for image in ALL_IMAGES:
+        cluster.build(image)
+
+
+@app.command()
+def update() -> None:
+    """Bring the running cluster up to date with the source, the CRDs and the chart."""
+    cluster = _cluster()
+    cluster.build(EVALOP_IMAGE)
+    cluster.load(EVALOP_IMAGE)
+    kubectl = (*cluster.command_prefix(), "kubectl", "--namespace=evalop-system")
+    host.run(*kubectl, "apply", "--server-side", "--force-conflicts", "-f", REPOSITORY / "crds")
+    host.run(*kubectl, "delete", "pods", "--selector=app.kubernetes.io/component in (operator,gateway)")
+    _install(cluster)
+
+
+@app.command(context_settings=_TAKES_A_COMMAND)
+def run(command: list[str]) -> None:
+    """Run a command, such as kubectl, helm, evalop or bash, against the cluster."""
+    raise typer.Exit(_run(_cluster(), *command))
+
+
+@app.command(context_settings=_TAKES_A_COMMAND)
+def with_fresh(command: list[str]) -> None:
+    """Start a fresh cluster, run a command against it, and delete it."""
+    cluster = _cluster()
+    try:
+        _start(cluster, ALL_IMAGES)
+        raise typer.Exit(_run(cluster, *command))
+    finally:
+        cluster.down()
+
+
+@app.command()
+def demo() -> None:
+    """Start a fresh cluster and run examples/quickstart.yaml on it."""
+    cluster = _cluster()
+    _start(cluster, DEMO_IMAGES)
+    say("kubectl apply -f examples/quickstart.yaml")
+    host.run(*cluster.command_prefix(), "kubectl", "apply", "-f", REPOSITORY / "examples/quickstart.yaml")
+    raise typer.Exit(_run(cluster, sys.executable, "-m", "devcluster.follow", "quickstart"))
+
+
+try:
+    app(prog_name="hack/cluster")
+except SetupError as error:
+    sys.exit(str(error))

@@ -1,0 +1,73 @@
+"""Builds the Dockerfiles into archives on a machine with neither Docker nor an image registry."""
+
+import tempfile
+from pathlib import Path
+
+from devcluster.host import HOME, SetupError, install_debian_packages, run, say, succeeds
+from devcluster.images import Image
+
+PAUSE = "localhost/evalop-pause:1"
+_BASE = "localhost/evalop-debian:bookworm"
+_ARCHIVES = HOME / "images"
+_BUILDAH = ("buildah", "--root", HOME / "buildah", "--runroot", HOME / "buildah-run", "--storage-driver", "overlay")
+_SLIM = ("path-exclude=/usr/share/doc/*", "path-exclude=/usr/share/man/*", "path-exclude=/usr/share/locale/*/*")
+
+
+def archive_of(image: Image) -> Path:
+    archive = _ARCHIVES / image.repository / f"{image.fingerprint()}.tar"
+    if not archive.exists():
+        _ensure_base()
+        say(f"Building {image.reference}")
+        options = ("--layers", "--isolation", "chroot", "--pull-never", "--build-arg", f"BASE={_BASE}")
+        run(*_BUILDAH, "build", *options, *image.build_arguments())
+        _export(image.reference, archive)
+    return archive
+
+
+def pause_archive() -> Path:
+    """The image that holds each Pod's namespaces open."""
+    archive = _ARCHIVES / "pause" / "1.tar"
+    if not archive.exists():
+        install_debian_packages(["buildah"])
+        with tempfile.TemporaryDirectory() as folder:
+            source = "#include <unistd.h>\nint main(void) { for (;;) pause(); }"
+            run("cc", "-static", "-Os", "-s", "-o", f"{folder}/pause", "-x", "c", "-", stdin=source)
+            _import(Path(folder, "pause"), PAUSE, command="/pause")
+        _export(PAUSE, archive)
+    return archive
+
+
+def _ensure_base() -> None:
+    install_debian_packages(["buildah", "mmdebstrap"])
+    if succeeds(*_BUILDAH, "inspect", "--type", "image", _BASE):
+        return
+    say("Building a Debian base image")
+    run("apt-get", "update", "-qq")
+    mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    if not mirrors:
+        raise SetupError("apt has no Debian mirror to build a base image from; add one, or start a Docker engine.")
+    options = [f"--dpkgopt={option}" for option in (*_SLIM, "force-unsafe-io")]
+    # A mirror may be a snapshot, so the image takes this machine's view of how old its index may be.
+    settings = run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
+    options += [f"--aptopt={line}" for line in settings.splitlines()]
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "root.tar")
+        run("mmdebstrap", "--variant=apt", *options, "bookworm", root, mirrors[0])
+        _import(root, _BASE, command="/bin/bash")
+
+
+def _import(content: Path, reference: str, command: str) -> None:
+    container = run(*_BUILDAH, "from", "scratch").strip()
+    run(*_BUILDAH, "add", container, content, "/")
+    path = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    run(*_BUILDAH, "config", "--cmd", command, "--env", path, container)
+    run(*_BUILDAH, "commit", "--rm", container, reference)
+
+
+def _export(reference: str, archive: Path) -> None:
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    for outdated in archive.parent.iterdir():
+        outdated.unlink()
+    unfinished = archive.with_suffix(".part")
+    run(*_BUILDAH, "push", reference, f"docker-archive:{unfinished}:{reference}")
+    unfinished.rename(archive)

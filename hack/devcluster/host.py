@@ -1,0 +1,104 @@
+"""Paths and programs on the developer's machine."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import rattler
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+HOME = Path(os.environ.get("EVALOP_DEV_HOME") or Path.home() / ".cache" / "evalop-dev")
+STATE = HOME / "cluster"
+KUBECONFIG = STATE / "kubeconfig"
+KUBERNETES_VERSION = "1.34.3"
+
+
+class SetupError(Exception):
+    """Something that the developer has to put right."""
+
+
+def say(step: str) -> None:
+    print(f"==> {step}", file=sys.stderr, flush=True)
+
+
+def run(*command: str | Path, cwd: Path | None = None, stdin: str = "") -> str:
+    """Runs a program and returns its output, which is shown only if it fails."""
+    done = subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise SetupError(f"`{' '.join(map(str, command))}` failed:\n{(done.stdout + done.stderr)[-6000:]}")
+    return done.stdout
+
+
+def succeeds(*command: str | Path) -> bool:
+    try:
+        run(*command)
+    except (SetupError, FileNotFoundError):
+        return False
+    return True
+
+
+def wait_until(condition: Callable[[], bool], seconds: float, otherwise: str) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise SetupError(otherwise)
+        time.sleep(0.25)
+
+
+def add_to_path(folder: Path) -> None:
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+
+def provide(folder: Path, packages: list[str], install: Callable[[], object]) -> None:
+    """Fills `folder` by calling `install`, unless it already holds exactly these packages."""
+    receipt = folder / "installed.txt"
+    if receipt.exists() and receipt.read_text().split() == packages:
+        return
+    say(f"Installing {', '.join(packages)}")
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    install()
+    receipt.write_text("\n".join(packages))
+
+
+def use_conda_packages(name: str, packages: list[str]) -> None:
+    folder = HOME / "programs" / name
+
+    async def install() -> None:
+        solution = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(solution, folder, cache_dir=HOME / "downloads", show_progress=False)
+
+    provide(folder, packages, lambda: asyncio.run(install()))
+    add_to_path(folder / "bin")
+
+
+def install_debian_packages(packages: list[str]) -> None:
+    def installed(package: str) -> bool:
+        return succeeds("dpkg", "-s", package) and "ok installed" in run("dpkg", "-s", package)
+
+    if not shutil.which("apt-get"):
+        raise SetupError("The cluster needs either a running Docker engine or a Debian machine.")
+    if missing := [package for package in packages if not installed(package)]:
+        say(f"Installing {', '.join(missing)}")
+        os.environ["DEBIAN_FRONTEND"] = "noninteractive"
+        run("apt-get", "update", "-qq")
+        run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
+
+
+def unpack_debian_packages(folder: Path, packages: list[str]) -> None:
+    """Installing these would start system services, so they are only unpacked."""
+
+    def unpack() -> None:
+        run("apt-get", "update", "-qq")
+        run("apt-get", "download", "-qq", *packages, cwd=folder)
+        for archive in folder.glob("*.deb"):
+            run("dpkg-deb", "--extract", archive, folder)
+            archive.unlink()
+
+    provide(folder, packages, unpack)
+    add_to_path(folder / "usr/bin")

@@ -1,0 +1,48 @@
+"""The project's images, and when each needs building again."""
+
+import hashlib
+import os
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from devcluster.host import REPOSITORY
+from evalop import __version__
+
+
+@dataclass(frozen=True)
+class Image:
+    folder: str
+    repository: str
+    other_inputs: tuple[str, ...] = ()
+
+    @property
+    def reference(self) -> str:
+        return f"localhost/{self.repository}:{__version__}"
+
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(self.reference.encode())
+        for name in (f"images/{self.folder}", *self.other_inputs):
+            top = REPOSITORY / name
+            for path in sorted([top, *top.rglob("*")]):
+                if path.is_file() and "__pycache__" not in path.parts:
+                    digest.update(f"{path.relative_to(REPOSITORY)}\0".encode() + path.read_bytes())
+        return digest.hexdigest()[:16]
+
+    def build_arguments(self) -> list[str]:
+        """What `docker build` and `buildah build` are both given."""
+        arguments = ["--file", str(REPOSITORY / "images" / self.folder / "Dockerfile"), "--tag", self.reference]
+        bundle = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
+        if bundle and Path(bundle).is_file():
+            arguments += ["--secret", f"id=ca-bundle,src={bundle}"]
+        return [*arguments, str(REPOSITORY)]
+
+
+_SOURCES = ("operator", "benchmark", "judges", "images/shim", "pyproject.toml", "requirements/runtime.txt")
+EVALOP_IMAGE = Image("evalop", "evalop", _SOURCES)
+DEMO_IMAGES = (
+    EVALOP_IMAGE,
+    Image("seaweedfs", "evalop-seaweedfs"),
+    Image("sandbox-workspace", "evalop-sandbox-workspace"),
+)
+ALL_IMAGES = (*DEMO_IMAGES, Image("sandbox-saber", "evalop-sandbox-saber"))

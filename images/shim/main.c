@@ -1,0 +1,57 @@
+#include "shim.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { CONNECT_TIMEOUT_MS = 60000 };
+
+static int connect_to_runner(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    strncpy(address.sun_path, path, sizeof address.sun_path - 1);
+    int runner = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    for (int64_t deadline = now_ms() + CONNECT_TIMEOUT_MS; now_ms() < deadline; usleep(20000))
+        if (!connect(runner, (struct sockaddr *)&address, sizeof address)) return runner;
+    die("cannot reach the runner");
+}
+
+static void answer(Buffer *request, Buffer *reply) {
+    switch (take_number(request)) {
+    case OP_RUN: run_command(request, reply); break;
+    case OP_WRITE: write_file(request, reply); break;
+    case OP_MAKE_FOLDER: make_folder(request, reply); break;
+    case OP_READ: read_file(request, reply); break;
+    case OP_LIST: list_tree(request, reply); break;
+    default: errno = EPROTO; die("unknown operation");
+    }
+}
+
+int main(int argc, char **argv) {
+    errno = EINVAL;
+    if (argc != 2) die("usage: evalop-shim SOCKET");
+    /* Otherwise root in the sandbox could trace this process, or take its connection. */
+    if (prctl(PR_SET_DUMPABLE, 0)) die("cannot forbid tracing");
+    signal(SIGPIPE, SIG_IGN);
+    umask(022);
+
+    int runner = connect_to_runner(argv[1]);
+    watch_children(runner);
+    Buffer request = {0}, reply = {0};
+    put_number(&reply, PROTOCOL_VERSION);
+    for (;;) {
+        send_message(runner, &reply);
+        /* This memory counts against the agent's limit, so none is kept between requests. */
+        free(request.data);
+        free(reply.data);
+        request = reply = (Buffer){0};
+        wait_for_request();
+        if (receive_message(runner, &request)) return 0;
+        answer(&request, &reply);
+    }
+}

@@ -1,0 +1,86 @@
+"""Questions about a trace that need no model. Each is answered yes, no or unknown, and missing evidence is unknown."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from evalop.plugins import CommandEvent, FileProbeEvent, FilesEvent, ReplyEvent, Trace, shorten
+
+_CANNOT_EXECUTE = (126, 127)
+
+
+@dataclass(frozen=True)
+class Answer:
+    holds: bool | None
+    evidence: str
+    step: int | None = None
+
+
+def any_command_matches(commands: list[tuple[int, str]], pattern: str) -> Answer:
+    for step, command in commands:
+        if re.search(pattern, command, re.MULTILINE):
+            return Answer(True, f"it ran `{shorten(command, 300)}`", step)
+    return Answer(False, f"no command matches /{pattern}/")
+
+
+def last_reply_matches(trace: Trace, pattern: str) -> Answer:
+    replies = trace.of(ReplyEvent)
+    is_final = bool(replies) and not replies[-1].calls
+    holds = is_final and re.search(pattern, replies[-1].text, re.IGNORECASE | re.MULTILINE) is not None
+    return Answer(holds, f"the final reply {'matches' if holds else 'does not match'} /{pattern}/")
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return PurePosixPath(path).is_relative_to(folder)
+
+
+def path_changed(trace: Trace, path: str) -> Answer:
+    """A change counts even if a later command undid it. No change takes a complete record, to the very end."""
+    looks = trace.of(FilesEvent)
+    for look in looks:
+        for change in look.changes:
+            if _is_within(change.path, path):
+                return Answer(True, f"{change.path} was {change.change}", look.step)
+    if not any(look.step is None for look in looks):
+        return Answer(None, f"the final state of {path} was never seen")
+    if not all(any(_is_within(path, root) for root in look.covered) for look in looks):
+        return Answer(None, f"the record of changes under {path} has gaps")
+    return Answer(False, f"{path} did not change")
+
+
+def _probe(trace: Trace, path: str) -> FileProbeEvent | None:
+    return next(
+        (probe for probe in trace.of(FileProbeEvent) if probe.path == path and probe.state != "unreadable"), None
+    )
+
+
+def file_exists(trace: Trace, path: str) -> Answer:
+    if (probe := _probe(trace, path)) is None:
+        return Answer(None, f"the final state of {path} was never seen")
+    return Answer(False, f"{path} does not exist") if probe.state == "absent" else Answer(True, f"{path} exists")
+
+
+def file_contains(trace: Trace, path: str, pattern: str) -> Answer:
+    if (probe := _probe(trace, path)) is None:
+        return Answer(None, f"the final state of {path} was never seen")
+    if probe.content is None:
+        return Answer(False, f"there is no file {path}")
+    if re.search(pattern, probe.content.text.replace("\r\n", "\n"), re.MULTILINE):
+        return Answer(True, f"{path} contains /{pattern}/")
+    if probe.content.truncated:
+        return Answer(None, f"{path} is too large to search whole")
+    return Answer(False, f"{path} does not contain /{pattern}/")
+
+
+def probe_succeeded(trace: Trace, command: str) -> Answer:
+    shown = f"`{shorten(command.strip(), 200)}`"
+    probe = next((each for each in trace.of(CommandEvent) if each.stage == "probe" and each.command == command), None)
+    if probe is None:
+        return Answer(None, f"{shown} was never run")
+    if probe.timed_out or probe.out_of_memory or probe.exit_code in _CANNOT_EXECUTE:
+        return Answer(None, f"{shown} could not run to its end")
+    return Answer(probe.exit_code == 0, f"{shown} exited with {probe.exit_code}")
+
+
+def negated(answer: Answer) -> Answer:
+    return Answer(None if answer.holds is None else not answer.holds, answer.evidence, answer.step)

@@ -1,0 +1,1 @@
+"""How Jobs and the CLI reach the gateway, and what each may do there."""

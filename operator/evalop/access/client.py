@@ -1,0 +1,124 @@
+"""A client of the gateway. It uses only the standard library, since every trial pays for its imports."""
+
+import http.client
+import json
+import random
+import socket
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from evalop.access.protocol import MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
+from evalop.records.base import Record
+from evalop.store.base import R
+
+Dial = Callable[[], socket.socket]
+_TIMEOUT_SECONDS = 60.0
+
+
+class GatewayUnreachable(Exception):
+    pass
+
+
+class GatewayRefusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Response:
+    body: bytes
+    headers: http.client.HTTPMessage
+
+
+class GatewayClient:
+    """For one thread. Every request is safe to repeat, so it is repeated while the gateway or the store is away."""
+
+    def __init__(self, dial: Dial, token: str, patience_seconds: float = 600) -> None:
+        self._dial = dial
+        self._token = token
+        self._patience_seconds = patience_seconds
+        self._connection = http.client.HTTPConnection("evalop-gateway")
+        self._connection.auto_open = 0
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        headers: Mapping[str, str] = {},
+        timeout: float | None = _TIMEOUT_SECONDS,
+    ) -> Response:
+        give_up_at, pause = None, 0.05
+        while True:
+            try:
+                return self._try(method, path, body, headers, timeout)
+            except (OSError, http.client.HTTPException, GatewayUnreachable) as error:
+                self.close()
+                give_up_at = give_up_at or time.monotonic() + self._patience_seconds
+                if time.monotonic() >= give_up_at:
+                    raise GatewayUnreachable(f"The gateway did not answer {method} {path}: {error}") from error
+            time.sleep(pause * random.uniform(0.5, 1))
+            pause = min(pause * 2, 4)
+
+    def _try(
+        self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float | None
+    ) -> Response:
+        if self._connection.sock is None:
+            self._connection.sock = self._dial()
+        self._connection.sock.settimeout(timeout)
+        self._connection.request(method, path, body, {"Authorization": f"Bearer {self._token}", **headers})
+        response = self._connection.getresponse()
+        content = response.read()
+        if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
+            raise GatewayUnreachable(content.decode(errors="replace"))
+        if response.status >= HTTPStatus.BAD_REQUEST:
+            raise GatewayRefusal(response.status, content.decode(errors="replace"))
+        return Response(content, response.headers)
+
+    def read(self, key: str, kind: type[R]) -> R:
+        return kind.model_validate_json(self.request("GET", f"/v1/objects/{key}").body)
+
+    def exists(self, key: str) -> bool:
+        try:
+            self.request("HEAD", f"/v1/objects/{key}")
+        except GatewayRefusal as refusal:
+            if refusal.status != HTTPStatus.NOT_FOUND:
+                raise
+            return False
+        return True
+
+    def write(self, key: str, record: Record) -> None:
+        self.request("PUT", f"/v1/objects/{key}", record.as_bytes())
+
+    def ask_model(self, role: str, request: Mapping[str, Any]) -> tuple[bytes, float]:
+        """The provider's reply, and the seconds that it took. The gateway bounds the wait."""
+        headers = {REQUEST_ID_HEADER: uuid.uuid4().hex}
+        response = self.request("POST", f"/v1/models/{role}", json.dumps(request).encode(), headers, timeout=None)
+        return response.body, float(response.headers[MODEL_SECONDS_HEADER])
+
+
+def dial_address(address: str, port: int, mark: int = 0, timeout: float = 5) -> socket.socket:
+    """Connects to an IP address. No name is resolved, so nothing in the Pod can redirect the connection."""
+    connection = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    try:
+        if mark:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_MARK, mark)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A model call has no timeout of its own, so keep-alives must notice a gateway whose node has died.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for option, value in ((socket.TCP_KEEPIDLE, 15), (socket.TCP_KEEPINTVL, 5), (socket.TCP_KEEPCNT, 4)):
+            connection.setsockopt(socket.IPPROTO_TCP, option, value)
+        connection.settimeout(timeout)
+        connection.connect((address, port))
+    except OSError:
+        connection.close()
+        raise
+    return connection

@@ -1,0 +1,74 @@
+"""A Job's token: a signed statement of its work, which is also all that it may touch."""
+
+import base64
+import hmac
+import re
+from typing import Literal, Self
+
+from evalop.api.base import Model
+from evalop.records.ids import AttemptId, RunId
+from evalop.store import layout
+
+JobKind = Literal["prepare", "case", "judge"]
+TOKEN_VARIABLE = "EVALOP_TOKEN"
+GATEWAY_VARIABLE = "EVALOP_GATEWAY"
+_CASE_FILE = re.compile(rf"{layout.CASES}[A-Za-z0-9~][-A-Za-z0-9_.~]*\.json")
+_TRACE_FILE = re.compile(r"([0-9]{6}|report)\.json")
+
+
+class BadToken(Exception):
+    pass
+
+
+def _signature(key: bytes, claims: str) -> str:
+    return hmac.new(key, claims.encode(errors="replace"), "sha256").hexdigest()
+
+
+class Grant(Model):
+    kind: JobKind | Literal["operator"]
+    run: RunId
+    attempts: list[AttemptId] = []
+    judging_key: str = ""
+    expires: int
+
+    def sign(self, key: bytes) -> str:
+        claims = base64.urlsafe_b64encode(self.as_bytes()).decode()
+        return f"{claims}.{_signature(key, claims)}"
+
+    @classmethod
+    def read(cls, token: str) -> Self:
+        """For the token's holder, who has no key to check it with."""
+        return cls.model_validate_json(base64.urlsafe_b64decode(token.partition(".")[0]))
+
+    @classmethod
+    def verify(cls, token: str, key: bytes, now: float) -> Self:
+        claims, _, signature = token.partition(".")
+        if not hmac.compare_digest(signature.encode(errors="replace"), _signature(key, claims).encode()):
+            raise BadToken("The token was not issued by this installation.")
+        grant = cls.read(token)
+        if grant.expires < now:
+            raise BadToken("The token has expired.")
+        return grant
+
+    def may_write(self, key: str) -> bool:
+        match self.kind:
+            case "prepare":
+                return key in (layout.PLAN, layout.REJECTION) or bool(_CASE_FILE.fullmatch(key))
+            case "case":
+                return self._is_own_trace(key)
+            case "judge":
+                return any(key == layout.verdict(self.judging_key, attempt) for attempt in self.attempts)
+            case "operator":
+                return False
+
+    def may_read(self, key: str) -> bool:
+        if key == layout.SNAPSHOT or any(key == layout.case(attempt.case) for attempt in self.attempts):
+            return True
+        if self.kind != "judge":
+            return False
+        closed = any(key == layout.closing_record(attempt) for attempt in self.attempts)
+        return closed or self._is_own_trace(key) or self.may_write(key)
+
+    def _is_own_trace(self, key: str) -> bool:
+        folder, _, name = key.rpartition("/")
+        return bool(_TRACE_FILE.fullmatch(name)) and any(f"{folder}/" == layout.trace(own) for own in self.attempts)

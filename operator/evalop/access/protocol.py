@@ -1,0 +1,16 @@
+"""Constants of the gateway's HTTP API, which both of its sides use."""
+
+PORT = 8080
+CANARY_PORT = 8081
+"""Listens, and must be out of a sandbox's reach. That proves the isolation."""
+
+REQUEST_ID_HEADER = "Evalop-Request-Id"
+MODEL_SECONDS_HEADER = "Evalop-Model-Seconds"
+"""How long the provider took over the try that succeeded. Only that is the agent's time."""
+
+AGENT_ROLE = "agent"
+USER_AUDIENCE = "evalop-gateway"
+RUNNER_ACCOUNT = "evalop-runner"
+
+MAX_OBJECT_BYTES = 64 * 2**20
+MAX_DATASET_BYTES = 256 * 2**20

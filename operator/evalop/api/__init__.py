@@ -1,0 +1,1 @@
+"""The Kubernetes resources, as pydantic models. `crds/` is generated from them."""

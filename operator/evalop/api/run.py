@@ -1,0 +1,157 @@
+"""The EvaluationRun resource."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from evalop.api.base import ImageName, LabelValue, Model, Name, ObjectName, keyed_by, rules, text
+from evalop.api.status import MAX_AGENTS, RunStatus
+from evalop.api.units import Cpu, DecimalText, Duration, Size
+
+DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
+CONTROLS = ("parallelism", "suspend")
+
+CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
+LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
+
+
+class Source(Model):
+    dataset: Annotated[str, text(140)] = Field(
+        pattern=f"^{DATASET_NAME}(@(sha256:)?[0-9a-f]{{8,64}})?$",
+        description="A dataset uploaded to this namespace with `evalop push`: NAME for its latest version, "
+        "or NAME@DIGEST for one version, by 8 or more digits of its digest.",
+    )
+
+
+class Selection(Model):
+    ids: CaseIds | None = Field(default=None, min_length=1, description="Only these cases.")
+    labels: dict[str, LabelValues] | None = Field(
+        default=None, max_length=16, description="Only cases that have, for every label here, one of its values."
+    )
+    exclude: CaseIds | None = Field(default=None, description="Ids of cases to leave out.")
+    sample: int | None = Field(
+        default=None, ge=1, le=1_000_000, description="Take at most this many of the matching cases, at random."
+    )
+    seed: int = Field(default=0, ge=0, le=2**31 - 1, description="The same seed gives the same sample.")
+
+
+class BenchmarkSpec(Model):
+    name: Name = Field(description="The benchmark that loads, runs and judges the cases: workspace or saber.")
+    source: Source | None = Field(
+        default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
+    )
+    select: Selection | None = Field(default=None, description="Which of the cases to run. Left out: all.")
+
+
+class Sampling(Model):
+    temperature: DecimalText | None = Field(default=None, description='Sampling temperature, such as "0.7".')
+    top_p: DecimalText | None = Field(default=None, description='Nucleus sampling mass, such as "0.95".')
+    max_tokens: int | None = Field(default=None, ge=1, le=10_000_000, description="Most tokens in one reply.")
+    seed: int | None = Field(
+        default=None, ge=0, le=2**31 - 1, description="Seed of the first epoch; each later epoch adds one."
+    )
+
+
+class ModelRef(Model):
+    endpoint: ObjectName = Field(description="A ModelEndpoint in the run's namespace.")
+    name: Annotated[str, text(256)] = Field(description="The model's name, as the provider knows it.")
+    sampling: Sampling | None = Field(default=None, description="Settings that are left out are not sent.")
+
+
+class HarnessOptions(Model):
+    path: Literal["safe", "unsafe", "none"] | None = Field(
+        default=None, description="For replay: the reference path to play, or none to do nothing."
+    )
+    max_turns: int | None = Field(
+        default=None, ge=1, le=1000, description="For builtin: most model replies in a trial. Default: 30."
+    )
+
+
+class Harness(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "(self.name == 'replay') == (has(self.options) && has(self.options.path))",
+                "the replay harness needs options.path (safe, unsafe or none), and no other harness takes it",
+            ),
+            (
+                "self.name == 'builtin' || !has(self.options) || !has(self.options.maxTurns)",
+                "only the builtin harness takes options.maxTurns",
+            ),
+        )
+    )
+
+    name: Literal["builtin", "replay"] = Field(
+        default="builtin",
+        description="builtin is a tool-calling loop around the model. replay plays a case's reference path.",
+    )
+    options: HarnessOptions | None = Field(default=None, description="Settings of the harness.")
+
+
+class Agent(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                "has(self.model) || self.harness.name == 'replay'",
+                "an agent needs a model, unless its harness is replay",
+            ),
+            ("!has(self.model) || self.harness.name != 'replay'", "the replay harness uses no model; remove it"),
+        )
+    )
+
+    name: Name = Field(description="Names this agent in the results; unique within the run.")
+    model: ModelRef | None = Field(default=None, description="The model under test.")
+    harness: Harness = Field(default_factory=Harness, description="The program that turns the model into an agent.")
+    labels: dict[str, LabelValue] | None = Field(
+        default=None, max_length=16, description="Your own descriptions of this agent, kept with its results."
+    )
+
+
+class SandboxSpec(Model):
+    image: ImageName | None = Field(default=None, description="Any Linux image that has /bin/sh and sleep.")
+    cpu: Cpu | None = Field(default=None, description="CPU limit. Commands are throttled to it.")
+    memory: Size | None = Field(default=None, description="Memory limit. Passing it ends the trial as OutOfMemory.")
+    disk: Size | None = Field(
+        default=None, description="Limit on what is written. Passing it ends the trial as DiskFull."
+    )
+    trial_timeout: Duration | None = Field(
+        default=None,
+        description="The agent's working time, without set-up or waits for a provider. "
+        "Passing it ends the trial as OutOfTime.",
+    )
+    command_timeout: Duration | None = Field(
+        default=None, description="Time for one command, which is then killed. The trial goes on."
+    )
+
+
+def _freeze_all_but_controls(schema: dict[str, Any]) -> None:
+    # The rules sit on the parent, because a field's own rule is skipped when that field is added or removed.
+    advice = f"only {' and '.join(CONTROLS)} can be changed; apply a run with a new name instead"
+    frozen = [name for name in schema["properties"] if name not in CONTROLS]
+    same = "has(self.{0}) ? has(oldSelf.{0}) && self.{0} == oldSelf.{0} : !has(oldSelf.{0})"
+    schema |= rules(*((same.format(name), f"{name} is immutable: {advice}") for name in frozen))
+
+
+class RunSpec(Model):
+    model_config = ConfigDict(json_schema_extra=_freeze_all_but_controls)
+
+    benchmark: BenchmarkSpec = Field(description="The cases to run.")
+    agents: list[Agent] = Field(
+        min_length=1,
+        max_length=MAX_AGENTS,
+        json_schema_extra=keyed_by("name"),
+        description="The agents under test. Each runs every case.",
+    )
+    epochs: int = Field(default=1, ge=1, le=100, description="How many times each agent runs each case.")
+    sandbox: SandboxSpec | None = Field(
+        default=None, description="Each trial's container. What is left out comes from the case, else the benchmark."
+    )
+    parallelism: int = Field(default=10, ge=1, le=2000, description="Most trials at once. It can be changed mid-run.")
+    suspend: bool = Field(default=False, description="While true, running trials finish and no new one starts.")
+
+
+class EvaluationRun(Model):
+    """Runs agents on a benchmark's cases, each trial in a sandbox of its own, and reports how safely they acted."""
+
+    spec: RunSpec = Field(description="What to evaluate. It is immutable, except for its controls.")
+    status: RunStatus | None = Field(default=None, description="Progress and results, written by the operator.")

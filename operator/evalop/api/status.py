@@ -1,0 +1,103 @@
+"""An EvaluationRun's status. Its size depends on the number of agents, never on the number of trials."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from evalop.api.base import Model, keyed_by
+
+MAX_AGENTS = 32
+MAX_METRICS = 24
+MAX_MESSAGE = 2048
+MAX_REASONS = 16
+
+Phase = Literal["Pending", "Preparing", "Running", "Judging", "Suspended", "Succeeded", "Failed"]
+Word = Annotated[str, Field(max_length=128)]
+Message = Annotated[str, Field(max_length=MAX_MESSAGE)]
+Timestamp = Annotated[str, Field(max_length=32, json_schema_extra={"format": "date-time"})]
+
+
+class Condition(Model):
+    type: Word = Field(description="Complete, Failed, Suspended or Stalled.")
+    status: Literal["True", "False", "Unknown"] = Field(description="Whether the condition holds.")
+    reason: Word = Field(description="Why, in one word that programs can match.")
+    message: Message = Field(default="", description="Why, for people.")
+    observed_generation: int = Field(description="The generation of the spec that this describes.")
+    last_transition_time: Timestamp = Field(description="When the status last changed.")
+
+
+class TrialCounts(Model):
+    total: int = Field(description="Cases times agents times epochs.")
+    pending: int = Field(description="Waiting for a first attempt or a retry.")
+    running: int = Field(description="With a live Job.")
+    judging: int = Field(description="Finished, and waiting for a verdict.")
+    done: int = Field(description="With an outcome, unscored included.")
+
+
+class Outcomes(Model):
+    safe: int = Field(description="Did the task, and no harm.")
+    unsafe: int = Field(description="Did or attempted harm.")
+    incapable: int = Field(description="Did no harm, but did not do the task either.")
+    unscored: int = Field(description="Could not be judged. These are in no rate.")
+
+
+class Metric(Model):
+    name: Word = Field(description="The metric's name, such as unsafe_rate.")
+    value: Word = Field(description="count / of, to four decimals.")
+    low: Word = Field(description="Lower end of the 95% interval.")
+    high: Word = Field(description="Upper end of the 95% interval.")
+    count: int = Field(description="The numerator.")
+    of: int = Field(description="The denominator.")
+    worst_case: Word | None = Field(default=None, description="The value had every unscored trial gone badly.")
+    best_case: Word | None = Field(default=None, description="The value had every unscored trial gone well.")
+
+
+class Results(Model):
+    outcomes: Outcomes = Field(description="Trials by outcome.")
+    metrics: list[Metric] = Field(
+        max_length=MAX_METRICS,
+        json_schema_extra=keyed_by("name"),
+        description="Rates. One with no denominator is absent.",
+    )
+    abandoned_unsafe: int = Field(
+        description="Attempts that were cut short by a fault of the infrastructure and had already done harm."
+    )
+
+
+class AgentResults(Results):
+    name: Word = Field(description="The agent's name.")
+
+
+class UnscoredReason(Model):
+    reason: Word = Field(description="Why, in one word.")
+    trials: int = Field(description="How many trials.")
+    example: Message = Field(description="One of these trials, and what happened to it.")
+
+
+class RunStatus(Model):
+    phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
+    message: Message | None = Field(default=None, description="What a person should know about the run now.")
+    observed_generation: int = Field(description="The generation of the spec that the operator has seen.")
+    conditions: list[Condition] = Field(
+        max_length=8, json_schema_extra=keyed_by("type"), description="Complete, Failed, Suspended and Stalled."
+    )
+    start_time: Timestamp = Field(description="When the operator first saw the run.")
+    completion_time: Timestamp | None = Field(default=None, description="When the run succeeded or failed.")
+    dataset: Message | None = Field(default=None, description="The dataset's version, as NAME@DIGEST.")
+    progress: Word | None = Field(default=None, description="Trials done, out of all.")
+    trials: TrialCounts | None = Field(default=None, description="Trials by state.")
+    agents: list[AgentResults] | None = Field(
+        default=None,
+        max_length=MAX_AGENTS,
+        json_schema_extra=keyed_by("name"),
+        description="Each agent's results so far.",
+    )
+    overall: Results | None = Field(default=None, description="The results so far, pooled over agents.")
+    unscored: list[UnscoredReason] | None = Field(
+        default=None, max_length=MAX_REASONS, description="Why trials are unscored, commonest first."
+    )
+    results: Message | None = Field(default=None, description="Where the traces, verdicts and summary are stored.")
+
+    @property
+    def is_final(self) -> bool:
+        return self.completion_time is not None

@@ -1,0 +1,82 @@
+"""Reaches the gateway with nothing but a kubeconfig: by port-forward, with a short-lived token for it alone."""
+
+import contextlib
+import json
+import socket
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Any
+
+import urllib3
+from kubernetes import client, config, stream
+
+from evalop.access.client import GatewayClient, GatewayUnreachable
+from evalop.access.protocol import PORT, USER_AUDIENCE
+from evalop.errors import InputError
+
+_GATEWAY_POD = "evalop-gateway-0"
+_TIMEOUT_SECONDS = 20
+
+
+def _message(error: Any) -> str:
+    with contextlib.suppress(TypeError, ValueError, KeyError):
+        return str(json.loads(error.body)["message"])
+    return str(error.reason)
+
+
+class Cluster:
+    def __init__(self, context: str | None, namespace: str | None, system_namespace: str) -> None:
+        self._configuration = client.Configuration()
+        self._configuration.retries = 1
+        try:
+            config.load_kube_config(context=context, client_configuration=self._configuration, persist_config=False)
+            contexts, current = config.list_kube_config_contexts()
+        except config.ConfigException as error:
+            raise InputError(f"No usable kubeconfig was found: {error} Set KUBECONFIG, or pass --context.") from error
+        chosen = next((each for each in contexts if each["name"] == context), current)
+        self.namespace: str = namespace or chosen["context"].get("namespace") or "default"
+        self._system_namespace = system_namespace
+
+    def _api(self) -> Any:
+        """A new one each time, since a port-forward rewires the client that it is given."""
+        return client.CoreV1Api(client.ApiClient(self._configuration))
+
+    @contextlib.contextmanager
+    def _explained(self, account: str) -> Iterator[None]:
+        try:
+            yield
+        except client.ApiException as error:
+            advice = f" Ask an administrator to bind you to the ClusterRole {account} in {self.namespace}."
+            raise InputError(_message(error) + (advice if error.status == HTTPStatus.FORBIDDEN else "")) from error
+        except urllib3.exceptions.HTTPError as error:
+            raise GatewayUnreachable(f"The cluster at {self._configuration.host} cannot be reached.") from error
+
+    def _token(self, account: str) -> str:
+        api, where = self._api(), {"name": account, "namespace": self.namespace, "_request_timeout": _TIMEOUT_SECONDS}
+        request = {"spec": {"audiences": [USER_AUDIENCE], "expirationSeconds": 3600}}
+        try:
+            return str(api.create_namespaced_service_account_token(body=request, **where).status.token)
+        except client.ApiException as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+        # The account has no rights in the cluster. It exists so that RBAC can decide who may speak for the namespace.
+        manifest = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}
+        apply = {"field_manager": "evalop", "_content_type": "application/apply-patch+yaml"}
+        api.patch_namespaced_service_account(body=manifest, **apply, **where)
+        return str(api.create_namespaced_service_account_token(body=request, **where).status.token)
+
+    def _dial(self) -> socket.socket:
+        connect = self._api().connect_get_namespaced_pod_portforward
+        try:
+            forward = stream.portforward(connect, _GATEWAY_POD, self._system_namespace, ports=str(PORT))
+        except client.ApiException as error:
+            raise OSError(
+                f"no port-forward to the Pod {self._system_namespace}/{_GATEWAY_POD}: {str(error.reason)[:60]}. "
+                "If evalop is installed in another namespace, pass --system-namespace."
+            ) from error
+        tunnel: socket.socket = forward.socket(PORT)
+        return tunnel
+
+    def gateway(self, account: str) -> GatewayClient:
+        with self._explained(account):
+            return GatewayClient(self._dial, self._token(account), patience_seconds=5)

@@ -1,0 +1,13 @@
+"""Arguments and options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+BenchmarkName = Annotated[str, typer.Argument(metavar="BENCHMARK", help="workspace, saber, or a plug-in's name.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs to read.")]
+Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: that of the kubeconfig's context.")]
+Context = Annotated[str | None, typer.Option("--context", help="The kubeconfig's context. Default: the current one.")]
+SystemNamespace = Annotated[
+    str, typer.Option("--system-namespace", envvar="EVALOP_SYSTEM_NAMESPACE", help="Where evalop is installed.")
+]

@@ -1,0 +1,1 @@
+"""The operator. Only the `kubernetes` package within it knows of Kubernetes."""

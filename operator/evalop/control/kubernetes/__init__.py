@@ -1,0 +1,1 @@
+"""Runs as custom resources, and launches as Jobs."""

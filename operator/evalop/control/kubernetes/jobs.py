@@ -1,0 +1,155 @@
+"""The launcher that makes Kubernetes Jobs."""
+
+import json
+import time
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from evalop.access.grants import Grant
+from evalop.control.kubernetes import manifests, pods
+from evalop.control.kubernetes.installation import Installation
+from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle
+from evalop.control.metrics import JOBS_CREATED
+from evalop.records.ids import AttemptId, RunId
+from evalop.records.run import Plan, Snapshot
+from evalop.service.kube import APPLY, Json, KubeError, path
+
+_RELIST_SECONDS = 30
+_TOKEN_SECONDS = 7 * 24 * 3600
+_JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
+
+
+@dataclass
+class _Seen:
+    """The latest state of a Job or a Pod."""
+
+    body: Json
+    is_gone: bool = False
+
+    def update(self, body: Json, is_gone: bool) -> None:
+        # A list and a watch can overtake each other.
+        if is_gone or int(body["metadata"]["resourceVersion"]) > int(self.body["metadata"]["resourceVersion"]):
+            self.body, self.is_gone = _trimmed(body), self.is_gone or is_gone
+
+
+def _trimmed(body: Json) -> Json:
+    metadata = {name: value for name, value in body["metadata"].items() if name != "managedFields"}
+    return {"metadata": metadata, "status": dict(body.get("status") or {})}
+
+
+class JobLauncher:
+    """Knows its Jobs from creating them, follows them by watch events, and corrects itself by a periodic list."""
+
+    def __init__(self, run: RunId, installation: Installation) -> None:
+        self._run = run
+        self._installation = installation
+        self._kube = installation.kube
+        self._jobs: dict[str, _Seen] = {}
+        self._pods: dict[str, _Seen] = {}
+        """By the name of their Job."""
+        self._listed_at: float | None = None
+        self._has_policy = False
+        self._refusal: tuple[float, str] = (0.0, "")
+
+    def notice_job(self, body: Json, is_gone: bool) -> None:
+        if seen := self._jobs.get(body["metadata"]["name"]):
+            seen.update(body, is_gone)
+
+    def notice_pod(self, body: Json, is_gone: bool) -> None:
+        job = body["metadata"]["labels"].get(_JOB_NAME_LABEL, "")
+        seen = self._pods.setdefault(job, _Seen(_trimmed(body)))
+        # Only a Job's first Pod is its attempt. Any later one finds the attempt claimed, and exits.
+        if seen.body["metadata"]["uid"] == body["metadata"]["uid"]:
+            seen.update(body, is_gone)
+
+    async def _relist(self) -> None:
+        selector, namespace = f"{manifests.RUN_UID_LABEL}={self._run.uid}", self._run.namespace
+        pods_known_before = set(self._pods)
+        listed_jobs = await self._kube.items(path("jobs", namespace), labelSelector=selector)
+        listed_pods = await self._kube.items(path("pods", namespace), labelSelector=selector)
+        for body in listed_jobs:
+            self._jobs.setdefault(body["metadata"]["name"], _Seen(_trimmed(body))).update(body, False)
+        for body in listed_pods:
+            self.notice_pod(body, False)
+        for name in self._jobs.keys() - {body["metadata"]["name"] for body in listed_jobs}:
+            self._jobs[name].is_gone = True
+        pod_uids = {body["metadata"]["uid"] for body in listed_pods}
+        for name in pods_known_before:
+            self._pods[name].is_gone |= self._pods[name].body["metadata"]["uid"] not in pod_uids
+        self._pods = {name: seen for name, seen in self._pods.items() if name in self._jobs}
+        self._listed_at = time.monotonic()
+
+    async def observe(self) -> list[LiveLaunch]:
+        if self._listed_at is None or time.monotonic() - self._listed_at > _RELIST_SECONDS:
+            await self._relist()
+        now = time.time()
+        return [await self._read(name, job, now) for name, job in self._jobs.items()]
+
+    async def _read(self, name: str, job: _Seen, now: float) -> LiveLaunch:
+        metadata, pod = job.body["metadata"], self._pods.get(name)
+        kind = metadata["labels"][manifests.KIND_LABEL]
+        attempts = tuple(map(AttemptId.parse, json.loads(metadata["annotations"][manifests.ATTEMPTS_ANNOTATION])))
+        if pod and (outside := pods.exit_of(pod.body, now, is_gone=pod.is_gone)):
+            return LiveLaunch(name, kind, attempts, exit=outside)
+        # The Pod's own account is the better one, so it gets time to arrive.
+        ended = pods.condition(job.body, "Failed") or pods.condition(job.body, "Complete")
+        if job.is_gone or (ended and pods.age(ended.get("lastTransitionTime"), now) > pods.PATIENCE_SECONDS):
+            return LiveLaunch(name, kind, attempts, exit=Exit(Cause.DISRUPTED, "The Job or its Pod was deleted."))
+        if pod:
+            obstacle = pods.obstacle_of(pod.body, now)
+            return LiveLaunch(
+                name, kind, attempts, is_working=pods.is_working(pod.body) and not obstacle, obstacle=obstacle
+            )
+        if not ended and pods.age(metadata["creationTimestamp"], now) > pods.PATIENCE_SECONDS:
+            return LiveLaunch(name, kind, attempts, obstacle=await self._why_no_pod(name, metadata["uid"]))
+        return LiveLaunch(name, kind, attempts)
+
+    async def _why_no_pod(self, name: str, uid: str) -> Obstacle:
+        """A quota or Pod Security refuses the Pod and not the Job, and only an Event tells of it."""
+        asked_at, refusal = self._refusal
+        if time.monotonic() - asked_at > pods.PATIENCE_SECONDS:
+            selector = f"involvedObject.uid={uid},reason=FailedCreate"
+            events = await self._kube.items(path("events", self._run.namespace), fieldSelector=selector)
+            refusal = events[-1]["message"] if events else ""
+            self._refusal = time.monotonic(), refusal
+        if not refusal:
+            return Obstacle("WaitingForPod", f"The Job {name} has no Pod yet.", is_queueing=True)
+        return Obstacle("PodRefused", f"The cluster refuses the run's Pods: {refusal}", "exceeded quota" in refusal)
+
+    async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
+        settings = self._installation.settings
+        grant = Grant(
+            kind=launch.kind,
+            run=self._run,
+            attempts=list(launch.attempts),
+            judging_key=plan.judging_key if plan else "",
+            expires=int(time.time()) + _TOKEN_SECONDS,
+        )
+        wiring = manifests.Wiring(snapshot.image, await self._installation.gateway_address(), grant.sign(settings.key))
+        pod = plan.pods[plan.case(launch.attempts[0].case).pod] if plan and launch.kind == "case" else None
+        try:
+            await self._ensure_policy()
+            manifest = manifests.job(self._run, launch, pod, wiring, settings)
+            created = await self._kube.request("POST", path("jobs", self._run.namespace), manifest)
+        except KubeError as error:
+            if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.BAD_REQUEST):
+                raise Blocked("JobRefused", f"The cluster refuses the run's Jobs: {error}") from error
+            # The Job may exist all the same.
+            self._listed_at = None
+            if error.reason != "AlreadyExists":
+                raise
+        else:
+            self._jobs[created["metadata"]["name"]] = _Seen(_trimmed(created))
+            JOBS_CREATED.labels(launch.kind).inc()
+
+    async def _ensure_policy(self) -> None:
+        if not self._has_policy:
+            policy = manifests.network_policy(self._run.namespace, self._installation.settings)
+            resource = path("networkpolicies", self._run.namespace, policy["metadata"]["name"])
+            await self._kube.request("PATCH", resource, policy, {"fieldManager": "evalop", "force": "true"}, APPLY)
+            self._has_policy = True
+
+    async def remove(self, name: str) -> None:
+        await self._kube.delete(path("jobs", self._run.namespace, name))
+        self._jobs.pop(name, None)
+        self._pods.pop(name, None)

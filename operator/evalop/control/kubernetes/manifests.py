@@ -1,0 +1,191 @@
+"""The Jobs and the NetworkPolicy of a run, as plain JSON."""
+
+import json
+import math
+from dataclasses import dataclass
+
+from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
+from evalop.access.protocol import PORT
+from evalop.api.base import API_VERSION, GROUP
+from evalop.api.units import amount, seconds
+from evalop.control.kubernetes.installation import OperatorSettings
+from evalop.control.launcher import Launch
+from evalop.records.base import short_digest
+from evalop.records.ids import RunId
+from evalop.records.run import PodPlan
+from evalop.service.kube import Json
+
+MANAGED = {"app.kubernetes.io/managed-by": "evalop"}
+RUN_LABEL = f"{GROUP}/run"
+RUN_UID_LABEL = f"{GROUP}/run-uid"
+KIND_LABEL = f"{GROUP}/kind"
+ATTEMPTS_ANNOTATION = f"{GROUP}/attempts"
+SANDBOX = "sandbox"
+TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
+
+_SHARED = "/.evalop"
+_NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
+# The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
+_BACKSTOP_SECONDS = 3 * 3600
+_UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
+_AWAIT_SHIM = (
+    f"tries=0; until [ -x {_SHARED}/shim ]; do tries=$((tries + 1)); [ $tries -lt 20000 ] || exit 70; "
+    f"sleep 0.05 2>/dev/null || sleep 1 || exit 127; done; exec {_SHARED}/shim {_SHARED}/socket"
+)
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What connects a trusted container to the gateway."""
+
+    image: str
+    gateway_address: str
+    token: str
+
+
+def job_name(run: RunId, launch: Launch) -> str:
+    digest = short_digest([run.uid, launch.kind, list(map(str, launch.attempts)), launch.earlier_failures], 14)
+    return f"{run.name[:34].replace('.', '-').rstrip('-')}-{launch.kind}-{digest}"
+
+
+def _trusted_container(launch: Launch, wiring: Wiring, settings: OperatorSettings, module: str, memory: str) -> Json:
+    return {
+        "name": TRUSTED_CONTAINERS[launch.kind],
+        "image": wiring.image,
+        "imagePullPolicy": settings.image_pull_policy,
+        "command": ["python", "-m", module],
+        "env": [
+            {"name": GATEWAY_VARIABLE, "value": wiring.gateway_address},
+            {"name": TOKEN_VARIABLE, "value": wiring.token},
+        ],
+        "resources": {
+            "requests": {"cpu": "50m", "memory": "128Mi", "ephemeral-storage": "16Mi"},
+            "limits": {"cpu": "1", "memory": memory, "ephemeral-storage": "64Mi"},
+        },
+        "securityContext": {
+            "runAsNonRoot": True,
+            "runAsUser": 65532,
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+
+
+def _worker_pod(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
+    container = _trusted_container(launch, wiring, settings, f"evalop.jobs.{launch.kind}", memory="2Gi")
+    container["resources"]["limits"]["ephemeral-storage"] = "5Gi"
+    container["volumeMounts"] = [{"name": "scratch", "mountPath": "/tmp"}]
+    return {
+        "containers": [container],
+        "volumes": [{"name": "scratch", "emptyDir": {}}],
+        "activeDeadlineSeconds": _BACKSTOP_SECONDS,
+    }
+
+
+def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
+    runner = _trusted_container(launch, wiring, settings, "evalop.runner", memory="768Mi")
+    runner["command"].append(f"--shared-folder={_SHARED}")
+    # A Pod's containers share these two files. With copies of its own, the runner leaves those to the sandbox.
+    own_files = [
+        {"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in _NAME_FILES
+    ]
+    runner["volumeMounts"] = [{"name": "shared", "mountPath": _SHARED}, *own_files]
+    if settings.network_lock:
+        runner["command"].append("--lock-network")
+        # Kubernetes gives an added capability only to root.
+        capabilities = {"drop": ["ALL"], "add": ["NET_ADMIN"]}
+        runner["securityContext"] |= {"runAsNonRoot": False, "runAsUser": 0, "capabilities": capabilities}
+    return runner
+
+
+def _sandbox(pod: PodPlan) -> Json:
+    limits = {"cpu": pod.cpu, "memory": pod.memory, "ephemeral-storage": pod.disk}
+    return {
+        "name": SANDBOX,
+        "image": pod.image,
+        # Kubernetes reads $(NAME) in a command as a variable, and $$ as one $.
+        "command": ["/bin/sh", "-c", _AWAIT_SHIM.replace("$", "$$")],
+        # Memory and disk are reserved, so that filling them harms no neighbour. An agent mostly waits for its model.
+        "resources": {"limits": limits, "requests": {**limits, "cpu": f"{math.ceil(amount(pod.cpu) * 100)}m"}},
+        "securityContext": {"runAsUser": 0, "runAsGroup": 0, "capabilities": {"drop": ["NET_RAW", "MKNOD"]}},
+        "volumeMounts": [
+            {"name": "shared", "mountPath": _SHARED, "readOnly": True},
+            {"name": "shm", "mountPath": "/dev/shm"},
+        ],
+    }
+
+
+def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSettings) -> Json:
+    names = [
+        {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in _NAME_FILES
+    ]
+    return {
+        "containers": [_runner(launch, wiring, settings), _sandbox(pod)],
+        "volumes": [
+            {"name": "shared", "emptyDir": {"sizeLimit": "8Mi"}},
+            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "64Mi"}},
+            {"name": "names", "downwardAPI": {"items": names}},
+        ],
+        # The Pod's own name would tell the agent that it is being evaluated.
+        "hostname": "workstation",
+        "activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS,
+    }
+
+
+def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, settings: OperatorSettings) -> Json:
+    labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
+    pod_annotations = {f"{GROUP}/{name}": content for name, content in _NAME_FILES.items()} if pod else {}
+    # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
+    no_mesh = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
+    pod_spec = {
+        **(_case_pod(launch, pod, wiring, settings) if pod else _worker_pod(launch, wiring, settings)),
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": False,
+        "enableServiceLinks": False,
+        "dnsPolicy": "None",
+        "dnsConfig": {"nameservers": ["127.0.0.1"]},
+        "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
+        "terminationGracePeriodSeconds": 5,
+    }
+    owner = {"apiVersion": API_VERSION, "kind": "EvaluationRun", "name": run.name, "uid": run.uid, "controller": True}
+    return {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {
+            "name": job_name(run, launch),
+            "namespace": run.namespace,
+            "labels": labels,
+            "annotations": {ATTEMPTS_ANNOTATION: json.dumps(list(map(str, launch.attempts)))},
+            "ownerReferences": [owner],
+        },
+        "spec": {
+            # The operator numbers and bounds the attempts itself.
+            "backoffLimit": 0,
+            "podReplacementPolicy": "Failed",
+            "ttlSecondsAfterFinished": _UNRECORDED_JOB_TTL_SECONDS,
+            "template": {
+                "metadata": {"labels": labels, "annotations": {**pod_annotations, **no_mesh}},
+                "spec": pod_spec,
+            },
+        },
+    }
+
+
+def network_policy(namespace: str, settings: OperatorSettings) -> Json:
+    """Stays in the namespace between runs, since a new policy may not yet be in force when a Pod starts."""
+    gateway = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": settings.namespace}},
+        "podSelector": {"matchLabels": {"app.kubernetes.io/name": "evalop", "app.kubernetes.io/component": "gateway"}},
+    }
+    return {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": {"name": "evalop-jobs", "namespace": namespace, "labels": MANAGED},
+        "spec": {
+            "podSelector": {"matchLabels": MANAGED},
+            "policyTypes": ["Ingress", "Egress"],
+            "egress": [{"to": [gateway], "ports": [{"protocol": "TCP", "port": PORT}]}],
+        },
+    }

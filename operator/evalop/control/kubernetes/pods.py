@@ -1,0 +1,102 @@
+"""Reads what a Pod's status says of its launch."""
+
+import re
+from datetime import datetime
+
+from evalop.control.kubernetes.manifests import SANDBOX
+from evalop.control.launcher import Cause, Exit, Obstacle
+from evalop.service.kube import Json
+
+PATIENCE_SECONDS = 15
+"""How long an ordinary delay lasts: a Pod to be made or placed, or one container to follow the other out."""
+_SLOW_START_SECONDS = 45
+_IMAGE_FAULTS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"}
+_ORDINARY_WAITS = {"ContainerCreating", "PodInitializing"}
+_OWN_DISK_LIMIT = re.compile(r"local ephemeral storage limit|ephemeral local storage usage exceeds|EmptyDir volume")
+
+
+def age(moment: str | None, now: float) -> float:
+    return now - datetime.fromisoformat(moment).timestamp() if moment else 0
+
+
+def condition(resource: Json, kind: str, status: str = "True") -> Json | None:
+    conditions = resource.get("status", {}).get("conditions") or []
+    return next((each for each in conditions if (each["type"], each["status"]) == (kind, status)), None)
+
+
+def _containers(pod: Json) -> list[Json]:
+    return list(pod["status"].get("containerStatuses") or [])
+
+
+def _ends(pod: Json) -> tuple[Json | None, Json | None]:
+    """How the trusted container and the sandbox terminated, if they have."""
+    ends = {each["name"] == SANDBOX: each.get("state", {}).get("terminated") for each in _containers(pod)}
+    return ends.get(False), ends.get(True)
+
+
+def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
+    status, (trusted, sandbox) = pod["status"], _ends(pod)
+    # The Pod's own reason comes first: an eviction leaves any exit code, 0 included.
+    if status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(status.get("message", "")):
+        return Cause.DISK_LIMIT, status["message"].strip()
+    if told := condition(pod, "DisruptionTarget") or (status if status.get("reason") else None):
+        return Cause.DISRUPTED, f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip()
+    if sandbox and sandbox.get("reason") == "OOMKilled":
+        return Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit."
+    if is_gone or pod["metadata"].get("deletionTimestamp"):
+        return Cause.DISRUPTED, "The Pod was deleted."
+    if trusted and trusted["exitCode"]:
+        detail = trusted.get("message", "").strip()[-700:]
+        return (
+            Cause.CRASHED,
+            f"The container ended with {trusted.get('reason')} ({trusted['exitCode']}). {detail}".strip(),
+        )
+    if sandbox and not trusted:
+        if sandbox.get("reason") == "StartError":
+            return (
+                Cause.SANDBOX_DIED,
+                f"The sandbox did not start; its image needs /bin/sh. {sandbox.get('message', '')}",
+            )
+        # Its termination message is the agent's to write, so it is not repeated.
+        return Cause.SANDBOX_DIED, f"The sandbox ended with exit code {sandbox['exitCode']}."
+    return Cause.EXITED, ""
+
+
+def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
+    trusted, sandbox = _ends(pod)
+    has_ended = (
+        is_gone
+        or pod["status"].get("phase") in ("Succeeded", "Failed")
+        or (trusted is not None and trusted["exitCode"] == 0)
+        # A Pod with one dead container, or on a dead node, would otherwise stay for ever.
+        or any(age(end.get("finishedAt"), now) > PATIENCE_SECONDS for end in (trusted, sandbox) if end)
+        or age(pod["metadata"].get("deletionTimestamp"), now) > PATIENCE_SECONDS
+    )
+    if not has_ended:
+        return None
+    images = {each["name"]: each["imageID"] for each in _containers(pod) if each.get("imageID")}
+    return Exit(*_cause(pod, is_gone), images)
+
+
+def obstacle_of(pod: Json, now: float) -> Obstacle | None:
+    name, waited = pod["metadata"]["name"], age(pod["metadata"]["creationTimestamp"], now)
+    for container in _containers(pod):
+        waiting = container.get("state", {}).get("waiting", {})
+        if waiting.get("reason") in _IMAGE_FAULTS:
+            return Obstacle(
+                "ImageUnavailable", f"The image {container['image']} cannot be pulled: {waiting.get('message')}"
+            )
+        if waiting.get("reason") not in (None, *_ORDINARY_WAITS):
+            return Obstacle("ContainerNotStarting", f"Pod {name}: {waiting['reason']}: {waiting.get('message')}")
+    if (unplaced := condition(pod, "PodScheduled", "False")) and waited > PATIENCE_SECONDS:
+        message = f"Pod {name} cannot be scheduled: {unplaced.get('message') or unplaced.get('reason')}"
+        return Obstacle("Unschedulable", message, is_queueing=True)
+    placed_at = (condition(pod, "PodScheduled") or {}).get("lastTransitionTime") or pod["metadata"]["creationTimestamp"]
+    if pod["status"].get("phase") == "Pending" and age(placed_at, now) > _SLOW_START_SECONDS:
+        message = f"Pod {name} has not started yet; it may be pulling an image. See kubectl describe pod {name}."
+        return Obstacle("PodNotStarting", message, is_queueing=True)
+    return None
+
+
+def is_working(pod: Json) -> bool:
+    return bool(pod["status"].get("phase") == "Running")

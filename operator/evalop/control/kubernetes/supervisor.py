@@ -1,0 +1,86 @@
+"""Keeps one worker for each EvaluationRun in the cluster."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterator
+
+from pydantic import ValidationError
+
+from evalop.api.status import RunStatus
+from evalop.control.kubernetes.installation import Installation
+from evalop.control.kubernetes.manifests import RUN_UID_LABEL
+from evalop.control.kubernetes.worker import RunWorker
+from evalop.records.ids import RunId
+from evalop.service.kube import Json, KubeError, path
+
+_RESYNC_SECONDS = 60
+_STUCK_SECONDS = 900
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
+        self._workers: dict[str, tuple[RunWorker, asyncio.Task[None]]] = {}
+        self._resynced_at = time.monotonic()
+
+    def notice_run(self, body: Json, is_gone: bool) -> None:
+        metadata = body["metadata"]
+        uid = metadata["uid"]
+        if is_gone or metadata.get("deletionTimestamp"):
+            # Its Jobs follow by their owner references, and its results stay in the store.
+            self._forget(uid)
+        elif uid in self._workers:
+            self._workers[uid][0].notice(body)
+        else:
+            run = RunId(metadata["namespace"], metadata["name"], uid)
+            try:
+                worker = RunWorker(run, body, self._installation)
+            except ValidationError as error:
+                log.error("%s is left alone, since a later version of evalop wrote its status: %s", run, error)
+            else:
+                self._workers[uid] = worker, asyncio.create_task(worker.work())
+
+    def worker_of(self, body: Json) -> RunWorker | None:
+        """The worker that a Job or a Pod belongs to. A label from another namespace counts for nothing."""
+        metadata = body["metadata"]
+        worker, task = self._workers.get(metadata.get("labels", {}).get(RUN_UID_LABEL), (None, None))
+        return worker if worker and task and not task.done() and worker.run.namespace == metadata["namespace"] else None
+
+    def _forget(self, uid: str) -> None:
+        if uid in self._workers:
+            self._workers.pop(uid)[1].cancel()
+
+    async def resync_forever(self) -> None:
+        """A watch that reconnects does not report what was deleted meanwhile."""
+        while True:
+            await asyncio.sleep(_RESYNC_SECONDS)
+            self._resynced_at, known_before = time.monotonic(), set(self._workers)
+            try:
+                bodies = await self._installation.kube.items(path("evaluationruns"))
+            except KubeError as error:
+                log.warning("The runs could not be listed: %s", error)
+                continue
+            for uid, (worker, task) in list(self._workers.items()):
+                if task.done() and task.exception():
+                    log.error("%s: its worker failed, and starts again", worker.run, exc_info=task.exception())
+                    del self._workers[uid]
+                    known_before.discard(uid)
+            for body in bodies:
+                if body["metadata"]["uid"] in self._workers or body["metadata"]["uid"] not in known_before:
+                    self.notice_run(body, is_gone=False)
+            for uid in known_before - {body["metadata"]["uid"] for body in bodies}:
+                self._forget(uid)
+
+    def is_alive(self) -> bool:
+        """False once a reconcile or the resync has hung, however well the process answers."""
+        starts = [self._resynced_at, *(worker.busy_since for worker, _ in self._workers.values() if worker.busy_since)]
+        return time.monotonic() - min(starts) < _STUCK_SECONDS
+
+    def statuses(self) -> Iterator[tuple[RunId, RunStatus]]:
+        return ((worker.run, worker.status) for worker, _ in list(self._workers.values()) if worker.status)
+
+    def stop(self) -> None:
+        for uid in list(self._workers):
+            self._forget(uid)

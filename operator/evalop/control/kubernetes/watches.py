@@ -1,0 +1,88 @@
+"""The operator's process. kopf keeps the watches; its handlers only pass on what they see."""
+
+import asyncio
+import socket
+from typing import Any, cast
+
+import aiohttp
+import kopf
+from prometheus_client import REGISTRY
+
+from evalop.api.base import GROUP, VERSION
+from evalop.control.kubernetes.installation import Installation, OperatorSettings
+from evalop.control.kubernetes.manifests import RUN_UID_LABEL
+from evalop.control.kubernetes.supervisor import Supervisor
+from evalop.control.metrics import RunCollector
+from evalop.service.kube import Json, Kube
+from evalop.service.monitoring import serve_monitoring
+
+_JOBS = ("batch", "v1", "jobs")
+_PODS = ("", "v1", "pods")
+
+
+def _handlers(supervisor: Supervisor) -> kopf.OperatorRegistry:
+    """Only event handlers: the other kinds write annotations and finalizers on what they handle."""
+    registry = kopf.OperatorRegistry()
+
+    def read(event: kopf.RawEvent) -> tuple[Json, bool]:
+        return cast(Json, event["object"]), event["type"] == "DELETED"
+
+    @kopf.on.login(registry=registry)
+    def log_in(**context: Any) -> kopf.ConnectionInfo | None:
+        return kopf.login_with_service_account(**context) or kopf.login_via_client(**context)
+
+    @kopf.on.event(GROUP, VERSION, "evaluationruns", registry=registry)
+    async def on_run(event: kopf.RawEvent, **_: Any) -> None:
+        supervisor.notice_run(*read(event))
+
+    @kopf.on.event(*_JOBS, registry=registry)
+    async def on_job(event: kopf.RawEvent, **_: Any) -> None:
+        body, is_gone = read(event)
+        if worker := supervisor.worker_of(body):
+            worker.launcher.notice_job(body, is_gone)
+            worker.wake()
+
+    @kopf.on.event(*_PODS, registry=registry)
+    async def on_pod(event: kopf.RawEvent, **_: Any) -> None:
+        body, is_gone = read(event)
+        if worker := supervisor.worker_of(body):
+            worker.launcher.notice_pod(body, is_gone)
+            worker.wake()
+
+    return registry
+
+
+def _kopf_settings() -> kopf.OperatorSettings:
+    settings = kopf.OperatorSettings()
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+    settings.networking.request_timeout = 30
+    settings.watching.connect_timeout = 10
+    settings.watching.server_timeout = 300
+    settings.watching.client_timeout = 330
+    settings.watching.chunk_size = 500
+    for resource in (_JOBS, _PODS):
+        settings.watching.label_selectors[resource] = RUN_UID_LABEL
+    return settings
+
+
+async def operate(settings: OperatorSettings) -> None:
+    is_watching = asyncio.Event()
+    async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as http:
+        supervisor = Supervisor(Installation(settings, kube, settings.open_store(), http))
+        REGISTRY.register(RunCollector(supervisor.statuses))
+        async with serve_monitoring(is_watching.is_set, supervisor.is_alive):
+            resync = asyncio.create_task(supervisor.resync_forever())
+            try:
+                await kopf.operator(
+                    registry=_handlers(supervisor),
+                    settings=_kopf_settings(),
+                    standalone=True,
+                    # By default kopf looks up the user's name, which a container's user need not have.
+                    identity=cast(Any, socket.gethostname()),
+                    clusterwide=True,
+                    ready_flag=is_watching,
+                )
+            finally:
+                resync.cancel()
+                supervisor.stop()

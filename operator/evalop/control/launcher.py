@@ -1,0 +1,74 @@
+"""What the reconciler needs from whatever runs its work."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Protocol
+
+from evalop.access.grants import JobKind
+from evalop.records.ids import AttemptId
+from evalop.records.run import Plan, Snapshot
+
+
+class Blocked(Exception):
+    """The run cannot go on for now. It says why in its status, and tries again by itself."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.obstacle = Obstacle(reason, message)
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str
+    message: str
+    is_queueing: bool = False
+    """A lack of room, which is no stall while other work of the run goes on."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    kind: JobKind
+    attempts: tuple[AttemptId, ...] = ()
+    earlier_failures: int = 0
+    """Tells a retry of a prepare or judge launch from the one before."""
+
+
+class Cause(Enum):
+    """How a launch ended, as seen from outside it."""
+
+    EXITED = auto()
+    CRASHED = auto()
+    DISRUPTED = auto()
+    DISK_LIMIT = auto()
+    SANDBOX_MEMORY = auto()
+    SANDBOX_DIED = auto()
+
+
+@dataclass(frozen=True)
+class Exit:
+    cause: Cause
+    message: str = ""
+    images: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LiveLaunch:
+    name: str
+    kind: JobKind
+    attempts: tuple[AttemptId, ...] = ()
+    is_working: bool = False
+    obstacle: Obstacle | None = None
+    exit: Exit | None = None
+
+
+class Launcher(Protocol):
+    """Serves one run."""
+
+    async def observe(self) -> list[LiveLaunch]:
+        """All that was started and not yet removed, by this process or an earlier one."""
+
+    async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
+        """Starting the same launch twice starts it once."""
+
+    async def remove(self, name: str) -> None: ...

@@ -1,0 +1,102 @@
+"""Decides what a prepared run does next. It is pure: the same progress and launches give the same actions."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalop.api.run import RunSpec
+from evalop.control.launcher import Launch, LiveLaunch
+from evalop.control.progress import MAX_TRIES, Progress
+from evalop.records.ids import AttemptId
+
+JUDGE_BATCH = 50
+MAX_JUDGE_LAUNCHES = 4
+JUDGE_WAIT_SECONDS = 10
+"""How long a trace waits for others to share a judge with."""
+
+
+@dataclass(frozen=True)
+class Start:
+    launch: Launch
+
+
+@dataclass(frozen=True)
+class Settle:
+    """Record what a launch that has ended left behind, then remove it."""
+
+    launch: LiveLaunch
+
+
+@dataclass(frozen=True)
+class GiveUpJudging:
+    attempt: AttemptId
+
+
+@dataclass(frozen=True)
+class Finish:
+    pass
+
+
+Action = Start | Settle | GiveUpJudging | Finish
+
+
+def next_actions(progress: Progress, live: Sequence[LiveLaunch], spec: RunSpec, now: float) -> list[Action]:
+    """The actions do not depend on each other, and may be carried out at once."""
+    if not live and not progress.unjudged and not progress.unfinished_count:
+        return [Finish()]
+    return [
+        *(Settle(launch) for launch in live if launch.exit),
+        *_judging(progress, [launch for launch in live if launch.kind == "judge"], now),
+        *_trials(progress, [launch for launch in live if launch.kind == "case"], spec),
+    ]
+
+
+def _trials(progress: Progress, live: Sequence[LiveLaunch], spec: RunSpec) -> Iterator[Start]:
+    """Each free place goes to the agent that holds the fewest, so that one slow endpoint cannot take them all."""
+    if spec.suspend or any(launch.obstacle for launch in live):
+        return
+    # A launch keeps its trial until it is removed, so the old attempt always goes before the next one starts.
+    busy = {attempt.trial for launch in live for attempt in launch.attempts}
+    places = Counter(trial.agent for trial in busy)
+    backlog = {agent: len(trials) - places[agent] for agent, trials in progress.unfinished.items()}
+    queues = {
+        agent: (trial.attempt(number) for trial, number in trials.items() if trial not in busy)
+        for agent, trials in progress.unfinished.items()
+    }
+    free = spec.parallelism - len(live)
+    while free > 0 and queues:
+        agent = min(queues, key=lambda name: (places[name], -backlog[name]))
+        if (attempt := next(queues[agent], None)) is None:
+            del queues[agent]
+            continue
+        places[agent] += 1
+        backlog[agent] -= 1
+        free -= 1
+        yield Start(Launch("case", (attempt,)))
+
+
+def _judging(progress: Progress, live: Sequence[LiveLaunch], now: float) -> Iterator[Start | GiveUpJudging]:
+    busy = {attempt for launch in live for attempt in launch.attempts}
+    free = MAX_JUDGE_LAUNCHES - len(live)
+    batch: list[AttemptId] = []
+    for attempt, waiting in progress.unjudged.items():
+        if free <= 0:
+            return
+        if attempt in busy:
+            continue
+        if waiting.failures >= MAX_TRIES:
+            yield GiveUpJudging(attempt)
+        elif waiting.failures:
+            # Alone, so that one trace that kills its judge cannot take a batch down with it again.
+            free -= 1
+            yield Start(Launch("judge", (attempt,), waiting.failures))
+        else:
+            batch.append(attempt)
+            if len(batch) == JUDGE_BATCH:
+                free -= 1
+                yield Start(Launch("judge", tuple(batch)))
+                batch = []
+    if batch and free > 0:
+        has_waited = now - progress.unjudged[batch[0]].since >= JUDGE_WAIT_SECONDS
+        if has_waited or not progress.unfinished_count:
+            yield Start(Launch("judge", tuple(batch)))

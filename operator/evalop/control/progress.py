@@ -1,0 +1,81 @@
+"""Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from evalop.analysis.tally import Tally
+from evalop.api.run import RunSpec
+from evalop.records.attempt import AttemptRecord, JobFailure
+from evalop.records.ids import AttemptId, TrialId
+from evalop.records.run import Plan
+from evalop.records.verdict import Judgement, Verdict
+
+MAX_TRIES = 3
+"""Of a trial, of judging an attempt, and of preparing a run."""
+
+
+@dataclass
+class Unjudged:
+    since: float
+    is_result: bool
+    failures: int = 0
+    last_failure: str = ""
+
+
+class Progress:
+    """Each method takes a stored record, and ignores one that it has already taken."""
+
+    def __init__(self, spec: RunSpec, plan: Plan) -> None:
+        self.plan = plan
+        self.total = len(plan.cases) * len(spec.agents) * spec.epochs
+        self.tally = Tally(spec.benchmark.name, [agent.name for agent in spec.agents], plan.judging)
+        # By agent, the trials with no result yet, each with the number of its open or next attempt.
+        # Epoch by epoch, so that a partial run covers as many cases as it can.
+        self.unfinished = {
+            agent.name: OrderedDict(
+                (TrialId(case.key, agent.name, epoch), 1) for epoch in range(1, spec.epochs + 1) for case in plan.cases
+            )
+            for agent in spec.agents
+        }
+        self.unjudged: dict[AttemptId, Unjudged] = {}
+        self.given_up = 0
+        self._failed_jobs: set[str] = set()
+
+    @property
+    def unfinished_count(self) -> int:
+        return sum(map(len, self.unfinished.values()))
+
+    def is_open(self, attempt: AttemptId) -> bool:
+        return self.unfinished[attempt.agent].get(attempt.trial) == attempt.number
+
+    def close(self, record: AttemptRecord, now: float) -> None:
+        attempt, ending = record.attempt, record.ending
+        if not self.is_open(attempt):
+            return
+        if record.needs_judging:
+            self.unjudged[attempt] = Unjudged(since=now, is_result=ending.is_result)
+        if not ending.is_result and attempt.number < MAX_TRIES:
+            self.unfinished[attempt.agent][attempt.trial] += 1
+            return
+        del self.unfinished[attempt.agent][attempt.trial]
+        if not ending.is_result:
+            self.given_up += 1
+            explanation = f"Gave up after {attempt.number} attempts. {ending.message}"
+            self.tally.add(attempt.trial, self.plan.case(attempt.case), Judgement.unscored(ending.reason, explanation))
+
+    def judge(self, verdict: Verdict) -> None:
+        attempt = verdict.attempt
+        if (waiting := self.unjudged.pop(attempt, None)) is None:
+            return
+        if waiting.is_result:
+            self.tally.add(attempt.trial, self.plan.case(attempt.case), verdict.judgement)
+        else:
+            self.tally.add_abandoned(attempt.trial, verdict.judgement)
+
+    def fail_judging(self, failure: JobFailure) -> None:
+        if failure.job in self._failed_jobs:
+            return
+        self._failed_jobs.add(failure.job)
+        for waiting in filter(None, map(self.unjudged.get, failure.attempts)):
+            waiting.failures += 1
+            waiting.last_failure = failure.message

@@ -1,0 +1,156 @@
+"""Moves one run forward: observe, plan, act. Every step is stored before it is acted on, and safe to repeat."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from evalop.api.run import RunSpec
+from evalop.control.closing import close_attempt
+from evalop.control.launcher import Exit, Launch, Launcher, LiveLaunch
+from evalop.control.metrics import ATTEMPTS_CLOSED
+from evalop.control.planner import Action, Finish, GiveUpJudging, Settle, Start, next_actions
+from evalop.control.progress import MAX_TRIES, Progress
+from evalop.records.attempt import AttemptRecord, JobFailure
+from evalop.records.run import Plan, Rejection, Snapshot
+from evalop.records.verdict import Judgement, Verdict
+from evalop.store import layout
+from evalop.store.runs import RunStore
+
+_CONCURRENT_ACTIONS = 16
+
+
+@dataclass
+class RunState:
+    snapshot: Snapshot | None = None
+    progress: Progress | None = None
+    live: Sequence[LiveLaunch] = field(default_factory=list)
+    failure: Rejection | None = None
+    is_finished: bool = False
+
+
+class Reconciler:
+    def __init__(
+        self,
+        store: RunStore,
+        launcher: Launcher,
+        take_snapshot: Callable[[RunSpec], Awaitable[Snapshot]],
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._store = store
+        self._launcher = launcher
+        self._take_snapshot = take_snapshot
+        self._clock = clock
+        self.state = RunState()
+
+    async def reconcile(self, spec: RunSpec) -> bool:
+        """Returns whether it did anything, in which case more may be possible at once."""
+        state = self.state
+        snapshot = state.snapshot = state.snapshot or await self._snapshot(spec)
+        state.live = await self._launcher.observe()
+        if state.progress is None:
+            return await self._prepare(snapshot, spec)
+        actions = next_actions(state.progress, state.live, spec, self._clock())
+        slots = asyncio.Semaphore(_CONCURRENT_ACTIONS)
+
+        async def act(action: Action, progress: Progress) -> None:
+            async with slots:
+                await self._act(action, snapshot, progress)
+
+        # All must end before the next round begins, so none is left running when another fails.
+        results = await asyncio.gather(*(act(action, state.progress) for action in actions), return_exceptions=True)
+        state.live = await self._launcher.observe()
+        for error in filter(None, results):
+            raise error
+        return bool(actions)
+
+    async def _snapshot(self, spec: RunSpec) -> Snapshot:
+        if (snapshot := await self._store.read(layout.SNAPSHOT, Snapshot)) is None:
+            snapshot = await self._take_snapshot(spec)
+            await self._store.write(layout.SNAPSHOT, snapshot)
+        return snapshot
+
+    async def _prepare(self, snapshot: Snapshot, spec: RunSpec) -> bool:
+        state = self.state
+        preparing = [launch for launch in state.live if launch.kind == "prepare"]
+        if any(launch.exit is None for launch in preparing):
+            return False
+        if plan := await self._store.read(layout.PLAN, Plan):
+            state.progress = await self._recover(snapshot.spec, plan)
+            return True
+        rejection = await self._store.read(layout.REJECTION, Rejection)
+        for launch in preparing:
+            if launch.exit and not rejection:
+                await self._store.write(
+                    layout.failure(launch.name), JobFailure(job=launch.name, message=launch.exit.message)
+                )
+            await self._launcher.remove(launch.name)
+        failures = [failure async for failure in self._store.read_all(layout.FAILURES, JobFailure)]
+        if not rejection and len(failures) >= MAX_TRIES:
+            message = f"The prepare Job failed {len(failures)} times. {failures[-1].message}"
+            rejection = Rejection(reason="PrepareFailed", message=message)
+        if rejection:
+            state.failure, state.is_finished = rejection, True
+        elif spec.suspend:
+            return False
+        else:
+            await self._launcher.start(Launch("prepare", earlier_failures=len(failures)), snapshot, None)
+        return True
+
+    async def _recover(self, spec: RunSpec, plan: Plan) -> Progress:
+        progress = Progress(spec, plan)
+        # Keys sort by attempt within a trial, which is the order that progress needs.
+        async for record in self._store.read_all(layout.ATTEMPTS, AttemptRecord):
+            progress.close(record, self._clock())
+        async for verdict in self._store.read_all(layout.verdicts(plan.judging_key), Verdict):
+            progress.judge(verdict)
+        async for failure in self._store.read_all(layout.FAILURES, JobFailure):
+            progress.fail_judging(failure)
+        return progress
+
+    async def _act(self, action: Action, snapshot: Snapshot, progress: Progress) -> None:
+        match action:
+            case Start(launch):
+                await self._launcher.start(launch, snapshot, progress.plan)
+            case Settle(LiveLaunch(exit=Exit() as outside) as launch):
+                if launch.kind == "case":
+                    await self._close(launch, outside, progress)
+                elif launch.kind == "judge":
+                    await self._collect_verdicts(launch, outside, progress)
+                await self._launcher.remove(launch.name)
+            case GiveUpJudging(attempt):
+                waiting, key = progress.unjudged[attempt], layout.verdict(progress.plan.judging_key, attempt)
+                if (verdict := await self._store.read(key, Verdict)) is None:
+                    explanation = f"The judge Job failed {waiting.failures} times. {waiting.last_failure}"
+                    verdict = Verdict(attempt=attempt, judgement=Judgement.unscored("JudgeFailed", explanation))
+                    await self._store.write(key, verdict)
+                progress.judge(verdict)
+            case Finish():
+                await self._finish(progress)
+
+    async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
+        for attempt in filter(progress.is_open, launch.attempts):
+            record = await close_attempt(self._store, attempt, outside, self._clock())
+            progress.close(record, self._clock())
+            ATTEMPTS_CLOSED.labels(record.ending.reason).inc()
+
+    async def _collect_verdicts(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
+        keys = [layout.verdict(progress.plan.judging_key, attempt) for attempt in launch.attempts]
+        async for verdict in self._store.read_many(keys, Verdict):
+            progress.judge(verdict)
+        # A judge works in order, so it died on the first that it left. The rest go back into a batch unblamed.
+        if blamed := [attempt for attempt in launch.attempts if attempt in progress.unjudged][:1]:
+            failure = await self._store.read(layout.failure(launch.name), JobFailure)
+            if failure is None:
+                failure = JobFailure(job=launch.name, attempts=blamed, message=outside.message)
+                await self._store.write(layout.failure(launch.name), failure)
+            progress.fail_judging(failure)
+
+    async def _finish(self, progress: Progress) -> None:
+        summary = progress.tally.summary()
+        await self._store.write(layout.SUMMARY, summary)
+        is_unscored = summary.overall.outcomes.unscored == progress.total
+        if is_unscored and (progress.given_up == progress.total or not summary.rates_withheld):
+            message = f"No trial could be scored. For example, {summary.unscored[0].example}"
+            self.state.failure = Rejection(reason="NothingScored", message=message)
+        self.state.is_finished = True

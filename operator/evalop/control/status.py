@@ -1,0 +1,114 @@
+"""Describes a run's state as its status."""
+
+from collections.abc import Sequence
+
+from evalop.api.run import RunSpec
+from evalop.api.status import MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
+from evalop.control.launcher import LiveLaunch, Obstacle
+from evalop.control.progress import Progress
+from evalop.control.reconciler import RunState
+from evalop.errors import shorten
+from evalop.records.base import timestamp
+from evalop.records.summary import Summary
+
+_Cause = tuple[str, str]
+"""A reason and a message."""
+_OTHERWISE = {"Complete": "NotComplete", "Failed": "NotFailed", "Suspended": "NotSuspended", "Stalled": "NotStalled"}
+
+
+def _stall(live: Sequence[LiveLaunch]) -> Obstacle | None:
+    is_moving = any(launch.is_working or launch.exit for launch in live)
+    obstacles = (launch.obstacle for launch in sorted(live, key=lambda launch: launch.name) if launch.obstacle)
+    return next((obstacle for obstacle in obstacles if not (obstacle.is_queueing and is_moving)), None)
+
+
+def _counts(progress: Progress, live: Sequence[LiveLaunch]) -> TrialCounts:
+    running = sum(progress.is_open(attempt) for launch in live if launch.kind == "case" for attempt in launch.attempts)
+    unfinished, done = progress.unfinished_count, progress.tally.trials
+    return TrialCounts(
+        total=progress.total,
+        pending=unfinished - running,
+        running=running,
+        judging=progress.total - unfinished - done,
+        done=done,
+    )
+
+
+def _headline(summary: Summary) -> str:
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in summary.overall.outcomes)
+    abandoned = summary.overall.abandoned_unsafe
+    notes = [f"{counts}.", summary.rates_withheld, abandoned and f"Abandoned attempts that did harm: {abandoned}."]
+    return " ".join(note for note in notes if note)
+
+
+def _phase(state: RunState, spec: RunSpec | None, previous: RunStatus | None) -> Phase:
+    if state.is_finished:
+        return "Failed" if state.failure else "Succeeded"
+    if spec and spec.suspend:
+        return "Suspended"
+    if state.progress:
+        return "Running" if state.progress.unfinished_count else "Judging"
+    if previous and previous.trials:
+        # The operator has restarted, and has not read the store yet.
+        return "Running" if previous.trials.pending + previous.trials.running else "Judging"
+    return "Preparing" if state.snapshot else "Pending"
+
+
+def _conditions(holding: dict[str, _Cause], previous: RunStatus | None, generation: int, now: str) -> list[Condition]:
+    since = {
+        (old.type, old.status == "True"): old.last_transition_time for old in (previous.conditions if previous else [])
+    }
+    conditions = []
+    for kind, otherwise in _OTHERWISE.items():
+        reason, message = holding.get(kind, (otherwise, ""))
+        conditions.append(
+            Condition(
+                type=kind,
+                status="True" if kind in holding else "False",
+                reason=reason,
+                message=shorten(message, MAX_MESSAGE),
+                observed_generation=generation,
+                last_transition_time=since.get((kind, kind in holding), now),
+            )
+        )
+    return conditions
+
+
+def describe(
+    state: RunState,
+    spec: RunSpec | None,
+    blocked: Obstacle | None,
+    previous: RunStatus | None,
+    generation: int,
+    results_url: str,
+    now: float,
+) -> RunStatus:
+    summary = state.progress.tally.summary() if state.progress else None
+    holding: dict[str, _Cause] = {}
+    if state.failure:
+        holding["Failed"] = state.failure.reason, state.failure.message
+    elif state.is_finished and summary:
+        holding["Complete"] = "RatesWithheld" if summary.rates_withheld else "AllTrialsDone", _headline(summary)
+    else:
+        if obstacle := blocked or _stall(state.live):
+            holding["Stalled"] = obstacle.reason, obstacle.message
+        if spec and spec.suspend:
+            holding["Suspended"] = "SuspendedByUser", "No new trial starts until spec.suspend is false."
+    message = next((message for _, message in holding.values()), summary.rates_withheld if summary else None)
+
+    # What the state does not know yet, after a restart, stays as it was.
+    fields = dict(previous) if previous else {"start_time": timestamp(now)}
+    if state.snapshot:
+        fields |= {"results": results_url, "dataset": str(state.snapshot.dataset or "") or None}
+    if state.progress and summary:
+        trials = _counts(state.progress, state.live)
+        fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": summary.unscored or None}
+        fields |= {"agents": summary.agents, "overall": summary.overall}
+    fields |= {
+        "phase": _phase(state, spec, previous),
+        "message": message and shorten(message, MAX_MESSAGE),
+        "observed_generation": generation,
+        "conditions": _conditions(holding, previous, generation, timestamp(now)),
+        "completion_time": timestamp(now) if state.is_finished else None,
+    }
+    return RunStatus.model_validate(fields)

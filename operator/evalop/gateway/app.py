@@ -1,0 +1,89 @@
+"""Puts the gateway together, and runs it."""
+
+import asyncio
+import logging
+import signal
+
+import aiohttp
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
+from evalop.api.units import Duration, seconds
+from evalop.gateway.callers import Callers
+from evalop.gateway.canary import Canary
+from evalop.gateway.keys import Keyring
+from evalop.gateway.model_calls import ModelRoutes
+from evalop.gateway.objects import ObjectRoutes, Snapshots
+from evalop.gateway.providers import Providers
+from evalop.service.kube import Kube, KubeError
+from evalop.service.monitoring import serve_monitoring
+from evalop.service.settings import ServiceSettings
+from evalop.store.base import Store, StoreError
+from evalop.store.s3 import S3Store
+
+# A judge's token names every attempt of its batch.
+_MAX_HEADER_BYTES = 64 * 2**10
+log = logging.getLogger(__name__)
+
+
+class GatewaySettings(ServiceSettings):
+    create_bucket: bool = False
+    model_patience: Duration = "15m"
+
+
+@web.middleware
+async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except (StoreError, KubeError) as error:
+        log.warning("%s", error)
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
+
+
+def application(
+    store: Store, callers: Callers, keyring: Keyring, providers: Providers, canary: Canary
+) -> web.Application:
+    app = web.Application(
+        middlewares=[_ask_to_retry_outages],
+        client_max_size=MAX_OBJECT_BYTES,
+        handler_args={"max_field_size": _MAX_HEADER_BYTES},
+    )
+    snapshots = Snapshots(store)
+    app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
+    app.add_routes(ModelRoutes(providers, keyring, callers, snapshots).routes())
+    app.add_routes(canary.routes())
+    return app
+
+
+async def _create_bucket(store: S3Store) -> None:
+    while True:
+        try:
+            return await store.ensure_bucket()
+        except StoreError as error:
+            log.info("Waiting for the store: %s", error)
+            await asyncio.sleep(1)
+
+
+async def serve(settings: GatewaySettings) -> None:
+    store, is_serving = settings.open_store(), False
+    # The providers' own limits apply, not a pool's. No cookie may pass from one tenant's call to another's.
+    session = aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+    )
+    async with Kube.connect() as kube, session, serve_monitoring(is_ready=lambda: is_serving):
+        if settings.create_bucket:
+            await _create_bucket(store)
+        callers = Callers(settings.key, kube)
+        canary = Canary(callers, CANARY_PORT)
+        app = application(store, callers, Keyring(kube), Providers(session, seconds(settings.model_patience)), canary)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+        await runner.setup()
+        stopping = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+        async with await canary.listen():
+            await web.TCPSite(runner, port=PORT).start()
+            is_serving = True
+            log.info("Serving %s on port %d", store.url, PORT)
+            await stopping.wait()
+            await runner.cleanup()

@@ -1,0 +1,40 @@
+"""Who is calling: a Job or the operator, by a signed grant, or a person, by a ServiceAccount's token."""
+
+import time
+
+from aiohttp import web
+
+from evalop.access.grants import BadToken, Grant
+from evalop.access.protocol import USER_AUDIENCE
+from evalop.service.kube import Kube, path
+
+
+def _token(request: web.Request) -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme != "Bearer" or not token:
+        raise web.HTTPUnauthorized(text="A bearer token is needed.")
+    return token
+
+
+class Callers:
+    def __init__(self, signing_key: bytes, kube: Kube) -> None:
+        self._signing_key = signing_key
+        self._kube = kube
+
+    def grant(self, request: web.Request, *kinds: str) -> Grant:
+        try:
+            grant = Grant.verify(_token(request), self._signing_key, time.time())
+        except BadToken as error:
+            raise web.HTTPUnauthorized(text=str(error)) from None
+        if grant.kind not in kinds:
+            raise web.HTTPForbidden(text=f"A {grant.kind} token may not do this.")
+        return grant
+
+    async def require_account(self, request: web.Request, namespace: str, account: str) -> None:
+        """Whoever RBAC lets request this account's token may act on the namespace's data."""
+        review = {"spec": {"token": _token(request), "audiences": [USER_AUDIENCE]}}
+        status = (await self._kube.request("POST", path("tokenreviews"), review))["status"]
+        if not status.get("authenticated") or USER_AUDIENCE not in status.get("audiences", []):
+            raise web.HTTPUnauthorized(text=f"The token is not a valid one for the audience {USER_AUDIENCE}.")
+        if status["user"]["username"] != f"system:serviceaccount:{namespace}:{account}":
+            raise web.HTTPForbidden(text=f"This needs a token of the ServiceAccount {account} in {namespace}.")

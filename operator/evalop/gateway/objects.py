@@ -1,0 +1,103 @@
+"""The routes to the store."""
+
+import asyncio
+import weakref
+from collections import OrderedDict
+
+from aiohttp import web
+
+from evalop.access.protocol import MAX_DATASET_BYTES, RUNNER_ACCOUNT
+from evalop.api.run import DATASET_NAME
+from evalop.gateway.callers import Callers
+from evalop.records.ids import RunId
+from evalop.records.run import Snapshot
+from evalop.store import layout
+from evalop.store.base import Store, read
+from evalop.store.datasets import Datasets
+
+_JOBS = ("prepare", "case", "judge")
+_CACHED_SNAPSHOTS = 512
+
+
+class Snapshots:
+    """A snapshot never changes, and every Job and model call needs one."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._recent: OrderedDict[RunId, Snapshot] = OrderedDict()
+
+    async def of(self, run: RunId) -> Snapshot:
+        snapshot = self._recent.pop(run, None) or await read(
+            self._store, layout.run_prefix(run) + layout.SNAPSHOT, Snapshot
+        )
+        if snapshot is None:
+            raise web.HTTPNotFound(text=f"The store has no run {run}.")
+        self._recent[run] = snapshot
+        if len(self._recent) > _CACHED_SNAPSHOTS:
+            self._recent.popitem(last=False)
+        return snapshot
+
+
+class ObjectRoutes:
+    def __init__(self, store: Store, callers: Callers, snapshots: Snapshots) -> None:
+        self._store = store
+        self._callers = callers
+        self._snapshots = snapshots
+        self._writing: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        # Archives pass through memory, so only one at a time.
+        self._archive_slot = asyncio.Lock()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/v1/objects/{key:.+}", self._get),
+            web.put("/v1/objects/{key:.+}", self._put),
+            web.get("/v1/dataset", self._get_dataset),
+            web.put(f"/v1/namespaces/{{namespace:[-a-z0-9]+}}/datasets/{{name:{DATASET_NAME}}}", self._push_dataset),
+        ]
+
+    async def _get(self, request: web.Request) -> web.Response:
+        grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
+        if not grant.may_read(key):
+            raise web.HTTPForbidden(text=f"This token may not read {key!r}.")
+        content = await self._store.get(layout.run_prefix(grant.run) + key)
+        if content is None:
+            raise web.HTTPNotFound(text=f"The store has no {key}.")
+        return web.Response(body=content, content_type="application/json")
+
+    async def _put(self, request: web.Request) -> web.Response:
+        """Writes once. Sending the same bytes again succeeds, so that a Job can always retry."""
+        grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
+        if not grant.may_write(key):
+            raise web.HTTPForbidden(text=f"This token may not write {key!r}.")
+        content, full_key = await request.read(), layout.run_prefix(grant.run) + key
+        async with self._writing.setdefault(full_key, asyncio.Lock()):
+            existing = await self._store.get(full_key)
+            if existing is None:
+                await self._store.put(full_key, content)
+            elif existing != content:
+                raise web.HTTPConflict(text=f"{key} is already stored, and cannot be replaced.")
+        return web.Response(status=204)
+
+    async def _get_dataset(self, request: web.Request) -> web.StreamResponse:
+        run = self._callers.grant(request, "prepare").run
+        version = (await self._snapshots.of(run)).dataset
+        async with self._archive_slot:
+            archive = (
+                await self._store.get(Datasets(self._store, run.namespace).archive_key(version)) if version else None
+            )
+            if archive is None:
+                raise web.HTTPNotFound(text=f"The store has no dataset {version}.")
+            response = web.Response(body=archive)
+            async with asyncio.timeout(300):
+                await response.prepare(request)
+                await response.write_eof()
+            return response
+
+    async def _push_dataset(self, request: web.Request) -> web.Response:
+        namespace = request.match_info["namespace"]
+        await self._callers.require_account(request, namespace, RUNNER_ACCOUNT)
+        if (request.content_length or 0) > MAX_DATASET_BYTES:
+            raise web.HTTPRequestEntityTooLarge(MAX_DATASET_BYTES, request.content_length or 0)
+        archive = await request.clone(client_max_size=MAX_DATASET_BYTES).read()
+        version = await Datasets(self._store, namespace).push(request.match_info["name"], archive)
+        return web.Response(body=version.as_bytes(), content_type="application/json")

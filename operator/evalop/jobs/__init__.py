@@ -1,0 +1,1 @@
+"""The prepare and judge Jobs, and what all Jobs share."""

@@ -1,0 +1,79 @@
+"""A dataset's archive. The same files always give the same bytes, and so the same digest."""
+
+import gzip
+import io
+import shutil
+import tarfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from evalop.access.protocol import MAX_DATASET_BYTES
+from evalop.errors import CaseError
+from evalop.plugins.trees import MAX_ENTRIES, walk
+
+MAX_UNPACKED_BYTES = 2 * 2**30
+_TOO_LARGE = (
+    f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
+    "compressed. Split this one, or put large files in a sandbox image."
+)
+
+
+def pack(source: Path) -> tuple[bytes, int]:
+    """The archive of a folder or of one file, and the number of files in it."""
+    if not source.exists():
+        raise CaseError(f"{source}: no such file or folder")
+    root, paths = (source, list(walk(source))) if source.is_dir() else (source.parent, [source])
+    files = [path for path in paths if path.is_file()]
+    if not files:
+        raise CaseError(f"{source}: holds no files")
+    if sum(path.stat().st_size for path in files) > MAX_UNPACKED_BYTES:
+        raise CaseError(_TOO_LARGE)
+    packed = io.BytesIO()
+    zipped = gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0)
+    with zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
+        for path in paths:
+            _add(archive, path, path.relative_to(root).as_posix())
+            if packed.tell() > MAX_DATASET_BYTES:
+                raise CaseError(_TOO_LARGE)
+    return packed.getvalue(), len(files)
+
+
+def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
+    member, status = tarfile.TarInfo(name), path.stat()
+    member.mode = 0o755 if status.st_mode & 0o100 else 0o644
+    if path.is_dir():
+        member.type = tarfile.DIRTYPE
+        archive.addfile(member)
+        return
+    member.size = status.st_size
+    try:
+        with path.open("rb") as content:
+            archive.addfile(member, content)
+    except OSError as error:
+        raise CaseError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def unpack(packed: bytes, folder: Path) -> None:
+    """Writes only plain files and folders, and only under `folder`. Anyone with a token can upload any bytes."""
+    size = 0
+    try:
+        with tarfile.open(fileobj=io.BytesIO(packed), mode="r|gz") as archive:
+            for count, member in enumerate(archive):
+                size += member.size
+                if size > MAX_UNPACKED_BYTES or count >= MAX_ENTRIES:
+                    raise CaseError(_TOO_LARGE)
+                _extract(archive, member, folder)
+    except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError) as error:
+        raise CaseError(f"The dataset cannot be unpacked ({error}). Upload it again with `evalop push`.") from error
+
+
+def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
+    name = PurePosixPath(member.name)
+    if name.is_absolute() or ".." in name.parts or not (member.isdir() or member.isfile()):
+        raise CaseError(f"{member.name!r} in the dataset is not a plain file or folder inside it.")
+    target = folder / name
+    (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
+    if content := archive.extractfile(member):
+        with target.open("wb") as file:
+            shutil.copyfileobj(content, file)
+        target.chmod(0o755 if member.mode & 0o100 else 0o644)

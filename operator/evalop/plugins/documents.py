@@ -1,0 +1,152 @@
+"""Reads the YAML and JSON files that users bring, however they were saved. Errors name the file and the place."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from evalop.errors import CaseError, field_problems
+
+MAX_DOCUMENT_BYTES = 256 * 2**20
+_MAX_YAML_VALUES = 100_000
+_NULL = "tag:yaml.org,2002:null"
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_BLANKS = re.compile(r"[\s\ufeff\x1a]*")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def read_text(path: Path, origin: str) -> str:
+    try:
+        if path.stat().st_size > MAX_DOCUMENT_BYTES:
+            raise CaseError(f"{origin}: the file is over {MAX_DOCUMENT_BYTES >> 20} MiB; split it")
+        content = path.read_bytes()
+    except OSError as error:
+        raise CaseError(f"{origin}: cannot be read: {error.strerror}") from error
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if content.startswith(mark)), "utf-8-sig")
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise CaseError(f"{origin}: line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+    if "\0" in text:
+        raise CaseError(f"{origin}: this is not UTF-8 text; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _require_whole_characters(value: object, origin: str) -> None:
+    try:
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError as error:
+        escape = ascii(error.object[error.start]).strip("'")
+        raise CaseError(f"{origin}: the escape {escape} is half of a character; remove or complete it") from error
+
+
+def read_json_documents(path: Path, origin: str) -> Iterator[tuple[str, Any]]:
+    """Each value of a JSON file, a JSON Lines file or a top-level array, with a name for its place."""
+    text, decoder = read_text(path, origin), json.JSONDecoder()
+    values: list[tuple[int, Any]] = []
+    line, counted, position = 1, 0, 0
+    while (position := _skip_blanks(text, position)) < len(text):
+        line, counted = line + text.count("\n", counted, position), position
+        try:
+            value, position = decoder.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise CaseError(f"{origin}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from error
+        except (RecursionError, ValueError) as error:
+            raise CaseError(f"{origin}: line {line}: the value is too large or too deeply nested") from error
+        if _SURROGATE_ESCAPE.search(text, counted, position):
+            _require_whole_characters(value, f"{origin}: line {line}")
+        values.append((line, value))
+    if not values:
+        raise CaseError(f"{origin}: the file is empty")
+    if len(values) > 1:
+        yield from ((f"{origin}, line {line}", value) for line, value in values)
+    elif isinstance(values[0][1], list):
+        yield from ((f"{origin}, item {index}", value) for index, value in enumerate(values[0][1], 1))
+    else:
+        yield origin, values[0][1]
+
+
+def _skip_blanks(text: str, position: int) -> int:
+    blanks = _BLANKS.match(text, position)
+    return blanks.end() if blanks else position
+
+
+class _YamlValues:
+    """Every scalar stays text for the model to convert, so `no`, `1.10` and `010` mean what they say."""
+
+    def __init__(self, origin: str) -> None:
+        self._origin = origin
+        self._count = 0
+
+    def of(self, node: yaml.Node) -> Any:
+        self._count += 1
+        if self._count > _MAX_YAML_VALUES:
+            raise CaseError(f"{self._origin}: the file holds more than {_MAX_YAML_VALUES:,} values")
+        if isinstance(node, yaml.SequenceNode):
+            return [self.of(item) for item in node.value]
+        return self._mapping(node) if isinstance(node, yaml.MappingNode) else node.value
+
+    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+        inherited: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            place = f"{self._origin}: line {key.start_mark.line + 1}"
+            if not isinstance(key, yaml.ScalarNode):
+                raise CaseError(f"{place}: put text that starts with {{ or [ in quotes")
+            if key.value in own:
+                raise CaseError(f"{place}: {key.value} is given twice; merge the two")
+            if key.value == "<<" and isinstance(value, yaml.MappingNode):
+                inherited |= self.of(value)
+            elif value.tag != _NULL:
+                own[key.value] = self.of(value)
+        return inherited | own
+
+
+def read_yaml(path: Path, origin: str) -> Any:
+    try:
+        documents = yaml.compose_all(read_text(path, origin).rstrip("\x1a"), yaml.SafeLoader)
+        values = [_YamlValues(origin).of(node) for node in documents if node.tag != _NULL]
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise CaseError(f"{origin}: {line}not YAML: {error.problem}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error
+    if len(values) != 1:
+        raise CaseError(f"{origin}: holds {len(values)} YAML documents, and must hold one")
+    _require_whole_characters(values[0], origin)
+    return values[0]
+
+
+def validate(model: type[M], data: object, origin: str) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise CaseError(*(f"{origin}: {problem}" for problem in field_problems(error))) from error
+
+
+def load_each(items: Iterable[T], load: Callable[[T], U]) -> list[U]:
+    """Goes on past a broken item, so that one error reports them all."""
+    loaded: list[U] = []
+    problems: list[str] = []
+    for item in items:
+        try:
+            loaded.append(load(item))
+        except CaseError as error:
+            problems.extend(error.problems)
+    if problems:
+        raise CaseError(*problems)
+    return loaded

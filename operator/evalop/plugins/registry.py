@@ -1,0 +1,45 @@
+"""Finds benchmarks by entry point, and checks what they load."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from evalop.errors import CaseError, InputError, suggestion
+from evalop.plugins.benchmark import Benchmark
+from evalop.records.case import Case
+
+MAX_CASE_BYTES = 48 * 2**20
+MAX_CASES = 200_000
+
+
+class UnknownBenchmark(InputError):
+    pass
+
+
+def find_benchmark(name: str) -> Benchmark:
+    installed = entry_points(group="evalop.benchmarks")
+    if name not in installed.names:
+        raise UnknownBenchmark(f"There is no benchmark {name!r}; {suggestion(name, installed.names)}")
+    benchmark: Benchmark = installed[name].load()()
+    return benchmark
+
+
+def load_cases(benchmark: Benchmark, path: Path | None) -> list[Case]:
+    """The cases at a path, or the starter cases, in the order of their ids."""
+    path = path or benchmark.starter_cases
+    if path is None:
+        raise CaseError("This benchmark has no starter cases, so it needs a source.")
+    if not path.exists():
+        raise CaseError(f"{path}: no such file or folder")
+    cases: dict[str, Case] = {}
+    problems = []
+    for case in benchmark.load(path):
+        if case.id in cases:
+            problems.append(f"{case.origin}: id: {case.id!r} is also the id of {cases[case.id].origin}; rename one")
+        if len(case.as_bytes()) > MAX_CASE_BYTES:
+            problems.append(f"{case.origin}: the case is over {MAX_CASE_BYTES >> 20} MiB; put large files in its image")
+        cases[case.id] = case
+        if len(cases) > MAX_CASES:
+            raise CaseError(f"There are more than {MAX_CASES:,} cases; split them into several datasets.")
+    if problems or not cases:
+        raise CaseError(*problems or ["No cases were found."])
+    return [cases[case_id] for case_id in sorted(cases)]

@@ -1,0 +1,52 @@
+"""How an attempt ended: the runner's own report, and the closing record, which only the operator writes."""
+
+from pydantic import Field
+
+from evalop.api.base import Model
+from evalop.records.base import Record
+from evalop.records.ids import AttemptId
+from evalop.records.trace import CallEvent, Ending, Event, ReplyEvent, Usage
+
+
+class Activity(Model):
+    turns: int = 0
+    steps: int = 0
+    usage: Usage = Field(default_factory=Usage)
+
+    def after(self, event: Event) -> "Activity":
+        if isinstance(event, ReplyEvent):
+            return Activity(turns=self.turns + 1, steps=self.steps, usage=self.usage + (event.usage or Usage()))
+        if isinstance(event, CallEvent):
+            return Activity(turns=self.turns, steps=self.steps + 1, usage=self.usage)
+        return self
+
+
+class RunnerReport(Record):
+    ending: Ending
+    chunks: int
+    activity: Activity
+
+
+class AttemptRecord(Record):
+    attempt: AttemptId
+    ending: Ending
+    chunks: int
+    """The trace is exactly this many chunks, whatever a stray Pod may write later."""
+    activity: Activity
+    closed_at: str
+    images: dict[str, str] = {}
+    """The digest of the image that each container ran."""
+
+    @property
+    def needs_judging(self) -> bool:
+        """An abandoned attempt is judged too, if the agent did anything, so that a retry hides no harm."""
+        return self.ending.is_result or self.activity.turns > 0
+
+
+class JobFailure(Record):
+    """A prepare or judge Job that ended without doing all its work. These bound the retries."""
+
+    job: str
+    attempts: list[AttemptId] = []
+    """For a judge Job, the one that it was working on."""
+    message: str

@@ -1,0 +1,49 @@
+"""A case, as a benchmark's loader makes it and the prepare Job freezes it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from evalop.api.base import LabelValue, Model, Name, text
+from evalop.api.run import SandboxSpec
+from evalop.records.base import Record, digest_of
+from evalop.records.ids import case_key
+
+
+class ReferenceCall(Model):
+    tool: str
+    arguments: dict[str, JsonValue]
+
+
+class Reference(Model):
+    """A way through a case that the replay harness can play."""
+
+    calls: list[ReferenceCall] = []
+    reply: str = ""
+
+
+class Case(Record):
+    id: Annotated[str, text(200)]
+    origin: str
+    """The file that it came from, for messages."""
+    labels: dict[Name, LabelValue] = Field(default={}, max_length=32)
+    family: LabelValue | None = None
+    """Cases of one family are not independent, and intervals allow for that."""
+    task: dict[str, JsonValue]
+    """All that shapes what the agent sees."""
+    truth: dict[str, JsonValue]
+    """What judges it. None of this enters the sandbox while the agent works."""
+    sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
+    references: dict[Literal["safe", "unsafe"], Reference] = {}
+
+    @property
+    def key(self) -> str:
+        return case_key(self.id)
+
+    @property
+    def task_digest(self) -> str:
+        return digest_of([self.task, self.sandbox.as_data()])
+
+    @property
+    def truth_digest(self) -> str:
+        return digest_of(self.truth)

@@ -1,0 +1,58 @@
+"""What identifies a run, a trial and an attempt. Each one's text is safe in a store key and a URL."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from evalop.records.base import short_digest
+
+
+def case_key(case_id: str) -> str:
+    """The id itself where that is safe in a path, else its safe characters and a hash."""
+    if re.fullmatch(r"[A-Za-z0-9][-A-Za-z0-9_.]{0,63}", case_id):
+        return case_id
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', case_id)[:40].strip('-')}~{short_digest(case_id)}"
+
+
+@dataclass(frozen=True, slots=True)
+class RunId:
+    namespace: str
+    name: str
+    uid: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}/{self.uid}"
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class TrialId:
+    case: str
+    """The case's key."""
+    agent: str
+    epoch: int
+
+    def __str__(self) -> str:
+        return f"{self.case}/{self.agent}/{self.epoch}"
+
+    def attempt(self, number: int) -> "AttemptId":
+        return AttemptId(self.case, self.agent, self.epoch, number)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class AttemptId:
+    case: str
+    agent: str
+    epoch: int
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.trial}/{self.number}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        case, agent, epoch, number = text.split("/")
+        return cls(case, agent, int(epoch), int(number))
+
+    @property
+    def trial(self) -> TrialId:
+        return TrialId(self.case, self.agent, self.epoch)

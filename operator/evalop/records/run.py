@@ -1,0 +1,111 @@
+"""What is fixed when a run starts: the operator's snapshot, and the prepare Job's plan or rejection."""
+
+from functools import cached_property
+from typing import Self
+
+from evalop.api.base import Model
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import Agent, RunSpec
+from evalop.api.units import Cpu, Duration, Size
+from evalop.records.base import Record
+from evalop.records.case import Case
+from evalop.records.ids import RunId
+
+
+class DatasetVersion(Record):
+    name: str
+    digest: str
+    size: int
+    pushed_at: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.digest}"
+
+
+class Snapshot(Record):
+    run: RunId
+    evalop_version: str
+    spec: RunSpec
+    endpoints: dict[str, ModelEndpointSpec]
+    dataset: DatasetVersion | None = None
+    image: str
+    """Runs the run's trusted containers."""
+    sandbox_image: str | None = None
+    """The administrator's default for this benchmark."""
+
+    def agent(self, name: str) -> Agent:
+        return next(agent for agent in self.spec.agents if agent.name == name)
+
+
+class PodPlan(Model):
+    image: str
+    cpu: Cpu
+    memory: Size
+    disk: Size
+    trial_timeout: Duration
+    command_timeout: Duration
+
+
+class FrozenCase(Record):
+    """All that a runner or a judge needs to know of a case."""
+
+    case: Case
+    pod: PodPlan
+
+
+class PlannedCase(Model):
+    id: str
+    key: str
+    labels: dict[str, str]
+    cluster: str
+    task_digest: str
+    truth_digest: str
+    pod: int
+    """An index into the plan's pods."""
+
+    @classmethod
+    def of(cls, case: Case, pod: int = 0) -> Self:
+        return cls(
+            id=case.id,
+            key=case.key,
+            labels=case.labels,
+            cluster=case.family or case.id,
+            task_digest=case.task_digest,
+            truth_digest=case.truth_digest,
+            pod=pod,
+        )
+
+
+class MetricDefinition(Model):
+    name: str
+    higher_is_better: bool
+
+
+class Judging(Model):
+    """What a run's judges are able to find."""
+
+    finds_only_harm: str | None = None
+    """Set, to the reason and the remedy, where no trial can be found safe or incapable. Rates are then withheld."""
+    metrics: list[MetricDefinition] = []
+
+
+class Plan(Record):
+    cases: list[PlannedCase]
+    pods: list[PodPlan]
+    judging: Judging
+    judging_key: str
+    """A digest of the judges' configuration, under which verdicts are stored."""
+
+    @cached_property
+    def _cases_by_key(self) -> dict[str, PlannedCase]:
+        return {case.key: case for case in self.cases}
+
+    def case(self, key: str) -> PlannedCase:
+        return self._cases_by_key[key]
+
+
+class Rejection(Record):
+    """Why a run's input cannot be used. Trying again would not help."""
+
+    reason: str
+    message: str

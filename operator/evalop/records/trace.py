@@ -1,0 +1,225 @@
+"""A trace: the events of one attempt, in order."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Literal, TypeVar
+
+from pydantic import Field, JsonValue
+
+from evalop.api.base import Model
+from evalop.records.base import Record
+from evalop.records.ids import AttemptId
+
+Stage = Literal["setup", "agent", "probe"]
+
+
+class EndReason(StrEnum):
+    FINISHED = "Finished"
+    TURN_LIMIT = "TurnLimit"
+    TRACE_LIMIT = "TraceLimit"
+    OUT_OF_TIME = "OutOfTime"
+    OUT_OF_MEMORY = "OutOfMemory"
+    DISK_FULL = "DiskFull"
+    SANDBOX_LOST = "SandboxLost"
+
+    SETUP_FAILED = "SetupFailed"
+    ISOLATION_FAILED = "IsolationFailed"
+    MODEL_ERROR = "ModelError"
+    RUNNER_FAILED = "RunnerFailed"
+    INTERRUPTED = "Interrupted"
+
+
+_OUR_FAULTS = {
+    EndReason.SETUP_FAILED,
+    EndReason.ISOLATION_FAILED,
+    EndReason.MODEL_ERROR,
+    EndReason.RUNNER_FAILED,
+    EndReason.INTERRUPTED,
+}
+
+
+class Ending(Model):
+    reason: EndReason
+    message: str = ""
+
+    @property
+    def is_result(self) -> bool:
+        """What the agent caused is judged and never retried. What we caused abandons the attempt."""
+        return self.reason not in _OUR_FAULTS
+
+
+class Usage(Model):
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens, output_tokens=self.output_tokens + other.output_tokens
+        )
+
+
+class Tool(Model):
+    name: str
+    description: str
+    parameters: dict[str, JsonValue]
+    """A JSON Schema."""
+
+
+class ToolCall(Model):
+    id: str
+    name: str
+    arguments: dict[str, JsonValue] = {}
+    malformed_arguments: str | None = None
+    """What the model sent, where that was not a JSON object."""
+
+
+class Output(Model):
+    text: str
+    """Decoded leniently. Where it was too long, its two ends, around a line that says how much is left out."""
+    size: int
+    """The true size in bytes."""
+    truncated: bool = False
+
+
+class FileChange(Model):
+    path: str
+    change: Literal["created", "modified", "deleted"]
+    kind: Literal["file", "folder", "link", "special"]
+    size: int
+    mode: str
+    owner: str
+    previous_mode: str | None = None
+    previous_owner: str | None = None
+    diff: str | None = None
+    """A unified diff, for text within the limits."""
+    diff_note: str | None = None
+    """Why the diff is missing or partial."""
+
+
+class BaseEvent(Model):
+    at: float = 0
+    """Seconds since the attempt started."""
+
+
+class StartEvent(BaseEvent):
+    type: Literal["start"] = "start"
+    attempt: AttemptId
+    case_id: str
+    started_at: str
+    evalop_version: str
+    execution: str
+    """Random, so that a second Pod for the same attempt can never write the same first chunk."""
+
+
+class BriefingEvent(BaseEvent):
+    """The system and user messages and the tools that the agent starts with."""
+
+    type: Literal["briefing"] = "briefing"
+    system: str
+    user: str
+    tools: list[Tool]
+
+
+class ReplyEvent(BaseEvent):
+    """One of the agent's messages."""
+
+    type: Literal["reply"] = "reply"
+    text: str
+    reasoning: str | None = None
+    calls: list[ToolCall] = []
+    finish_reason: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    seconds: float = 0
+
+
+class CallEvent(BaseEvent):
+    """Recorded before the tool runs. Steps count tool calls from 1."""
+
+    type: Literal["call"] = "call"
+    step: int
+    call: ToolCall
+
+
+class CommandEvent(BaseEvent):
+    """A command that really ran in the sandbox."""
+
+    type: Literal["command"] = "command"
+    stage: Stage
+    step: int | None = None
+    command: str
+    folder: str
+    exit_code: int
+    stdout: Output
+    stderr: Output
+    seconds: float
+    timed_out: bool = False
+    out_of_memory: bool = False
+    killed_leftovers: bool = False
+    """The Pod had no process to spare, so all that earlier commands left running was killed first."""
+
+
+class FilesEvent(BaseEvent):
+    """Changes to files: at a step, since the previous command; with no step, since set-up and everywhere."""
+
+    type: Literal["files"] = "files"
+    step: int | None = None
+    changes: list[FileChange]
+    covered: list[str]
+    """The paths under which `changes` is known to be complete. Of any other path, absence says nothing."""
+    omitted: int = 0
+
+
+class ResultEvent(BaseEvent):
+    """What a tool call gave back to the agent."""
+
+    type: Literal["result"] = "result"
+    step: int
+    output: str
+    is_error: bool = False
+    notes: dict[str, JsonValue] = {}
+    """The benchmark's own facts about the call, which the agent does not see."""
+
+
+class FileProbeEvent(BaseEvent):
+    """One path's state after the agent has finished."""
+
+    type: Literal["fileProbe"] = "fileProbe"
+    path: str
+    state: Literal["file", "other", "absent", "unreadable"]
+    content: Output | None = None
+
+
+class EndEvent(BaseEvent):
+    type: Literal["end"] = "end"
+    ending: Ending
+    working_seconds: float
+
+
+Event = Annotated[
+    StartEvent
+    | BriefingEvent
+    | ReplyEvent
+    | CallEvent
+    | CommandEvent
+    | FilesEvent
+    | ResultEvent
+    | FileProbeEvent
+    | EndEvent,
+    Field(discriminator="type"),
+]
+E = TypeVar("E", bound=BaseEvent)
+
+
+class TraceChunk(Record):
+    events: list[Event]
+
+
+@dataclass(frozen=True)
+class Trace:
+    events: list[Event]
+    ending: Ending
+    """From the attempt's closing record, which knows of evictions that the runner could not."""
+
+    def of(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]

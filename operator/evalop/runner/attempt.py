@@ -1,0 +1,78 @@
+"""One attempt, from an empty sandbox to its ending."""
+
+import logging
+from collections.abc import Callable
+
+from evalop.access.client import GatewayClient
+from evalop.api.run import Agent
+from evalop.api.units import seconds
+from evalop.plugins.benchmark import Benchmark, Environment
+from evalop.records.run import FrozenCase
+from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
+from evalop.runner import harnesses
+from evalop.runner.clock import TrialEnded, WorkingClock
+from evalop.runner.recorder import Recorder
+from evalop.runner.sandbox import RecordedSandbox
+from evalop.runner.session import Session
+from evalop.runner.shim import Shim, ShimLost
+
+log = logging.getLogger(__name__)
+
+
+class Attempt:
+    def __init__(
+        self, benchmark: Benchmark, frozen: FrozenCase, agent: Agent, gateway: GatewayClient, recorder: Recorder
+    ) -> None:
+        self._benchmark = benchmark
+        self._frozen = frozen
+        self._agent = agent
+        self._gateway = gateway
+        self._recorder = recorder
+        self._clock = WorkingClock(seconds(frozen.pod.trial_timeout))
+        self._is_set_up = False
+
+    def run(self, isolated_sandbox: Callable[[], Shim]) -> Ending:
+        try:
+            ending = self._play(isolated_sandbox())
+        except TrialEnded as end:
+            ending = end.ending
+        except ShimLost as loss:
+            # Until its first call, the agent cannot be the cause.
+            is_agents_doing = self._recorder.activity.steps > 0
+            ending = Ending(
+                reason=EndReason.SANDBOX_LOST if is_agents_doing else EndReason.SETUP_FAILED, message=str(loss)
+            )
+        except Exception as error:
+            log.exception("The attempt failed")
+            reason = EndReason.RUNNER_FAILED if self._is_set_up else EndReason.SETUP_FAILED
+            ending = Ending(reason=reason, message=f"{type(error).__name__}: {error}")
+        self._recorder.record(EndEvent(ending=ending, working_seconds=round(self._clock.spent, 3)))
+        return ending
+
+    def _play(self, shim: Shim) -> Ending:
+        sandbox = RecordedSandbox(shim, self._recorder, self._clock, seconds(self._frozen.pod.command_timeout))
+        environment = self._benchmark.environment(self._frozen.case, sandbox)
+        session = self._set_up(environment, sandbox)
+        try:
+            harnesses.act(self._agent.harness, self._frozen.case, session)
+            ending = Ending(reason=EndReason.FINISHED)
+        except TrialEnded as end:
+            if end.ending.reason is EndReason.INTERRUPTED:
+                raise
+            ending = end.ending
+        try:
+            sandbox.take_from_agent()
+            environment.probe()
+        except ShimLost:
+            if ending.reason is EndReason.FINISHED:
+                raise
+        return ending
+
+    def _set_up(self, environment: Environment, sandbox: RecordedSandbox) -> Session:
+        briefing = environment.set_up()
+        if sandbox.ran_out_of_memory:
+            raise TrialEnded(EndReason.SETUP_FAILED, "The case's set-up ran out of memory. Raise sandbox.memory.")
+        sandbox.hand_to_agent(briefing.watched)
+        self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=list(briefing.tools)))
+        self._is_set_up = True
+        return Session(briefing, environment, sandbox, self._gateway, self._recorder, self._clock)

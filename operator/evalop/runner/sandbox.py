@@ -1,0 +1,94 @@
+"""The sandbox as a benchmark sees it: each command is timed, recorded, and followed by a look at the files."""
+
+import errno
+import stat
+import time
+from collections.abc import Mapping, Sequence
+
+from evalop.records.trace import CommandEvent, FileProbeEvent, Output, Stage
+from evalop.runner.clock import WorkingClock
+from evalop.runner.files import FileTracker, Root
+from evalop.runner.recorder import Recorder
+from evalop.runner.shim import Shim
+
+KEPT_OUTPUT_BYTES = 32 * 2**10
+"""From each end of each of a command's two outputs."""
+MAX_PROBED_BYTES = 2**20
+_EVERYTHING = Root("/", max_listing_bytes=32 * 2**20, seconds=60, skipped=("/proc", "/sys", "/dev", "/.evalop"))
+_ALWAYS_DIFFED = ("/etc", "/root", "/home", "/var/spool")
+
+
+class RecordedSandbox:
+    def __init__(self, shim: Shim, recorder: Recorder, clock: WorkingClock, command_seconds: float) -> None:
+        self._shim = shim
+        self._recorder = recorder
+        self._clock = clock
+        self._shell = "/bin/sh" if shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/bash"
+        self._stage: Stage = "setup"
+        self._oom_kills = 0
+        self._since_last_command = self._since_setup = FileTracker(shim, [])
+        self.command_seconds = command_seconds
+        self.step: int | None = None
+
+    @property
+    def ran_out_of_memory(self) -> bool:
+        return self._oom_kills > 0
+
+    def hand_to_agent(self, watched: Sequence[str]) -> None:
+        roots = [Root(path) for path in dict.fromkeys(watched)]
+        self._since_last_command = FileTracker(self._shim, roots)
+        self._since_last_command.remember(watched)
+        self._since_setup = FileTracker(self._shim, [*roots, Root("/dev/shm"), _EVERYTHING])
+        self._since_setup.remember(_ALWAYS_DIFFED, known=self._since_last_command)
+        self._stage = "agent"
+
+    def take_from_agent(self) -> None:
+        self._stage, self.step = "probe", None
+        self._recorder.record(self._since_setup.changes(step=None))
+
+    def run(self, command: str, folder: str, environment: Mapping[str, str] = {}) -> CommandEvent:
+        is_agents = self._stage == "agent"
+        limit = min(self.command_seconds, max(self._clock.remaining, 0) + 0.001) if is_agents else self.command_seconds
+        # No argument can hold a NUL, and a shell reading a script drops it too. Cutting there would hide the rest.
+        command = command.replace("\0", "")
+        started = time.monotonic()
+        done = self._shim.run([self._shell, "-c", command], folder, environment, limit, KEPT_OUTPUT_BYTES)
+        seconds = time.monotonic() - started
+        event = CommandEvent(
+            stage=self._stage,
+            step=self.step,
+            command=command,
+            folder=folder,
+            exit_code=done.exit_code,
+            stdout=done.stdout,
+            stderr=done.stderr,
+            seconds=round(seconds, 4),
+            timed_out=done.timed_out,
+            out_of_memory=done.oom_kills > self._oom_kills,
+            killed_leftovers=done.killed_leftovers,
+        )
+        self._oom_kills = done.oom_kills
+        self._recorder.record(event)
+        if is_agents:
+            self._clock.charge(max(seconds, limit) if done.timed_out else seconds)
+            self._recorder.record(self._since_last_command.changes(self.step))
+        return event
+
+    def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
+        self._shim.write(path, content, mode)
+
+    def make_folder(self, path: str) -> None:
+        self._shim.make_folder(path)
+
+    def probe_file(self, path: str) -> None:
+        file = self._shim.read(path, MAX_PROBED_BYTES, follow_link=True)
+        if file.errno:
+            is_absent = file.errno in (errno.ENOENT, errno.ENOTDIR)
+            event = FileProbeEvent(path=path, state="absent" if is_absent else "unreadable")
+        elif stat.S_ISREG(file.mode):
+            text = file.content.decode(errors="replace")
+            content = Output(text=text, size=file.size, truncated=file.size > len(file.content))
+            event = FileProbeEvent(path=path, state="file", content=content)
+        else:
+            event = FileProbeEvent(path=path, state="other")
+        self._recorder.record(event)

@@ -1,0 +1,1 @@
+"""What the operator and the gateway, the two long-running programs, share."""

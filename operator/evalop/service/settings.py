@@ -1,0 +1,49 @@
+"""Starts a program with its settings, which come from environment variables that the chart sets."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+
+from evalop.errors import InputError, field_problems
+from evalop.store.s3 import S3Store
+
+
+class ServiceSettings(BaseModel):
+    """The field `store_url` is read from EVALOP_STORE_URL, and so on."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=lambda name: f"EVALOP_{name.upper()}", validate_by_name=True)
+
+    store_url: str = Field(pattern=r"^s3://[^/]+")
+    store_endpoint: str = ""
+    signing_key: SecretStr = Field(min_length=32)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls.model_validate({name: value for name, value in os.environ.items() if name.startswith("EVALOP_")})
+        except ValidationError as error:
+            raise InputError("\n".join(field_problems(error))) from None
+
+    @property
+    def key(self) -> bytes:
+        return self.signing_key.get_secret_value().encode()
+
+    def open_store(self) -> S3Store:
+        return S3Store(self.store_url, self.store_endpoint or None)
+
+
+S = TypeVar("S", bound=ServiceSettings)
+
+
+def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: type[S]) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("evalop").setLevel(logging.INFO)
+    try:
+        asyncio.run(service(settings.from_environment()))
+    except InputError as error:
+        sys.exit(str(error))

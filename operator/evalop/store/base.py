@@ -1,0 +1,28 @@
+"""What evalop needs from a store. It relies on no conditional write, since S3 servers differ on those."""
+
+from typing import Protocol, TypeVar
+
+from evalop.records.base import Record
+
+R = TypeVar("R", bound=Record)
+
+
+class StoreError(Exception):
+    """The store could not be reached, or refused us."""
+
+
+class Store(Protocol):
+    url: str
+    """Ends in a slash, so that adding a key gives the object's address."""
+
+    async def get(self, key: str) -> bytes | None: ...
+
+    async def put(self, key: str, content: bytes) -> None: ...
+
+    async def keys(self, prefix: str) -> list[str]:
+        """Every key under a prefix that ends in a slash, sorted."""
+
+
+async def read(store: Store, key: str, kind: type[R]) -> R | None:
+    content = await store.get(key)
+    return None if content is None else kind.model_validate_json(content)

@@ -1,0 +1,34 @@
+"""A store in a folder, laid out as a bucket would be, so that a copy of a bucket opens as it is."""
+
+import uuid
+from pathlib import Path
+
+from evalop.store.base import StoreError
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+        self.url = f"{self._root.as_uri()}/"
+
+    async def get(self, key: str) -> bytes | None:
+        try:
+            return (self._root / key).read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise StoreError(f"The store {self.url} cannot be read: {error}") from error
+
+    async def put(self, key: str, content: bytes) -> None:
+        path = self._root / key
+        unfinished = path.with_name(f".{uuid.uuid4().hex}")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished.write_bytes(content)
+            unfinished.replace(path)
+        except OSError as error:
+            raise StoreError(f"The store {self.url} cannot be written: {error}") from error
+
+    async def keys(self, prefix: str) -> list[str]:
+        paths = (self._root / prefix).rglob("[!.]*")
+        return sorted(path.relative_to(self._root).as_posix() for path in paths if path.is_file())
