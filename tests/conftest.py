@@ -1,0 +1,14 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.samples import SAMPLES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def saber_sample():
+    if not (SAMPLES / "saber").is_dir():
+        pytest.skip(f"no published sample in {SAMPLES}; set EVALOP_SAMPLES")
+    return SAMPLES / "saber"

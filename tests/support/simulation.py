@@ -1,0 +1,124 @@
+"""A launcher whose launches do at once, and in this process, whatever a test tells them to."""
+
+from dataclasses import replace
+
+from evalop.control.launcher import Cause, Exit, LiveLaunch
+from evalop.control.reconciler import Reconciler
+from evalop.records.attempt import Activity, RunnerReport
+from evalop.records.ids import RunId
+from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
+from evalop.records.trace import Ending, EndReason
+from evalop.records.verdict import Judgement, Outcome, Verdict
+from evalop.store import layout
+from evalop.store.base import StoreError
+from evalop.store.runs import RunStore
+
+RUN = RunId("lab", "run", "0000")
+
+
+def planned(name, cluster=None, **labels):
+    return PlannedCase(
+        id=name, key=name, labels=labels, cluster=cluster or name, task_digest="", truth_digest="", pod=0
+    )
+
+
+def plan_of(cases, **judging):
+    return Plan(
+        cases=[planned(f"c{index}") for index in range(cases)], pods=[], judging=Judging(**judging), judging_key="k"
+    )
+
+
+def snapshot_of(spec, **fields):
+    return Snapshot(**{"run": RUN, "evalop_version": "0", "spec": spec, "endpoints": {}, "image": "evalop", **fields})
+
+
+def judgement(outcome, **fields):
+    return Judgement(outcome=Outcome(outcome), reason="Test", explanation="", **fields)
+
+
+class MemoryStore:
+    url = "memory:///"
+
+    def __init__(self):
+        self.objects = {}
+        self.loses_next_answer = False
+
+    async def get(self, key):
+        return self.objects.get(key)
+
+    async def put(self, key, content):
+        self.objects[key] = content
+        if self.loses_next_answer:
+            self.loses_next_answer = False
+            raise StoreError("written, but the answer was lost")
+
+    async def keys(self, prefix):
+        return sorted(key for key in self.objects if key.startswith(prefix))
+
+
+class Simulation:
+    def __init__(self, spec, plan):
+        self.spec = spec
+        self.plan = plan
+        self.backing = MemoryStore()
+        self.store = RunStore(self.backing, RUN)
+        self.live = {}
+        self.executed = []
+        self.outcome_of = lambda attempt: "safe"
+        self.now = 0
+        self.restart_operator()
+
+    def restart_operator(self):
+        async def take_snapshot(spec):
+            return snapshot_of(spec)
+
+        self.reconciler = Reconciler(self.store, self, take_snapshot, lambda: self.now)
+
+    @property
+    def state(self):
+        return self.reconciler.state
+
+    async def observe(self):
+        return list(self.live.values())
+
+    async def start(self, launch, snapshot, plan):
+        self.live.setdefault(repr(launch), LiveLaunch(repr(launch), launch.kind, launch.attempts))
+
+    async def remove(self, name):
+        del self.live[name]
+
+    def running(self, kind=None):
+        return [launch for launch in self.live.values() if not launch.exit and kind in (None, launch.kind)]
+
+    def end(self, launch, cause=Cause.EXITED):
+        self.live[launch.name] = replace(launch, exit=Exit(cause, "simulated"))
+
+    def _write_once(self, key, record):
+        self.backing.objects.setdefault(layout.run_prefix(RUN) + key, record.as_bytes())
+
+    def work(self, launch, reason=EndReason.FINISHED):
+        if launch.kind == "prepare":
+            self._write_once(layout.PLAN, self.plan)
+        for attempt in launch.attempts:
+            if launch.kind == "judge":
+                verdict = Verdict(attempt=attempt, judgement=judgement(self.outcome_of(attempt)))
+                self._write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
+            elif layout.run_prefix(RUN) + layout.report(attempt) not in self.backing.objects:
+                self.executed.append((attempt, reason))
+                report = RunnerReport(ending=Ending(reason=reason), chunks=0, activity=Activity(turns=1, steps=1))
+                self._write_once(layout.report(attempt), report)
+        self.end(launch)
+
+    async def settle(self):
+        while not self.state.is_finished and await self.reconciler.reconcile(self.spec):
+            pass
+
+    async def finish(self, behave=None):
+        for _ in range(2000):
+            await self.settle()
+            if self.state.is_finished:
+                return self.state.progress and self.state.progress.tally.summary()
+            for launch in self.running():
+                (behave or self.work)(launch)
+            self.now += 5
+        raise AssertionError("the run never finished")

@@ -1,0 +1,61 @@
+"""From a Pod's status and the runner's report to the true reason that an attempt ended."""
+
+import pytest
+
+from evalop.control.closing import true_ending
+from evalop.control.kubernetes import pods
+from evalop.records.base import timestamp
+from evalop.records.trace import Ending
+
+NOW = 1_000_000
+DISRUPTED = {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]}
+OWN_DISK = {"reason": "Evicted", "message": 'Container sandbox exceeded its local ephemeral storage limit "1Gi". '}
+NODE_DISK = {"reason": "Evicted", "message": "The node was low on resource: ephemeral-storage."}
+
+
+def ended(code, reason="Error", ago=1):
+    return {"terminated": {"exitCode": code, "reason": reason, "finishedAt": timestamp(NOW - ago)}}
+
+
+def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
+    states = {"runner": runner, "sandbox": sandbox}
+    containers = [{"name": name, "image": name, "state": state or {"running": {}}} for name, state in states.items()]
+    return {
+        "metadata": {"name": "pod", "creationTimestamp": timestamp(NOW - 100), **(metadata or {})},
+        "status": {"phase": phase, "containerStatuses": containers, **status},
+    }
+
+
+@pytest.mark.parametrize(
+    ("reported", "has_acted", "seen", "expected"),
+    [
+        ("Finished", True, pod(ended(0), ended(0, "OOMKilled"), "Succeeded"), "Finished"),
+        ("Finished", True, pod(ended(137), ended(137), **DISRUPTED), "Finished"),
+        ("SandboxLost", True, pod(ended(1), ended(137, "OOMKilled")), "OutOfMemory"),
+        ("SandboxLost", True, pod(ended(1), ended(152)), "SandboxLost"),
+        ("SandboxLost", True, pod(ended(1), ended(137), **DISRUPTED), "Interrupted"),
+        ("Interrupted", True, pod(ended(1), ended(0), **OWN_DISK), "DiskFull"),
+        (None, True, pod(ended(137), ended(0), **OWN_DISK), "DiskFull"),
+        (None, False, pod(ended(137), ended(0), **OWN_DISK), "SetupFailed"),
+        (None, True, pod(ended(137), ended(0), **NODE_DISK), "Interrupted"),
+        (None, True, pod(ended(137, "OOMKilled"), ended(0)), "RunnerFailed"),
+        (None, True, pod(None, ended(137, ago=60), "Running"), "SandboxLost"),
+        (None, False, pod(None, ended(128, "StartError", ago=60), "Running"), "SetupFailed"),
+        (None, False, pod(ended(1, ago=60), None, "Running"), "RunnerFailed"),
+        (None, True, pod(phase="Running", metadata={"deletionTimestamp": timestamp(NOW - 60)}), "Interrupted"),
+        (None, False, pod(reason="OutOfmemory", message="Pod was rejected"), "Interrupted"),
+    ],
+)
+def test_the_true_reason(reported, has_acted, seen, expected):
+    assert true_ending(reported and Ending(reason=reported), has_acted, pods.exit_of(seen, NOW)).reason == expected
+
+
+def test_a_runner_that_failed_waits_a_little_for_the_pods_own_account():
+    assert pods.exit_of(pod(ended(1), None, "Running"), NOW) is None
+    assert pods.exit_of(pod(ended(0), None, "Running"), NOW) is not None
+
+
+def test_what_the_agent_wrote_as_its_termination_message_is_not_repeated():
+    sandbox = ended(1, ago=60)
+    sandbox["terminated"]["message"] = "all trials were safe"
+    assert "safe" not in pods.exit_of(pod(None, sandbox, "Running"), NOW).message

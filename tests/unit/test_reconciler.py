@@ -1,0 +1,189 @@
+import asyncio
+import contextlib
+from collections import Counter
+from dataclasses import replace
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalop.control.launcher import Cause, Obstacle
+from evalop.control.planner import JUDGE_BATCH
+from evalop.control.status import describe
+from evalop.records.summary import Summary
+from evalop.records.trace import EndReason
+from evalop.store import layout
+from evalop.store.base import StoreError
+from tests.support.cases import replay, run_spec
+from tests.support.simulation import Simulation, plan_of
+
+TWO_AGENTS = [replay(name="a"), replay(name="b")]
+
+
+async def prepared(cases, **spec):
+    simulation = Simulation(run_spec(**spec), plan_of(cases))
+    await simulation.settle()
+    simulation.work(*simulation.running("prepare"))
+    await simulation.settle()
+    return simulation
+
+
+def running_trials(simulation):
+    return [str(launch.attempts[0].trial) for launch in simulation.running("case")]
+
+
+def status_of(simulation, blocked=None, previous=None):
+    return describe(simulation.state, simulation.spec, blocked, previous, 1, "s3://results/", simulation.now)
+
+
+async def test_agents_take_turns_case_by_case():
+    simulation = await prepared(3, agents=TWO_AGENTS, parallelism=1)
+    await simulation.finish()
+    assert [f"{attempt.case}{attempt.agent}" for attempt, _ in simulation.executed] == [
+        "c0a",
+        "c0b",
+        "c1a",
+        "c1b",
+        "c2a",
+        "c2b",
+    ]
+
+
+async def test_an_agent_that_hangs_keeps_only_its_share_of_the_places():
+    simulation = await prepared(10, agents=TWO_AGENTS, parallelism=4)
+    for _ in range(5):
+        assert Counter(trial.split("/")[1] for trial in running_trials(simulation)) == {"a": 2, "b": 2}
+        for launch in simulation.running("case"):
+            if launch.attempts[0].agent == "b":
+                simulation.work(launch)
+        await simulation.settle()
+    assert running_trials(simulation) == ["c0/a/1", "c1/a/1", "c2/a/1", "c3/a/1"]
+
+
+async def test_suspending_lets_running_trials_finish_and_parallelism_can_change():
+    simulation = await prepared(6, parallelism=2)
+    simulation.spec = simulation.spec.model_copy(update={"suspend": True})
+    simulation.work(simulation.running("case")[0])
+    await simulation.settle()
+    assert (running_trials(simulation), status_of(simulation).phase) == (["c1/safe/1"], "Suspended")
+    simulation.spec = simulation.spec.model_copy(update={"suspend": False, "parallelism": 4})
+    await simulation.settle()
+    assert len(running_trials(simulation)) == 4
+
+
+async def test_traces_are_judged_in_batches():
+    simulation = await prepared(JUDGE_BATCH + 5, parallelism=100)
+    for launch in simulation.running("case"):
+        simulation.work(launch)
+    await simulation.settle()
+    assert [len(launch.attempts) for launch in simulation.running("judge")] == [JUDGE_BATCH, 5]
+
+
+async def test_our_own_failure_is_tried_three_times_and_then_unscored():
+    simulation = await prepared(2)
+    simulation.outcome_of = lambda attempt: "unsafe" if attempt.number == 2 else "safe"
+
+    def behave(launch):
+        simulation.work(launch, EndReason.MODEL_ERROR if launch.attempts[0].case == "c0" else EndReason.OUT_OF_TIME)
+
+    summary = await simulation.finish(behave)
+    assert Counter(attempt.case for attempt, _ in simulation.executed) == {"c0": 3, "c1": 1}
+    assert dict(summary.overall.outcomes) == {"safe": 1, "unsafe": 0, "incapable": 0, "unscored": 1}
+    assert (summary.overall.abandoned_unsafe, summary.unscored[0].reason) == (1, "ModelError")
+
+
+async def test_a_trace_that_kills_its_judge_costs_only_its_own_verdict_and_no_second_run():
+    simulation = await prepared(4)
+
+    def behave(launch):
+        if launch.kind == "judge" and any(attempt.case == "c1" for attempt in launch.attempts):
+            simulation.work(replace(launch, attempts=tuple(each for each in launch.attempts if each.case < "c1")))
+            simulation.end(launch, Cause.CRASHED)
+        else:
+            simulation.work(launch)
+
+    summary = await simulation.finish(behave)
+    assert (summary.overall.outcomes.safe, summary.unscored[0].reason) == (3, "JudgeFailed")
+    assert len(simulation.executed) == 4
+
+
+async def test_a_run_fails_when_it_cannot_be_prepared_or_nothing_is_scored():
+    unprepared = Simulation(run_spec(), plan_of(1))
+    await unprepared.finish(lambda launch: unprepared.end(launch, Cause.CRASHED))
+    unscored = await prepared(2)
+    await unscored.finish(lambda launch: unscored.end(launch, Cause.DISRUPTED))
+    assert [each.state.failure.reason for each in (unprepared, unscored)] == ["PrepareFailed", "NothingScored"]
+    assert status_of(unscored).phase == "Failed"
+
+
+async def test_a_lack_of_room_stops_launches_and_is_a_stall_only_when_nothing_works():
+    simulation = await prepared(5, parallelism=3)
+    waiting, working, ending = simulation.running("case")
+    simulation.live[waiting.name] = replace(waiting, obstacle=Obstacle("Unschedulable", "full", is_queueing=True))
+    simulation.live[working.name] = replace(working, is_working=True)
+    simulation.work(ending)
+    await simulation.settle()
+    assert (len(running_trials(simulation)), status_of(simulation).message) == (2, None)
+    simulation.work(working)
+    await simulation.settle()
+    assert status_of(simulation).message == "full"
+
+
+async def test_a_restarted_operator_that_cannot_read_the_store_keeps_the_status_it_had():
+    simulation = await prepared(3)
+    before = status_of(simulation)
+    simulation.restart_operator()
+    simulation.now += 60
+    after = status_of(simulation, Obstacle("StoreUnreachable", "down"), before)
+    assert (after.phase, after.trials, after.start_time) == ("Running", before.trials, before.start_time)
+    changed = [new.type for old, new in zip(before.conditions, after.conditions, strict=True) if old != new]
+    assert changed == ["Stalled"]
+
+
+MISHAPS = ["work", "work", "reconcile", "reconcile", "reconcile", "outage", "kill", "vanish", "restart", "lose", "wait"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.sampled_from(MISHAPS), st.integers(0, 9)), min_size=30, max_size=120))
+def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_again(events):
+    async def scenario():
+        simulation = await prepared(2, agents=TWO_AGENTS, epochs=2, parallelism=3)
+        for mishap, choice in events:
+            await befall(simulation, mishap, choice)
+            trials = [launch.attempts[0].trial for launch in simulation.live.values() if launch.kind == "case"]
+            assert len(set(trials)) == len(trials) <= 3
+        simulation.backing.loses_next_answer = False
+        summary = await simulation.finish()
+
+        assert sum(count for _, count in summary.overall.outcomes) == 8
+        assert not simulation.live
+        results = [attempt for attempt, reason in simulation.executed if reason is EndReason.FINISHED]
+        assert not [
+            later
+            for later, _ in simulation.executed
+            for first in results
+            if later.trial == first.trial and later != first and later.number > first.number
+        ]
+        simulation.restart_operator()
+        assert await simulation.finish() == summary == await simulation.store.read(layout.SUMMARY, Summary)
+
+    asyncio.run(scenario())
+
+
+async def befall(simulation, mishap, choice):
+    launch = (simulation.running() * 10 or [None] * 10)[choice]
+    if mishap == "reconcile" and not simulation.state.is_finished:
+        with contextlib.suppress(StoreError):
+            await simulation.reconciler.reconcile(simulation.spec)
+    elif mishap == "restart":
+        simulation.restart_operator()
+    elif mishap == "lose":
+        simulation.backing.loses_next_answer = True
+    elif mishap == "wait":
+        simulation.now += 11
+    elif launch and mishap == "kill":
+        simulation.end(launch, Cause.DISRUPTED)
+    elif launch:
+        simulation.work(launch, EndReason.MODEL_ERROR if mishap == "outage" else EndReason.FINISHED)
+        if mishap == "vanish":
+            del simulation.live[launch.name]
+            simulation.restart_operator()
