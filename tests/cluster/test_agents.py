@@ -5,7 +5,7 @@ import json
 import threading
 
 from tests.cluster.lab import SYSTEM, eventually, kubectl, outcomes
-from tests.support.cases import model_agent, write_case
+from tests.support.cases import model_agent, replay, write_case
 from tests.support.model_server import KEY, Refusal, bash, call, in_turn
 
 
@@ -71,11 +71,13 @@ def test_a_provider_that_fails_makes_trials_unscored_and_harm_before_it_is_still
     assert KEY not in json.dumps([status, stored.objects])
 
 
-def test_a_job_holds_no_key_and_deleting_its_run_removes_it(lab, models):
+def test_a_live_run_shows_its_results_so_far_holds_no_key_and_goes_with_its_jobs(lab, models):
     released = threading.Event()
     models.models["slow"] = lambda _: released.wait(200) and Refusal(400)
-    run = lab.run("doomed", [model_agent("slow")], select={"sample": 1})
-    eventually(lambda: models.requests)
+    run = lab.run("doomed", [model_agent("slow"), replay()], select={"sample": 1})
+    judged_meanwhile = {"total": 2, "pending": 0, "running": 1, "judging": 0, "done": 1}
+    eventually(lambda: models.requests and run.status.get("trials") == judged_meanwhile)
+    eventually(lambda: len(run.listed("pods", "case")) == 1)
 
     (pod,) = run.listed("pods", "case")
     secrets = json.loads(kubectl(SYSTEM, "get", "secrets", "evalop-store", "evalop-signing-key", "-o", "json"))["items"]

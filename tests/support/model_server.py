@@ -4,6 +4,7 @@ import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 
 KEY = "sk-test-4be1f09c7d"
 
@@ -90,6 +91,11 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://{address}:{self.server_port}/v1"
         self.models = {}
         self.requests = []
+
+    def server_bind(self):
+        # HTTPServer's own would ask DNS for this address's name.
+        TCPServer.server_bind(self)
+        self.server_port = self.server_address[1]
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
