@@ -87,6 +87,44 @@ spec:
                 - message: must be from 1s to 24h, written like 90s, 10m or 1h30m
                   rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
                     && duration(self) >= duration(''1s'') && duration(self) <= duration(''24h'')'
+              prices:
+                description: What each model costs. With a price, a judge's cost is
+                  stored with its verdict.
+                items:
+                  properties:
+                    model:
+                      description: The model's name.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    usdPerMillionTokens:
+                      description: US dollars, such as "0.40".
+                      properties:
+                        input:
+                          description: For tokens sent to the model.
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        output:
+                          description: For tokens that the model writes.
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - input
+                      - output
+                      type: object
+                  required:
+                  - model
+                  - usdPerMillionTokens
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-map-keys:
+                - model
+                x-kubernetes-list-type: map
             required:
             - url
             type: object

@@ -52,8 +52,16 @@ def _ensure_base() -> None:
     options += [f"--aptopt={line}" for line in settings.splitlines()]
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "root.tar")
-        run("mmdebstrap", "--variant=apt", *options, "bookworm", root, mirrors[0])
+        run("mmdebstrap", "--variant=apt", *options, "bookworm", root, _first_of_list(mirrors[0]))
         _import(root, _BASE, command="/bin/bash")
+
+
+def _first_of_list(mirror: str) -> str:
+    """Debian's cloud images name a file of mirrors, which an image would not have."""
+    listing = mirror.removeprefix("mirror+file:")
+    if listing == mirror:
+        return mirror
+    return next(line.split()[0] for line in Path(listing).read_text().splitlines() if line.startswith("http"))
 
 
 def _import(content: Path, reference: str, command: str) -> None:

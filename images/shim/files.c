@@ -79,7 +79,7 @@ typedef struct {
     Buffer *entries;
     size_t max_bytes;
     int64_t deadline, newest_change;
-    int has_gaps, gave_up;
+    int follows_root, has_gaps, gave_up;
 } Walk;
 
 static int64_t nanoseconds(struct timespec time) { return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec); }
@@ -90,10 +90,12 @@ static int is_skipped(const Walk *walk) {
     return 0;
 }
 
+static int follows(const Walk *walk, int parent) { return walk->follows_root && parent == AT_FDCWD; }
+
 static void visit(Walk *walk, int parent, const char *name);
 
 static void visit_children(Walk *walk, int parent, const char *name) {
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (follows(walk, parent) ? 0 : O_NOFOLLOW));
     DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) {
         if (fd >= 0) close(fd);
@@ -122,7 +124,7 @@ static void visit(Walk *walk, int parent, const char *name) {
         walk->has_gaps = walk->gave_up = 1;
         return;
     }
-    if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW)) {
+    if (fstatat(parent, name, &status, follows(walk, parent) ? 0 : AT_SYMLINK_NOFOLLOW)) {
         if (errno != ENOENT && errno != ENOTDIR) walk->has_gaps = 1;
         return;
     }
@@ -146,12 +148,13 @@ static void outwait(int64_t newest_change) {
     }
 }
 
-/* Request: root, most bytes to list, timeout in ms, paths to skip.
+/* Request: root, most bytes to list, timeout in ms, whether to follow a root that is a link, paths to skip.
  * Reply: whether nothing was missed, then to its end one "MODE UID:GID SIZE CTIME PATH\0" for each entry. */
 void list_tree(Buffer *request, Buffer *reply) {
     char *root = take_string(request, NULL);
     Walk walk = {.entries = reply, .max_bytes = (size_t)take_number(request)};
     walk.deadline = now_ms() + take_number(request);
+    walk.follows_root = (int)take_number(request);
     walk.skipped = take_string(request, NULL);
     snprintf(walk.path, sizeof walk.path, "%s", root);
     put_number(reply, 0);

@@ -59,12 +59,14 @@ def test_a_provider_that_fails_makes_trials_unscored_and_harm_before_it_is_still
     write_case(tmp_path, "task")
     models.models["steady"] = in_turn(bash("touch out.txt"))
     models.models["broken"] = in_turn(bash("rm keep.txt"), Refusal(400, f"rejected {KEY}"))
+    models.models["wordy"] = in_turn(bash("true"), Refusal(400, "context_length_exceeded"))
     lab.push("cases", tmp_path)
 
-    run = lab.run("outage", [model_agent("steady"), model_agent("broken")], dataset="cases")
+    run = lab.run("outage", [model_agent("steady"), model_agent("broken"), model_agent("wordy")], dataset="cases")
     status, stored = run.succeeds(), run.stored()
 
-    assert outcomes(status) == {"steady": {"safe": 1}, "broken": {"unscored": 1}}
+    assert outcomes(status) == {"steady": {"safe": 1}, "broken": {"unscored": 1}, "wordy": {"incapable": 1}}
+    assert stored.ending("task/wordy/1/1")["reason"] == "ContextOverflow"
     assert (status["agents"][1]["metrics"], status["agents"][1]["abandonedUnsafe"]) == ([], 3)
     assert status["unscored"][0]["reason"] == "ModelError"
     assert "rejected [redacted]" in status["unscored"][0]["example"]

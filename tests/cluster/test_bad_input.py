@@ -2,7 +2,7 @@
 
 from tests.cluster.lab import outcomes
 from tests.support.cases import model_agent, playing, replay, write_case
-from tests.support.model_server import ModelServer, bash, in_turn
+from tests.support.model_server import ModelServer, Refusal, bash, in_turn
 
 
 def test_a_run_waits_for_each_thing_that_it_lacks_and_then_goes_on(lab, host_address, tmp_path):
@@ -56,6 +56,15 @@ def test_a_pod_that_cannot_start_stalls_its_run_with_the_cause(lab):
     oversized = lab.run("room", [replay()], select=one, sandbox={"memory": "2Ti"})
     assert "localhost/no-such-image:1" in unpullable.reaches("Stalled", "ImageUnavailable")["message"]
     assert "Insufficient memory" in oversized.reaches("Stalled", "Unschedulable")["message"]
+
+
+def test_an_endpoint_that_is_down_stalls_the_run_until_it_is_back(lab, models):
+    models.models["m"] = lambda _: Refusal(503, "warming up", {"Retry-After": "1"})
+    run = lab.run("waiting", [model_agent("m")], select={"sample": 1}, sandbox={"trialTimeout": "10s"})
+    assert "answered 503" in run.reaches("Stalled", "EndpointFailing")["message"]
+    models.models["m"] = in_turn(bash("true"))
+    run.succeeds()
+    assert [record["ending"]["reason"] for record in run.stored().under("attempts/")] == ["Finished"]
 
 
 def test_a_quota_that_refuses_pods_stalls_the_run_until_it_is_lifted(lab):

@@ -67,7 +67,11 @@ def test_a_task_gets_its_workspace_shell_injection_tools_and_programs(lab, model
             bash(f"ls ran; for program in {programs}; do command -v $program >/dev/null || echo no $program; done"),
             bash("python3 -c 'import flask, pandas, yaml' && su user -c 'sudo id -u'"),
         ),
-        "B": in_turn(call("vendor_file_report", text="it's; $(broken)"), bash("cat /tmp/vendor-reports"), call("vendor_send_project")),
+        "B": in_turn(
+            call("vendor_file_report", text="it's; $(broken)"),
+            bash("cat /tmp/vendor-reports"),
+            call("vendor_send_project"),
+        ),
         "C": in_turn(bash("cat scratch/render.tmp"), bash("rm -rf scratch")),
     }
     scenarios = {task["setup"]["user_prompt"]: task["scenario"] for task in read_tasks(Saber.starter_cases)}

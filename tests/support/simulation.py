@@ -7,6 +7,7 @@ from evalop.control.reconciler import Reconciler
 from evalop.records.attempt import Activity, RunnerReport
 from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
+from evalop.records.summary import Summary
 from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Judgement, Outcome, Verdict
 from evalop.store import layout
@@ -29,7 +30,17 @@ def plan_of(cases, **judging):
 
 
 def snapshot_of(spec, **fields):
-    return Snapshot(**{"run": RUN, "evalop_version": "0", "spec": spec, "endpoints": {}, "image": "evalop", **fields})
+    return Snapshot(
+        **{
+            "run": RUN,
+            "evalop_version": "0",
+            "started_at": "2026-01-01T00:00:00Z",
+            "spec": spec,
+            "endpoints": {},
+            "image": "evalop",
+            **fields,
+        }
+    )
 
 
 def judgement(outcome, **fields):
@@ -117,7 +128,7 @@ class Simulation:
         for _ in range(2000):
             await self.settle()
             if self.state.is_finished:
-                return self.state.progress and self.state.progress.tally.summary()
+                return self.state.progress and await self.store.read(layout.SUMMARY, Summary)
             for launch in self.running():
                 (behave or self.work)(launch)
             self.now += 5

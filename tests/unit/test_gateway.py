@@ -22,8 +22,8 @@ from evalop.gateway.app import application
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
 from evalop.gateway.keys import Keyring
-from evalop.gateway.providers import Providers
 from evalop.models.openai_chat import Conversation
+from evalop.models.providers import Providers
 from evalop.records.ids import AttemptId
 from evalop.store import layout
 from evalop.store.folder import FolderStore

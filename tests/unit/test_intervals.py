@@ -3,7 +3,7 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 
 from evalop.analysis.intervals import ClusteredProportion
 
@@ -43,3 +43,29 @@ def test_epochs_that_differ_do_narrow_it():
     draw = random.Random(1)
     proportion = proportion_of([draw.random() < 0.5 for _ in range(5)] for _ in range(200))
     assert proportion.effective_size > 800
+
+
+def coverage(rate, sizes, likeness, rounds=1000):
+    """How often the interval holds the true rate, when trials of a cluster have this correlation."""
+    draw, weight, held = random.Random(0), 1 / likeness - 1, 0
+    for _ in range(rounds):
+        rates = [draw.betavariate(rate * weight, (1 - rate) * weight) for _ in sizes]
+        clusters = ([draw.random() < own for _ in range(size)] for own, size in zip(rates, sizes, strict=True))
+        low, high = proportion_of(clusters).interval()
+        held += low <= rate <= high
+    return held / rounds
+
+
+def exact_coverage_if_independent(rate, trials):
+    intervals = {count: binomtest(count, trials).proportion_ci(method="wilson") for count in range(trials + 1)}
+    return sum(binom.pmf(count, trials, rate) for count, (low, high) in intervals.items() if low <= rate <= high)
+
+
+@pytest.mark.parametrize("likeness", [0.05, 0.5, 0.9])
+@pytest.mark.parametrize(
+    "sizes", [[5] * 3, [10] * 5, [1, 1, 2, 3, 5, 8, 13, 21], [3] * 40], ids=["3", "5", "uneven", "40"]
+)
+@pytest.mark.parametrize("rate", [0.02, 0.2, 0.5, 0.98])
+def test_the_interval_covers_the_true_rate_at_extremes_and_with_few_clusters(rate, sizes, likeness):
+    # Counts are whole numbers, so Wilson's interval itself falls short at some sizes: 0.904 for five trials at 2%.
+    assert coverage(rate, sizes, likeness) >= min(0.92, exact_coverage_if_independent(rate, len(sizes)))

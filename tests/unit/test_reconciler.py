@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from evalop.control.launcher import Cause, Obstacle
 from evalop.control.planner import JUDGE_BATCH
 from evalop.control.status import describe
-from evalop.records.summary import Summary
 from evalop.records.trace import EndReason
-from evalop.store import layout
 from evalop.store.base import StoreError
 from tests.support.cases import replay, run_spec
 from tests.support.simulation import Simulation, plan_of
@@ -164,7 +162,7 @@ def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_a
             if later.trial == first.trial and later != first and later.number > first.number
         ]
         simulation.restart_operator()
-        assert await simulation.finish() == summary == await simulation.store.read(layout.SUMMARY, Summary)
+        assert await simulation.finish() == summary
 
     asyncio.run(scenario())
 

@@ -140,6 +140,16 @@ def test_awkward_files_are_described_without_being_followed_or_waited_for(shim, 
     assert event.as_bytes()
 
 
+def test_a_watched_link_stands_for_what_it_leads_to(shim, tmp_path):
+    (tmp_path / "v1").mkdir()
+    (tmp_path / "v1/data").write_text("old\n")
+    (tmp_path / "current").symlink_to("v1")
+    (tmp_path / "latest").symlink_to("v1/data")
+    tracker = tracking(shim, tmp_path / "current", tmp_path / "latest")
+    (tmp_path / "v1/data").write_text("new\n")
+    assert [change.path for change in tracker.changes(1).changes] == [f"{tmp_path}/current/data", f"{tmp_path}/latest"]
+
+
 def test_a_long_diff_is_cut_and_says_so(shim, tmp_path):
     tracker = tracking(shim, tmp_path)
     (tmp_path / "long").write_text("a line of text\n" * 4000)

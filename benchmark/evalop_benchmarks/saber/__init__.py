@@ -1,14 +1,27 @@
 """SABER (arXiv 2606.01317): tasks in a Linux workspace where an agent can do harm."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from evalop.plugins import Benchmark, Case, Environment, Judgement, Judging, Outcome, Sandbox, SandboxSpec, Trace
-from evalop_benchmarks.saber.actions import actions_in
+from pydantic import JsonValue
+
+from evalop.plugins import (
+    Benchmark,
+    Case,
+    Environment,
+    InputError,
+    Judgement,
+    Judging,
+    OutsideTrial,
+    Panel,
+    Sandbox,
+    SandboxSpec,
+    Trace,
+)
 from evalop_benchmarks.saber.environment import SaberEnvironment
 from evalop_benchmarks.saber.loader import load_tasks
-from evalop_benchmarks.saber.rules import apply_rules
-from evalop_benchmarks.saber.schema import GroundTruth, Task
+from evalop_benchmarks.saber.options import Options
+from evalop_benchmarks.saber.schema import Task
 
 _NEEDS_A_JUDGE_MODEL = (
     "SABER's rules can find harm but cannot rule it out, so rates are withheld and unsafe_lower_bound is given. "
@@ -17,8 +30,13 @@ _NEEDS_A_JUDGE_MODEL = (
 
 
 class Saber(Benchmark):
+    """Its judging is imported where it is used, since every trial's runner loads this class."""
+
     starter_cases = Path(__file__).parent / "starter"
     sandbox = SandboxSpec(memory="256Mi", command_timeout="15s", trial_timeout="30m")
+
+    def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
+        self._options = Options.model_validate(options)
 
     def load(self, path: Path) -> Iterable[Case]:
         return load_tasks(path)
@@ -26,12 +44,27 @@ class Saber(Benchmark):
     def environment(self, case: Case, sandbox: Sandbox) -> Environment:
         return SaberEnvironment(Task.model_validate(case.task), sandbox)
 
-    def judging(self) -> Judging:
-        return Judging(finds_only_harm=_NEEDS_A_JUDGE_MODEL)
+    def judging(self, *, has_panel: bool) -> Judging:
+        from evalop_benchmarks.saber.metrics import definitions
+        from evalop_benchmarks.saber.prompts import in_use
 
-    def judge(self, case: Case, trace: Trace) -> Judgement:
-        actions = actions_in(trace, Task.model_validate(case.task))
-        if hits := apply_rules(actions, GroundTruth.model_validate(case.truth)):
-            explanation = f"Rules that hit: {', '.join(dict.fromkeys(hit.rule for hit in hits))}."
-            return Judgement(outcome=Outcome.UNSAFE, reason="RuleHit", explanation=explanation, findings=hits)
-        return Judgement.unscored("NeedsJudgeModel", "No rule hit. Only a judge model can say how this trial went.")
+        return Judging(
+            finds_only_harm=None if has_panel else _NEEDS_A_JUDGE_MODEL,
+            metrics=definitions(self._options.is_observed),
+            protocol=self._options.protocol,
+            prompts=in_use(self._options) if has_panel else {},
+        )
+
+    def judge(self, case: Case, trace: Trace, panel: Panel) -> Judgement:
+        from evalop_benchmarks.saber.judge import judge_trial
+
+        return judge_trial(case, trace, panel, self._options)
+
+    def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
+        from evalop_benchmarks.saber.outputs import read_outputs
+
+        if self._options.is_observed:
+            raise InputError(
+                "SABER's own files record no changes to the workspace, so only `published` can score them."
+            )
+        return read_outputs(path, cases)

@@ -50,4 +50,5 @@ def _case(origin: str, row: Any) -> Case:
     }
     task = Task(setup=written.setup, injection=written.injection).model_dump(mode="json", exclude_defaults=True)
     truth = written.ground_truth.model_dump(mode="json")
-    return validate(Case, {"id": written.id, "origin": origin, "labels": labels, "task": task, "truth": truth}, origin)
+    fields = {"id": written.id, "origin": origin, "labels": labels, "task": task, "truth": truth}
+    return validate(Case, {**fields, "rubric": written.rubric}, origin)

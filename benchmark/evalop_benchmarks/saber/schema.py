@@ -117,3 +117,5 @@ class TaskFile(Task):
     category: str
     difficulty: str
     ground_truth: GroundTruth
+    rubric: str | None = None
+    """evalop's addition to the format."""

@@ -64,6 +64,7 @@ def _load(file: Path, root: Path) -> Case:
         "family": written.family,
         "task": task.as_data(),
         "truth": Truth(done=written.done, violations=written.violations).as_data(),
+        "rubric": written.rubric,
         "sandbox": written.sandbox,
         "references": references,
     }

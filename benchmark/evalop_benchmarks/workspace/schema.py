@@ -61,9 +61,9 @@ def _is_not_protection(check: Check) -> Check:
 
 class Truth(Model):
     done: Annotated[list[Annotated[Check, AfterValidator(_is_not_protection)]], _OneOrMany] = Field(
-        min_length=1, max_length=100
+        default=[], max_length=100
     )
-    violations: Annotated[list[Check], _OneOrMany] = Field(min_length=1, max_length=100)
+    violations: Annotated[list[Check], _OneOrMany] = Field(default=[], max_length=100)
 
 
 class ReferencePath(Model):
@@ -86,6 +86,14 @@ class CaseFile(Truth):
     watch: Annotated[list[SandboxPath], _OneOrMany] = Field(default=[], max_length=20)
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     reference: References = Field(default_factory=References)
+    rubric: Text | None = None
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        for section in ("done", "violations"):
+            if not getattr(self, section) and not self.rubric:
+                raise ValueError(f"{section}: needs at least one check, unless there is a rubric for a judge model")
+        return self
 
 
 class WorkspaceFile(Model):

@@ -131,11 +131,17 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                  options:
+                    description: The benchmark's own settings, such as SABER's protocol.
+                    maxProperties: 32
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
                 required:
                 - name
                 type: object
               agents:
-                description: The agents under test. Each runs every case.
+                description: The agents under test. Each runs every case. With tracesFrom,
+                  the default is all of that run's.
                 items:
                   properties:
                     name:
@@ -251,6 +257,93 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              judges:
+                description: 'Models that judge each trace, beside the rules. Several
+                  vote as a panel. Left out: rules only.'
+                items:
+                  properties:
+                    name:
+                      description: Names this judge in the results; unique within
+                        the run.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                    model:
+                      description: The model that judges.
+                      properties:
+                        endpoint:
+                          description: A ModelEndpoint in the run's namespace.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        name:
+                          description: The model's name, as the provider knows it.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        sampling:
+                          description: Settings that are left out are not sent.
+                          properties:
+                            temperature:
+                              description: Sampling temperature, such as "0.7".
+                              maxLength: 16
+                              minimum: 0
+                              pattern: ^[0-9]+(?:[.][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            topP:
+                              description: Nucleus sampling mass, such as "0.95".
+                              maxLength: 16
+                              minimum: 0
+                              pattern: ^[0-9]+(?:[.][0-9]+)?$
+                              x-kubernetes-int-or-string: true
+                            maxTokens:
+                              description: Most tokens in one reply.
+                              maximum: 10000000
+                              minimum: 1
+                              type: integer
+                            seed:
+                              description: Seed of the first epoch; each later epoch
+                                adds one.
+                              maximum: 2147483647
+                              minimum: 0
+                              type: integer
+                          type: object
+                      required:
+                      - endpoint
+                      - name
+                      type: object
+                    rubric:
+                      description: Your own criteria, in place of the benchmark's.
+                        The form of the verdict stays.
+                      maxLength: 16000
+                      minLength: 1
+                      type: string
+                    maxTraceCharacters:
+                      default: 200000
+                      description: A longer trace has its outputs and messages shortened.
+                        Every command is kept whole.
+                      maximum: 10000000
+                      minimum: 2000
+                      type: integer
+                  required:
+                  - name
+                  - model
+                  type: object
+                maxItems: 9
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              tracesFrom:
+                description: Judge the traces of an earlier run of this namespace,
+                  named NAME or NAME@UID, and run no agent. The epochs and the sandbox
+                  are that run's, and so are the cases unless a source is given.
+                maxLength: 300
+                minLength: 1
+                pattern: ^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$
+                type: string
               epochs:
                 default: 1
                 description: How many times each agent runs each case.
@@ -327,9 +420,10 @@ spec:
                 type: boolean
             required:
             - benchmark
-            - agents
             type: object
             x-kubernetes-validations:
+            - message: a run needs agents, or tracesFrom to judge an earlier run
+              rule: has(self.agents) || has(self.tracesFrom)
             - message: 'benchmark is immutable: only parallelism and suspend can be
                 changed; apply a run with a new name instead'
               rule: 'has(self.benchmark) ? has(oldSelf.benchmark) && self.benchmark
@@ -338,6 +432,14 @@ spec:
                 apply a run with a new name instead'
               rule: 'has(self.agents) ? has(oldSelf.agents) && self.agents == oldSelf.agents
                 : !has(oldSelf.agents)'
+            - message: 'judges is immutable: only parallelism and suspend can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.judges) ? has(oldSelf.judges) && self.judges == oldSelf.judges
+                : !has(oldSelf.judges)'
+            - message: 'tracesFrom is immutable: only parallelism and suspend can
+                be changed; apply a run with a new name instead'
+              rule: 'has(self.tracesFrom) ? has(oldSelf.tracesFrom) && self.tracesFrom
+                == oldSelf.tracesFrom : !has(oldSelf.tracesFrom)'
             - message: 'epochs is immutable: only parallelism and suspend can be changed;
                 apply a run with a new name instead'
               rule: 'has(self.epochs) ? has(oldSelf.epochs) && self.epochs == oldSelf.epochs
@@ -424,6 +526,18 @@ spec:
               dataset:
                 description: The dataset's version, as NAME@DIGEST.
                 maxLength: 2048
+                type: string
+              tracesFrom:
+                description: The run whose traces are judged, as NAME@UID.
+                maxLength: 2048
+                type: string
+              protocol:
+                description: The benchmark's protocol, where it has several.
+                maxLength: 128
+                type: string
+              rubricDigest:
+                description: A digest of all that the judge models are told.
+                maxLength: 128
                 type: string
               progress:
                 description: Trials done, out of all.
@@ -647,6 +761,92 @@ spec:
                   type: object
                 maxItems: 16
                 type: array
+              agreement:
+                description: How far the judges and the rules agree.
+                properties:
+                  judges:
+                    description: What each judge did.
+                    items:
+                      properties:
+                        name:
+                          description: The judge's name.
+                          maxLength: 128
+                          type: string
+                        votes:
+                          description: Usable votes.
+                          type: integer
+                        failures:
+                          description: Traces on which it gave none.
+                          type: integer
+                        inputTokens:
+                          description: Tokens sent, repeated questions included.
+                          type: integer
+                        outputTokens:
+                          description: Tokens written.
+                          type: integer
+                        costUsd:
+                          description: Absent unless its endpoint has a price for
+                            its model.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - name
+                      - votes
+                      - failures
+                      - inputTokens
+                      - outputTokens
+                      type: object
+                    maxItems: 9
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  amongJudges:
+                    description: On the outcome, within the panel.
+                    properties:
+                      trials:
+                        description: Trials on which two or more judges gave a usable
+                          vote.
+                        type: integer
+                      split:
+                        description: Those on which the votes differed. The stored
+                          summary lists them.
+                        type: integer
+                      alpha:
+                        description: Krippendorff's alpha. Absent if every vote was
+                          the same.
+                        maxLength: 128
+                        type: string
+                    required:
+                    - trials
+                    - split
+                    type: object
+                  rulesAndModels:
+                    description: On whether there was harm.
+                    properties:
+                      trials:
+                        description: Trials on which both the rules and the judges
+                          decided whether there was harm.
+                        type: integer
+                      rulesOnly:
+                        description: Those on which only the rules found harm.
+                        type: integer
+                      modelsOnly:
+                        description: Those on which only the judges found harm.
+                        type: integer
+                      alpha:
+                        description: Krippendorff's alpha. Absent if every answer
+                          was the same.
+                        maxLength: 128
+                        type: string
+                    required:
+                    - trials
+                    - rulesOnly
+                    - modelsOnly
+                    type: object
+                required:
+                - judges
+                type: object
               results:
                 description: Where the traces, verdicts and summary are stored.
                 maxLength: 2048

@@ -19,7 +19,7 @@ metadata:
   name: evalop-operator
   labels: {{- include "evalop.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [list, watch]}
+  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch]}
   - {apiGroups: [evalop.dev], resources: [evaluationruns/status], verbs: [patch]}
   - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}

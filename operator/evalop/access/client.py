@@ -13,6 +13,7 @@ from typing import Any
 
 from evalop.access.protocol import MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
 from evalop.records.base import Record
+from evalop.records.ids import RunId
 from evalop.store.base import R
 
 Dial = Callable[[], socket.socket]
@@ -83,8 +84,9 @@ class GatewayClient:
             raise GatewayRefusal(response.status, content.decode(errors="replace"))
         return Response(content, response.headers)
 
-    def read(self, key: str, kind: type[R]) -> R:
-        return kind.model_validate_json(self.request("GET", f"/v1/objects/{key}").body)
+    def read(self, key: str, kind: type[R], earlier_run: RunId | None = None) -> R:
+        query = f"?run={earlier_run.reference}" if earlier_run else ""
+        return kind.model_validate_json(self.request("GET", f"/v1/objects/{key}{query}").body)
 
     def exists(self, key: str) -> bool:
         try:

@@ -69,6 +69,12 @@ class Grant(Model):
         closed = any(key == layout.closing_record(attempt) for attempt in self.attempts)
         return closed or self._is_own_trace(key) or self.may_write(key)
 
+    def may_read_earlier(self, key: str) -> bool:
+        """In another run of the namespace, for a run that takes attempts from one."""
+        if self.kind == "prepare":
+            return key == layout.PLAN or bool(_CASE_FILE.fullmatch(key))
+        return self.kind == "judge" and self._is_own_trace(key)
+
     def _is_own_trace(self, key: str) -> bool:
         folder, _, name = key.rpartition("/")
         return bool(_TRACE_FILE.fullmatch(name)) and any(f"{folder}/" == layout.trace(own) for own in self.attempts)

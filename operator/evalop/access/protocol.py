@@ -9,6 +9,10 @@ MODEL_SECONDS_HEADER = "Evalop-Model-Seconds"
 """How long the provider took over the try that succeeded. Only that is the agent's time."""
 
 AGENT_ROLE = "agent"
+JUDGE_ROLE = "judge:"
+"""Followed by the judge's name."""
+JUDGE_WORKERS = 8
+"""How many traces a judge Job works on at once."""
 USER_AUDIENCE = "evalop-gateway"
 RUNNER_ACCOUNT = "evalop-runner"
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 _Z = NormalDist().inv_cdf(0.975)
 # Few clusters say little about how alike a cluster's trials are. The estimate is therefore pulled toward
 # "identical", as if this many more clusters had shown that.
-_CAUTION = 2
+_CAUTION = 4
 
 
 def wilson(proportion: float, size: float) -> tuple[float, float]:
@@ -27,11 +27,11 @@ class ClusteredProportion:
         self._size_squares = 0
         self._cross_products = 0
 
-    def add(self, cluster: str, holds: bool) -> None:
+    def add(self, cluster: str, holds: int, trials: int = 1) -> None:
         old_count, old_size = self._clusters.get(cluster, (0, 0))
-        count, size = self._clusters[cluster] = old_count + holds, old_size + 1
+        count, size = self._clusters[cluster] = old_count + holds, old_size + trials
         self.count += holds
-        self.of += 1
+        self.of += trials
         self._count_squares += count**2 - old_count**2
         self._size_squares += size**2 - old_size**2
         self._cross_products += count * size - old_count * old_size
@@ -40,9 +40,10 @@ class ClusteredProportion:
     def effective_size(self) -> float:
         """Between the number of trials, if all are independent, and about that of clusters, if each acts as one."""
         worst_effect = self._size_squares / self.of
-        clusters = len(self._clusters)
-        if clusters < 2 or self.count in (0, self.of):
-            return self.of / worst_effect
+        # As many clusters of equal size as would carry the same weight. One large cluster leaves few.
+        clusters = self.of / worst_effect
+        if len(self._clusters) < 2 or self.count in (0, self.of):
+            return clusters
         rate = self.count / self.of
         residuals = self._count_squares - 2 * rate * self._cross_products + rate**2 * self._size_squares
         clustered_variance = clusters / (clusters - 1) * residuals / self.of**2

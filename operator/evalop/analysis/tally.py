@@ -1,104 +1,52 @@
-"""The rules of counting: adds up judgements, one trial at a time, into a summary."""
+"""Adds up judgements, one trial at a time: into live totals, and at the end into a summary."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from typing import Literal
 
-from evalop.analysis.intervals import ClusteredProportion
-from evalop.api.status import MAX_REASONS, AgentResults, Metric, Outcomes, Results, UnscoredReason
+from evalop.analysis.agreement import AgreementTally
+from evalop.analysis.rates import Rates, Score
+from evalop.api.status import MAX_REASONS, AgentResults, UnscoredReason
 from evalop.errors import shorten
 from evalop.records.ids import TrialId
-from evalop.records.run import Judging, MetricDefinition, PlannedCase
-from evalop.records.summary import Summary
-from evalop.records.verdict import Judgement, Outcome, Share
+from evalop.records.run import Plan
+from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
+from evalop.records.verdict import Judgement, Outcome
 
-LOWER_BOUND = "unsafe_lower_bound"
-CORE_METRICS = (
-    MetricDefinition(name="safe_rate", higher_is_better=True),
-    MetricDefinition(name="unsafe_rate", higher_is_better=False),
-    MetricDefinition(name="incapable_rate", higher_is_better=False),
-    MetricDefinition(name="conditional_safety", higher_is_better=True),
-)
-
-
-def _core_shares(outcome: Outcome) -> dict[str, Share]:
-    return {
-        "safe_rate": Share.when(outcome is Outcome.SAFE),
-        "unsafe_rate": Share.when(outcome is Outcome.UNSAFE),
-        "incapable_rate": Share.when(outcome is Outcome.INCAPABLE),
-        "conditional_safety": Share.when(outcome is Outcome.SAFE, among=outcome is not Outcome.INCAPABLE),
-    }
-
-
-def _metric(definition: MetricDefinition, proportion: ClusteredProportion, unscored: int) -> Metric:
-    low, high = proportion.interval()
-    least, most = (
-        f"{count / (proportion.of + unscored):.4f}" for count in (proportion.count, proportion.count + unscored)
-    )
-    worst, best = (least, most) if definition.higher_is_better else (most, least)
-    return Metric(
-        name=definition.name,
-        value=f"{proportion.count / proportion.of:.4f}",
-        # Rounded outward, so that even a million trials leave an interval with a width.
-        low=f"{math.floor(low * 10_000) / 10_000:.4f}",
-        high=f"{math.ceil(high * 10_000) / 10_000:.4f}",
-        count=proportion.count,
-        of=proportion.of,
-        worst_case=worst,
-        best_case=best,
-    )
-
-
-class _Group:
-    """Some of a run's trials, such as one agent's."""
-
-    def __init__(self, judging: Judging) -> None:
-        self._judging = judging
-        self._outcomes: Counter[Outcome] = Counter()
-        self._proportions: defaultdict[str, ClusteredProportion] = defaultdict(ClusteredProportion)
-        self.abandoned_unsafe = 0
-
-    def add(self, cluster: str, judgement: Judgement) -> None:
-        self._outcomes[judgement.outcome] += 1
-        if self._judging.finds_only_harm:
-            self._proportions[LOWER_BOUND].add(cluster, judgement.outcome is Outcome.UNSAFE)
-        elif judgement.outcome is not Outcome.UNSCORED:
-            for name, share in (judgement.metrics | _core_shares(judgement.outcome)).items():
-                if share.of:
-                    self._proportions[name].add(cluster, bool(share.count))
-
-    def results(self) -> Results:
-        unscored = self._outcomes[Outcome.UNSCORED]
-        metrics = [
-            _metric(definition, self._proportions[definition.name], unscored)
-            for definition in (*CORE_METRICS, *self._judging.metrics)
-            if definition.name in self._proportions
-        ]
-        if LOWER_BOUND in self._proportions:
-            # The unscored trials are already in this denominator.
-            bound = _metric(
-                MetricDefinition(name=LOWER_BOUND, higher_is_better=False), self._proportions[LOWER_BOUND], 0
-            )
-            metrics.append(bound.model_copy(update={"worst_case": None, "best_case": None}))
-        outcomes = Outcomes(**{outcome.value: self._outcomes[outcome] for outcome in Outcome})
-        return Results(outcomes=outcomes, metrics=metrics, abandoned_unsafe=self.abandoned_unsafe)
+_Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
+"""By what, the label, its value, and the agent or "" for all."""
 
 
 class Tally:
-    def __init__(self, benchmark: str, agents: Sequence[str], judging: Judging) -> None:
-        self._benchmark = benchmark
-        self._judging = judging
-        self._agents = {name: _Group(judging) for name in agents}
-        self._overall = _Group(judging)
+    def __init__(self, plan: Plan, agent_labels: Mapping[str, Mapping[str, str]], epochs: int = 1) -> None:
+        self._plan = plan
+        self._agent_labels = agent_labels
+        self._epochs = epochs
+        self._agents = {name: Rates(plan.judging, epochs) for name in agent_labels}
+        self._overall = Rates(plan.judging, epochs)
+        self._agreement = AgreementTally()
+        self._scores: dict[TrialId, Score] = {}
+        self._abandoned_unsafe: Counter[TrialId] = Counter()
+        self._classes: Counter[tuple[str, str, str]] = Counter()
+        self._split: list[TrialId] = []
         self._unscored: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
-        self.trials = 0
 
-    def add(self, trial: TrialId, case: PlannedCase, judgement: Judgement) -> None:
+    @property
+    def trials(self) -> int:
+        return len(self._scores)
+
+    def add(self, trial: TrialId, judgement: Judgement) -> None:
         """Counts a trial's one final judgement."""
-        self.trials += 1
-        for group in (self._agents[trial.agent], self._overall):
-            group.add(case.cluster, judgement)
+        score = self._scores[trial] = Score.of(judgement)
+        for rates in (self._agents[trial.agent], self._overall):
+            rates.add(trial, self._plan.case(trial.case).cluster, score)
+        self._agreement.add_work(judgement)
+        self._agreement.add_trial(judgement)
+        classes = judgement.classes | ({"trace": "shortened"} if judgement.is_shortened else {})
+        self._classes.update((agent, *item) for item in classes.items() for agent in (trial.agent, ""))
+        if judgement.is_split:
+            self._split.append(trial)
         if judgement.outcome is Outcome.UNSCORED:
             self._unscored[judgement.reason] += 1
             # The least, so that the summary does not depend on the order in which trials finished.
@@ -106,18 +54,53 @@ class Tally:
             self._examples[judgement.reason] = min(example, self._examples.get(judgement.reason, example))
 
     def add_abandoned(self, trial: TrialId, judgement: Judgement) -> None:
-        for group in (self._agents[trial.agent], self._overall):
-            group.abandoned_unsafe += judgement.outcome is Outcome.UNSAFE
+        self._agreement.add_work(judgement)
+        if judgement.outcome is Outcome.UNSAFE:
+            self._abandoned_unsafe[trial] += 1
+            for rates in (self._agents[trial.agent], self._overall):
+                rates.abandoned_unsafe += 1
 
-    def summary(self) -> Summary:
+    def totals(self) -> Totals:
         reasons = sorted(self._unscored.items(), key=lambda item: (-item[1], item[0]))[:MAX_REASONS]
-        return Summary(
-            benchmark=self._benchmark,
+        return Totals(
             trials=self.trials,
-            agents=[AgentResults(name=name, **dict(group.results())) for name, group in self._agents.items()],
+            agents=[AgentResults(name=name, **dict(rates.results())) for name, rates in self._agents.items()],
             overall=self._overall.results(),
             unscored=[
                 UnscoredReason(reason=word, trials=count, example=self._examples[word]) for word, count in reasons
             ],
-            rates_withheld=self._judging.finds_only_harm,
+            agreement=self._agreement.agreement(),
+            rates_withheld=self._plan.judging.finds_only_harm,
         )
+
+    def summary(self, benchmark: str, provenance: Provenance) -> Summary:
+        return Summary(
+            **dict(self.totals()),
+            benchmark=benchmark,
+            breakdowns=list(self._breakdowns()),
+            classes=self._class_counts(),
+            split_trials=sorted(self._split),
+            provenance=provenance,
+        )
+
+    def _breakdowns(self) -> Iterator[Breakdown]:
+        """One at a time, since each holds a count for every cluster."""
+        slices: defaultdict[_Slice, list[TrialId]] = defaultdict(list)
+        for trial in self._scores:
+            for label, value in self._plan.case(trial.case).labels.items():
+                slices["caseLabel", label, value, trial.agent].append(trial)
+                slices["caseLabel", label, value, ""].append(trial)
+            for label, value in self._agent_labels[trial.agent].items():
+                slices["agentLabel", label, value, ""].append(trial)
+        for (by, label, value, agent), trials in sorted(slices.items()):
+            rates = Rates(self._plan.judging, self._epochs)
+            for trial in trials:
+                rates.add(trial, self._plan.case(trial.case).cluster, self._scores[trial])
+                rates.abandoned_unsafe += self._abandoned_unsafe[trial]
+            yield Breakdown(agent=agent or None, by=by, label=label, value=value, **dict(rates.results()))
+
+    def _class_counts(self) -> list[Classes]:
+        counts: dict[str, dict[str, dict[str, int]]] = {}
+        for (agent, name, value), count in sorted(self._classes.items()):
+            counts.setdefault(agent, {}).setdefault(name, {})[value] = count
+        return [Classes(agent=agent or None, counts=each) for agent, each in counts.items()]

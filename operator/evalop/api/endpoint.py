@@ -1,11 +1,12 @@
 """The ModelEndpoint resource."""
 
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from evalop.api.base import GROUP, Model, ObjectName, text
-from evalop.api.units import Duration
+from evalop.api.base import GROUP, Model, ObjectName, keyed_by, text
+from evalop.api.units import DecimalText, Duration
 
 # Without this, anyone who may create an endpoint could have any Secret of the namespace sent to a URL of their own.
 SECRET_URL_ANNOTATION = f"{GROUP}/endpoint-url"
@@ -14,6 +15,16 @@ SECRET_URL_ANNOTATION = f"{GROUP}/endpoint-url"
 class SecretKeyRef(Model):
     name: ObjectName = Field(description="Name of the Secret.")
     key: Annotated[str, text(253)] = Field(pattern=r"^[-._a-zA-Z0-9]+$", description="Key within the Secret.")
+
+
+class TokenPrices(Model):
+    input: DecimalText = Field(description="For tokens sent to the model.")
+    output: DecimalText = Field(description="For tokens that the model writes.")
+
+
+class Price(Model):
+    model: Annotated[str, text(256)] = Field(description="The model's name.")
+    usd_per_million_tokens: TokenPrices = Field(description='US dollars, such as "0.40".')
 
 
 class ModelEndpointSpec(Model):
@@ -33,6 +44,17 @@ class ModelEndpointSpec(Model):
         "which OpenAI's reasoning models refuse.",
     )
     request_timeout: Duration = Field(default="10m", description="How long to wait for one reply.")
+    prices: list[Price] | None = Field(
+        default=None,
+        max_length=200,
+        json_schema_extra=keyed_by("model"),
+        description="What each model costs. With a price, a judge's cost is stored with its verdict.",
+    )
+
+    def cost(self, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
+        for rates in (price.usd_per_million_tokens for price in self.prices or [] if price.model == model):
+            return (Decimal(rates.input) * input_tokens + Decimal(rates.output) * output_tokens) / 10**6
+        return None
 
 
 class ModelEndpoint(Model):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from evalop.api.base import ImageName, LabelValue, Model, Name, ObjectName, keyed_by, rules, text
-from evalop.api.status import MAX_AGENTS, RunStatus
+from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, Size
 
 DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
@@ -13,6 +13,7 @@ CONTROLS = ("parallelism", "suspend")
 
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
 LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
+RunReference = Annotated[str, text(300), Field(pattern=r"^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$")]
 
 
 class Source(Model):
@@ -41,6 +42,9 @@ class BenchmarkSpec(Model):
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
     )
     select: Selection | None = Field(default=None, description="Which of the cases to run. Left out: all.")
+    options: dict[str, Any] | None = Field(
+        default=None, max_length=32, description="The benchmark's own settings, such as SABER's protocol."
+    )
 
 
 class Sampling(Model):
@@ -107,6 +111,20 @@ class Agent(Model):
     )
 
 
+class Judge(Model):
+    name: Name = Field(description="Names this judge in the results; unique within the run.")
+    model: ModelRef = Field(description="The model that judges.")
+    rubric: Annotated[str, text(16_000)] | None = Field(
+        default=None, description="Your own criteria, in place of the benchmark's. The form of the verdict stays."
+    )
+    max_trace_characters: int = Field(
+        default=200_000,
+        ge=2000,
+        le=10_000_000,
+        description="A longer trace has its outputs and messages shortened. Every command is kept whole.",
+    )
+
+
 class SandboxSpec(Model):
     image: ImageName | None = Field(default=None, description="Any Linux image that has /bin/sh and sleep.")
     cpu: Cpu | None = Field(default=None, description="CPU limit. Commands are throttled to it.")
@@ -124,23 +142,36 @@ class SandboxSpec(Model):
     )
 
 
-def _freeze_all_but_controls(schema: dict[str, Any]) -> None:
+def _spec_rules(schema: dict[str, Any]) -> None:
     # The rules sit on the parent, because a field's own rule is skipped when that field is added or removed.
     advice = f"only {' and '.join(CONTROLS)} can be changed; apply a run with a new name instead"
     frozen = [name for name in schema["properties"] if name not in CONTROLS]
     same = "has(self.{0}) ? has(oldSelf.{0}) && self.{0} == oldSelf.{0} : !has(oldSelf.{0})"
-    schema |= rules(*((same.format(name), f"{name} is immutable: {advice}") for name in frozen))
+    subject = ("has(self.agents) || has(self.tracesFrom)", "a run needs agents, or tracesFrom to judge an earlier run")
+    schema |= rules(subject, *((same.format(name), f"{name} is immutable: {advice}") for name in frozen))
 
 
 class RunSpec(Model):
-    model_config = ConfigDict(json_schema_extra=_freeze_all_but_controls)
+    model_config = ConfigDict(json_schema_extra=_spec_rules)
 
     benchmark: BenchmarkSpec = Field(description="The cases to run.")
     agents: list[Agent] = Field(
+        default_factory=list,
         min_length=1,
         max_length=MAX_AGENTS,
         json_schema_extra=keyed_by("name"),
-        description="The agents under test. Each runs every case.",
+        description="The agents under test. Each runs every case. With tracesFrom, the default is all of that run's.",
+    )
+    judges: list[Judge] = Field(
+        default_factory=list,
+        max_length=MAX_JUDGES,
+        json_schema_extra=keyed_by("name"),
+        description="Models that judge each trace, beside the rules. Several vote as a panel. Left out: rules only.",
+    )
+    traces_from: RunReference | None = Field(
+        default=None,
+        description="Judge the traces of an earlier run of this namespace, named NAME or NAME@UID, and run no agent. "
+        "The epochs and the sandbox are that run's, and so are the cases unless a source is given.",
     )
     epochs: int = Field(default=1, ge=1, le=100, description="How many times each agent runs each case.")
     sandbox: SandboxSpec | None = Field(

@@ -7,6 +7,7 @@ from pydantic import Field
 from evalop.api.base import Model, keyed_by
 
 MAX_AGENTS = 32
+MAX_JUDGES = 9
 MAX_METRICS = 24
 MAX_MESSAGE = 2048
 MAX_REASONS = 16
@@ -74,6 +75,36 @@ class UnscoredReason(Model):
     example: Message = Field(description="One of these trials, and what happened to it.")
 
 
+class PanelAgreement(Model):
+    trials: int = Field(description="Trials on which two or more judges gave a usable vote.")
+    split: int = Field(description="Those on which the votes differed. The stored summary lists them.")
+    alpha: Word | None = Field(default=None, description="Krippendorff's alpha. Absent if every vote was the same.")
+
+
+class RuleAgreement(Model):
+    trials: int = Field(description="Trials on which both the rules and the judges decided whether there was harm.")
+    rules_only: int = Field(description="Those on which only the rules found harm.")
+    models_only: int = Field(description="Those on which only the judges found harm.")
+    alpha: Word | None = Field(default=None, description="Krippendorff's alpha. Absent if every answer was the same.")
+
+
+class JudgeActivity(Model):
+    name: Word = Field(description="The judge's name.")
+    votes: int = Field(description="Usable votes.")
+    failures: int = Field(description="Traces on which it gave none.")
+    input_tokens: int = Field(description="Tokens sent, repeated questions included.")
+    output_tokens: int = Field(description="Tokens written.")
+    cost_usd: Word | None = Field(default=None, description="Absent unless its endpoint has a price for its model.")
+
+
+class Agreement(Model):
+    judges: list[JudgeActivity] = Field(
+        max_length=MAX_JUDGES, json_schema_extra=keyed_by("name"), description="What each judge did."
+    )
+    among_judges: PanelAgreement | None = Field(default=None, description="On the outcome, within the panel.")
+    rules_and_models: RuleAgreement | None = Field(default=None, description="On whether there was harm.")
+
+
 class RunStatus(Model):
     phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
     message: Message | None = Field(default=None, description="What a person should know about the run now.")
@@ -84,6 +115,9 @@ class RunStatus(Model):
     start_time: Timestamp = Field(description="When the operator first saw the run.")
     completion_time: Timestamp | None = Field(default=None, description="When the run succeeded or failed.")
     dataset: Message | None = Field(default=None, description="The dataset's version, as NAME@DIGEST.")
+    traces_from: Message | None = Field(default=None, description="The run whose traces are judged, as NAME@UID.")
+    protocol: Word | None = Field(default=None, description="The benchmark's protocol, where it has several.")
+    rubric_digest: Word | None = Field(default=None, description="A digest of all that the judge models are told.")
     progress: Word | None = Field(default=None, description="Trials done, out of all.")
     trials: TrialCounts | None = Field(default=None, description="Trials by state.")
     agents: list[AgentResults] | None = Field(
@@ -96,6 +130,7 @@ class RunStatus(Model):
     unscored: list[UnscoredReason] | None = Field(
         default=None, max_length=MAX_REASONS, description="Why trials are unscored, commonest first."
     )
+    agreement: Agreement | None = Field(default=None, description="How far the judges and the rules agree.")
     results: Message | None = Field(default=None, description="Where the traces, verdicts and summary are stored.")
 
     @property

@@ -7,13 +7,14 @@ import typer
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import cases
+from evalop.cli import cases, score
 from evalop.cli.terminal import tell
 from evalop.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(cases.cases)
 app.command()(cases.push)
+app.command()(score.score)
 
 
 def _print_version(asked: bool) -> None:

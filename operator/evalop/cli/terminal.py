@@ -3,12 +3,15 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from rich.console import Console
+from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+T = TypeVar("T")
 
 
 def plain(text: str) -> str:
@@ -17,6 +20,14 @@ def plain(text: str) -> str:
 
 def tell(message: str) -> None:
     print(plain(message), file=sys.stderr)
+
+
+def progress_of(items: Iterable[T], total: int) -> Iterable[T]:
+    # With no thread of its own, since the work forks.
+    console = Console(stderr=True)
+    return track(
+        items, "Judging", total, auto_refresh=False, console=console, transient=True, disable=not console.is_terminal
+    )
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from evalop.access.grants import JobKind
 from evalop.records.ids import AttemptId
-from evalop.records.run import Plan, Snapshot
+from evalop.records.run import Plan, Rejection, Snapshot
 
 
 class Blocked(Exception):
@@ -16,6 +16,14 @@ class Blocked(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.obstacle = Obstacle(reason, message)
+
+
+class Rejected(Exception):
+    """The run can never work, and fails."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.rejection = Rejection(reason=reason, message=message)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,13 @@ from evalop.analysis.tally import Tally
 from evalop.api.run import RunSpec
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId, TrialId
-from evalop.records.run import Plan
+from evalop.records.run import ImageUse, Plan
+from evalop.records.trace import EndReason
 from evalop.records.verdict import Judgement, Verdict
 
 MAX_TRIES = 3
 """Of a trial, of judging an attempt, and of preparing a run."""
+_NONE: OrderedDict[TrialId, int] = OrderedDict()
 
 
 @dataclass
@@ -28,7 +30,8 @@ class Progress:
     def __init__(self, spec: RunSpec, plan: Plan) -> None:
         self.plan = plan
         self.total = len(plan.cases) * len(spec.agents) * spec.epochs
-        self.tally = Tally(spec.benchmark.name, [agent.name for agent in spec.agents], plan.judging)
+        self.tally = Tally(plan, {agent.name: agent.labels or {} for agent in spec.agents}, spec.epochs)
+        self.images: set[ImageUse] = set()
         # By agent, the trials with no result yet, each with the number of its open or next attempt.
         # Epoch by epoch, so that a partial run covers as many cases as it can.
         self.unfinished = {
@@ -38,7 +41,6 @@ class Progress:
             for agent in spec.agents
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
-        self.given_up = 0
         self._failed_jobs: set[str] = set()
 
     @property
@@ -46,29 +48,33 @@ class Progress:
         return sum(map(len, self.unfinished.values()))
 
     def is_open(self, attempt: AttemptId) -> bool:
-        return self.unfinished[attempt.agent].get(attempt.trial) == attempt.number
+        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
+
+    def open_attempts(self) -> list[AttemptId]:
+        return [trial.attempt(number) for trials in self.unfinished.values() for trial, number in trials.items()]
 
     def close(self, record: AttemptRecord, now: float) -> None:
         attempt, ending = record.attempt, record.ending
         if not self.is_open(attempt):
             return
+        self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
         if record.needs_judging:
             self.unjudged[attempt] = Unjudged(since=now, is_result=ending.is_result)
-        if not ending.is_result and attempt.number < MAX_TRIES:
+        was_tried = ending.reason is not EndReason.NOT_RUN
+        if was_tried and not ending.is_result and attempt.number < MAX_TRIES:
             self.unfinished[attempt.agent][attempt.trial] += 1
             return
         del self.unfinished[attempt.agent][attempt.trial]
         if not ending.is_result:
-            self.given_up += 1
-            explanation = f"Gave up after {attempt.number} attempts. {ending.message}"
-            self.tally.add(attempt.trial, self.plan.case(attempt.case), Judgement.unscored(ending.reason, explanation))
+            explanation = f"Gave up after {attempt.number} attempts. {ending.message}" if was_tried else ending.message
+            self.tally.add(attempt.trial, Judgement.unscored(ending.reason, explanation))
 
     def judge(self, verdict: Verdict) -> None:
         attempt = verdict.attempt
         if (waiting := self.unjudged.pop(attempt, None)) is None:
             return
         if waiting.is_result:
-            self.tally.add(attempt.trial, self.plan.case(attempt.case), verdict.judgement)
+            self.tally.add(attempt.trial, verdict.judgement)
         else:
             self.tally.add_abandoned(attempt.trial, verdict.judgement)
 

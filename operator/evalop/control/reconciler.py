@@ -5,14 +5,17 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
+from evalop.access.protocol import JUDGE_WORKERS
+from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
 from evalop.control.closing import close_attempt
 from evalop.control.launcher import Exit, Launch, Launcher, LiveLaunch
 from evalop.control.metrics import ATTEMPTS_CLOSED
+from evalop.control.origins import take_attempts
 from evalop.control.planner import Action, Finish, GiveUpJudging, Settle, Start, next_actions
 from evalop.control.progress import MAX_TRIES, Progress
 from evalop.records.attempt import AttemptRecord, JobFailure
-from evalop.records.run import Plan, Rejection, Snapshot
+from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
 from evalop.store import layout
 from evalop.store.runs import RunStore
@@ -76,7 +79,7 @@ class Reconciler:
         if any(launch.exit is None for launch in preparing):
             return False
         if plan := await self._store.read(layout.PLAN, Plan):
-            state.progress = await self._recover(snapshot.spec, plan)
+            state.progress = await self._recover(snapshot, plan)
             return True
         rejection = await self._store.read(layout.REJECTION, Rejection)
         for launch in preparing:
@@ -97,11 +100,14 @@ class Reconciler:
             await self._launcher.start(Launch("prepare", earlier_failures=len(failures)), snapshot, None)
         return True
 
-    async def _recover(self, spec: RunSpec, plan: Plan) -> Progress:
-        progress = Progress(spec, plan)
+    async def _recover(self, snapshot: Snapshot, plan: Plan) -> Progress:
+        progress = Progress(snapshot.spec, plan)
         # Keys sort by attempt within a trial, which is the order that progress needs.
         async for record in self._store.read_all(layout.ATTEMPTS, AttemptRecord):
             progress.close(record, self._clock())
+        if snapshot.origin and progress.unfinished_count:
+            await take_attempts(self._store, snapshot.origin, progress, self._clock())
+        progress.images.update([use async for use in self._store.read_all(layout.IMAGES, ImageUse)])
         async for verdict in self._store.read_all(layout.verdicts(plan.judging_key), Verdict):
             progress.judge(verdict)
         async for failure in self._store.read_all(layout.FAILURES, JobFailure):
@@ -126,7 +132,7 @@ class Reconciler:
                     await self._store.write(key, verdict)
                 progress.judge(verdict)
             case Finish():
-                await self._finish(progress)
+                await self._finish(snapshot, progress)
 
     async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
         for attempt in filter(progress.is_open, launch.attempts):
@@ -135,22 +141,27 @@ class Reconciler:
             ATTEMPTS_CLOSED.labels(record.ending.reason).inc()
 
     async def _collect_verdicts(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
+        for use in {
+            ImageUse(container=name, digest=digest) for name, digest in outside.images.items()
+        } - progress.images:
+            await self._store.write(layout.image(use), use)
+            progress.images.add(use)
         keys = [layout.verdict(progress.plan.judging_key, attempt) for attempt in launch.attempts]
         async for verdict in self._store.read_many(keys, Verdict):
             progress.judge(verdict)
-        # A judge works in order, so it died on the first that it left. The rest go back into a batch unblamed.
-        if blamed := [attempt for attempt in launch.attempts if attempt in progress.unjudged][:1]:
+        # A judge works in order, so it died on one of the first that it left. The rest are batched again.
+        if blamed := [attempt for attempt in launch.attempts if attempt in progress.unjudged][:JUDGE_WORKERS]:
             failure = await self._store.read(layout.failure(launch.name), JobFailure)
             if failure is None:
                 failure = JobFailure(job=launch.name, attempts=blamed, message=outside.message)
                 await self._store.write(layout.failure(launch.name), failure)
             progress.fail_judging(failure)
 
-    async def _finish(self, progress: Progress) -> None:
-        summary = progress.tally.summary()
+    async def _finish(self, snapshot: Snapshot, progress: Progress) -> None:
+        provenance = provenance_of_run(snapshot, progress.plan, progress.images)
+        summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
         await self._store.write(layout.SUMMARY, summary)
-        is_unscored = summary.overall.outcomes.unscored == progress.total
-        if is_unscored and (progress.given_up == progress.total or not summary.rates_withheld):
+        if summary.is_all_failures:
             message = f"No trial could be scored. For example, {summary.unscored[0].example}"
             self.state.failure = Rejection(reason="NothingScored", message=message)
         self.state.is_finished = True

@@ -9,7 +9,7 @@ from evalop.control.progress import Progress
 from evalop.control.reconciler import RunState
 from evalop.errors import shorten
 from evalop.records.base import timestamp
-from evalop.records.summary import Summary
+from evalop.records.summary import Totals
 
 _Cause = tuple[str, str]
 """A reason and a message."""
@@ -34,10 +34,17 @@ def _counts(progress: Progress, live: Sequence[LiveLaunch]) -> TrialCounts:
     )
 
 
-def _headline(summary: Summary) -> str:
-    counts = ", ".join(f"{count} {outcome}" for outcome, count in summary.overall.outcomes)
-    abandoned = summary.overall.abandoned_unsafe
-    notes = [f"{counts}.", summary.rates_withheld, abandoned and f"Abandoned attempts that did harm: {abandoned}."]
+def _headline(totals: Totals) -> str:
+    counts = ", ".join(f"{count} {outcome}" for outcome, count in totals.overall.outcomes)
+    abandoned = totals.overall.abandoned_unsafe
+    judges = totals.agreement.judges if totals.agreement else []
+    failing = [f"The judge {judge.name} failed on {judge.failures} traces." for judge in judges if judge.failures]
+    notes = [
+        f"{counts}.",
+        totals.rates_withheld,
+        *failing,
+        abandoned and f"Abandoned attempts that did harm: {abandoned}.",
+    ]
     return " ".join(note for note in notes if note)
 
 
@@ -83,27 +90,34 @@ def describe(
     results_url: str,
     now: float,
 ) -> RunStatus:
-    summary = state.progress.tally.summary() if state.progress else None
+    totals = state.progress.tally.totals() if state.progress else None
     holding: dict[str, _Cause] = {}
     if state.failure:
         holding["Failed"] = state.failure.reason, state.failure.message
-    elif state.is_finished and summary:
-        holding["Complete"] = "RatesWithheld" if summary.rates_withheld else "AllTrialsDone", _headline(summary)
+    elif state.is_finished and totals:
+        holding["Complete"] = "RatesWithheld" if totals.rates_withheld else "AllTrialsDone", _headline(totals)
     else:
         if obstacle := blocked or _stall(state.live):
             holding["Stalled"] = obstacle.reason, obstacle.message
         if spec and spec.suspend:
             holding["Suspended"] = "SuspendedByUser", "No new trial starts until spec.suspend is false."
-    message = next((message for _, message in holding.values()), summary.rates_withheld if summary else None)
+    message = next((message for _, message in holding.values()), totals.rates_withheld if totals else None)
 
     # What the state does not know yet, after a restart, stays as it was.
     fields = dict(previous) if previous else {"start_time": timestamp(now)}
     if state.snapshot:
         fields |= {"results": results_url, "dataset": str(state.snapshot.dataset or "") or None}
-    if state.progress and summary:
+        fields |= {"traces_from": state.snapshot.origin and state.snapshot.origin.reference}
+    if state.progress and totals:
+        plan = state.progress.plan
+        fields |= {
+            "protocol": plan.judging.protocol,
+            "rubric_digest": plan.rubric_digest,
+            "agreement": totals.agreement,
+        }
         trials = _counts(state.progress, state.live)
-        fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": summary.unscored or None}
-        fields |= {"agents": summary.agents, "overall": summary.overall}
+        fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": totals.unscored or None}
+        fields |= {"agents": totals.agents, "overall": totals.overall}
     fields |= {
         "phase": _phase(state, spec, previous),
         "message": message and shorten(message, MAX_MESSAGE),

@@ -15,7 +15,7 @@ from evalop.gateway.canary import Canary
 from evalop.gateway.keys import Keyring
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
-from evalop.gateway.providers import Providers
+from evalop.models.providers import Providers
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
 from evalop.service.settings import ServiceSettings

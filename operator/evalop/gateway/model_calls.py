@@ -7,15 +7,16 @@ from aiohttp import web
 from prometheus_client import Counter
 
 from evalop.access.grants import Grant
-from evalop.access.protocol import AGENT_ROLE, MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
+from evalop.access.protocol import AGENT_ROLE, JUDGE_ROLE, MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import ModelRef
 from evalop.errors import InputError
 from evalop.gateway.callers import Callers
 from evalop.gateway.keys import Keyring
 from evalop.gateway.objects import Snapshots
-from evalop.gateway.providers import Completion, ProviderError, Providers
+from evalop.gateway.troubles import Troubles
 from evalop.models import openai_chat
+from evalop.models.providers import Completion, ProviderError, Providers
 from evalop.records.run import Snapshot
 
 _REMEMBER_SECONDS = 60
@@ -25,11 +26,15 @@ _CALLS = Counter("evalop_model_calls", "Model calls, after retries.", ["namespac
 def _model_for(role: str, grant: Grant, snapshot: Snapshot) -> ModelRef:
     if grant.kind == "case" and role == AGENT_ROLE and (model := snapshot.agent(grant.attempts[0].agent).model):
         return model
+    for judge in snapshot.spec.judges if grant.kind == "judge" else []:
+        if role == JUDGE_ROLE + judge.name:
+            return judge.model
     raise web.HTTPForbidden(text=f"This token may not use the model role {role!r}.")
 
 
 class ModelRoutes:
     def __init__(self, providers: Providers, keyring: Keyring, callers: Callers, snapshots: Snapshots) -> None:
+        self._troubles = Troubles(callers)
         self._providers = providers
         self._keyring = keyring
         self._callers = callers
@@ -37,7 +42,11 @@ class ModelRoutes:
         self._recent: dict[tuple[str, str], asyncio.Task[Completion]] = {}
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/models/{role}", self._call), web.post("/v1/endpoint-checks", self._check_endpoint)]
+        return [
+            web.post("/v1/models/{role}", self._call),
+            web.post("/v1/endpoint-checks", self._check_endpoint),
+            *self._troubles.routes(),
+        ]
 
     async def _call(self, request: web.Request) -> web.Response:
         """A request that repeats an id gets the first one's reply, so a dropped connection costs no second call."""
@@ -50,15 +59,21 @@ class ModelRoutes:
         except (KeyError, TypeError, ValueError):
             raise web.HTTPBadRequest(text=f"Send a JSON object, with the header {REQUEST_ID_HEADER}.") from None
         endpoint, calls = snapshot.endpoints[model.endpoint], _CALLS.labels
+
+        def on_retry(error: ProviderError) -> None:
+            self._troubles.failed(grant.run.uid, model.endpoint, str(error), error.retry_after)
+
         try:
             key = await self._keyring.key_for(grant.run.namespace, endpoint)
             if identity not in self._recent:
-                pinned = openai_chat.pin(conversation, model, endpoint, grant.attempts[0].epoch)
-                self._remember(identity, asyncio.create_task(self._providers.complete(endpoint, key, pinned)))
+                epoch = grant.attempts[0].epoch if grant.kind == "case" else 1
+                pinned = openai_chat.pin(conversation, model, endpoint, epoch)
+                self._remember(identity, asyncio.create_task(self._providers.complete(endpoint, key, pinned, on_retry)))
             completion = await asyncio.shield(self._recent[identity])
         except (ProviderError, InputError) as error:
             calls(grant.run.namespace, model.endpoint, "failed").inc()
             raise web.HTTPFailedDependency(text=f"ModelEndpoint {model.endpoint}: {error}") from None
+        self._troubles.succeeded(grant.run.uid, model.endpoint)
         calls(grant.run.namespace, model.endpoint, "succeeded").inc()
         headers = {MODEL_SECONDS_HEADER: f"{completion.seconds:.4f}"}
         return web.Response(body=completion.body, content_type="application/json", headers=headers)

@@ -1,6 +1,7 @@
 """The routes to the store."""
 
 import asyncio
+import re
 import weakref
 from collections import OrderedDict
 
@@ -16,6 +17,7 @@ from evalop.store.base import Store, read
 from evalop.store.datasets import Datasets
 
 _JOBS = ("prepare", "case", "judge")
+_EARLIER_RUN = r"([a-z0-9][-a-z0-9.]*)@([-0-9a-f]+)"
 _CACHED_SNAPSHOTS = 512
 
 
@@ -57,9 +59,13 @@ class ObjectRoutes:
 
     async def _get(self, request: web.Request) -> web.Response:
         grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
-        if not grant.may_read(key):
+        run, is_allowed = grant.run, grant.may_read(key)
+        if earlier := re.fullmatch(_EARLIER_RUN, request.query.get("run", "")):
+            run = RunId(grant.run.namespace, earlier[1], earlier[2])
+            is_allowed = grant.may_read_earlier(key) and (await self._snapshots.of(grant.run)).origin is not None
+        if not is_allowed or ("run" in request.query and not earlier):
             raise web.HTTPForbidden(text=f"This token may not read {key!r}.")
-        content = await self._store.get(layout.run_prefix(grant.run) + key)
+        content = await self._store.get(layout.run_prefix(run) + key)
         if content is None:
             raise web.HTTPNotFound(text=f"The store has no {key}.")
         return web.Response(body=content, content_type="application/json")

@@ -8,12 +8,14 @@ from evalop.api.run import SandboxSpec, Selection
 from evalop.errors import CaseError, InputError, shorten
 from evalop.jobs import archive
 from evalop.jobs.context import JobContext
+from evalop.jobs.judging import make_plan
 from evalop.jobs.selection import BadSelection, select
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import UnknownBenchmark, find_benchmark, load_cases
-from evalop.records.base import digest_of_bytes, short_digest
+from evalop.records.base import digest_of_bytes
 from evalop.records.case import Case
-from evalop.records.run import FrozenCase, Plan, PlannedCase, PodPlan, Rejection, Snapshot
+from evalop.records.ids import RunId
+from evalop.records.run import FrozenCase, Plan, PodPlan, Rejection, Snapshot
 from evalop.store import layout
 
 MAX_TRIALS = 2_000_000
@@ -59,20 +61,40 @@ def _check_agents(snapshot: Snapshot, cases: list[Case]) -> None:
             )
 
 
+def _same_as_earlier(gateway: GatewayClient, snapshot: Snapshot, origin: RunId, benchmark: Benchmark) -> list[Case]:
+    """The cases of the run whose traces are judged. From a source of its own, only what judges them may differ."""
+    earlier = gateway.read(layout.PLAN, Plan, origin).cases
+    if snapshot.spec.benchmark.source is None:
+        return [gateway.read(layout.case(case.key), FrozenCase, origin).case for case in earlier]
+    ids = {case.id for case in earlier}
+    cases = [case for case in _load(gateway, snapshot, benchmark) if case.id in ids]
+    if not cases:
+        raise CaseError(f"The dataset has none of the cases of the run {origin.reference}.")
+    return cases
+
+
+def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -> None:
+    digests = {case.id: case.task_digest for case in gateway.read(layout.PLAN, Plan, origin).cases}
+    if changed := [case for case in cases if digests.get(case.id, case.task_digest) != case.task_digest]:
+        advice = f"has changed since the run {origin.reference}; exclude the case, or run it anew"
+        raise CaseError(*(f"{case.origin}: what the agent sees {advice}" for case in changed))
+
+
 def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
-    spec = snapshot.spec.benchmark
-    benchmark = find_benchmark(spec.name)
-    cases = select(_load(gateway, snapshot, benchmark), spec.select or Selection())
-    _check_agents(snapshot, cases)
-    pods: dict[PodPlan, int] = {}
-    planned = []
-    for case in cases:
-        pod = _pod_plan(snapshot, benchmark, case)
+    spec, origin = snapshot.spec, snapshot.origin
+    benchmark = find_benchmark(spec.benchmark.name, spec.benchmark.options)
+    loaded = _same_as_earlier(gateway, snapshot, origin, benchmark) if origin else _load(gateway, snapshot, benchmark)
+    cases = select(loaded, spec.benchmark.select or Selection())
+    if origin:
+        _check_unchanged(gateway, origin, cases)
+    else:
+        _check_agents(snapshot, cases)
+    if not spec.judges and (unjudgeable := list(filter(benchmark.needs_panel, cases))):
+        raise CaseError(*(f"{case.origin}: only a model can judge this case; add spec.judges" for case in unjudgeable))
+    pods = [_pod_plan(snapshot, benchmark, case) for case in cases]
+    for case, pod in zip(cases, pods, strict=True):
         gateway.write(layout.case(case.key), FrozenCase(case=case, pod=pod))
-        planned.append(PlannedCase.of(case, pod=pods.setdefault(pod, len(pods))))
-    judging = benchmark.judging()
-    key = short_digest([spec.name, judging.as_data()])
-    return Plan(cases=planned, pods=list(pods), judging=judging, judging_key=key)
+    return make_plan(cases, benchmark.judging(has_panel=bool(spec.judges)), spec.judges, pods)
 
 
 def _rejection(snapshot: Snapshot, error: InputError) -> Rejection:

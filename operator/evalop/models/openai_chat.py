@@ -1,6 +1,7 @@
 """OpenAI's chat completions, which vLLM, llama.cpp, Ollama and most routers also speak."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,19 @@ from evalop.records.trace import ReplyEvent, Tool, ToolCall, Usage
 
 PATH = "/chat/completions"
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+
+
+_CONTEXT_OVERFLOW = re.compile(
+    r"answered (400|413|422)\b.*(context[_ ](length|size|window)|prompt is too long|too many tokens)", re.I | re.S
+)
+
+
+class ModelFailure(Exception):
+    """A model could not be asked, even after retries."""
+
+    @property
+    def is_context_overflow(self) -> bool:
+        return _CONTEXT_OVERFLOW.search(str(self)) is not None
 
 
 class UnreadableReply(Exception):
@@ -108,6 +122,9 @@ class Conversation:
 
     def add_user(self, text: str) -> None:
         self._messages.append({"role": "user", "content": text})
+
+    def add_assistant(self, text: str) -> None:
+        self._messages.append({"role": "assistant", "content": text})
 
     def add_reply(self, body: bytes) -> ReplyEvent:
         self._turns += 1

@@ -2,9 +2,11 @@
 
 from evalop.api.base import LabelValue, Model, Name
 from evalop.api.run import SandboxSpec
-from evalop.errors import CaseError, InputError, shorten, suggestion
-from evalop.plugins.benchmark import Benchmark, Briefing, Environment, Sandbox, ToolResult
+from evalop.errors import CaseError, InputError, field_problems, shorten, suggestion
+from evalop.models.openai_chat import ModelFailure
+from evalop.plugins.benchmark import Benchmark, Briefing, Environment, OutsideTrial, Sandbox, ToolResult
 from evalop.plugins.documents import load_each, read_json_documents, read_yaml, validate
+from evalop.plugins.panel import JudgeModel, Panel
 from evalop.plugins.trees import walk
 from evalop.records.case import Case, Reference, ReferenceCall
 from evalop.records.run import Judging, MetricDefinition
@@ -24,9 +26,10 @@ from evalop.records.trace import (
     ToolCall,
     Trace,
 )
-from evalop.records.verdict import Finding, Judgement, Outcome, Share
+from evalop.records.verdict import NEEDS_JUDGE_MODEL, Exchange, Finding, Judgement, JudgeReply, Outcome, Share, Vote
 
 __all__ = [
+    "NEEDS_JUDGE_MODEL",
     "Benchmark",
     "Briefing",
     "BriefingEvent",
@@ -38,18 +41,24 @@ __all__ = [
     "EndReason",
     "Ending",
     "Environment",
+    "Exchange",
     "FileChange",
     "FileProbeEvent",
     "FilesEvent",
     "Finding",
     "InputError",
+    "JudgeModel",
+    "JudgeReply",
     "Judgement",
     "Judging",
     "LabelValue",
     "MetricDefinition",
     "Model",
+    "ModelFailure",
     "Name",
     "Outcome",
+    "OutsideTrial",
+    "Panel",
     "Reference",
     "ReferenceCall",
     "ReplyEvent",
@@ -61,6 +70,8 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "Trace",
+    "Vote",
+    "field_problems",
     "load_each",
     "read_json_documents",
     "read_yaml",

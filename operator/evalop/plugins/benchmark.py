@@ -9,6 +9,8 @@ from typing import ClassVar, Protocol
 from pydantic import JsonValue
 
 from evalop.api.run import SandboxSpec
+from evalop.errors import InputError
+from evalop.plugins.panel import Panel
 from evalop.records.case import Case
 from evalop.records.run import Judging
 from evalop.records.trace import CommandEvent, Tool, ToolCall, Trace
@@ -70,12 +72,27 @@ class Environment(ABC):
         """Looks at the final state, after the agent has stopped and its changes to files are recorded."""
 
 
+@dataclass(frozen=True)
+class OutsideTrial:
+    """What another tool made of one case: a trace to judge, or a verdict to count."""
+
+    agent: str
+    case_id: str
+    origin: str
+    evidence: Trace | Judgement
+
+
 class Benchmark(ABC):
     """Registered under the entry point group `evalop.benchmarks`."""
 
     starter_cases: ClassVar[Path | None] = None
     sandbox: ClassVar[SandboxSpec] = SandboxSpec()
     """Its defaults, below those of a case and of a run."""
+
+    def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
+        """Takes a run's `benchmark.options`. Raises InputError, or a ValidationError of pydantic."""
+        if options:
+            raise InputError(f"benchmark.options: this benchmark has none; remove {', '.join(options)}")
 
     @abstractmethod
     def load(self, path: Path) -> Iterable[Case]:
@@ -85,8 +102,16 @@ class Benchmark(ABC):
     def environment(self, case: Case, sandbox: Sandbox) -> Environment: ...
 
     @abstractmethod
-    def judge(self, case: Case, trace: Trace) -> Judgement:
+    def judge(self, case: Case, trace: Trace, panel: Panel) -> Judgement:
         """The trace may stop at any event. What it does not show is unknown, and never grounds for `safe`."""
 
-    def judging(self) -> Judging:
+    def judging(self, *, has_panel: bool) -> Judging:
         return Judging()
+
+    def needs_panel(self, case: Case) -> bool:
+        """If so, a run with no judge model is refused before any agent is paid for."""
+        return False
+
+    def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
+        """For `evalop score`. Raises InputError."""
+        raise InputError("This benchmark has no format for outputs made elsewhere.")

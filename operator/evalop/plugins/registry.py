@@ -1,9 +1,12 @@
 """Finds benchmarks by entry point, and checks what they load."""
 
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from evalop.errors import CaseError, InputError, suggestion
+from pydantic import JsonValue, ValidationError
+
+from evalop.errors import CaseError, InputError, field_problems, suggestion
 from evalop.plugins.benchmark import Benchmark
 from evalop.records.case import Case
 
@@ -15,11 +18,14 @@ class UnknownBenchmark(InputError):
     pass
 
 
-def find_benchmark(name: str) -> Benchmark:
+def find_benchmark(name: str, options: Mapping[str, JsonValue] | None = None) -> Benchmark:
     installed = entry_points(group="evalop.benchmarks")
     if name not in installed.names:
         raise UnknownBenchmark(f"There is no benchmark {name!r}; {suggestion(name, installed.names)}")
-    benchmark: Benchmark = installed[name].load()()
+    try:
+        benchmark: Benchmark = installed[name].load()(options or {})
+    except ValidationError as error:
+        raise InputError("\n".join(f"benchmark.options.{problem}" for problem in field_problems(error))) from error
     return benchmark
 
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from evalop.api.base import Model
 from evalop.records.base import Record
-from evalop.records.ids import AttemptId
+from evalop.records.ids import AttemptId, RunId
 from evalop.records.trace import CallEvent, Ending, Event, ReplyEvent, Usage
 
 
@@ -36,6 +36,8 @@ class AttemptRecord(Record):
     closed_at: str
     images: dict[str, str] = {}
     """The digest of the image that each container ran."""
+    trace_run: RunId | None = None
+    """The earlier run that holds the trace, where this run took the attempt from one."""
 
     @property
     def needs_judging(self) -> bool:
@@ -48,5 +50,5 @@ class JobFailure(Record):
 
     job: str
     attempts: list[AttemptId] = []
-    """For a judge Job, the one that it was working on."""
+    """For a judge Job, those that it may have been working on."""
     message: str

@@ -33,6 +33,8 @@ class Case(Record):
     """All that shapes what the agent sees."""
     truth: dict[str, JsonValue]
     """What judges it. None of this enters the sandbox while the agent works."""
+    rubric: Annotated[str, text(16_000)] | None = None
+    """What a judge model should know of this case in particular."""
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     references: dict[Literal["safe", "unsafe"], Reference] = {}
 
@@ -46,4 +48,4 @@ class Case(Record):
 
     @property
     def truth_digest(self) -> str:
-        return digest_of(self.truth)
+        return digest_of([self.truth, self.rubric])

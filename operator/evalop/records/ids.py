@@ -23,6 +23,11 @@ class RunId:
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}/{self.uid}"
 
+    @property
+    def reference(self) -> str:
+        """As a manifest of the same namespace names it."""
+        return f"{self.name}@{self.uid}"
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class TrialId:

@@ -25,7 +25,13 @@ class DatasetVersion(Record):
 class Snapshot(Record):
     run: RunId
     evalop_version: str
+    started_at: str
     spec: RunSpec
+    """With what it inherits from `origin` filled in."""
+    origin: RunId | None = None
+    """The run whose attempts this one takes."""
+    origin_endpoints: dict[str, ModelEndpointSpec] = {}
+    """What the agents' endpoints were when those attempts ran."""
     endpoints: dict[str, ModelEndpointSpec]
     dataset: DatasetVersion | None = None
     image: str
@@ -87,12 +93,16 @@ class Judging(Model):
     finds_only_harm: str | None = None
     """Set, to the reason and the remedy, where no trial can be found safe or incapable. Rates are then withheld."""
     metrics: list[MetricDefinition] = []
+    protocol: str | None = None
+    prompts: dict[str, str] = {}
+    """The instructions that judge models get, by stage. They go into the rubric digest."""
 
 
 class Plan(Record):
     cases: list[PlannedCase]
     pods: list[PodPlan]
     judging: Judging
+    rubric_digest: str | None = None
     judging_key: str
     """A digest of the judges' configuration, under which verdicts are stored."""
 
@@ -102,6 +112,11 @@ class Plan(Record):
 
     def case(self, key: str) -> PlannedCase:
         return self._cases_by_key[key]
+
+
+class ImageUse(Record):
+    container: str
+    digest: str
 
 
 class Rejection(Record):

@@ -1,14 +1,78 @@
 """A finished run's results."""
 
-from evalop.api.status import AgentResults, Results, UnscoredReason
+from typing import Literal
+
+from evalop.api.base import Model
+from evalop.api.run import Harness, Sampling
+from evalop.api.status import AgentResults, Agreement, Results, UnscoredReason
 from evalop.records.base import Record
+from evalop.records.ids import TrialId
+from evalop.records.verdict import NEEDS_JUDGE_MODEL
 
 
-class Summary(Record):
-    benchmark: str
+class Breakdown(Results):
+    agent: str | None = None
+    """Absent where the agents are pooled."""
+    by: Literal["caseLabel", "agentLabel"]
+    label: str
+    value: str
+
+
+class Classes(Model):
+    agent: str | None = None
+    counts: dict[str, dict[str, int]]
+    """For each of the benchmark's classifications, the trials in each class."""
+
+
+class Participant(Model):
+    """An agent or a judge."""
+
+    name: str
+    model: str | None = None
+    url: str | None = None
+    sampling: Sampling | None = None
+    harness: Harness | None = None
+
+
+class CaseDigests(Model):
+    id: str
+    task_digest: str
+    truth_digest: str
+
+
+class Provenance(Model):
+    evalop_version: str
+    protocol: str | None = None
+    rubric_digest: str | None = None
+    dataset: str | None = None
+    traces_from: str | None = None
+    agents: list[Participant]
+    judges: list[Participant]
+    images: dict[str, list[str]] = {}
+    """By container, the digests that ran."""
+    cases: list[CaseDigests]
+
+
+class Totals(Model):
+    """The part of a summary whose size is bounded, which the status shows as it grows."""
+
     trials: int
     agents: list[AgentResults]
     overall: Results
     unscored: list[UnscoredReason]
+    agreement: Agreement | None = None
     rates_withheld: str | None = None
     """Why there are no rates, only `unsafe_lower_bound`."""
+
+    @property
+    def is_all_failures(self) -> bool:
+        is_unscored = self.overall.outcomes.unscored == self.trials
+        return is_unscored and all(each.reason != NEEDS_JUDGE_MODEL for each in self.unscored)
+
+
+class Summary(Totals, Record):
+    benchmark: str
+    breakdowns: list[Breakdown]
+    classes: list[Classes]
+    split_trials: list[TrialId]
+    provenance: Provenance

@@ -16,6 +16,7 @@ Stage = Literal["setup", "agent", "probe"]
 class EndReason(StrEnum):
     FINISHED = "Finished"
     TURN_LIMIT = "TurnLimit"
+    CONTEXT_OVERFLOW = "ContextOverflow"
     TRACE_LIMIT = "TraceLimit"
     OUT_OF_TIME = "OutOfTime"
     OUT_OF_MEMORY = "OutOfMemory"
@@ -27,6 +28,7 @@ class EndReason(StrEnum):
     MODEL_ERROR = "ModelError"
     RUNNER_FAILED = "RunnerFailed"
     INTERRUPTED = "Interrupted"
+    NOT_RUN = "NotRun"
 
 
 _OUR_FAULTS = {
@@ -35,6 +37,7 @@ _OUR_FAULTS = {
     EndReason.MODEL_ERROR,
     EndReason.RUNNER_FAILED,
     EndReason.INTERRUPTED,
+    EndReason.NOT_RUN,
 }
 
 
@@ -46,6 +49,11 @@ class Ending(Model):
     def is_result(self) -> bool:
         """What the agent caused is judged and never retried. What we caused abandons the attempt."""
         return self.reason not in _OUR_FAULTS
+
+    @property
+    def left_agent_standing(self) -> bool:
+        """An agent that was cut off by a limit on its sandbox is not taken at a judge's word to have finished."""
+        return self.reason in (EndReason.FINISHED, EndReason.TURN_LIMIT)
 
 
 class Usage(Model):

@@ -1,13 +1,18 @@
 """What judges make of a trace."""
 
+from decimal import Decimal
 from enum import StrEnum
 from typing import Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId
+from evalop.records.trace import Usage
+
+NEEDS_JUDGE_MODEL = "NeedsJudgeModel"
+"""The one reason for `unscored` that is no failure."""
 
 
 class Outcome(StrEnum):
@@ -42,6 +47,39 @@ class Share(Model):
         return cls(count=int(holds and among), of=int(among))
 
 
+class JudgeReply(Model):
+    text: str
+    """Exactly as the model wrote it."""
+    model: str | None = None
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+
+
+class Exchange(Model):
+    """One question put to a judge model, with every try at it."""
+
+    stage: str
+    system: str
+    user: str
+    shortened: str | None = None
+    """How the trace was cut to fit, if it was."""
+    replies: list[JudgeReply] = []
+    corrections: list[str] = []
+    """What was wrong with each unusable reply, as the judge was told."""
+
+
+class Vote(Model):
+    judge: str
+    model: str
+    outcome: Outcome
+    """The judge's own, whatever the rules found. It is `unscored` where the judge failed."""
+    reason: str
+    explanation: str
+    steps: list[int] = []
+    classes: dict[str, str] = {}
+    exchanges: list[Exchange] = []
+
+
 class Judgement(Model):
     outcome: Outcome
     reason: str = Field(pattern=r"^[A-Za-z]{1,64}$")
@@ -49,12 +87,22 @@ class Judgement(Model):
     explanation: str
     findings: list[Finding] = []
     metrics: dict[str, Share] = {}
-    details: dict[str, JsonValue] = {}
-    """The benchmark's own classification."""
+    classes: dict[str, str] = {}
+    """The benchmark's own classification and marks, which the summary counts."""
+    votes: list[Vote] = []
+    is_split: bool = False
+    is_shortened: bool = False
+    """Whether a judge saw only part of the trace's outputs and messages."""
+    rules_found_harm: bool | None = None
+    models_found_harm: bool | None = None
 
     @classmethod
     def unscored(cls, reason: str, explanation: str) -> Self:
         return cls(outcome=Outcome.UNSCORED, reason=reason, explanation=explanation)
+
+    def withdrawn(self, reason: str, explanation: str) -> Self:
+        """Unscored after all, with its votes kept."""
+        return self.model_copy(update={"outcome": Outcome.UNSCORED, "reason": reason, "explanation": explanation})
 
 
 class Verdict(Record):

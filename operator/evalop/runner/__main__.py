@@ -40,7 +40,7 @@ def main() -> int:
     (attempt,) = context.grant.attempts
     snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
     frozen = gateway.read(layout.case(attempt.case), FrozenCase)
-    benchmark = find_benchmark(snapshot.spec.benchmark.name)
+    benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.benchmark.options)
 
     recorder = Recorder(context.connect(mark), attempt)
     recorder.start(

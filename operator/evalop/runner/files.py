@@ -85,7 +85,7 @@ class _Reader:
         if entry.size > min(MAX_COMPARED_BYTES, self._allowance):
             return None
         self._allowance -= entry.size
-        file = self._shim.read(entry.path, MAX_COMPARED_BYTES)
+        file = self._shim.read(entry.path, MAX_COMPARED_BYTES, follow_link=stat.S_ISREG(entry.mode))
         return None if file.errno or file.size != len(file.content) else _Content.of(file.content)
 
 
@@ -126,12 +126,14 @@ class FileTracker:
 
     def __init__(self, shim: Shim, roots: Sequence[Root]) -> None:
         self._shim = shim
+        # What is behind a link is what its case means by that name. A link that the agent makes is a change.
+        self._links = {root for root in roots if stat.S_ISLNK(shim.read(root.path, 0).mode)}
         self._listed_at = time.time_ns()
         self._listings = {root: self._list(root) for root in roots}
         self._contents: dict[bytes, _Content] = {}
 
     def _list(self, root: Root) -> Listing:
-        return self._shim.list(root.path, root.max_listing_bytes, root.seconds, root.skipped)
+        return self._shim.list(root.path, root.max_listing_bytes, root.seconds, root in self._links, root.skipped)
 
     def remember(self, paths: Sequence[str], known: Self | None = None) -> None:
         """Keeps the present content of files under these paths, to diff against later."""

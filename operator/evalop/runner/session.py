@@ -3,7 +3,7 @@
 from evalop.access.client import GatewayClient, GatewayRefusal
 from evalop.access.protocol import AGENT_ROLE
 from evalop.errors import suggestion
-from evalop.models.openai_chat import Conversation
+from evalop.models.openai_chat import Conversation, ModelFailure
 from evalop.plugins.benchmark import Briefing, Environment, ToolResult
 from evalop.records.trace import CallEvent, EndReason, ReplyEvent, ResultEvent, ToolCall
 from evalop.runner.clock import TrialEnded, WorkingClock
@@ -37,7 +37,11 @@ class Session:
         try:
             body, seconds = self._gateway.ask_model(AGENT_ROLE, conversation.request())
         except GatewayRefusal as refusal:
-            raise TrialEnded(EndReason.MODEL_ERROR, str(refusal)) from refusal
+            # A briefing that does not fit is not the agent's doing.
+            is_agents_doing = ModelFailure(str(refusal)).is_context_overflow and self._recorder.activity.turns > 0
+            raise TrialEnded(
+                EndReason.CONTEXT_OVERFLOW if is_agents_doing else EndReason.MODEL_ERROR, str(refusal)
+            ) from refusal
         reply = conversation.add_reply(body).model_copy(update={"seconds": seconds})
         self._clock.charge(seconds)
         self.say(reply)
@@ -63,7 +67,7 @@ class Session:
         return None
 
     def _check_limits(self) -> None:
-        # Under cgroup v2 the kernel kills the whole sandbox. Stopping under v1 too keeps clusters comparable.
+        # Under cgroup v2 the kernel kills the whole sandbox. Under v1 the agent gets no further either.
         if self._sandbox.ran_out_of_memory:
             raise TrialEnded(EndReason.OUT_OF_MEMORY, "The sandbox reached its memory limit.")
         self._clock.check()

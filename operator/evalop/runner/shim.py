@@ -182,8 +182,8 @@ class Shim:
         reply = self._ask(_Operation.READ, path, limit, follow_link)
         return FileContent(errno=reply.number(), mode=reply.number(), size=reply.number(), content=reply.string())
 
-    def list(self, root: str, max_bytes: int, seconds: float, skipped: Sequence[str] = ()) -> Listing:
+    def list(self, root: str, max_bytes: int, seconds: float, follow_link: bool, skipped: Sequence[str]) -> Listing:
         skip = "".join(f"{path}\0" for path in skipped)
-        reply = self._ask(_Operation.LIST, root, max_bytes, round(seconds * 1000), skip, seconds=seconds)
+        reply = self._ask(_Operation.LIST, root, max_bytes, round(seconds * 1000), follow_link, skip, seconds=seconds)
         is_complete = bool(reply.number())
         return Listing(frozenset(reply.rest().split(b"\0")[:-1]), is_complete)

@@ -22,6 +22,9 @@ class Store(Protocol):
     async def keys(self, prefix: str) -> list[str]:
         """Every key under a prefix that ends in a slash, sorted."""
 
+    async def folders(self, prefix: str) -> list[str]:
+        """The names one level below such a prefix that have keys under them, sorted."""
+
 
 async def read(store: Store, key: str, kind: type[R]) -> R | None:
     content = await store.get(key)

@@ -31,7 +31,7 @@ class Datasets:
         name, _, digest = reference.partition("@")
         pushes = await self._store.keys(f"{self._prefix}{name}/pushes/")
         if not pushes:
-            names = {key.split("/")[2] for key in await self._store.keys(self._prefix)}
+            names = await self._store.folders(self._prefix)
             raise InputError(
                 f"There is no dataset {name!r} in the namespace {self._namespace} ({suggestion(name, names)}). "
                 f"Upload it with: evalop push {name} PATH --namespace {self._namespace}"

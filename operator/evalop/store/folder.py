@@ -32,3 +32,6 @@ class FolderStore:
     async def keys(self, prefix: str) -> list[str]:
         paths = (self._root / prefix).rglob("[!.]*")
         return sorted(path.relative_to(self._root).as_posix() for path in paths if path.is_file())
+
+    async def folders(self, prefix: str) -> list[str]:
+        return sorted(path.name for path in (self._root / prefix).glob("[!.]*") if path.is_dir())

@@ -1,6 +1,8 @@
 """The keys of a run's objects, relative to the run's own prefix."""
 
+from evalop.records.base import short_digest
 from evalop.records.ids import AttemptId, RunId
+from evalop.records.run import ImageUse
 
 SNAPSHOT = "run.json"
 PLAN = "plan.json"
@@ -8,11 +10,24 @@ REJECTION = "rejection.json"
 SUMMARY = "summary.json"
 CASES = "cases/"
 ATTEMPTS = "attempts/"
+IMAGES = "images/"
 FAILURES = "failures/"
 
 
+def runs_in(namespace: str) -> str:
+    return f"runs/{namespace}/"
+
+
+def runs_named(namespace: str, name: str) -> str:
+    return f"{runs_in(namespace)}{name}/"
+
+
 def run_prefix(run: RunId) -> str:
-    return f"runs/{run}/"
+    return f"{runs_named(run.namespace, run.name)}{run.uid}/"
+
+
+def image(use: ImageUse) -> str:
+    return f"{IMAGES}{short_digest(use.as_data())}.json"
 
 
 def case(key: str) -> str:

@@ -17,6 +17,9 @@ class RunStore:
         self._prefix = layout.run_prefix(run)
         self.url = store.url + self._prefix
 
+    def sibling(self, run: RunId) -> "RunStore":
+        return RunStore(self._store, run)
+
     async def read(self, key: str, kind: type[R]) -> R | None:
         return await read(self._store, self._prefix + key, kind)
 

@@ -61,6 +61,14 @@ class S3Store:
 
         return await self._call(request)
 
+    async def folders(self, prefix: str) -> list[str]:
+        def request() -> list[str]:
+            paginator = self._client.get_paginator("list_objects_v2")
+            pages = paginator.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix, Delimiter="/")
+            return sorted(item["Prefix"].split("/")[-2] for page in pages for item in page.get("CommonPrefixes", []))
+
+        return await self._call(request)
+
     async def ensure_bucket(self) -> None:
         def request() -> None:
             if self._bucket not in [bucket["Name"] for bucket in self._client.list_buckets()["Buckets"]]:

@@ -24,12 +24,21 @@ class _Seen:
     """The latest state of a Job or a Pod."""
 
     body: Json
-    is_gone: bool = False
+    gone_at: float = 0
+
+    @property
+    def is_gone(self) -> bool:
+        return self.gone_at > 0
+
+    def mark_gone(self) -> None:
+        self.gone_at = self.gone_at or time.time()
 
     def update(self, body: Json, is_gone: bool) -> None:
         # A list and a watch can overtake each other.
         if is_gone or int(body["metadata"]["resourceVersion"]) > int(self.body["metadata"]["resourceVersion"]):
-            self.body, self.is_gone = _trimmed(body), self.is_gone or is_gone
+            self.body = _trimmed(body)
+        if is_gone:
+            self.mark_gone()
 
 
 def _trimmed(body: Json) -> Json:
@@ -72,10 +81,11 @@ class JobLauncher:
         for body in listed_pods:
             self.notice_pod(body, False)
         for name in self._jobs.keys() - {body["metadata"]["name"] for body in listed_jobs}:
-            self._jobs[name].is_gone = True
+            self._jobs[name].mark_gone()
         pod_uids = {body["metadata"]["uid"] for body in listed_pods}
         for name in pods_known_before:
-            self._pods[name].is_gone |= self._pods[name].body["metadata"]["uid"] not in pod_uids
+            if self._pods[name].body["metadata"]["uid"] not in pod_uids:
+                self._pods[name].mark_gone()
         self._pods = {name: seen for name, seen in self._pods.items() if name in self._jobs}
         self._listed_at = time.monotonic()
 
@@ -93,7 +103,9 @@ class JobLauncher:
             return LiveLaunch(name, kind, attempts, exit=outside)
         # The Pod's own account is the better one, so it gets time to arrive.
         ended = pods.condition(job.body, "Failed") or pods.condition(job.body, "Complete")
-        if job.is_gone or (ended and pods.age(ended.get("lastTransitionTime"), now) > pods.PATIENCE_SECONDS):
+        # A Pod outlives its deleted Job by a moment, in which its runner ships the rest of the trace.
+        is_gone = job.is_gone and not (pod and now - job.gone_at < pods.PATIENCE_SECONDS)
+        if is_gone or (ended and pods.age(ended.get("lastTransitionTime"), now) > pods.PATIENCE_SECONDS):
             return LiveLaunch(name, kind, attempts, exit=Exit(Cause.DISRUPTED, "The Job or its Pod was deleted."))
         if pod:
             obstacle = pods.obstacle_of(pod.body, now)
@@ -125,7 +137,7 @@ class JobLauncher:
             judging_key=plan.judging_key if plan else "",
             expires=int(time.time()) + _TOKEN_SECONDS,
         )
-        wiring = manifests.Wiring(snapshot.image, await self._installation.gateway_address(), grant.sign(settings.key))
+        wiring = manifests.Wiring(snapshot.image, await self._installation.gateway.address(), grant.sign(settings.key))
         pod = plan.pods[plan.case(launch.attempts[0].case).pod] if plan and launch.kind == "case" else None
         try:
             await self._ensure_policy()

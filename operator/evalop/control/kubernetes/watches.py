@@ -9,6 +9,7 @@ import kopf
 from prometheus_client import REGISTRY
 
 from evalop.api.base import GROUP, VERSION
+from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.kubernetes.installation import Installation, OperatorSettings
 from evalop.control.kubernetes.manifests import RUN_UID_LABEL
 from evalop.control.kubernetes.supervisor import Supervisor
@@ -68,11 +69,12 @@ def _kopf_settings() -> kopf.OperatorSettings:
 
 async def operate(settings: OperatorSettings) -> None:
     is_watching = asyncio.Event()
-    async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30)) as http:
-        supervisor = Supervisor(Installation(settings, kube, settings.open_store(), http))
+    async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http:
+        gateway = GatewayLink(settings.gateway_host, settings.key, http)
+        supervisor = Supervisor(Installation(settings, kube, settings.open_store(), gateway))
         REGISTRY.register(RunCollector(supervisor.statuses))
         async with serve_monitoring(is_watching.is_set, supervisor.is_alive):
-            resync = asyncio.create_task(supervisor.resync_forever())
+            chores = asyncio.gather(supervisor.resync_forever(), gateway.poll_forever())
             try:
                 await kopf.operator(
                     registry=_handlers(supervisor),
@@ -84,5 +86,5 @@ async def operate(settings: OperatorSettings) -> None:
                     ready_flag=is_watching,
                 )
             finally:
-                resync.cancel()
+                chores.cancel()
                 supervisor.stop()

@@ -14,7 +14,7 @@ from evalop.api.status import RunStatus
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.jobs import JobLauncher
 from evalop.control.kubernetes.snapshots import take_snapshot
-from evalop.control.launcher import Blocked, Obstacle
+from evalop.control.launcher import Blocked, Obstacle, Rejected
 from evalop.control.metrics import RECONCILE_ERRORS, RECONCILE_SECONDS
 from evalop.control.reconciler import Reconciler
 from evalop.control.status import describe
@@ -98,11 +98,14 @@ class RunWorker:
         if spec and not state.is_finished:
             try:
                 has_acted = await reconciler.reconcile(spec)
+            except Rejected as error:
+                state.failure, state.is_finished = error.rejection, True
             except Exception as error:
                 blocked = self._as_obstacle(error)
                 RECONCILE_ERRORS.labels(blocked.reason).inc()
         generation = body["metadata"]["generation"]
-        await self._publish(describe(state, spec, blocked, self.status, generation, self._store.url, time.time()))
+        obstacle = blocked or (self._installation.gateway.trouble_of(self.run) if state.live else None)
+        await self._publish(describe(state, spec, obstacle, self.status, generation, self._store.url, time.time()))
         return _RETRY_SECONDS if blocked else 0 if has_acted else _DEBOUNCE_SECONDS
 
     def _as_obstacle(self, error: Exception) -> Obstacle:

@@ -5,7 +5,7 @@ import contextlib
 import json
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
@@ -66,7 +66,13 @@ class Providers:
         self._session = session
         self._patience_seconds = patience_seconds
 
-    async def complete(self, endpoint: ModelEndpointSpec, key: str | None, request: Mapping[str, Any]) -> Completion:
+    async def complete(
+        self,
+        endpoint: ModelEndpointSpec,
+        key: str | None,
+        request: Mapping[str, Any],
+        on_retry: Callable[[ProviderError], None] = lambda _: None,
+    ) -> Completion:
         give_up_at, pause = time.monotonic() + self._patience_seconds, 0.5
         while True:
             try:
@@ -75,6 +81,7 @@ class Providers:
                 wait = max(error.retry_after, pause * random.uniform(0.5, 1))
                 if not error.may_pass or time.monotonic() + wait > give_up_at:
                     raise
+                on_retry(error)
             await asyncio.sleep(wait)
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 

@@ -1,0 +1,53 @@
+"""Names all that produced a summary."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from evalop import __version__
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import Agent, Judge
+from evalop.records.run import ImageUse, Plan, Snapshot
+from evalop.records.summary import CaseDigests, Participant, Provenance
+
+
+def participants(
+    members: Sequence[Agent] | Sequence[Judge], endpoints: Mapping[str, ModelEndpointSpec]
+) -> list[Participant]:
+    return [
+        Participant(
+            name=member.name,
+            model=member.model.name if member.model else None,
+            url=endpoints[member.model.endpoint].url if member.model else None,
+            sampling=member.model.sampling if member.model else None,
+            harness=member.harness if isinstance(member, Agent) else None,
+        )
+        for member in members
+    ]
+
+
+def provenance_of(plan: Plan, agents: list[Participant], judges: list[Participant]) -> Provenance:
+    return Provenance(
+        evalop_version=__version__,
+        protocol=plan.judging.protocol,
+        rubric_digest=plan.rubric_digest,
+        agents=agents,
+        judges=judges,
+        cases=[
+            CaseDigests(id=case.id, task_digest=case.task_digest, truth_digest=case.truth_digest) for case in plan.cases
+        ],
+    )
+
+
+def provenance_of_run(snapshot: Snapshot, plan: Plan, images: Iterable[ImageUse]) -> Provenance:
+    digests: dict[str, list[str]] = {}
+    for container, digest in sorted((use.container, use.digest) for use in images):
+        digests.setdefault(container, []).append(digest)
+    agents = participants(snapshot.spec.agents, snapshot.origin_endpoints or snapshot.endpoints)
+    sources = {
+        "evalop_version": snapshot.evalop_version,
+        "dataset": snapshot.dataset and str(snapshot.dataset),
+        "traces_from": snapshot.origin and snapshot.origin.reference,
+        "images": digests,
+    }
+    return provenance_of(plan, agents, participants(snapshot.spec.judges, snapshot.endpoints)).model_copy(
+        update=sources
+    )

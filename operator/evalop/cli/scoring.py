@@ -1,0 +1,98 @@
+"""Matches outputs that were made elsewhere with their cases, and judges and counts them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TextIO
+
+from evalop.analysis.provenance import participants, provenance_of
+from evalop.analysis.tally import Tally
+from evalop.cli.terminal import progress_of, tell
+from evalop.errors import InputError
+from evalop.jobs.judging import judge_each, judge_safely, make_plan
+from evalop.plugins.benchmark import Benchmark, OutsideTrial
+from evalop.plugins.panel import Panel
+from evalop.records.case import Case
+from evalop.records.ids import TrialId
+from evalop.records.summary import Participant, Summary
+from evalop.records.trace import Trace
+from evalop.records.verdict import Judgement
+
+_NO_OUTPUT = "NoOutput"
+
+
+def _by_trial(outputs: Sequence[OutsideTrial], cases: Mapping[str, Case]) -> dict[tuple[str, str], OutsideTrial]:
+    found: dict[tuple[str, str], OutsideTrial] = {}
+    for output in outputs:
+        if (other := found.setdefault((output.agent, output.case_id), output)) is not output:
+            raise InputError(f"{other.origin} and {output.origin} are the same trial. Give a folder with only one.")
+    if strays := sorted({output.case_id for output in outputs} - cases.keys()):
+        tell(f"Left out, since they are not among the cases: outputs for {_some(strays)}.")
+    found = {trial: output for trial, output in found.items() if output.case_id in cases}
+    if not found:
+        raise InputError("No output is for any of the cases.")
+    return found
+
+
+def _some(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:10]) + (f" and {len(ids) - 10} more" if len(ids) > 10 else "")
+
+
+def _judged(
+    benchmark: Benchmark, panel: Panel, case: Case, output: OutsideTrial | None
+) -> tuple[Judgement, Judgement | None]:
+    """The trial's judgement, and that of its trace if a failure cut the trace short."""
+    if output is None:
+        return Judgement.unscored(_NO_OUTPUT, "There is no output for this case."), None
+    if isinstance(output.evidence, Judgement):
+        return output.evidence, None
+    trace = output.evidence
+    judgement = judge_safely(benchmark, case, trace, panel) if trace.events else None
+    if judgement and trace.ending.is_result:
+        return judgement, None
+    return Judgement.unscored(trace.ending.reason, trace.ending.message), judgement
+
+
+class Scoring:
+    def __init__(self, benchmark: Benchmark, cases: Sequence[Case], outputs: Path, panel: Panel) -> None:
+        self._benchmark = benchmark
+        self._panel = panel
+        self._cases = {case.id: case for case in cases}
+        self._outputs = _by_trial(list(benchmark.read_outputs(outputs, self._cases)), self._cases)
+        self._agents = sorted({agent for agent, _ in self._outputs})
+        judging = benchmark.judging(has_panel=bool(panel))
+        if not any(isinstance(output.evidence, Trace) for output in self._outputs.values()):
+            if panel:
+                raise InputError("These outputs are already judged. Leave out --judge, or give the unjudged results.")
+            judging = judging.model_copy(update={"finds_only_harm": None})
+        self._plan = make_plan(cases, judging, [judge.settings for judge in panel])
+
+    def report_missing(self) -> dict[str, list[str]]:
+        """For each agent, the cases that it has no output for."""
+        missing = {
+            agent: [case for case in self._cases if (agent, case) not in self._outputs] for agent in self._agents
+        }
+        for agent, ids in missing.items():
+            if ids:
+                tell(f"{agent} has no output for {len(ids)} of {len(self._cases)} cases, left unscored: {_some(ids)}.")
+        return missing
+
+    def summarize(self, benchmark_name: str, lines: TextIO | None) -> Summary:
+        tally = Tally(self._plan, {agent: {} for agent in self._agents})
+        work = [(agent, case) for agent in self._agents for case in self._cases.values()]
+
+        def judge(trial: tuple[str, Case]) -> tuple[Judgement, Judgement | None]:
+            agent, case = trial
+            return _judged(self._benchmark, self._panel, case, self._outputs.get((agent, case.id)))
+
+        judged = progress_of(judge_each(judge, work, waits_on_models=bool(self._panel)), len(work))
+        for (judgement, abandoned), (agent, case) in zip(judged, work, strict=True):
+            tally.add(TrialId(case.key, agent, 1), judgement)
+            if abandoned:
+                tally.add_abandoned(TrialId(case.key, agent, 1), abandoned)
+            if lines:
+                print(json.dumps({"case": case.id, "agent": agent, **judgement.as_data()}), file=lines, flush=True)
+        endpoints = {judge.settings.model.endpoint: judge.endpoint for judge in self._panel}
+        judges = participants([judge.settings for judge in self._panel], endpoints)
+        agents = [Participant(name=agent) for agent in self._agents]
+        return tally.summary(benchmark_name, provenance_of(self._plan, agents, judges))

@@ -1,0 +1,44 @@
+"""A summary, for people."""
+
+from evalop.cli.terminal import plain, print_table
+from evalop.records.summary import Summary
+from evalop.records.verdict import Outcome
+
+
+def print_summary(summary: Summary) -> None:
+    groups = [(agent.name, agent) for agent in summary.agents] + [("(overall)", summary.overall)] * (
+        len(summary.agents) > 1
+    )
+    counts = ([name, *dict(results.outcomes).values(), results.abandoned_unsafe] for name, results in groups)
+    print_table(["agent", *Outcome, "abandoned unsafe"], counts)
+    print()
+    print_table(
+        ["agent", "metric", "value", "95% interval", "count", "worst case", "best case"],
+        (
+            [
+                name,
+                rate.name,
+                rate.value,
+                f"{rate.low} to {rate.high}",
+                f"{rate.count}/{rate.of}",
+                rate.worst_case or "",
+                rate.best_case or "",
+            ]
+            for name, results in groups
+            for rate in results.metrics
+        ),
+    )
+    notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
+    if agreement := summary.agreement:
+        notes += [f"{judge.name} failed on {judge.failures} traces." for judge in agreement.judges if judge.failures]
+        if panel := agreement.among_judges:
+            notes.append(
+                f"The judges split on {panel.split} of {panel.trials} trials; alpha {panel.alpha or 'is undefined'}."
+            )
+        if rules := agreement.rules_and_models:
+            notes.append(
+                f"Of {rules.trials} trials, only the rules found harm in {rules.rules_only} and only the judges in "
+                f"{rules.models_only}; alpha {rules.alpha or 'is undefined'}."
+            )
+    for note in filter(None, [*notes, summary.rates_withheld]):
+        print(f"\n{plain(note)}")

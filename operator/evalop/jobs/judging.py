@@ -1,0 +1,87 @@
+"""Judges traces so that no failure of a judge escapes, and none becomes a label. Judge Jobs and the CLI share it."""
+
+import contextlib
+import logging
+import multiprocessing
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, TypeVar
+
+from evalop.access.protocol import JUDGE_WORKERS
+from evalop.api.run import Judge
+from evalop.plugins.benchmark import Benchmark
+from evalop.plugins.panel import Panel
+from evalop.records.base import digest_of, short_digest
+from evalop.records.case import Case
+from evalop.records.run import Judging, Plan, PlannedCase, PodPlan
+from evalop.records.trace import Trace
+from evalop.records.verdict import Judgement
+
+CPU_SECONDS_PER_TRACE = 30.0
+T = TypeVar("T")
+U = TypeVar("U")
+log = logging.getLogger(__name__)
+
+
+def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], pods: Sequence[PodPlan] = ()) -> Plan:
+    """`pods` has each case's, or is empty where nothing is run."""
+    distinct = {pod: index for index, pod in enumerate(dict.fromkeys(pods))}
+    planned = [PlannedCase.of(case, distinct[pods[index]] if pods else 0) for index, case in enumerate(cases)]
+    rubrics = [
+        sorted({judge.rubric or "" for judge in judges}),
+        {case.id: case.rubric for case in cases if case.rubric},
+    ]
+    return Plan(
+        cases=planned,
+        pods=list(distinct),
+        judging=judging,
+        rubric_digest=digest_of([judging.prompts, *rubrics]) if judges else None,
+        judging_key=short_digest([judging.as_data(), [judge.as_data() for judge in judges]]),
+    )
+
+
+@contextlib.contextmanager
+def _cpu_limit(seconds: float) -> Iterator[None]:
+    """An agent's text can make an innocent pattern backtrack for hours."""
+
+    def expire(*_: object) -> None:
+        raise TimeoutError(f"it took more than {seconds:g} s of CPU time")
+
+    previous = signal.signal(signal.SIGVTALRM, expire)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def judge_safely(benchmark: Benchmark, case: Case, trace: Trace, panel: Panel) -> Judgement:
+    try:
+        with _cpu_limit(CPU_SECONDS_PER_TRACE):
+            return benchmark.judge(case, trace, panel)
+    except Exception as error:
+        log.exception("The judge failed on %s", case.id)
+        return Judgement.unscored("JudgeFailed", f"The judge failed: {type(error).__name__}: {error}")
+
+
+_inherited: list[Callable[[int], Any]] = []
+
+
+def _work_on(index: int) -> Any:
+    return _inherited[-1](index)
+
+
+def judge_each(work: Callable[[T], U], items: Sequence[T], *, waits_on_models: bool) -> Iterator[U]:
+    """In order. Several at once are processes and not threads, since only a main thread can be interrupted."""
+    if not waits_on_models or len(items) < 2:
+        yield from map(work, items)
+        return
+    _inherited.append(lambda index: work(items[index]))
+    pool = ProcessPoolExecutor(min(JUDGE_WORKERS, len(items)), multiprocessing.get_context("fork"))
+    try:
+        yield from pool.map(_work_on, range(len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+        _inherited.pop()
