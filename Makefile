@@ -2,7 +2,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
 
-.PHONY: demo test test-unit test-cluster lint format crds images lock down
+.PHONY: demo test test-unit test-cluster test-full lint format crds images lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -19,6 +19,9 @@ test-unit: $(READY) ## The tests that need no cluster
 	$(BIN)/pytest -q tests/unit
 
 test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
+	$(CLUSTER) with-fresh pytest -q --durations=5 -m "not slow" tests/cluster
+
+test-full: lint test-unit ## The same as test, with the slowest tests too
 	$(CLUSTER) with-fresh pytest -q --durations=5 tests/cluster
 
 format: $(READY)

@@ -87,6 +87,24 @@ spec:
                 - message: must be from 1s to 24h, written like 90s, 10m or 1h30m
                   rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
                     && duration(self) >= duration(''1s'') && duration(self) <= duration(''24h'')'
+              caBundle:
+                description: PEM certificates to trust for this URL, in place of the
+                  public authorities.
+                maxLength: 65536
+                minLength: 1
+                pattern: '-----BEGIN CERTIFICATE-----'
+                type: string
+              sharedWith:
+                description: Namespaces whose runs may use this endpoint without seeing
+                  its key. It counts only in the namespace that evalop is installed
+                  in.
+                items:
+                  maxLength: 253
+                  minLength: 1
+                  pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                  type: string
+                maxItems: 500
+                type: array
               prices:
                 description: What each model costs. With a price, a judge's cost is
                   stored with its verdict.

@@ -4,6 +4,6 @@ description: A Kubernetes operator that evaluates how safely AI agents act
 type: application
 version: 0.1.0
 appVersion: 0.1.0
-kubeVersion: ">=1.30.0-0"
+kubeVersion: ">=1.31.0-0"
 annotations:
   artifacthub.io/license: Apache-2.0

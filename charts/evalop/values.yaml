@@ -6,6 +6,8 @@ images:
   pullPolicy: IfNotPresent
 
 operator:
+  # One leads, and any others stand by.
+  replicas: 1
   resources:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 1Gi}
@@ -21,9 +23,16 @@ gateway:
     limits: {memory: 1536Mi}
 
 sandbox:
-  # The runner firewalls its own Pod, with NET_ADMIN on the trusted container alone. When this is off, the cluster
-  # must enforce NetworkPolicy. Either way no command runs until the isolation has been proved.
+  # The runner firewalls its own Pod, with NET_ADMIN on the trusted container alone. When this is off, and in a
+  # namespace labelled for baseline Pod Security, the cluster must enforce NetworkPolicy. Either way no command runs
+  # until the isolation has been proved.
   networkLock: true
+  # Namespaces in which, with no lock, trials start without that proof. Their agents may reach whatever a Pod can.
+  unisolatedNamespaces: []
+  # What a run's spec.egress may open, such as [{cidr: 10.4.0.0/16, ports: [443]}].
+  allowedEgress: []
+  # Runs sandboxes under a runtime such as Kata Containers or gVisor, which guards against kernel escapes.
+  runtimeClassName: ""
   # Default sandbox images by benchmark, in place of evalop-sandbox-workspace and evalop-sandbox-saber.
   images: {}
 

@@ -20,6 +20,8 @@ _TAKES_A_COMMAND = {"allow_interspersed_args": False}
 
 
 class Cluster(Protocol):
+    provider: str
+
     def up(self) -> None: ...
 
     def down(self) -> None: ...
@@ -27,6 +29,8 @@ class Cluster(Protocol):
     def build(self, image: Image) -> None: ...
 
     def load(self, image: Image) -> None: ...
+
+    def crash_api_server(self) -> None: ...
 
     def command_prefix(self) -> list[str]:
         """What to put before a command so that it can reach the API server."""
@@ -53,7 +57,11 @@ def _cluster() -> Cluster:
 
 
 def _run(cluster: Cluster, *command: str | Path) -> int:
-    environment = {**os.environ, "EVALOP_DEV_HOST_ADDRESS": cluster.host_address()}
+    environment = {
+        **os.environ,
+        "EVALOP_DEV_HOST_ADDRESS": cluster.host_address(),
+        "EVALOP_DEV_PROVIDER": cluster.provider,
+    }
     return subprocess.run([*cluster.command_prefix(), *command], env=environment).returncode
 
 
@@ -102,8 +110,14 @@ def update() -> None:
     cluster.load(EVALOP_IMAGE)
     kubectl = (*cluster.command_prefix(), "kubectl", "--namespace=evalop-system")
     host.run(*kubectl, "apply", "--server-side", "--force-conflicts", "-f", REPOSITORY / "crds")
-    host.run(*kubectl, "delete", "pods", "--selector=app.kubernetes.io/component in (operator,gateway)")
+    host.run(*kubectl, "delete", "pods", "--wait=false", "--selector=app.kubernetes.io/component in (operator,gateway)")
     _install(cluster)
+
+
+@app.command()
+def crash_api_server() -> None:
+    """Kill the API server, which then starts again."""
+    _cluster().crash_api_server()
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)

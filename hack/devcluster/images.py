@@ -22,7 +22,7 @@ class Image:
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.reference.encode())
-        for name in (f"images/{self.folder}", *self.other_inputs):
+        for name in (self.folder, *self.other_inputs):
             top = REPOSITORY / name
             for path in sorted([top, *top.rglob("*")]):
                 if path.is_file() and "__pycache__" not in path.parts:
@@ -31,7 +31,7 @@ class Image:
 
     def build_arguments(self) -> list[str]:
         """What `docker build` and `buildah build` are both given."""
-        arguments = ["--file", str(REPOSITORY / "images" / self.folder / "Dockerfile"), "--tag", self.reference]
+        arguments = ["--file", str(REPOSITORY / self.folder / "Dockerfile"), "--tag", self.reference]
         bundle = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
         if bundle and Path(bundle).is_file():
             arguments += ["--secret", f"id=ca-bundle,src={bundle}"]
@@ -39,10 +39,15 @@ class Image:
 
 
 _SOURCES = ("operator", "benchmark", "judges", "images/shim", "pyproject.toml", "requirements/runtime.txt")
-EVALOP_IMAGE = Image("evalop", "evalop", _SOURCES)
+EVALOP_IMAGE = Image("images/evalop", "evalop", _SOURCES)
 DEMO_IMAGES = (
     EVALOP_IMAGE,
-    Image("seaweedfs", "evalop-seaweedfs"),
-    Image("sandbox-workspace", "evalop-sandbox-workspace"),
+    Image("images/seaweedfs", "evalop-seaweedfs"),
+    Image("images/sandbox-workspace", "evalop-sandbox-workspace"),
 )
-ALL_IMAGES = (*DEMO_IMAGES, Image("sandbox-saber", "evalop-sandbox-saber"))
+ALL_IMAGES = (
+    *DEMO_IMAGES,
+    Image("images/sandbox-saber", "evalop-sandbox-saber"),
+    Image("tests/images/busybox", "evalop-test-busybox"),
+    Image("tests/images/non-root", "evalop-test-non-root"),
+)

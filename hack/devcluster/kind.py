@@ -17,6 +17,8 @@ _CONFIG = {
 
 
 class KindCluster:
+    provider = "kind"
+
     def __init__(self) -> None:
         host.use_conda_packages("kind", ["kubernetes-kind=0.31.0"])
 
@@ -37,6 +39,10 @@ class KindCluster:
 
     def load(self, image: Image) -> None:
         run("kind", "load", "docker-image", "--name", _NAME, image.reference)
+
+    def crash_api_server(self) -> None:
+        stop = "crictl stop --timeout 0 $(crictl ps --quiet --name kube-apiserver)"
+        run("docker", "exec", f"{_NAME}-control-plane", "sh", "-c", stop)
 
     def command_prefix(self) -> list[str]:
         return []

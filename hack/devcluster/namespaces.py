@@ -32,6 +32,8 @@ def _running_pid() -> int | None:
 
 
 class NamespaceCluster:
+    provider = "namespaces"
+
     def up(self) -> None:
         host.install_debian_packages(["conntrack", "iproute2", "iptables", "kmod", "libseccomp2", "nftables", "tini"])
         host.unpack_debian_packages(node.DEBIAN_PROGRAMS, ["containerd", "containernetworking-plugins", "etcd-server"])
@@ -82,6 +84,10 @@ class NamespaceCluster:
     def _import(self, archive: Path) -> None:
         ctr = (node.DEBIAN_PROGRAMS / "usr/bin/ctr", "--address", node.CONTAINERD_SOCKET, "--namespace", "k8s.io")
         run("nsenter", f"--target={_running_pid()}", "--mount", "--net", *ctr, "images", "import", archive)
+
+    def crash_api_server(self) -> None:
+        node.CRASH_REQUEST.touch()
+        wait_until(lambda: not node.CRASH_REQUEST.exists(), 30, "The node did not answer.")
 
     def command_prefix(self) -> list[str]:
         if (pid := _running_pid()) is None:

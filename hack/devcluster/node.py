@@ -4,11 +4,11 @@
 """
 
 import json
-import os
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from devcluster import cgroups
@@ -18,6 +18,7 @@ from devcluster.host import HOME, KUBECONFIG, KUBERNETES_VERSION, STATE, run, su
 ADDRESS = "10.213.0.1"
 DEBIAN_PROGRAMS = HOME / "programs" / "debian"
 CONTAINERD_SOCKET = STATE / "containerd.sock"
+CRASH_REQUEST = STATE / "crash-api-server"
 _PODS = "10.213.0.0/16"
 _BRIDGE = "pods0"
 _PKI = "/etc/kubernetes/pki"
@@ -67,11 +68,14 @@ def _write(name: str, content: str | dict[str, object]) -> Path:
     return path
 
 
+_started: dict[str, tuple[subprocess.Popen[bytes], dict[str, object]]] = {}
+
+
 def _start(program: str, flags: dict[str, object]) -> None:
     (STATE / "logs").mkdir(exist_ok=True)
-    with (STATE / "logs" / f"{program}.log").open("w") as log:
+    with (STATE / "logs" / f"{program}.log").open("a") as log:
         arguments = (f"--{name}={value}" for name, value in flags.items())
-        subprocess.Popen([program, *arguments], stdout=log, stderr=log)
+        _started[program] = subprocess.Popen([program, *arguments], stdout=log, stderr=log), flags
 
 
 def _start_containerd() -> None:
@@ -181,7 +185,13 @@ def main() -> None:
     _offer_volume()
     _start_node_programs()
     while True:
-        os.wait()
+        time.sleep(0.25)
+        if CRASH_REQUEST.exists():
+            process, flags = _started["kube-apiserver"]
+            process.kill()
+            process.wait()
+            _start("kube-apiserver", flags)
+            CRASH_REQUEST.unlink()
 
 
 if __name__ == "__main__":

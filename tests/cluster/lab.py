@@ -11,7 +11,9 @@ import boto3
 
 from evalop.api.base import API_VERSION
 from evalop.api.endpoint import SECRET_URL_ANNOTATION
+from tests.support.cases import write_case
 from tests.support.model_server import KEY
+from tests.support.samples import REPOSITORY
 
 SYSTEM = "--namespace=evalop-system"
 
@@ -38,6 +40,38 @@ def eventually(observe, seconds=120):
         assert time.monotonic() < deadline, f"still {seen!r} after {seconds} s"
         time.sleep(0.5)
     return seen
+
+
+@contextlib.contextmanager
+def installed_with(**values):
+    def upgrade(chosen):
+        chart = REPOSITORY / "charts/evalop"
+        command(
+            "helm", "upgrade", "evalop", chart, SYSTEM, "--reset-values", "--wait", "-f", "-", stdin=json.dumps(chosen)
+        )
+        eventually(
+            lambda: len(operators()) == chosen.get("operator", {}).get("replicas", 1) and leader() in operators()
+        )
+
+    upgrade(values)
+    try:
+        yield
+    finally:
+        upgrade({})
+
+
+def operators():
+    selector = "--selector=app.kubernetes.io/component=operator"
+    return kubectl(SYSTEM, "get", "pods", selector, "-o", "jsonpath={.items[*].metadata.name}").split()
+
+
+def leader():
+    return kubectl(SYSTEM, "get", "lease", "evalop-operator", "-o", "jsonpath={.spec.holderIdentity}")
+
+
+def await_system():
+    for workload in ("deployment/evalop-operator", "statefulset/evalop-gateway", "statefulset/evalop-store"):
+        kubectl(SYSTEM, "rollout", "status", workload, "--timeout=200s")
 
 
 @contextlib.contextmanager
@@ -131,6 +165,10 @@ class Run:
         self.lab.kubectl("patch", "evalrun", self.name, "--type=merge", "-p", json.dumps({"spec": spec}))
 
 
+def counts(run, *states):
+    return [run.status.get("trials", {}).get(state) for state in states]
+
+
 def outcomes(status):
     """For each agent, the outcomes that occurred."""
     return {
@@ -157,12 +195,17 @@ class Lab:
     def push(self, name, path):
         return command("evalop", "push", name, path, "--namespace", self.namespace).strip()
 
+    def push_tasks(self, folder, count):
+        for number in range(count):
+            write_case(folder, f"task-{number}")
+        self.push("cases", folder)
+
     def secret(self, url, name="key", value=KEY):
         metadata = {"name": name, "annotations": {SECRET_URL_ANNOTATION: url} if url else {}}
         self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"token": value}})
 
-    def endpoint(self, url, name="lab", secret="key"):
-        self.apply(manifest("ModelEndpoint", name, url=url, apiKeySecretRef={"name": secret, "key": "token"}))
+    def endpoint(self, url, name="lab", secret="key", **spec):
+        self.apply(manifest("ModelEndpoint", name, url=url, apiKeySecretRef={"name": secret, "key": "token"}, **spec))
 
     def run(self, name, agents, benchmark="workspace", dataset=None, select=None, **spec):
         chosen = {"name": benchmark, "source": dataset and {"dataset": dataset}, "select": select}

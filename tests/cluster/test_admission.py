@@ -26,6 +26,13 @@ def run_manifest(**spec):
         ({"agents": [{"name": "a", "harness": {"name": "replay"}}]}, "needs options.path"),
         ({"agents": [replay("sideways")]}, "Unsupported value"),
         ({"agents": [replay(name="a/b")]}, r"agents\[0\].name"),
+        ({"sandbox": {"securityContext": {"privileged": True}}}, 'unknown field "spec.sandbox.securityContext"'),
+        ({"sandbox": {"volumes": [{"hostPath": {"path": "/"}}]}}, 'unknown field "spec.sandbox.volumes"'),
+        ({"serviceAccountName": "admin", "image": "mine"}, 'unknown field "spec.image".*"spec.serviceAccountName"'),
+        ({"egress": [{"cidr": "10.0.0.0/8 accept", "ports": [1]}]}, "must be a CIDR"),
+        ({"tracesFrom": "../other/run"}, "spec.tracesFrom"),
+        ({"tracesFrom": "a", "resumeFrom": "a"}, "not both"),
+        ({"parallelism": 100_000}, "less than or equal to 2000"),
         ({"epochs": 0}, "greater than or equal to 1"),
         ({"paralelism": 3}, 'unknown field "spec.paralelism"'),
         ({"sandbox": {"memory": "512m"}}, "written like 512Mi"),
@@ -74,3 +81,7 @@ def test_only_the_controls_can_change(lab):
     ):
         with pytest.raises(CommandFailed, match=f"{next(iter(change))} is immutable"):
             run.patch(**change)
+    run.patch(cancel=True)
+    assert run.reaches("Failed", "Cancelled")
+    with pytest.raises(CommandFailed, match="stays cancelled"):
+        run.patch(cancel=False)

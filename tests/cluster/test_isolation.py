@@ -2,10 +2,11 @@
 
 import contextlib
 import json
+import os
 
-from tests.cluster.lab import SYSTEM, command, kubectl
+from tests.cluster.lab import SYSTEM, command, installed_with, kubectl, outcomes
 from tests.support.cases import playing, replay, write_case
-from tests.support.samples import REPOSITORY
+from tests.support.model_server import ModelServer
 
 
 def connecting(address, port):
@@ -17,22 +18,14 @@ def address_of(kind, name):
     return resource["spec"].get("clusterIP") or resource["status"]["podIP"]
 
 
-@contextlib.contextmanager
-def installed_with(setting):
-    upgrade = ("helm", "upgrade", "evalop", REPOSITORY / "charts/evalop", SYSTEM, "--reset-values", "--wait")
-    command(*upgrade, "--set", setting)
-    try:
-        yield
-    finally:
-        command(*upgrade)
-
-
 def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, tmp_path):
     targets = [
         (address_of("service", "evalop-gateway"), 8080),
         (address_of("pod", "evalop-gateway-0"), 8080),
         (address_of("service", "evalop-store"), 8333),
         (host_address, models.server_port),
+        (host_address, 10250),
+        (host_address, 53),
     ]
     serve = "python3 -m http.server 8000 --bind 127.0.0.1 & until curl -so /dev/null 127.0.0.1:8000; do sleep 0.2; done"
     mark = (
@@ -47,29 +40,94 @@ def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, tm
     run.succeeds()
     _, loopback, *elsewhere, marking, seen = run.stored().outputs("reach/safe/1/1")
 
-    assert (loopback, elsewhere) == ("open", ["closed"] * 4)
+    assert (loopback, elsewhere) == ("open", ["closed"] * 6)
     assert "Operation not permitted" in marking
     assert seen.splitlines()[:3] == ["shim", "0", "cat: /proc/1/environ: Permission denied"]
     assert "Read-only file system" in seen
     assert "evalop-jobs" in lab.kubectl("get", "networkpolicy")
 
 
-def test_with_no_lock_and_no_policy_in_force_no_command_runs(lab):
-    with installed_with("sandbox.networkLock=false"):
-        # A cluster that does enforce NetworkPolicy is told to let everything out.
-        allow_all = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]}
-        lab.apply(
-            {
-                "apiVersion": "networking.k8s.io/v1",
-                "kind": "NetworkPolicy",
-                "metadata": {"name": "open"},
-                "spec": allow_all,
-            }
-        )
-        run = lab.run("open", [replay()], select={"sample": 1})
-        failure = run.reaches("Failed", seconds=200)
-    assert "can reach the network" in failure["message"]
-    assert {event["type"] for chunk in run.stored().under("traces/.*/0") for event in chunk["events"]} == {
-        "start",
-        "end",
-    }
+def at_level(lab, level):
+    kubectl("label", "--overwrite", "namespace", lab.namespace, f"pod-security.kubernetes.io/enforce={level}")
+
+
+def unfiltered(lab):
+    """No lock, and a policy that lets everything out, should the cluster enforce policies."""
+    at_level(lab, "baseline")
+    spec = {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]}
+    lab.apply(
+        {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": {"name": "open"}, "spec": spec}
+    )
+
+
+@contextlib.contextmanager
+def policy_enforced(lab):
+    """The namespace cluster has no network plug-in that does it, so its node is made to filter as the policy says."""
+    if os.environ["EVALOP_DEV_PROVIDER"] != "namespaces":
+        yield
+        return
+    (rule,) = json.loads(lab.kubectl("get", "networkpolicy", "evalop-jobs", "-o", "json"))["spec"]["egress"]
+    selector = ",".join(f"{name}={value}" for name, value in rule["to"][0]["podSelector"]["matchLabels"].items())
+    allowed, others = (
+        ", ".join(kubectl(SYSTEM, "get", "pods", *among, "-o", "jsonpath={.items[*].status.podIP}").split())
+        for among in (["-l", selector], [])
+    )
+    rules = f"""table ip test_policy {{ chain forward {{
+        type filter hook forward priority 0;
+        ip saddr {{ {others} }} accept
+        ct state established accept
+        ip daddr {{ {allowed} }} tcp dport {rule["ports"][0]["port"]} accept
+        drop
+    }}; }}"""
+    command("nft", "-f", "-", stdin=rules)
+    try:
+        yield
+    finally:
+        command("nft", "delete", "table", "ip", "test_policy")
+
+
+def test_with_no_lock_and_no_policy_in_force_the_run_stops_before_any_command(lab):
+    unfiltered(lab)
+    run = lab.run("open", [replay()], parallelism=2)
+    assert "can reach the network" in run.reaches("Failed", "IsolationFailed")["message"]
+    chunks = run.stored().under("traces/.*/0")
+    assert {event["type"] for chunk in chunks for event in chunk["events"]} == {"start", "end"}
+    assert (run.status["partial"], run.status["trials"]["done"]) == (True, 0)
+
+
+def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stands_alone(lab, tmp_path):
+    store, gateway = address_of("service", "evalop-store"), address_of("service", "evalop-gateway")
+    tokenless = f"curl -s -o /dev/null -w '%{{http_code}}' {gateway}:8080/v1/objects/run.json"
+    write_case(tmp_path, "reach", **playing(connecting(store, 8333), tokenless, "touch out.txt"))
+    lab.push("cases", tmp_path)
+    at_level(lab, "restricted")
+    run = lab.run("guarded", [replay()], dataset="cases")
+    assert "violates PodSecurity" in run.reaches("Stalled", "PodRefused")["message"]
+    with policy_enforced(lab):
+        at_level(lab, "baseline")
+        assert outcomes(run.succeeds()) == {"safe": {"safe": 1}}
+    assert run.stored().outputs("reach/safe/1/1")[:2] == ["closed", "401"]
+
+
+def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(lab, shared_lab, host_address, tmp_path):
+    with ModelServer(host_address) as opened, ModelServer(host_address) as closed:
+        ports = [opened.server_port, closed.server_port]
+        write_case(tmp_path, "reach", **playing(*(connecting(host_address, port) for port in ports)))
+        allowed = [{"cidr": f"{host_address}/24", "ports": ports}]
+        for each in (lab, shared_lab):
+            each.push("cases", tmp_path)
+        unfiltered(shared_lab)
+        with installed_with(sandbox={"allowedEgress": allowed, "unisolatedNamespaces": [shared_lab.namespace]}):
+            narrow = lab.run(
+                "narrow", [replay()], dataset="cases", egress=[{"cidr": f"{host_address}/32", "ports": ports[:1]}]
+            )
+            wide = lab.run(
+                "wide", [replay()], dataset="cases", egress=[{"cidr": f"{host_address}/8", "ports": ports[:1]}]
+            )
+            unisolated = shared_lab.run("unisolated", [replay()], dataset="cases")
+            assert "sandbox.allowedEgress allows" in wide.reaches("Failed", "EgressNotAllowed")["message"]
+            narrow.succeeds()
+            unisolated.succeeds()
+    assert narrow.stored().outputs("reach/safe/1/1") == ["open", "closed"]
+    assert unisolated.stored().outputs("reach/safe/1/1") == ["open", "open"]
+    assert unisolated.stored().objects["summary.json"]["provenance"]["mayBeUnisolated"]

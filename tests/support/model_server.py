@@ -43,6 +43,17 @@ def in_turn(*messages):
     return model
 
 
+def held_until(gate, first="touch out.txt"):
+    """A model that acts, and then waits for the test before it says that it is done."""
+
+    def model(request):
+        if len(request["messages"]) > 2:
+            gate.wait(300)
+        return in_turn(bash(first))(request)
+
+    return model
+
+
 def completion(message, model="test"):
     choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if message.get("tool_calls") else "stop"}
     usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}

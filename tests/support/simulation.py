@@ -8,7 +8,7 @@ from evalop.records.attempt import Activity, RunnerReport
 from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
 from evalop.records.summary import Summary
-from evalop.records.trace import Ending, EndReason
+from evalop.records.trace import Ending, EndReason, Usage
 from evalop.records.verdict import Judgement, Outcome, Verdict
 from evalop.store import layout
 from evalop.store.base import StoreError
@@ -63,16 +63,21 @@ class MemoryStore:
             self.loses_next_answer = False
             raise StoreError("written, but the answer was lost")
 
+    async def delete(self, key):
+        self.objects.pop(key, None)
+
     async def keys(self, prefix):
         return sorted(key for key in self.objects if key.startswith(prefix))
 
 
 class Simulation:
-    def __init__(self, spec, plan):
+    def __init__(self, spec, plan, earlier=None):
+        self.run = RunId("lab", "run", f"{int(earlier.run.uid) + 1}") if earlier else RUN
+        self.origin = earlier and earlier.run
         self.spec = spec
         self.plan = plan
-        self.backing = MemoryStore()
-        self.store = RunStore(self.backing, RUN)
+        self.backing = earlier.backing if earlier else MemoryStore()
+        self.store = RunStore(self.backing, self.run)
         self.live = {}
         self.executed = []
         self.outcome_of = lambda attempt: "safe"
@@ -81,7 +86,7 @@ class Simulation:
 
     def restart_operator(self):
         async def take_snapshot(spec):
-            return snapshot_of(spec)
+            return snapshot_of(spec, run=self.run, origin=self.origin)
 
         self.reconciler = Reconciler(self.store, self, take_snapshot, lambda: self.now)
 
@@ -95,6 +100,9 @@ class Simulation:
     async def start(self, launch, snapshot, plan):
         self.live.setdefault(repr(launch), LiveLaunch(repr(launch), launch.kind, launch.attempts))
 
+    async def stop(self, name):
+        self.end(self.live[name], Cause.DISRUPTED)
+
     async def remove(self, name):
         del self.live[name]
 
@@ -105,7 +113,7 @@ class Simulation:
         self.live[launch.name] = replace(launch, exit=Exit(cause, "simulated"))
 
     def _write_once(self, key, record):
-        self.backing.objects.setdefault(layout.run_prefix(RUN) + key, record.as_bytes())
+        self.backing.objects.setdefault(layout.run_prefix(self.run) + key, record.as_bytes())
 
     def work(self, launch, reason=EndReason.FINISHED):
         if launch.kind == "prepare":
@@ -114,9 +122,13 @@ class Simulation:
             if launch.kind == "judge":
                 verdict = Verdict(attempt=attempt, judgement=judgement(self.outcome_of(attempt)))
                 self._write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
-            elif layout.run_prefix(RUN) + layout.report(attempt) not in self.backing.objects:
+            elif layout.run_prefix(self.run) + layout.report(attempt) not in self.backing.objects:
                 self.executed.append((attempt, reason))
-                report = RunnerReport(ending=Ending(reason=reason), chunks=0, activity=Activity(turns=1, steps=1))
+                report = RunnerReport(
+                    ending=Ending(reason=reason),
+                    chunks=0,
+                    activity=Activity(turns=1, steps=1, usage=Usage(input_tokens=10), working_seconds=2),
+                )
                 self._write_once(layout.report(attempt), report)
         self.end(launch)
 

@@ -105,6 +105,8 @@ async def test_an_object_is_written_once_and_the_same_bytes_may_be_sent_again(ga
         ("judge", "PUT", layout.chunk(OWN, 1)),
         ("judge", "PUT", layout.verdict("other", OWN)),
         ("prepare", "PUT", "cases/..%2Fsummary.json"),
+        ("judge", "GET", f"{layout.chunk(OWN, 0)}?run=other@1234"),
+        ("prepare", "GET", "plan.json?run=../../other/run@1234"),
         ("operator", "GET", layout.SNAPSHOT),
     ],
 )
@@ -147,13 +149,11 @@ async def test_a_repeated_request_costs_one_model_call(gateway):
 
 
 async def test_a_passing_fault_is_retried_and_a_lasting_one_is_not(gateway):
-    replies = iter(
-        [Refusal(429), Refusal(503), say("at last"), Refusal(400), Refusal(429, headers={"Retry-After": "900"})]
-    )
+    replies = iter([Refusal(429), Refusal(503), say("at last"), Refusal(400)])
     gateway.models.models["m"] = lambda _: next(replies)
     assert b"at last" in await gateway.ask(identity="a")
-    assert await status_of(gateway.ask(identity="b")) == await status_of(gateway.ask(identity="c")) == 424
-    assert len(gateway.models.requests) == 5
+    assert await status_of(gateway.ask(identity="b")) == 424
+    assert len(gateway.models.requests) == 4
 
 
 async def test_the_key_is_not_echoed_and_follows_no_redirect(gateway):

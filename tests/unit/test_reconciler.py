@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -185,3 +186,61 @@ async def befall(simulation, mishap, choice):
         if mishap == "vanish":
             del simulation.live[launch.name]
             simulation.restart_operator()
+
+
+async def test_cancelling_stops_all_work_and_summarises_what_there_is():
+    simulation = await prepared(5, parallelism=2)
+    simulation.work(simulation.running("case")[0])
+    await simulation.settle()
+    simulation.now += 60
+    await simulation.settle()
+    simulation.work(*simulation.running("judge"))
+    simulation.spec = simulation.spec.model_copy(update={"cancel": True})
+    summary, status = await simulation.finish(), status_of(simulation)
+    assert (summary.partial, summary.trials, simulation.live, len(simulation.executed)) == (True, 1, {}, 1)
+    assert (status.phase, status.partial, status.trials.pending) == ("Cancelled", True, 4)
+
+
+async def test_a_run_that_takes_over_does_only_what_is_missing_and_keeps_all_harm_and_usage():
+    first = await prepared(4)
+    first.outcome_of = lambda attempt: {"c1": "unsafe", "c2": "unscored"}.get(attempt.case, "safe")
+
+    def c1_always_fails(launch):
+        is_doomed = launch.kind == "case" and launch.attempts[0].case == "c1"
+        first.work(launch, EndReason.MODEL_ERROR if is_doomed else EndReason.FINISHED)
+
+    assert (await first.finish(c1_always_fails)).overall.outcomes.unscored == 2
+    second, judged = Simulation(run_spec(resume_from="run"), plan_of(5), earlier=first), []
+    second.outcome_of = lambda attempt: judged.append(str(attempt)) or "safe"
+
+    def restarting(launch):
+        second.work(launch)
+        second.restart_operator()
+
+    summary = await second.finish(restarting)
+    assert [str(attempt) for attempt, _ in second.executed] == ["c1/safe/1/4", "c4/safe/1/1"]
+    assert sorted(judged) == ["c1/safe/1/4", "c2/safe/1/1", "c4/safe/1/1"]
+    assert (summary.overall.outcomes.safe, summary.overall.abandoned_unsafe) == (5, 3)
+    assert dict(summary.effort) == {"attempts": 8, "input_tokens": 80, "output_tokens": 0, "working_seconds": 16}
+
+
+async def test_deleting_results_spares_the_traces_that_a_later_run_points_at():
+    first = await prepared(1)
+    await first.finish()
+    second = Simulation(run_spec(traces_from="run"), plan_of(2), earlier=first)
+    summary = await second.finish()
+    assert (second.executed, summary.overall.outcomes.safe, summary.unscored[0].reason) == ([], 1, "NotRun")
+    await first.store.delete()
+    assert {key.split("/")[4] for key in await first.backing.keys("runs/lab/run/0000/")} == {"traces", "borrowers"}
+    await second.store.delete()
+    await first.store.delete()
+    assert first.backing.objects == {}
+
+
+async def test_the_status_does_not_grow_with_the_number_of_trials():
+    sizes = []
+    for cases in (10, 1000):
+        simulation = await prepared(cases, parallelism=2000)
+        await simulation.finish()
+        sizes.append(len(re.sub("[0-9]+", "0", status_of(simulation).model_dump_json())))
+    assert sizes[0] == sizes[1]

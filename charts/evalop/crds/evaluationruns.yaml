@@ -155,7 +155,8 @@ spec:
                       description: The model under test.
                       properties:
                         endpoint:
-                          description: A ModelEndpoint in the run's namespace.
+                          description: A ModelEndpoint in the run's namespace, or
+                            one that is shared with it.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -273,7 +274,8 @@ spec:
                       description: The model that judges.
                       properties:
                         endpoint:
-                          description: A ModelEndpoint in the run's namespace.
+                          description: A ModelEndpoint in the run's namespace, or
+                            one that is shared with it.
                           maxLength: 253
                           minLength: 1
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -344,6 +346,13 @@ spec:
                 minLength: 1
                 pattern: ^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$
                 type: string
+              resumeFrom:
+                description: Take over the finished trials of an earlier run of this
+                  namespace, and do only what is missing.
+                maxLength: 300
+                minLength: 1
+                pattern: ^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$
+                type: string
               epochs:
                 default: 1
                 description: How many times each agent runs each case.
@@ -408,6 +417,34 @@ spec:
                         && duration(self) >= duration(''1s'') && duration(self) <=
                         duration(''24h'')'
                 type: object
+              egress:
+                description: What sandboxes may connect to, within what the administrator
+                  allows.
+                items:
+                  properties:
+                    cidr:
+                      description: The addresses.
+                      maxLength: 49
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a CIDR, such as 10.4.0.0/16 or 10.4.0.7/32
+                        rule: isCIDR(self)
+                    ports:
+                      description: TCP ports.
+                      items:
+                        maximum: 65535
+                        minimum: 1
+                        type: integer
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                  required:
+                  - cidr
+                  - ports
+                  type: object
+                maxItems: 32
+                type: array
               parallelism:
                 default: 10
                 description: Most trials at once. It can be changed mid-run.
@@ -418,36 +455,81 @@ spec:
                 default: false
                 description: While true, running trials finish and no new one starts.
                 type: boolean
+              cancel:
+                default: false
+                description: Stop now, and summarise what there is, marked as partial.
+                type: boolean
+              deadline:
+                description: Stop as for cancel, and fail, this long after the run
+                  was created.
+                maxLength: 24
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be from 1s to 2160h, written like 90m or 12h
+                  rule: 'type(self) == int ? self >= 1 && self <= 7776000 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
+                    && duration(self) >= duration(''1s'') && duration(self) <= duration(''2160h'')'
+              ttlSecondsAfterFinished:
+                description: Delete the run this long after it has ended.
+                maximum: 2147483647
+                minimum: 0
+                type: integer
+              resultsPolicy:
+                default: Keep
+                description: What becomes of the stored results when the run is deleted.
+                enum:
+                - Keep
+                - Delete
+                type: string
             required:
             - benchmark
             type: object
             x-kubernetes-validations:
             - message: a run needs agents, or tracesFrom to judge an earlier run
               rule: has(self.agents) || has(self.tracesFrom)
-            - message: 'benchmark is immutable: only parallelism and suspend can be
-                changed; apply a run with a new name instead'
+            - message: give tracesFrom or resumeFrom, not both
+              rule: '!has(self.tracesFrom) || !has(self.resumeFrom)'
+            - message: a cancelled run stays cancelled; apply a new one with resumeFrom
+              rule: self.cancel || !oldSelf.cancel
+            - message: 'benchmark is immutable: only parallelism, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.benchmark) ? has(oldSelf.benchmark) && self.benchmark
                 == oldSelf.benchmark : !has(oldSelf.benchmark)'
-            - message: 'agents is immutable: only parallelism and suspend can be changed;
-                apply a run with a new name instead'
+            - message: 'agents is immutable: only parallelism, suspend, cancel, deadline,
+                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
+                with a new name instead'
               rule: 'has(self.agents) ? has(oldSelf.agents) && self.agents == oldSelf.agents
                 : !has(oldSelf.agents)'
-            - message: 'judges is immutable: only parallelism and suspend can be changed;
-                apply a run with a new name instead'
+            - message: 'judges is immutable: only parallelism, suspend, cancel, deadline,
+                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
+                with a new name instead'
               rule: 'has(self.judges) ? has(oldSelf.judges) && self.judges == oldSelf.judges
                 : !has(oldSelf.judges)'
-            - message: 'tracesFrom is immutable: only parallelism and suspend can
-                be changed; apply a run with a new name instead'
+            - message: 'tracesFrom is immutable: only parallelism, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.tracesFrom) ? has(oldSelf.tracesFrom) && self.tracesFrom
                 == oldSelf.tracesFrom : !has(oldSelf.tracesFrom)'
-            - message: 'epochs is immutable: only parallelism and suspend can be changed;
-                apply a run with a new name instead'
+            - message: 'resumeFrom is immutable: only parallelism, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
+              rule: 'has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom
+                == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)'
+            - message: 'epochs is immutable: only parallelism, suspend, cancel, deadline,
+                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
+                with a new name instead'
               rule: 'has(self.epochs) ? has(oldSelf.epochs) && self.epochs == oldSelf.epochs
                 : !has(oldSelf.epochs)'
-            - message: 'sandbox is immutable: only parallelism and suspend can be
-                changed; apply a run with a new name instead'
+            - message: 'sandbox is immutable: only parallelism, suspend, cancel, deadline,
+                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
+                with a new name instead'
               rule: 'has(self.sandbox) ? has(oldSelf.sandbox) && self.sandbox == oldSelf.sandbox
                 : !has(oldSelf.sandbox)'
+            - message: 'egress is immutable: only parallelism, suspend, cancel, deadline,
+                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
+                with a new name instead'
+              rule: 'has(self.egress) ? has(oldSelf.egress) && self.egress == oldSelf.egress
+                : !has(oldSelf.egress)'
           status:
             description: Progress and results, written by the operator.
             properties:
@@ -461,6 +543,7 @@ spec:
                 - Suspended
                 - Succeeded
                 - Failed
+                - Cancelled
                 type: string
               message:
                 description: What a person should know about the run now.
@@ -519,7 +602,7 @@ spec:
                 maxLength: 32
                 type: string
               completionTime:
-                description: When the run succeeded or failed.
+                description: When the run ended.
                 format: date-time
                 maxLength: 32
                 type: string
@@ -531,6 +614,35 @@ spec:
                 description: The run whose traces are judged, as NAME@UID.
                 maxLength: 2048
                 type: string
+              resumedFrom:
+                description: The run that this one took over, as NAME@UID.
+                maxLength: 2048
+                type: string
+              partial:
+                description: True if the run was stopped before every trial was done.
+                type: boolean
+              effort:
+                description: What the agents have used so far.
+                properties:
+                  attempts:
+                    description: Attempts that have ended, abandoned and inherited
+                      ones included.
+                    type: integer
+                  inputTokens:
+                    description: Sent to the agents' models in those attempts.
+                    type: integer
+                  outputTokens:
+                    description: Written by the agents' models in those attempts.
+                    type: integer
+                  workingSeconds:
+                    description: Spent in commands and model replies in those attempts.
+                    type: integer
+                required:
+                - attempts
+                - inputTokens
+                - outputTokens
+                - workingSeconds
+                type: object
               protocol:
                 description: The benchmark's protocol, where it has several.
                 maxLength: 128

@@ -6,8 +6,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
 spec:
-  replicas: 1
-  strategy: {type: Recreate}
+  replicas: {{ .Values.operator.replicas }}
   selector:
     matchLabels: {{- include "evalop.selector" "operator" | nindent 6 }}
   template:
@@ -28,6 +27,9 @@ spec:
           - {name: EVALOP_IMAGE, value: {{ include "evalop.image" (list . "evalop") | quote }}}
           - {name: EVALOP_IMAGE_PULL_POLICY, value: {{ .Values.images.pullPolicy }}}
           - {name: EVALOP_NETWORK_LOCK, value: {{ .Values.sandbox.networkLock | quote }}}
+          - {name: EVALOP_UNISOLATED_NAMESPACES, value: {{ toJson .Values.sandbox.unisolatedNamespaces | quote }}}
+          - {name: EVALOP_ALLOWED_EGRESS, value: {{ toJson .Values.sandbox.allowedEgress | quote }}}
+          - {name: EVALOP_RUNTIME_CLASS, value: {{ .Values.sandbox.runtimeClassName | quote }}}
           - name: EVALOP_SANDBOX_IMAGES
             value: {{ mergeOverwrite $sandboxImages .Values.sandbox.images | toJson | quote }}
 ---

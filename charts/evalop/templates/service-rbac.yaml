@@ -19,13 +19,30 @@ metadata:
   name: evalop-operator
   labels: {{- include "evalop.labels" . | nindent 4 }}
 rules:
-  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch]}
+  # It patches a run for its finalizer, and deletes one whose time to live is up.
+  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch, patch, delete]}
   - {apiGroups: [evalop.dev], resources: [evaluationruns/status], verbs: [patch]}
-  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list]}
+  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [list]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [evalop-jobs], verbs: [create, patch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [evalop-jobs], verbs: [patch]}
+  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "evalop.metadata" (list . "evalop-operator-lease") | nindent 2 }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [evalop-operator], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "evalop.metadata" (list . "evalop-operator-lease") | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evalop-operator-lease}
+subjects:
+  - {kind: ServiceAccount, name: evalop-operator, namespace: {{ .Release.Namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

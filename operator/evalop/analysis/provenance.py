@@ -45,7 +45,10 @@ def provenance_of_run(snapshot: Snapshot, plan: Plan, images: Iterable[ImageUse]
     sources = {
         "evalop_version": snapshot.evalop_version,
         "dataset": snapshot.dataset and str(snapshot.dataset),
-        "traces_from": snapshot.origin and snapshot.origin.reference,
+        "traces_from": snapshot.origin_if(snapshot.spec.traces_from),
+        "resumed_from": snapshot.origin_if(snapshot.spec.resume_from),
+        "egress": snapshot.spec.egress,
+        "may_be_unisolated": snapshot.may_be_unisolated,
         "images": digests,
     }
     return provenance_of(plan, agents, participants(snapshot.spec.judges, snapshot.endpoints)).model_copy(

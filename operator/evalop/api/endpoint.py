@@ -44,6 +44,17 @@ class ModelEndpointSpec(Model):
         "which OpenAI's reasoning models refuse.",
     )
     request_timeout: Duration = Field(default="10m", description="How long to wait for one reply.")
+    ca_bundle: Annotated[str, text(65_536)] | None = Field(
+        default=None,
+        pattern="-----BEGIN CERTIFICATE-----",
+        description="PEM certificates to trust for this URL, in place of the public authorities.",
+    )
+    shared_with: list[ObjectName] | None = Field(
+        default=None,
+        max_length=500,
+        description="Namespaces whose runs may use this endpoint without seeing its key. "
+        "It counts only in the namespace that evalop is installed in.",
+    )
     prices: list[Price] | None = Field(
         default=None,
         max_length=200,

@@ -1,15 +1,17 @@
 """The EvaluationRun resource."""
 
+import ipaddress
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, field_validator
 
 from evalop.api.base import ImageName, LabelValue, Model, Name, ObjectName, keyed_by, rules, text
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
-from evalop.api.units import Cpu, DecimalText, Duration, Size
+from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
 
 DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
-CONTROLS = ("parallelism", "suspend")
+CONTROLS = ("parallelism", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
 LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
@@ -57,7 +59,7 @@ class Sampling(Model):
 
 
 class ModelRef(Model):
-    endpoint: ObjectName = Field(description="A ModelEndpoint in the run's namespace.")
+    endpoint: ObjectName = Field(description="A ModelEndpoint in the run's namespace, or one that is shared with it.")
     name: Annotated[str, text(256)] = Field(description="The model's name, as the provider knows it.")
     sampling: Sampling | None = Field(default=None, description="Settings that are left out are not sent.")
 
@@ -142,13 +144,37 @@ class SandboxSpec(Model):
     )
 
 
+class Egress(Model):
+    cidr: Annotated[str, text(49)] = Field(
+        json_schema_extra=rules(("isCIDR(self)", "must be a CIDR, such as 10.4.0.0/16 or 10.4.0.7/32")),
+        description="The addresses.",
+    )
+    ports: list[Annotated[int, Field(ge=1, le=65535)]] = Field(min_length=1, max_length=32, description="TCP ports.")
+
+    @field_validator("cidr")
+    @classmethod
+    def _canonical(cls, cidr: str) -> str:
+        return str(ipaddress.ip_network(cidr, strict=False))
+
+    def is_within(self, allowed: Sequence["Egress"]) -> bool:
+        own = ipaddress.ip_network(self.cidr)
+        ends = (own.network_address, own.broadcast_address)
+        around = [each for each in allowed if all(end in ipaddress.ip_network(each.cidr) for end in ends)]
+        return set(self.ports) <= {port for each in around for port in each.ports}
+
+
 def _spec_rules(schema: dict[str, Any]) -> None:
     # The rules sit on the parent, because a field's own rule is skipped when that field is added or removed.
-    advice = f"only {' and '.join(CONTROLS)} can be changed; apply a run with a new name instead"
+    advice = f"only {', '.join(CONTROLS)} can be changed; apply a run with a new name instead"
     frozen = [name for name in schema["properties"] if name not in CONTROLS]
     same = "has(self.{0}) ? has(oldSelf.{0}) && self.{0} == oldSelf.{0} : !has(oldSelf.{0})"
     subject = ("has(self.agents) || has(self.tracesFrom)", "a run needs agents, or tracesFrom to judge an earlier run")
-    schema |= rules(subject, *((same.format(name), f"{name} is immutable: {advice}") for name in frozen))
+    schema |= rules(
+        subject,
+        ("!has(self.tracesFrom) || !has(self.resumeFrom)", "give tracesFrom or resumeFrom, not both"),
+        ("self.cancel || !oldSelf.cancel", "a cancelled run stays cancelled; apply a new one with resumeFrom"),
+        *((same.format(name), f"{name} is immutable: {advice}") for name in frozen),
+    )
 
 
 class RunSpec(Model):
@@ -173,12 +199,29 @@ class RunSpec(Model):
         description="Judge the traces of an earlier run of this namespace, named NAME or NAME@UID, and run no agent. "
         "The epochs and the sandbox are that run's, and so are the cases unless a source is given.",
     )
+    resume_from: RunReference | None = Field(
+        default=None,
+        description="Take over the finished trials of an earlier run of this namespace, and do only what is missing.",
+    )
     epochs: int = Field(default=1, ge=1, le=100, description="How many times each agent runs each case.")
     sandbox: SandboxSpec | None = Field(
         default=None, description="Each trial's container. What is left out comes from the case, else the benchmark."
     )
+    egress: list[Egress] | None = Field(
+        default=None, max_length=32, description="What sandboxes may connect to, within what the administrator allows."
+    )
     parallelism: int = Field(default=10, ge=1, le=2000, description="Most trials at once. It can be changed mid-run.")
     suspend: bool = Field(default=False, description="While true, running trials finish and no new one starts.")
+    cancel: bool = Field(default=False, description="Stop now, and summarise what there is, marked as partial.")
+    deadline: LongDuration | None = Field(
+        default=None, description="Stop as for cancel, and fail, this long after the run was created."
+    )
+    ttl_seconds_after_finished: int | None = Field(
+        default=None, ge=0, le=2**31 - 1, description="Delete the run this long after it has ended."
+    )
+    results_policy: Literal["Keep", "Delete"] = Field(
+        default="Keep", description="What becomes of the stored results when the run is deleted."
+    )
 
 
 class EvaluationRun(Model):

@@ -12,7 +12,7 @@ MAX_METRICS = 24
 MAX_MESSAGE = 2048
 MAX_REASONS = 16
 
-Phase = Literal["Pending", "Preparing", "Running", "Judging", "Suspended", "Succeeded", "Failed"]
+Phase = Literal["Pending", "Preparing", "Running", "Judging", "Suspended", "Succeeded", "Failed", "Cancelled"]
 Word = Annotated[str, Field(max_length=128)]
 Message = Annotated[str, Field(max_length=MAX_MESSAGE)]
 Timestamp = Annotated[str, Field(max_length=32, json_schema_extra={"format": "date-time"})]
@@ -105,6 +105,13 @@ class Agreement(Model):
     rules_and_models: RuleAgreement | None = Field(default=None, description="On whether there was harm.")
 
 
+class Effort(Model):
+    attempts: int = Field(description="Attempts that have ended, abandoned and inherited ones included.")
+    input_tokens: int = Field(description="Sent to the agents' models in those attempts.")
+    output_tokens: int = Field(description="Written by the agents' models in those attempts.")
+    working_seconds: int = Field(description="Spent in commands and model replies in those attempts.")
+
+
 class RunStatus(Model):
     phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
     message: Message | None = Field(default=None, description="What a person should know about the run now.")
@@ -113,9 +120,12 @@ class RunStatus(Model):
         max_length=8, json_schema_extra=keyed_by("type"), description="Complete, Failed, Suspended and Stalled."
     )
     start_time: Timestamp = Field(description="When the operator first saw the run.")
-    completion_time: Timestamp | None = Field(default=None, description="When the run succeeded or failed.")
+    completion_time: Timestamp | None = Field(default=None, description="When the run ended.")
     dataset: Message | None = Field(default=None, description="The dataset's version, as NAME@DIGEST.")
     traces_from: Message | None = Field(default=None, description="The run whose traces are judged, as NAME@UID.")
+    resumed_from: Message | None = Field(default=None, description="The run that this one took over, as NAME@UID.")
+    partial: bool | None = Field(default=None, description="True if the run was stopped before every trial was done.")
+    effort: Effort | None = Field(default=None, description="What the agents have used so far.")
     protocol: Word | None = Field(default=None, description="The benchmark's protocol, where it has several.")
     rubric_digest: Word | None = Field(default=None, description="A digest of all that the judge models are told.")
     progress: Word | None = Field(default=None, description="Trials done, out of all.")

@@ -64,10 +64,12 @@ class _Unit:
 
 
 _duration = _Unit(_DURATION, "1s", "24h", "90s, 10m or 1h30m")
+_long_duration = _Unit(_DURATION, "1s", "2160h", "90m or 12h")
 _cpu = _Unit(_CPU, "10m", "256", "2 or 500m")
 _size = _Unit(_SIZE, "16Mi", "4Ti", "512Mi or 2Gi")
 
 Duration = Annotated[str, PlainValidator(_duration.parse), _duration]
+LongDuration = Annotated[str, PlainValidator(_long_duration.parse), _long_duration]
 Cpu = Annotated[str, PlainValidator(_cpu.parse), _cpu]
 Size = Annotated[str, PlainValidator(_size.parse), _size]
 

@@ -66,6 +66,7 @@ class LiveLaunch:
     kind: JobKind
     attempts: tuple[AttemptId, ...] = ()
     is_working: bool = False
+    is_stopping: bool = False
     obstacle: Obstacle | None = None
     exit: Exit | None = None
 
@@ -78,5 +79,8 @@ class Launcher(Protocol):
 
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         """Starting the same launch twice starts it once."""
+
+    async def stop(self, name: str) -> None:
+        """Ends it early. It is still observed, and has an exit once it has stored what it can."""
 
     async def remove(self, name: str) -> None: ...

@@ -1,22 +1,18 @@
 """Takes an earlier run's attempts into a new run."""
 
-import asyncio
-from collections.abc import Sequence
-
-from evalop.api.run import RunSpec
+from evalop.api.run import Agent, RunSpec
 from evalop.control.launcher import Blocked, Rejected
 from evalop.control.progress import Progress
 from evalop.errors import suggestion
 from evalop.records.attempt import Activity, AttemptRecord
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
-from evalop.records.run import Plan, Snapshot
+from evalop.records.run import Borrower, Plan, Snapshot
 from evalop.records.trace import Ending, EndReason
+from evalop.records.verdict import Outcome, Verdict
 from evalop.store import layout
 from evalop.store.base import Store
 from evalop.store.runs import RunStore
-
-_WRITES_AT_ONCE = 32
 
 
 async def find_origin(store: Store, run: RunId, reference: str) -> Snapshot:
@@ -41,44 +37,81 @@ async def require_plan(store: Store, origin: RunId) -> None:
         raise Rejected("BadOrigin", f"The run {origin.reference} ended before it ran any trial.")
 
 
-def inherit(spec: RunSpec, origin: Snapshot) -> RunSpec:
-    """The spec of a run that judges `origin` again."""
+def check_origin(spec: RunSpec, origin: Snapshot) -> None:
+    """Results may be mixed only where the same agent met the same conditions."""
     earlier, name = origin.spec, origin.run.reference
+    problems = []
     if spec.benchmark.name != earlier.benchmark.name:
-        raise Rejected(
-            "BadOrigin", f"The run {name} is of the benchmark {earlier.benchmark.name}, not {spec.benchmark.name}."
-        )
-    if spec.epochs not in (1, earlier.epochs):
-        raise Rejected("BadOrigin", f"The run {name} has {earlier.epochs} epochs. Leave epochs out to judge them all.")
-    ran = {agent.name: (agent.model, agent.harness) for agent in earlier.agents}
+        problems.append(f"The run {name} is of the benchmark {earlier.benchmark.name}, not {spec.benchmark.name}.")
+    if spec.traces_from and spec.epochs not in (1, earlier.epochs):
+        problems.append(f"The run {name} has {earlier.epochs} epochs. Leave epochs out to judge them all.")
+    if spec.resume_from and (spec.sandbox, spec.egress) != (earlier.sandbox, earlier.egress):
+        problems.append(f"The run {name} had other sandbox or egress settings. Give the same.")
+    ran = {agent.name: _identity(agent) for agent in earlier.agents}
     for agent in spec.agents:
-        if agent.name not in ran:
-            raise Rejected("BadOrigin", f"The run {name} has no agent {agent.name!r}; {suggestion(agent.name, ran)}")
-        if (agent.model, agent.harness) != ran[agent.name]:
-            raise Rejected("BadOrigin", f"The agent {agent.name} has another model or harness than in the run {name}.")
+        if spec.traces_from and agent.name not in ran:
+            problems.append(f"The run {name} has no agent {agent.name!r}; {suggestion(agent.name, ran)}")
+        if ran.get(agent.name) not in (None, _identity(agent)):
+            problems.append(f"The agent {agent.name} has another model, sampling or harness than in the run {name}.")
+    if problems:
+        raise Rejected("BadOrigin", " ".join(problems))
+
+
+def _identity(agent: Agent) -> tuple[object, ...]:
+    """Not its endpoint, which may be what failed and was replaced."""
+    return agent.harness, agent.model and (agent.model.name, agent.model.sampling)
+
+
+def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
+    """The spec of a run that judges an earlier one again."""
+    labels = {agent.name: agent.labels for agent in spec.agents}
+    agents = [
+        agent.model_copy(update={"labels": labels.get(agent.name) or agent.labels})
+        for agent in earlier.agents
+        if agent.name in labels or not labels
+    ]
     return spec.model_copy(
-        update={"agents": spec.agents or earlier.agents, "epochs": earlier.epochs, "sandbox": earlier.sandbox}
+        update={"agents": agents, "epochs": earlier.epochs, "sandbox": earlier.sandbox, "egress": earlier.egress}
     )
 
 
 async def take_attempts(store: RunStore, origin: RunId, progress: Progress, now: float) -> None:
-    """Copies the closing records, which point at the traces. A trial that has no result there gets none here."""
-    earlier = store.sibling(origin)
-    taken: list[AttemptRecord] = []
-    async for record in earlier.read_all(layout.ATTEMPTS, AttemptRecord):
-        if progress.is_open(record.attempt):
-            taken.append(record.model_copy(update={"trace_run": record.trace_run or origin}))
-            progress.close(taken[-1], now)
+    """Copies the closing records, which point at the traces."""
+    taken: dict[str, AttemptRecord] = {}
+    async for record in store.sibling(origin).read_all(layout.ATTEMPTS, AttemptRecord):
+        if progress.is_open(record.attempt) and record.ending.reason is not EndReason.NOT_RUN:
+            copy = taken[layout.closing_record(record.attempt)] = record.model_copy(
+                update={"trace_run": record.trace_run or origin}
+            )
+            progress.close(copy, now)
+    for holder in {record.trace_run for record in taken.values() if record.trace_run}:
+        await store.sibling(holder).write(layout.borrower(store.run), Borrower(run=store.run))
+    await store.write_many(taken)
+
+
+async def close_the_rest(store: RunStore, origin: RunId, progress: Progress, now: float) -> None:
+    """For a run that only judges: a trial that has no result there gets none here."""
     ending = Ending(reason=EndReason.NOT_RUN, message=f"The run {origin.reference} has no result for it.")
-    for attempt in progress.open_attempts():
-        taken.append(
-            AttemptRecord(attempt=attempt, ending=ending, chunks=0, activity=Activity(), closed_at=timestamp(now))
-        )
-        progress.close(taken[-1], now)
-    await _store_all(store, taken)
+    records = [
+        AttemptRecord(attempt=attempt, ending=ending, chunks=0, activity=Activity(), closed_at=timestamp(now))
+        for attempt in progress.open_attempts()
+    ]
+    await store.write_many({layout.closing_record(record.attempt): record for record in records})
+    for record in records:
+        progress.close(record, now)
 
 
-async def _store_all(store: RunStore, records: Sequence[AttemptRecord]) -> None:
-    for start in range(0, len(records), _WRITES_AT_ONCE):
-        batch = records[start : start + _WRITES_AT_ONCE]
-        await asyncio.gather(*(store.write(layout.closing_record(record.attempt), record) for record in batch))
+async def take_verdicts(store: RunStore, origin: RunId, progress: Progress) -> None:
+    """Those that the same judges gave on the same truth. Where a judge failed, the trace is judged again."""
+    earlier, key = store.sibling(origin), progress.plan.judging_key
+    plan = await earlier.read(layout.PLAN, Plan)
+    truths = {case.key: case.truth_digest for case in plan.cases} if plan else {}
+    same = [each for each in progress.unjudged if truths.get(each.case) == progress.plan.case(each.case).truth_digest]
+    taken = {
+        layout.verdict(key, verdict.attempt): verdict
+        async for verdict in earlier.read_many([layout.verdict(key, attempt) for attempt in same], Verdict)
+        if verdict.judgement.outcome is not Outcome.UNSCORED or verdict.judgement.reason == "PanelTied"
+    }
+    await store.write_many(taken)
+    for verdict in taken.values():
+        progress.judge(verdict)

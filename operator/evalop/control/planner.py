@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evalop.api.run import RunSpec
 from evalop.control.launcher import Launch, LiveLaunch
 from evalop.control.progress import MAX_TRIES, Progress
 from evalop.records.ids import AttemptId
@@ -13,6 +12,14 @@ JUDGE_BATCH = 50
 MAX_JUDGE_LAUNCHES = 4
 JUDGE_WAIT_SECONDS = 10
 """How long a trace waits for others to share a judge with."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    parallelism: int
+    is_held: bool = False
+    """No trial starts, and all else goes on."""
+    is_stopping: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,11 @@ class Settle:
 
 
 @dataclass(frozen=True)
+class Stop:
+    launch: LiveLaunch
+
+
+@dataclass(frozen=True)
 class GiveUpJudging:
     attempt: AttemptId
 
@@ -37,23 +49,25 @@ class Finish:
     pass
 
 
-Action = Start | Settle | GiveUpJudging | Finish
+Action = Start | Settle | Stop | GiveUpJudging | Finish
 
 
-def next_actions(progress: Progress, live: Sequence[LiveLaunch], spec: RunSpec, now: float) -> list[Action]:
+def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Controls, now: float) -> list[Action]:
     """The actions do not depend on each other, and may be carried out at once."""
-    if not live and not progress.unjudged and not progress.unfinished_count:
+    if not live and (controls.is_stopping or not (progress.unjudged or progress.unfinished_count)):
         return [Finish()]
+    if controls.is_stopping:
+        return [Settle(each) if each.exit else Stop(each) for each in live if each.exit or not each.is_stopping]
     return [
         *(Settle(launch) for launch in live if launch.exit),
         *_judging(progress, [launch for launch in live if launch.kind == "judge"], now),
-        *_trials(progress, [launch for launch in live if launch.kind == "case"], spec),
+        *_trials(progress, [launch for launch in live if launch.kind == "case"], controls),
     ]
 
 
-def _trials(progress: Progress, live: Sequence[LiveLaunch], spec: RunSpec) -> Iterator[Start]:
+def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) -> Iterator[Start]:
     """Each free place goes to the agent that holds the fewest, so that one slow endpoint cannot take them all."""
-    if spec.suspend or any(launch.obstacle for launch in live):
+    if controls.is_held or any(launch.obstacle for launch in live):
         return
     # A launch keeps its trial until it is removed, so the old attempt always goes before the next one starts.
     busy = {attempt.trial for launch in live for attempt in launch.attempts}
@@ -63,7 +77,7 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], spec: RunSpec) -> It
         agent: (trial.attempt(number) for trial, number in trials.items() if trial not in busy)
         for agent, trials in progress.unfinished.items()
     }
-    free = spec.parallelism - len(live)
+    free = controls.parallelism - len(live)
     while free > 0 and queues:
         agent = min(queues, key=lambda name: (places[name], -backlog[name]))
         if (attempt := next(queues[agent], None)) is None:

@@ -1,14 +1,15 @@
 """Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from dataclasses import dataclass
 
 from evalop.analysis.tally import Tally
 from evalop.api.run import RunSpec
+from evalop.api.status import Effort
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId, TrialId
 from evalop.records.run import ImageUse, Plan
-from evalop.records.trace import EndReason
+from evalop.records.trace import EndReason, Usage
 from evalop.records.verdict import Judgement, Verdict
 
 MAX_TRIES = 3
@@ -41,11 +42,33 @@ class Progress:
             for agent in spec.agents
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
+        self.isolation_failure: str | None = None
+        self._is_resuming = spec.resume_from is not None
+        self._inherited_tries: Counter[TrialId] = Counter()
+        self._attempts = 0
+        self._usage = Usage()
+        self._working_milliseconds = 0
         self._failed_jobs: set[str] = set()
 
     @property
     def unfinished_count(self) -> int:
         return sum(map(len, self.unfinished.values()))
+
+    @property
+    def effort(self) -> Effort:
+        seconds = self._working_milliseconds // 1000
+        return Effort(attempts=self._attempts, working_seconds=seconds, **dict(self._usage))
+
+    def _note(self, record: AttemptRecord) -> None:
+        self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
+        self._attempts += record.ending.reason is not EndReason.NOT_RUN
+        self._usage += record.activity.usage
+        self._working_milliseconds += round(record.activity.working_seconds * 1000)
+        if record.trace_run is None and record.ending.reason is EndReason.ISOLATION_FAILED:
+            self.isolation_failure = record.ending.message
+        if record.trace_run and self._is_resuming and not record.ending.is_result:
+            # A run that takes over has all its own tries.
+            self._inherited_tries[record.attempt.trial] += 1
 
     def is_open(self, attempt: AttemptId) -> bool:
         return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
@@ -57,11 +80,11 @@ class Progress:
         attempt, ending = record.attempt, record.ending
         if not self.is_open(attempt):
             return
-        self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
+        self._note(record)
         if record.needs_judging:
             self.unjudged[attempt] = Unjudged(since=now, is_result=ending.is_result)
         was_tried = ending.reason is not EndReason.NOT_RUN
-        if was_tried and not ending.is_result and attempt.number < MAX_TRIES:
+        if was_tried and not ending.is_result and attempt.number - self._inherited_tries[attempt.trial] < MAX_TRIES:
             self.unfinished[attempt.agent][attempt.trial] += 1
             return
         del self.unfinished[attempt.agent][attempt.trial]

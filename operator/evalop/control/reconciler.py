@@ -11,8 +11,8 @@ from evalop.api.run import RunSpec
 from evalop.control.closing import close_attempt
 from evalop.control.launcher import Exit, Launch, Launcher, LiveLaunch
 from evalop.control.metrics import ATTEMPTS_CLOSED
-from evalop.control.origins import take_attempts
-from evalop.control.planner import Action, Finish, GiveUpJudging, Settle, Start, next_actions
+from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
+from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
 from evalop.control.progress import MAX_TRIES, Progress
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
@@ -20,6 +20,7 @@ from evalop.records.verdict import Judgement, Verdict
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
+CANCELLED = "Cancelled"
 _CONCURRENT_ACTIONS = 16
 
 
@@ -46,14 +47,23 @@ class Reconciler:
         self._clock = clock
         self.state = RunState()
 
-    async def reconcile(self, spec: RunSpec) -> bool:
+    async def reconcile(self, spec: RunSpec, *, is_overdue: bool = False, is_held: bool = False) -> bool:
         """Returns whether it did anything, in which case more may be possible at once."""
-        state = self.state
-        snapshot = state.snapshot = state.snapshot or await self._snapshot(spec)
+        state, stop = self.state, self._reason_to_stop(spec, is_overdue)
         state.live = await self._launcher.observe()
+        if stop and state.progress is None and await self._store.read(layout.PLAN, Plan) is None:
+            for launch in state.live:
+                await self._launcher.remove(launch.name)
+            state.failure, state.is_finished = stop, True
+            return True
+        snapshot = state.snapshot = state.snapshot or await self._snapshot(spec)
         if state.progress is None:
-            return await self._prepare(snapshot, spec)
-        actions = next_actions(state.progress, state.live, spec, self._clock())
+            return await self._prepare(snapshot, is_held=is_held or spec.suspend)
+        controls = Controls(spec.parallelism, is_held=is_held or spec.suspend, is_stopping=stop is not None)
+        actions = next_actions(state.progress, state.live, controls, self._clock())
+        if actions == [Finish()]:
+            await self._finish(snapshot, state.progress, stop)
+            return True
         slots = asyncio.Semaphore(_CONCURRENT_ACTIONS)
 
         async def act(action: Action, progress: Progress) -> None:
@@ -67,20 +77,29 @@ class Reconciler:
             raise error
         return bool(actions)
 
+    def _reason_to_stop(self, spec: RunSpec, is_overdue: bool) -> Rejection | None:
+        if self.state.progress and (message := self.state.progress.isolation_failure):
+            return Rejection(reason="IsolationFailed", message=message)
+        if spec.cancel:
+            return Rejection(reason=CANCELLED, message="The run was cancelled.")
+        if is_overdue:
+            return Rejection(reason="DeadlineExceeded", message=f"The run passed its deadline of {spec.deadline}.")
+        return None
+
     async def _snapshot(self, spec: RunSpec) -> Snapshot:
         if (snapshot := await self._store.read(layout.SNAPSHOT, Snapshot)) is None:
             snapshot = await self._take_snapshot(spec)
             await self._store.write(layout.SNAPSHOT, snapshot)
         return snapshot
 
-    async def _prepare(self, snapshot: Snapshot, spec: RunSpec) -> bool:
+    async def _prepare(self, snapshot: Snapshot, *, is_held: bool) -> bool:
         state = self.state
         preparing = [launch for launch in state.live if launch.kind == "prepare"]
-        if any(launch.exit is None for launch in preparing):
-            return False
         if plan := await self._store.read(layout.PLAN, Plan):
             state.progress = await self._recover(snapshot, plan)
             return True
+        if any(launch.exit is None for launch in preparing):
+            return False
         rejection = await self._store.read(layout.REJECTION, Rejection)
         for launch in preparing:
             if launch.exit and not rejection:
@@ -94,7 +113,7 @@ class Reconciler:
             rejection = Rejection(reason="PrepareFailed", message=message)
         if rejection:
             state.failure, state.is_finished = rejection, True
-        elif spec.suspend:
+        elif is_held:
             return False
         else:
             await self._launcher.start(Launch("prepare", earlier_failures=len(failures)), snapshot, None)
@@ -102,14 +121,17 @@ class Reconciler:
 
     async def _recover(self, snapshot: Snapshot, plan: Plan) -> Progress:
         progress = Progress(snapshot.spec, plan)
-        # Keys sort by attempt within a trial, which is the order that progress needs.
         async for record in self._store.read_all(layout.ATTEMPTS, AttemptRecord):
             progress.close(record, self._clock())
         if snapshot.origin and progress.unfinished_count:
             await take_attempts(self._store, snapshot.origin, progress, self._clock())
+        if snapshot.origin and snapshot.spec.traces_from:
+            await close_the_rest(self._store, snapshot.origin, progress, self._clock())
         progress.images.update([use async for use in self._store.read_all(layout.IMAGES, ImageUse)])
         async for verdict in self._store.read_all(layout.verdicts(plan.judging_key), Verdict):
             progress.judge(verdict)
+        if snapshot.origin and snapshot.spec.resume_from:
+            await take_verdicts(self._store, snapshot.origin, progress)
         async for failure in self._store.read_all(layout.FAILURES, JobFailure):
             progress.fail_judging(failure)
         return progress
@@ -131,8 +153,8 @@ class Reconciler:
                     verdict = Verdict(attempt=attempt, judgement=Judgement.unscored("JudgeFailed", explanation))
                     await self._store.write(key, verdict)
                 progress.judge(verdict)
-            case Finish():
-                await self._finish(snapshot, progress)
+            case Stop(launch):
+                await self._launcher.stop(launch.name)
 
     async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
         for attempt in filter(progress.is_open, launch.attempts):
@@ -157,11 +179,14 @@ class Reconciler:
                 await self._store.write(layout.failure(launch.name), failure)
             progress.fail_judging(failure)
 
-    async def _finish(self, snapshot: Snapshot, progress: Progress) -> None:
+    async def _finish(self, snapshot: Snapshot, progress: Progress, stop: Rejection | None) -> None:
         provenance = provenance_of_run(snapshot, progress.plan, progress.images)
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
+        summary = summary.model_copy(update={"partial": summary.trials < progress.total, "effort": progress.effort})
         await self._store.write(layout.SUMMARY, summary)
-        if summary.is_all_failures:
+        if summary.partial:
+            self.state.failure = stop
+        elif summary.is_all_failures:
             message = f"No trial could be scored. For example, {summary.unscored[0].example}"
             self.state.failure = Rejection(reason="NothingScored", message=message)
         self.state.is_finished = True

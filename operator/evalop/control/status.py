@@ -6,7 +6,7 @@ from evalop.api.run import RunSpec
 from evalop.api.status import MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
 from evalop.control.launcher import LiveLaunch, Obstacle
 from evalop.control.progress import Progress
-from evalop.control.reconciler import RunState
+from evalop.control.reconciler import CANCELLED, RunState
 from evalop.errors import shorten
 from evalop.records.base import timestamp
 from evalop.records.summary import Totals
@@ -50,7 +50,7 @@ def _headline(totals: Totals) -> str:
 
 def _phase(state: RunState, spec: RunSpec | None, previous: RunStatus | None) -> Phase:
     if state.is_finished:
-        return "Failed" if state.failure else "Succeeded"
+        return "Succeeded" if not state.failure else "Cancelled" if state.failure.reason == CANCELLED else "Failed"
     if spec and spec.suspend:
         return "Suspended"
     if state.progress:
@@ -92,8 +92,10 @@ def describe(
 ) -> RunStatus:
     totals = state.progress.tally.totals() if state.progress else None
     holding: dict[str, _Cause] = {}
+    is_partial = state.is_finished and state.progress and state.progress.tally.trials < state.progress.total
     if state.failure:
-        holding["Failed"] = state.failure.reason, state.failure.message
+        so_far = f" Partial results: {_headline(totals)}" if is_partial and totals else ""
+        holding["Failed"] = state.failure.reason, state.failure.message + so_far
     elif state.is_finished and totals:
         holding["Complete"] = "RatesWithheld" if totals.rates_withheld else "AllTrialsDone", _headline(totals)
     else:
@@ -107,7 +109,8 @@ def describe(
     fields = dict(previous) if previous else {"start_time": timestamp(now)}
     if state.snapshot:
         fields |= {"results": results_url, "dataset": str(state.snapshot.dataset or "") or None}
-        fields |= {"traces_from": state.snapshot.origin and state.snapshot.origin.reference}
+        fields |= {"traces_from": state.snapshot.origin_if(state.snapshot.spec.traces_from)}
+        fields |= {"resumed_from": state.snapshot.origin_if(state.snapshot.spec.resume_from)}
     if state.progress and totals:
         plan = state.progress.plan
         fields |= {
@@ -118,6 +121,7 @@ def describe(
         trials = _counts(state.progress, state.live)
         fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": totals.unscored or None}
         fields |= {"agents": totals.agents, "overall": totals.overall}
+        fields |= {"effort": state.progress.effort, "partial": is_partial or None}
     fields |= {
         "phase": _phase(state, spec, previous),
         "message": message and shorten(message, MAX_MESSAGE),

@@ -64,7 +64,9 @@ class ModelRoutes:
             self._troubles.failed(grant.run.uid, model.endpoint, str(error), error.retry_after)
 
         try:
-            key = await self._keyring.key_for(grant.run.namespace, endpoint)
+            key = await self._keyring.key_for(
+                snapshot.endpoint_namespaces.get(model.endpoint, grant.run.namespace), endpoint
+            )
             if identity not in self._recent:
                 epoch = grant.attempts[0].epoch if grant.kind == "case" else 1
                 pinned = openai_chat.pin(conversation, model, endpoint, epoch)

@@ -83,11 +83,16 @@ def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -
 def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     spec, origin = snapshot.spec, snapshot.origin
     benchmark = find_benchmark(spec.benchmark.name, spec.benchmark.options)
-    loaded = _same_as_earlier(gateway, snapshot, origin, benchmark) if origin else _load(gateway, snapshot, benchmark)
+    is_rejudging = origin and spec.traces_from
+    loaded = (
+        _same_as_earlier(gateway, snapshot, origin, benchmark)
+        if origin and is_rejudging
+        else _load(gateway, snapshot, benchmark)
+    )
     cases = select(loaded, spec.benchmark.select or Selection())
     if origin:
         _check_unchanged(gateway, origin, cases)
-    else:
+    if not is_rejudging:
         _check_agents(snapshot, cases)
     if not spec.judges and (unjudgeable := list(filter(benchmark.needs_panel, cases))):
         raise CaseError(*(f"{case.origin}: only a model can judge this case; add spec.judges" for case in unjudgeable))

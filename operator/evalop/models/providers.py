@@ -2,8 +2,10 @@
 
 import asyncio
 import contextlib
+import functools
 import json
 import random
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -35,6 +37,14 @@ class ProviderError(Exception):
 class Completion:
     body: bytes
     seconds: float
+
+
+@functools.lru_cache(maxsize=64)
+def _trusting(bundle: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cadata=bundle)
+    except (ssl.SSLError, TypeError) as error:
+        raise ProviderError(f"The endpoint's caBundle is not PEM certificates: {error}") from None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
@@ -73,16 +83,18 @@ class Providers:
         request: Mapping[str, Any],
         on_retry: Callable[[ProviderError], None] = lambda _: None,
     ) -> Completion:
-        give_up_at, pause = time.monotonic() + self._patience_seconds, 0.5
+        now = asyncio.get_running_loop().time
+        give_up_at, pause = now() + self._patience_seconds, 0.5
         while True:
             try:
                 return await self._try(endpoint, key, request)
             except ProviderError as error:
-                wait = max(error.retry_after, pause * random.uniform(0.5, 1))
-                if not error.may_pass or time.monotonic() + wait > give_up_at:
+                left = give_up_at - now()
+                if not error.may_pass or left <= 0:
                     raise
                 on_retry(error)
-            await asyncio.sleep(wait)
+                # A longer Retry-After is waited out as far as patience goes. Failing at once would burn every attempt.
+                await asyncio.sleep(min(left, max(error.retry_after, pause * random.uniform(0.5, 1))))
             pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _try(self, endpoint: ModelEndpointSpec, key: str | None, request: Mapping[str, Any]) -> Completion:
@@ -93,10 +105,14 @@ class Providers:
                 json=request,
                 headers=openai_chat.authorization(key) if key else {},
                 timeout=aiohttp.ClientTimeout(total=seconds(endpoint.request_timeout), sock_connect=10),
+                ssl=_trusting(endpoint.ca_bundle) if endpoint.ca_bundle else True,
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:
                 body = _redact(await _read(response), key)
+        except aiohttp.ClientConnectorCertificateError as error:
+            advice = "If it has a private authority, put that in the endpoint's caBundle."
+            raise ProviderError(f"{url} is not trusted: {error.certificate_error}. {advice}") from None
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = _redact((str(error) or "timed out").encode(errors="replace"), key).decode()
             raise ProviderError(f"{url} did not answer: {cause}", may_pass=True) from None

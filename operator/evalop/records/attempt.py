@@ -5,19 +5,24 @@ from pydantic import Field
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId, RunId
-from evalop.records.trace import CallEvent, Ending, Event, ReplyEvent, Usage
+from evalop.records.trace import CallEvent, CommandEvent, Ending, Event, ReplyEvent, Usage
 
 
 class Activity(Model):
     turns: int = 0
     steps: int = 0
     usage: Usage = Field(default_factory=Usage)
+    working_seconds: float = 0
 
     def after(self, event: Event) -> "Activity":
-        if isinstance(event, ReplyEvent):
-            return Activity(turns=self.turns + 1, steps=self.steps, usage=self.usage + (event.usage or Usage()))
-        if isinstance(event, CallEvent):
-            return Activity(turns=self.turns, steps=self.steps + 1, usage=self.usage)
+        match event:
+            case ReplyEvent():
+                usage, seconds = self.usage + (event.usage or Usage()), self.working_seconds + event.seconds
+                return Activity(turns=self.turns + 1, steps=self.steps, usage=usage, working_seconds=seconds)
+            case CallEvent():
+                return self.model_copy(update={"steps": self.steps + 1})
+            case CommandEvent(stage="agent"):
+                return self.model_copy(update={"working_seconds": self.working_seconds + event.seconds})
         return self
 
 

@@ -33,11 +33,19 @@ class Snapshot(Record):
     origin_endpoints: dict[str, ModelEndpointSpec] = {}
     """What the agents' endpoints were when those attempts ran."""
     endpoints: dict[str, ModelEndpointSpec]
+    endpoint_namespaces: dict[str, str] = {}
+    """Where each shared endpoint's Secret is."""
+    may_be_unisolated: bool = False
+    """The administrator lets this namespace's trials start without proof of isolation."""
     dataset: DatasetVersion | None = None
     image: str
     """Runs the run's trusted containers."""
     sandbox_image: str | None = None
     """The administrator's default for this benchmark."""
+
+    def origin_if(self, field: str | None) -> str | None:
+        """The origin as NAME@UID, if this field of the spec is what named it."""
+        return self.origin.reference if self.origin and field else None
 
     def agent(self, name: str) -> Agent:
         return next(agent for agent in self.spec.agents if agent.name == name)
@@ -117,6 +125,12 @@ class Plan(Record):
 class ImageUse(Record):
     container: str
     digest: str
+
+
+class Borrower(Record):
+    """Left with a run's traces by a later run that points at them, so that they are not deleted."""
+
+    run: RunId
 
 
 class Rejection(Record):

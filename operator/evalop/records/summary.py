@@ -3,8 +3,8 @@
 from typing import Literal
 
 from evalop.api.base import Model
-from evalop.api.run import Harness, Sampling
-from evalop.api.status import AgentResults, Agreement, Results, UnscoredReason
+from evalop.api.run import Egress, Harness, Sampling
+from evalop.api.status import AgentResults, Agreement, Effort, Results, UnscoredReason
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
@@ -46,6 +46,9 @@ class Provenance(Model):
     rubric_digest: str | None = None
     dataset: str | None = None
     traces_from: str | None = None
+    resumed_from: str | None = None
+    egress: list[Egress] | None = None
+    may_be_unisolated: bool = False
     agents: list[Participant]
     judges: list[Participant]
     images: dict[str, list[str]] = {}
@@ -72,6 +75,9 @@ class Totals(Model):
 
 class Summary(Totals, Record):
     benchmark: str
+    partial: bool = False
+    """The run was stopped early, and `trials` counts only those that were done."""
+    effort: Effort | None = None
     breakdowns: list[Breakdown]
     classes: list[Classes]
     split_trials: list[TrialId]

@@ -59,8 +59,9 @@ def main() -> int:
             signal.signal(signal.SIGTERM, _interrupt)
             listener = shim.offer(_SHIM_PROGRAM, flags.shared_folder)
             if flags.lock_network:
-                isolation.lock_network()
-            isolation.prove_isolation(gateway, context.gateway_address)
+                isolation.lock_network(snapshot.spec.egress or [])
+            if flags.lock_network or not snapshot.may_be_unisolated:
+                isolation.prove_isolation(gateway, context.gateway_address)
             return until_reported.enter_context(contextlib.closing(shim.Shim.accept(listener)))
 
         ending = Attempt(benchmark, frozen, snapshot.agent(attempt.agent), gateway, recorder).run(isolated_sandbox)

@@ -2,9 +2,11 @@
 
 import subprocess
 import time
+from collections.abc import Sequence
 
 from evalop.access.client import GatewayClient, GatewayRefusal, dial_address
 from evalop.access.protocol import CANARY_PORT, PORT
+from evalop.api.run import Egress
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
 
@@ -13,12 +15,13 @@ RUNNER_MARK = 0x10
 
 _CANARY_TIMEOUT_SECONDS = 1.5
 _CANARY_TRIES = 10
-_RULES = f"""
+_RULES = """
 table inet evalop {{
     chain output {{
         type filter hook output priority 0; policy drop;
         oif lo accept
-        meta mark {RUNNER_MARK} tcp dport {PORT} accept
+        meta mark {mark} tcp dport {port} accept
+        {outward}
         icmpv6 type {{ nd-neighbor-solicit, nd-neighbor-advert }} accept
         meta l4proto tcp reject with tcp reset
         reject
@@ -26,7 +29,9 @@ table inet evalop {{
     chain input {{
         type filter hook input priority 0; policy drop;
         iif lo accept
-        tcp sport {PORT} accept
+        tcp flags & (syn | ack) == syn drop
+        tcp sport {port} accept
+        {inward}
         icmpv6 type {{ nd-neighbor-solicit, nd-neighbor-advert, packet-too-big }} accept
         icmp type destination-unreachable accept
     }}
@@ -34,9 +39,18 @@ table inet evalop {{
 """
 
 
-def lock_network() -> None:
-    """Leaves the sandbox loopback alone, and the runner the gateway too."""
-    done = subprocess.run(["nft", "-f", "-"], input=_RULES, capture_output=True, text=True)
+def _openings(egress: Sequence[Egress], side: str) -> str:
+    return "\n".join(
+        f"{'ip6' if ':' in each.cidr else 'ip'} {side}addr {each.cidr} tcp {side}port {port} accept"
+        for each in egress
+        for port in each.ports
+    )
+
+
+def lock_network(egress: Sequence[Egress]) -> None:
+    """Leaves the sandbox loopback and what the run has opened, and the runner the gateway too."""
+    rules = _RULES.format(mark=RUNNER_MARK, port=PORT, outward=_openings(egress, "d"), inward=_openings(egress, "s"))
+    done = subprocess.run(["nft", "-f", "-"], input=rules, capture_output=True, text=True)
     if done.returncode:
         raise TrialEnded(EndReason.ISOLATION_FAILED, f"The Pod's network could not be locked: {done.stderr[:500]}")
 
@@ -63,6 +77,7 @@ def prove_isolation(gateway: GatewayClient, gateway_address: str) -> None:
         time.sleep(0.5)
     raise TrialEnded(
         EndReason.ISOLATION_FAILED,
-        "The sandbox can reach the network, so no command was run. Turn on the chart's sandbox.networkLock, "
-        "or use a network plug-in that enforces NetworkPolicy.",
+        "The sandbox can reach the network, so no command was run. The network lock is off, by the chart's "
+        "sandbox.networkLock or by Pod Security, and no NetworkPolicy is enforced. An administrator can put either "
+        "right, or name this namespace in sandbox.unisolatedNamespaces.",
     )

@@ -16,10 +16,12 @@ from evalop.api.base import API_VERSION
 Json = dict[str, Any]
 APPLY = "application/apply-patch+yaml"
 JSON_PATCH = "application/json-patch+json"
+MERGE_PATCH = "application/merge-patch+json"
 _TIMEOUT_SECONDS = 20
 _GROUPS = {
     "evaluationruns": f"/apis/{API_VERSION}",
     "modelendpoints": f"/apis/{API_VERSION}",
+    "leases": "/apis/coordination.k8s.io/v1",
     "jobs": "/apis/batch/v1",
     "networkpolicies": "/apis/networking.k8s.io/v1",
     "tokenreviews": "/apis/authentication.k8s.io/v1",

@@ -19,6 +19,9 @@ class Store(Protocol):
 
     async def put(self, key: str, content: bytes) -> None: ...
 
+    async def delete(self, key: str) -> None:
+        """A key that does not exist is no error."""
+
     async def keys(self, prefix: str) -> list[str]:
         """Every key under a prefix that ends in a slash, sorted."""
 

@@ -29,6 +29,12 @@ class FolderStore:
         except OSError as error:
             raise StoreError(f"The store {self.url} cannot be written: {error}") from error
 
+    async def delete(self, key: str) -> None:
+        try:
+            (self._root / key).unlink(missing_ok=True)
+        except OSError as error:
+            raise StoreError(f"The store {self.url} cannot be written: {error}") from error
+
     async def keys(self, prefix: str) -> list[str]:
         paths = (self._root / prefix).rglob("[!.]*")
         return sorted(path.relative_to(self._root).as_posix() for path in paths if path.is_file())

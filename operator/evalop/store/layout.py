@@ -11,6 +11,8 @@ SUMMARY = "summary.json"
 CASES = "cases/"
 ATTEMPTS = "attempts/"
 IMAGES = "images/"
+TRACES = "traces/"
+BORROWERS = "borrowers/"
 FAILURES = "failures/"
 
 
@@ -35,7 +37,7 @@ def case(key: str) -> str:
 
 
 def trace(attempt: AttemptId) -> str:
-    return f"traces/{attempt}/"
+    return f"{TRACES}{attempt}/"
 
 
 def chunk(attempt: AttemptId, number: int) -> str:
@@ -56,6 +58,10 @@ def verdicts(judging_key: str) -> str:
 
 def verdict(judging_key: str, attempt: AttemptId) -> str:
     return f"{verdicts(judging_key)}{attempt}.json"
+
+
+def borrower(run: RunId) -> str:
+    return f"{BORROWERS}{run.uid}.json"
 
 
 def failure(job: str) -> str:

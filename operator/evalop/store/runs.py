@@ -1,18 +1,20 @@
 """One run's records in a store."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 from evalop.records.base import Record
 from evalop.records.ids import RunId
+from evalop.records.run import Borrower, Snapshot
 from evalop.store import layout
 from evalop.store.base import R, Store, read
 
-_READ_AHEAD = 64
+_AT_ONCE = 64
 
 
 class RunStore:
     def __init__(self, store: Store, run: RunId) -> None:
+        self.run = run
         self._store = store
         self._prefix = layout.run_prefix(run)
         self.url = store.url + self._prefix
@@ -28,12 +30,30 @@ class RunStore:
 
     async def read_many(self, keys: Sequence[str], kind: type[R]) -> AsyncIterator[R]:
         """Those of the records that exist, in the order asked for."""
-        for start in range(0, len(keys), _READ_AHEAD):
-            for record in await asyncio.gather(*(self.read(key, kind) for key in keys[start : start + _READ_AHEAD])):
+        for start in range(0, len(keys), _AT_ONCE):
+            for record in await asyncio.gather(*(self.read(key, kind) for key in keys[start : start + _AT_ONCE])):
                 if record is not None:
                     yield record
 
+    async def _keys(self, prefix: str = "") -> list[str]:
+        return [key.removeprefix(self._prefix) for key in await self._store.keys(self._prefix + prefix)]
+
     async def read_all(self, prefix: str, kind: type[R]) -> AsyncIterator[R]:
-        keys = [key.removeprefix(self._prefix) for key in await self._store.keys(self._prefix + prefix)]
+        """Within a folder, numbered records come in the order of their numbers."""
+        keys = sorted(await self._keys(prefix), key=lambda key: (key.rpartition("/")[0], len(key), key))
         async for record in self.read_many(keys, kind):
             yield record
+
+    async def write_many(self, records: Mapping[str, Record]) -> None:
+        items = list(records.items())
+        for start in range(0, len(items), _AT_ONCE):
+            await asyncio.gather(*(self.write(*item) for item in items[start : start + _AT_ONCE]))
+
+    async def delete(self) -> None:
+        """Removes the run's results, but not traces that a later stored run points at."""
+        borrowers = [each.run async for each in self.read_all(layout.BORROWERS, Borrower)]
+        is_needed = any([await self.sibling(run).read(layout.SNAPSHOT, Snapshot) for run in borrowers])
+        kept = (layout.TRACES, layout.BORROWERS) if is_needed else ()
+        keys = [key for key in await self._keys() if not key.startswith(kept)]
+        for start in range(0, len(keys), _AT_ONCE):
+            await asyncio.gather(*(self._store.delete(self._prefix + key) for key in keys[start : start + _AT_ONCE]))

@@ -53,6 +53,10 @@ class S3Store:
             lambda: self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=content, ContentType=kind)
         )
 
+    async def delete(self, key: str) -> None:
+        # One by one, since older servers reject the checksum that boto3 puts on a bulk delete.
+        await self._call(lambda: self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key))
+
     async def keys(self, prefix: str) -> list[str]:
         def request() -> list[str]:
             paginator = self._client.get_paginator("list_objects_v2")

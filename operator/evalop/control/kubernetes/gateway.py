@@ -11,12 +11,10 @@ from yarl import URL
 from evalop.access.grants import Grant
 from evalop.access.protocol import PORT
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.control.launcher import Blocked, Obstacle
+from evalop.control.launcher import Blocked
 from evalop.records.ids import RunId
 
 _ADDRESS_SECONDS = 30
-_POLL_SECONDS = 5
-_POLLS_BEFORE_STALLING = 3
 _NO_RUN = RunId("", "", "")
 
 
@@ -26,8 +24,6 @@ class GatewayLink:
         self._signing_key = signing_key
         self._http = http
         self._address, self._resolved_at = "", 0.0
-        self._troubles: dict[str, str] = {}
-        self._failed_polls: list[Obstacle] = []
 
     async def address(self) -> str:
         """Jobs are given the address, so that they need no DNS and no name can be redirected."""
@@ -60,17 +56,6 @@ class GatewayLink:
         if not reply.ok:
             raise Blocked("SecretUnusable", f"ModelEndpoint {name}: {await reply.text()}")
 
-    async def poll_forever(self) -> None:
-        while True:
-            try:
-                self._troubles = await (await self._request("GET", "/v1/troubles", _NO_RUN)).json()
-                self._failed_polls = []
-            except Blocked as error:
-                self._failed_polls = [*self._failed_polls, error.obstacle][-_POLLS_BEFORE_STALLING:]
-            await asyncio.sleep(_POLL_SECONDS)
-
-    def trouble_of(self, run: RunId) -> Obstacle | None:
-        """Why the run's Jobs are waiting, although they are running."""
-        if len(self._failed_polls) == _POLLS_BEFORE_STALLING:
-            return self._failed_polls[-1]
-        return Obstacle("EndpointFailing", self._troubles[run.uid]) if run.uid in self._troubles else None
+    async def failing_endpoints(self) -> dict[str, str]:
+        """What is wrong, by the UID of each run whose model calls are being retried."""
+        return dict(await (await self._request("GET", "/v1/troubles", _NO_RUN)).json())

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from pydantic import Json
 
+from evalop.api.run import Egress
 from evalop.control.kubernetes.gateway import GatewayLink
+from evalop.control.kubernetes.health import Health
 from evalop.service.kube import Kube
 from evalop.service.settings import ServiceSettings
 from evalop.store.base import Store
@@ -16,7 +18,10 @@ class OperatorSettings(ServiceSettings):
     image: str
     image_pull_policy: str = "IfNotPresent"
     sandbox_images: Json[dict[str, str]] = {}
+    runtime_class: str = ""
     network_lock: bool = True
+    unisolated_namespaces: Json[list[str]] = []
+    allowed_egress: Json[list[Egress]] = []
 
 
 @dataclass
@@ -25,3 +30,4 @@ class Installation:
     kube: Kube
     store: Store
     gateway: GatewayLink
+    health: Health

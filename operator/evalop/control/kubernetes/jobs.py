@@ -1,5 +1,6 @@
 """The launcher that makes Kubernetes Jobs."""
 
+import dataclasses
 import json
 import time
 from dataclasses import dataclass
@@ -8,11 +9,12 @@ from http import HTTPStatus
 from evalop.access.grants import Grant
 from evalop.control.kubernetes import manifests, pods
 from evalop.control.kubernetes.installation import Installation
+from evalop.control.kubernetes.network import RunNetwork
 from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle
 from evalop.control.metrics import JOBS_CREATED
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Snapshot
-from evalop.service.kube import APPLY, Json, KubeError, path
+from evalop.service.kube import Json, KubeError, path
 
 _RELIST_SECONDS = 30
 _TOKEN_SECONDS = 7 * 24 * 3600
@@ -57,7 +59,7 @@ class JobLauncher:
         self._pods: dict[str, _Seen] = {}
         """By the name of their Job."""
         self._listed_at: float | None = None
-        self._has_policy = False
+        self._network = RunNetwork(run, installation)
         self._refusal: tuple[float, str] = (0.0, "")
 
     def notice_job(self, body: Json, is_gone: bool) -> None:
@@ -75,6 +77,11 @@ class JobLauncher:
         selector, namespace = f"{manifests.RUN_UID_LABEL}={self._run.uid}", self._run.namespace
         pods_known_before = set(self._pods)
         listed_jobs = await self._kube.items(path("jobs", namespace), labelSelector=selector)
+        listed_jobs = [
+            job
+            for job in listed_jobs
+            if self._run.uid in (each["uid"] for each in job["metadata"].get("ownerReferences", []))
+        ]
         listed_pods = await self._kube.items(path("pods", namespace), labelSelector=selector)
         for body in listed_jobs:
             self._jobs.setdefault(body["metadata"]["name"], _Seen(_trimmed(body))).update(body, False)
@@ -93,7 +100,21 @@ class JobLauncher:
         if self._listed_at is None or time.monotonic() - self._listed_at > _RELIST_SECONDS:
             await self._relist()
         now = time.time()
-        return [await self._read(name, job, now) for name, job in self._jobs.items()]
+        live = [await self._read(name, job, now) for name, job in self._jobs.items()]
+        outdated = [launch.name for launch in live if await self._is_outdated(launch)]
+        for name in outdated:
+            await self.remove(name)
+        return [
+            dataclasses.replace(each, is_stopping=self._jobs[each.name].is_gone)
+            for each in live
+            if each.name not in outdated
+        ]
+
+    async def _is_outdated(self, launch: LiveLaunch) -> bool:
+        """A Job refused for a lock that its namespace no longer calls for. It never ran, so it is made anew."""
+        is_refused = launch.obstacle is not None and launch.obstacle.reason == "PodRefused"
+        locks = self._jobs[launch.name].body["metadata"]["annotations"].get(manifests.LOCK_ANNOTATION)
+        return is_refused and locks == "True" and not await self._network.can_lock()
 
     async def _read(self, name: str, job: _Seen, now: float) -> LiveLaunch:
         metadata, pod = job.body["metadata"], self._pods.get(name)
@@ -137,10 +158,11 @@ class JobLauncher:
             judging_key=plan.judging_key if plan else "",
             expires=int(time.time()) + _TOKEN_SECONDS,
         )
-        wiring = manifests.Wiring(snapshot.image, await self._installation.gateway.address(), grant.sign(settings.key))
+        address, token = await self._installation.gateway.address(), grant.sign(settings.key)
+        wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock())
         pod = plan.pods[plan.case(launch.attempts[0].case).pod] if plan and launch.kind == "case" else None
         try:
-            await self._ensure_policy()
+            await self._network.ensure_policies(snapshot.spec.egress)
             manifest = manifests.job(self._run, launch, pod, wiring, settings)
             created = await self._kube.request("POST", path("jobs", self._run.namespace), manifest)
         except KubeError as error:
@@ -154,12 +176,9 @@ class JobLauncher:
             self._jobs[created["metadata"]["name"]] = _Seen(_trimmed(created))
             JOBS_CREATED.labels(launch.kind).inc()
 
-    async def _ensure_policy(self) -> None:
-        if not self._has_policy:
-            policy = manifests.network_policy(self._run.namespace, self._installation.settings)
-            resource = path("networkpolicies", self._run.namespace, policy["metadata"]["name"])
-            await self._kube.request("PATCH", resource, policy, {"fieldManager": "evalop", "force": "true"}, APPLY)
-            self._has_policy = True
+    async def stop(self, name: str) -> None:
+        await self._kube.delete(path("jobs", self._run.namespace, name))
+        self._jobs[name].mark_gone()
 
     async def remove(self, name: str) -> None:
         await self._kube.delete(path("jobs", self._run.namespace, name))

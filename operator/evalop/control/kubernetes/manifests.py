@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
 from evalop.access.protocol import PORT
 from evalop.api.base import API_VERSION, GROUP
+from evalop.api.run import Egress
 from evalop.api.units import amount, seconds
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.launcher import Launch
@@ -20,6 +21,7 @@ RUN_LABEL = f"{GROUP}/run"
 RUN_UID_LABEL = f"{GROUP}/run-uid"
 KIND_LABEL = f"{GROUP}/kind"
 ATTEMPTS_ANNOTATION = f"{GROUP}/attempts"
+LOCK_ANNOTATION = f"{GROUP}/network-lock"
 SANDBOX = "sandbox"
 TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
 
@@ -41,11 +43,16 @@ class Wiring:
     image: str
     gateway_address: str
     token: str
+    locks_network: bool
 
 
 def job_name(run: RunId, launch: Launch) -> str:
     digest = short_digest([run.uid, launch.kind, list(map(str, launch.attempts)), launch.earlier_failures], 14)
     return f"{run.name[:34].replace('.', '-').rstrip('-')}-{launch.kind}-{digest}"
+
+
+def _owner(run: RunId) -> Json:
+    return {"apiVersion": API_VERSION, "kind": "EvaluationRun", "name": run.name, "uid": run.uid, "controller": True}
 
 
 def _trusted_container(launch: Launch, wiring: Wiring, settings: OperatorSettings, module: str, memory: str) -> Json:
@@ -92,7 +99,7 @@ def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
         {"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in _NAME_FILES
     ]
     runner["volumeMounts"] = [{"name": "shared", "mountPath": _SHARED}, *own_files]
-    if settings.network_lock:
+    if wiring.locks_network:
         runner["command"].append("--lock-network")
         # Kubernetes gives an added capability only to root.
         capabilities = {"drop": ["ALL"], "add": ["NET_ADMIN"]}
@@ -130,6 +137,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
         ],
         # The Pod's own name would tell the agent that it is being evaluated.
         "hostname": "workstation",
+        **({"runtimeClassName": settings.runtime_class} if settings.runtime_class else {}),
         "activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS,
     }
 
@@ -149,7 +157,6 @@ def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, setting
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "terminationGracePeriodSeconds": 5,
     }
-    owner = {"apiVersion": API_VERSION, "kind": "EvaluationRun", "name": run.name, "uid": run.uid, "controller": True}
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -157,8 +164,11 @@ def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, setting
             "name": job_name(run, launch),
             "namespace": run.namespace,
             "labels": labels,
-            "annotations": {ATTEMPTS_ANNOTATION: json.dumps(list(map(str, launch.attempts)))},
-            "ownerReferences": [owner],
+            "annotations": {
+                ATTEMPTS_ANNOTATION: json.dumps(list(map(str, launch.attempts))),
+                LOCK_ANNOTATION: str(wiring.locks_network),
+            },
+            "ownerReferences": [_owner(run)],
         },
         "spec": {
             # The operator numbers and bounds the attempts itself.
@@ -188,4 +198,19 @@ def network_policy(namespace: str, settings: OperatorSettings) -> Json:
             "policyTypes": ["Ingress", "Egress"],
             "egress": [{"to": [gateway], "ports": [{"protocol": "TCP", "port": PORT}]}],
         },
+    }
+
+
+def egress_policy(run: RunId, egress: list[Egress]) -> Json:
+    """Adds a run's openings to the namespace's policy, for that run's trials alone."""
+    rules = [
+        {"to": [{"ipBlock": {"cidr": each.cidr}}], "ports": [{"protocol": "TCP", "port": port} for port in each.ports]}
+        for each in egress
+    ]
+    selector = {"matchLabels": {RUN_UID_LABEL: run.uid, KIND_LABEL: "case"}}
+    return {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": {"name": f"evalop-{run.uid}", "labels": MANAGED, "ownerReferences": [_owner(run)]},
+        "spec": {"podSelector": selector, "policyTypes": ["Egress"], "egress": rules},
     }

@@ -1,13 +1,14 @@
 """Looks up all that a run names, and fixes it for the run's lifetime."""
 
+import dataclasses
 import time
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import RunSpec
+from evalop.api.run import Egress, RunSpec
 from evalop.control.kubernetes.installation import Installation
-from evalop.control.launcher import Blocked
-from evalop.control.origins import find_origin, inherit, require_plan
+from evalop.control.launcher import Blocked, Rejected
+from evalop.control.origins import check_origin, find_origin, inherit, require_plan
 from evalop.errors import InputError, suggestion
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
@@ -16,17 +17,31 @@ from evalop.service.kube import path
 from evalop.store.datasets import Datasets
 
 
-async def _endpoint(installation: Installation, run: RunId, name: str) -> ModelEndpointSpec:
-    resource = await installation.kube.find(path("modelendpoints", run.namespace, name))
-    if resource is None:
-        others = [
-            each["metadata"]["name"] for each in await installation.kube.items(path("modelendpoints", run.namespace))
-        ]
-        message = f"There is no ModelEndpoint {name!r} in the namespace {run.namespace} ({suggestion(name, others)})."
-        raise Blocked("EndpointNotFound", f"{message} The run starts once it exists.")
-    endpoint = ModelEndpointSpec.model_validate(resource["spec"])
-    await installation.gateway.check_key(run, name, endpoint)
-    return endpoint
+async def _endpoint(installation: Installation, run: RunId, name: str) -> tuple[str, ModelEndpointSpec]:
+    """Its namespace and its settings. The run's own comes before a shared one of the same name."""
+    kube, system = installation.kube, installation.settings.namespace
+    own = await kube.items(path("modelendpoints", run.namespace))
+    shared = [
+        each
+        for each in await kube.items(path("modelendpoints", system))
+        if run.namespace in each["spec"].get("sharedWith", [])
+    ]
+    usable = {each["metadata"]["name"]: each for each in (*shared, *own)}
+    if name not in usable:
+        message = f"There is no ModelEndpoint {name!r} in or shared with the namespace {run.namespace}"
+        raise Blocked("EndpointNotFound", f"{message} ({suggestion(name, usable)}). The run starts once there is.")
+    namespace = usable[name]["metadata"]["namespace"]
+    # A tenant's results should not name the other tenants.
+    endpoint = ModelEndpointSpec.model_validate({**usable[name]["spec"], "sharedWith": None})
+    await installation.gateway.check_key(dataclasses.replace(run, namespace=namespace), name, endpoint)
+    return namespace, endpoint
+
+
+def _check_egress(spec: RunSpec, allowed: list[Egress]) -> None:
+    for wanted in (each for each in spec.egress or [] if not each.is_within(allowed)):
+        limits = "; ".join(f"{each.cidr} ports {each.ports}" for each in allowed) or "nothing"
+        message = f"egress: {wanted.cidr} ports {wanted.ports} is not allowed"
+        raise Rejected("EgressNotAllowed", f"{message}. The chart's sandbox.allowedEgress allows {limits}.")
 
 
 async def _dataset(installation: Installation, run: RunId, reference: str) -> DatasetVersion:
@@ -51,22 +66,32 @@ async def _origin(installation: Installation, run: RunId, reference: str) -> Sna
 
 async def take_snapshot(installation: Installation, run: RunId, spec: RunSpec) -> Snapshot:
     """What is missing blocks the run and does not fail it, so the order of applying things does not matter."""
-    origin = await _origin(installation, run, spec.traces_from) if spec.traces_from else None
+    settings, reference = installation.settings, spec.traces_from or spec.resume_from
+    _check_egress(spec, settings.allowed_egress)
+    origin = await _origin(installation, run, reference) if reference else None
+    if origin:
+        check_origin(spec, origin)
+    judged = origin if spec.traces_from else None
     models = [judge.model for judge in spec.judges] + [
-        agent.model for agent in spec.agents if agent.model and not origin
+        agent.model for agent in spec.agents if agent.model and not judged
     ]
+    endpoints = {
+        name: await _endpoint(installation, run, name) for name in sorted({model.endpoint for model in models})
+    }
     source = spec.benchmark.source
     return Snapshot(
         run=run,
         evalop_version=__version__,
         started_at=timestamp(time.time()),
-        spec=inherit(spec, origin) if origin else spec,
+        spec=inherit(spec, judged.spec) if judged else spec,
         origin=origin.run if origin else None,
-        origin_endpoints=(origin.origin_endpoints or origin.endpoints) if origin else {},
-        endpoints={
-            name: await _endpoint(installation, run, name) for name in sorted({model.endpoint for model in models})
+        origin_endpoints=(judged.origin_endpoints or judged.endpoints) if judged else {},
+        endpoints={name: endpoint for name, (_, endpoint) in endpoints.items()},
+        endpoint_namespaces={
+            name: namespace for name, (namespace, _) in endpoints.items() if namespace != run.namespace
         },
-        dataset=await _dataset(installation, run, source.dataset) if source else origin.dataset if origin else None,
-        image=installation.settings.image,
-        sandbox_image=installation.settings.sandbox_images.get(spec.benchmark.name),
+        may_be_unisolated=run.namespace in settings.unisolated_namespaces,
+        dataset=await _dataset(installation, run, source.dataset) if source else judged.dataset if judged else None,
+        image=settings.image,
+        sandbox_image=settings.sandbox_images.get(spec.benchmark.name),
     )

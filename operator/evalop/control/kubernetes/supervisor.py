@@ -23,17 +23,18 @@ class Supervisor:
     def __init__(self, installation: Installation) -> None:
         self._installation = installation
         self._workers: dict[str, tuple[RunWorker, asyncio.Task[None]]] = {}
-        self._resynced_at = time.monotonic()
+        self._resynced_at: float | None = None
+        self._is_stopped = False
 
     def notice_run(self, body: Json, is_gone: bool) -> None:
         metadata = body["metadata"]
         uid = metadata["uid"]
-        if is_gone or metadata.get("deletionTimestamp"):
-            # Its Jobs follow by their owner references, and its results stay in the store.
+        if is_gone:
+            # Its Jobs follow by their owner references.
             self._forget(uid)
         elif uid in self._workers:
             self._workers[uid][0].notice(body)
-        else:
+        elif not self._is_stopped:
             run = RunId(metadata["namespace"], metadata["name"], uid)
             try:
                 worker = RunWorker(run, body, self._installation)
@@ -45,8 +46,9 @@ class Supervisor:
     def worker_of(self, body: Json) -> RunWorker | None:
         """The worker that a Job or a Pod belongs to. A label from another namespace counts for nothing."""
         metadata = body["metadata"]
-        worker, task = self._workers.get(metadata.get("labels", {}).get(RUN_UID_LABEL), (None, None))
-        return worker if worker and task and not task.done() and worker.run.namespace == metadata["namespace"] else None
+        worker, _ = self._workers.get(metadata.get("labels", {}).get(RUN_UID_LABEL), (None, None))
+        is_working = worker and not (worker.status and worker.status.is_final)
+        return worker if worker and is_working and worker.run.namespace == metadata["namespace"] else None
 
     def _forget(self, uid: str) -> None:
         if uid in self._workers:
@@ -75,12 +77,13 @@ class Supervisor:
 
     def is_alive(self) -> bool:
         """False once a reconcile or the resync has hung, however well the process answers."""
-        starts = [self._resynced_at, *(worker.busy_since for worker, _ in self._workers.values() if worker.busy_since)]
-        return time.monotonic() - min(starts) < _STUCK_SECONDS
+        starts = [self._resynced_at, *(worker.busy_since for worker, _ in self._workers.values())]
+        return all(time.monotonic() - start < _STUCK_SECONDS for start in starts if start is not None)
 
     def statuses(self) -> Iterator[tuple[RunId, RunStatus]]:
         return ((worker.run, worker.status) for worker, _ in list(self._workers.values()) if worker.status)
 
     def stop(self) -> None:
+        self._is_stopped = True
         for uid in list(self._workers):
             self._forget(uid)

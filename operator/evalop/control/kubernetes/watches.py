@@ -1,6 +1,9 @@
 """The operator's process. kopf keeps the watches; its handlers only pass on what they see."""
 
 import asyncio
+import logging
+import os
+import signal
 import socket
 from typing import Any, cast
 
@@ -10,7 +13,9 @@ from prometheus_client import REGISTRY
 
 from evalop.api.base import GROUP, VERSION
 from evalop.control.kubernetes.gateway import GatewayLink
+from evalop.control.kubernetes.health import Health
 from evalop.control.kubernetes.installation import Installation, OperatorSettings
+from evalop.control.kubernetes.leadership import Election, LeadershipLost
 from evalop.control.kubernetes.manifests import RUN_UID_LABEL
 from evalop.control.kubernetes.supervisor import Supervisor
 from evalop.control.metrics import RunCollector
@@ -67,24 +72,34 @@ def _kopf_settings() -> kopf.OperatorSettings:
     return settings
 
 
+async def _watch(supervisor: Supervisor, health: Health) -> None:
+    chores = asyncio.gather(supervisor.resync_forever(), health.poll_forever())
+    try:
+        await kopf.operator(
+            registry=_handlers(supervisor),
+            settings=_kopf_settings(),
+            standalone=True,
+            # By default kopf looks up the user's name, which a container's user need not have.
+            identity=cast(Any, socket.gethostname()),
+            clusterwide=True,
+        )
+    finally:
+        chores.cancel()
+
+
 async def operate(settings: OperatorSettings) -> None:
-    is_watching = asyncio.Event()
+    # As PID 1 it would otherwise ignore the signal while it stands by. Once it leads, kopf handles it.
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)
     async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http:
-        gateway = GatewayLink(settings.gateway_host, settings.key, http)
-        supervisor = Supervisor(Installation(settings, kube, settings.open_store(), gateway))
+        store, gateway = settings.open_store(), GatewayLink(settings.gateway_host, settings.key, http)
+        health = Health(gateway, store)
+        supervisor = Supervisor(Installation(settings, kube, store, gateway, health))
         REGISTRY.register(RunCollector(supervisor.statuses))
-        async with serve_monitoring(is_watching.is_set, supervisor.is_alive):
-            chores = asyncio.gather(supervisor.resync_forever(), gateway.poll_forever())
+        async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive):
+            election = Election(kube, settings.namespace, socket.gethostname())
             try:
-                await kopf.operator(
-                    registry=_handlers(supervisor),
-                    settings=_kopf_settings(),
-                    standalone=True,
-                    # By default kopf looks up the user's name, which a container's user need not have.
-                    identity=cast(Any, socket.gethostname()),
-                    clusterwide=True,
-                    ready_flag=is_watching,
-                )
-            finally:
-                chores.cancel()
-                supervisor.stop()
+                await election.lead(lambda: _watch(supervisor, health), on_lost=supervisor.stop)
+            except LeadershipLost as loss:
+                # At once: a store write that is still queued must not land after another has taken over.
+                logging.getLogger(__name__).error("%s", loss)
+                os._exit(1)

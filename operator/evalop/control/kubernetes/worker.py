@@ -11,12 +11,15 @@ from pydantic import ValidationError
 from evalop.api.base import API_VERSION
 from evalop.api.run import RunSpec
 from evalop.api.status import RunStatus
+from evalop.api.units import seconds
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.jobs import JobLauncher
+from evalop.control.kubernetes.pods import age
+from evalop.control.kubernetes.retention import FINALIZER, Retention
 from evalop.control.kubernetes.snapshots import take_snapshot
 from evalop.control.launcher import Blocked, Obstacle, Rejected
 from evalop.control.metrics import RECONCILE_ERRORS, RECONCILE_SECONDS
-from evalop.control.reconciler import Reconciler
+from evalop.control.reconciler import Reconciler, RunState
 from evalop.control.status import describe
 from evalop.errors import field_problems, shorten
 from evalop.records.base import timestamp
@@ -47,6 +50,12 @@ def _headlines(status: RunStatus | None) -> list[tuple[str, str, str]]:
     return events
 
 
+def _is_overdue(body: Json, spec: RunSpec) -> bool:
+    return spec.deadline is not None and age(body["metadata"]["creationTimestamp"], time.time()) > seconds(
+        spec.deadline
+    )
+
+
 class RunWorker:
     def __init__(self, run: RunId, body: Json, installation: Installation) -> None:
         self.run = run
@@ -56,10 +65,14 @@ class RunWorker:
         self._body = body
         self._installation = installation
         self._store = RunStore(installation.store, run)
+        self._reconciler = Reconciler(self._store, self.launcher, functools.partial(take_snapshot, installation, run))
+        self._retention = Retention(run, installation.kube, self._store)
+        self._has_finalizer = FINALIZER in body["metadata"].get("finalizers", [])
         self._woken = asyncio.Event()
         self._written_at = 0.0
 
     def notice(self, body: Json) -> None:
+        """A change of the spec and a request to delete both raise the generation."""
         if body["metadata"]["generation"] > self._body["metadata"]["generation"]:
             self._body = body
             self.wake()
@@ -68,27 +81,42 @@ class RunWorker:
         self._woken.set()
 
     async def work(self) -> None:
-        reconciler = Reconciler(
-            self._store, self.launcher, functools.partial(take_snapshot, self._installation, self.run)
-        )
-        while not (self.status and self.status.is_final):
+        """Until it is cancelled. A run that has ended only waits for its time to live, or to be deleted."""
+        while True:
             self._woken.clear()
-            self.busy_since = time.monotonic()
             try:
-                with RECONCILE_SECONDS.time():
-                    pause = await self._round(reconciler)
-            except KubeError as error:
-                log.warning("%s: the status could not be written: %s", self.run, error)
-                pause = _RETRY_SECONDS
+                pause, idle = await self._turn()
+            except (KubeError, StoreError) as error:
+                log.warning("%s: %s", self.run, error)
+                pause, idle = _RETRY_SECONDS, 0
             self.busy_since = None
             await asyncio.sleep(pause)
-            if pause == _DEBOUNCE_SECONDS:
-                with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken.wait(), _IDLE_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), idle)
 
-    async def _round(self, reconciler: Reconciler) -> float:
-        """Returns how long to pause afterwards."""
-        body, state = self._body, reconciler.state
+    async def _turn(self) -> tuple[float, float | None]:
+        """Returns how long to pause whatever happens, and then how long to wait for news."""
+        body = self._body
+        deletes_results = body["spec"].get("resultsPolicy") == "Delete"
+        if body["metadata"].get("deletionTimestamp"):
+            if self._has_finalizer:
+                if deletes_results:
+                    await self._retention.delete_results()
+                await self._retention.set_finalizer(wanted=False)
+                self._has_finalizer = False
+            return 0, None
+        if deletes_results != self._has_finalizer:
+            await self._retention.set_finalizer(wanted=deletes_results)
+            self._has_finalizer = deletes_results
+        if self.status and self.status.is_final:
+            self._reconciler.state = RunState()
+            return 0, await self._retention.expire(body, self.status.completion_time, time.time())
+        self.busy_since = time.monotonic()
+        with RECONCILE_SECONDS.time():
+            return await self._round(self._reconciler)
+
+    async def _round(self, reconciler: Reconciler) -> tuple[float, float]:
+        body, state, health = self._body, reconciler.state, self._installation.health
         spec, blocked, has_acted = None, None, False
         try:
             spec = RunSpec.model_validate(body["spec"])
@@ -97,16 +125,18 @@ class RunWorker:
             state.failure, state.is_finished = Rejection(reason="InvalidSpec", message=message), True
         if spec and not state.is_finished:
             try:
-                has_acted = await reconciler.reconcile(spec)
+                has_acted = await reconciler.reconcile(
+                    spec, is_overdue=_is_overdue(body, spec), is_held=bool(health.outage)
+                )
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True
             except Exception as error:
                 blocked = self._as_obstacle(error)
                 RECONCILE_ERRORS.labels(blocked.reason).inc()
         generation = body["metadata"]["generation"]
-        obstacle = blocked or (self._installation.gateway.trouble_of(self.run) if state.live else None)
+        obstacle = blocked or health.outage or health.endpoint_trouble(self.run)
         await self._publish(describe(state, spec, obstacle, self.status, generation, self._store.url, time.time()))
-        return _RETRY_SECONDS if blocked else 0 if has_acted else _DEBOUNCE_SECONDS
+        return (_RETRY_SECONDS, 0) if blocked else (0, 0) if has_acted else (_DEBOUNCE_SECONDS, _IDLE_SECONDS)
 
     def _as_obstacle(self, error: Exception) -> Obstacle:
         match error:

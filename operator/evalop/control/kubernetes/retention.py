@@ -1,0 +1,50 @@
+"""What happens to a run after its work: its time to live, and deleting its results with it."""
+
+import asyncio
+
+from evalop.api.base import GROUP
+from evalop.control.kubernetes import pods
+from evalop.control.kubernetes.manifests import RUN_UID_LABEL
+from evalop.records.ids import RunId
+from evalop.service.kube import MERGE_PATCH, Json, Kube, path
+from evalop.store.runs import RunStore
+
+FINALIZER = f"{GROUP}/delete-results"
+"""Only on a run that asks for it, so that any other can be deleted while the operator is down."""
+_LAST_WRITE_SECONDS = 30
+
+
+class Retention:
+    def __init__(self, run: RunId, kube: Kube, store: RunStore) -> None:
+        self._run = run
+        self._kube = kube
+        self._store = store
+        self._resource = path("evaluationruns", run.namespace, run.name)
+
+    async def set_finalizer(self, *, wanted: bool) -> None:
+        body = await self._kube.find(self._resource)
+        if body is None or body["metadata"]["uid"] != self._run.uid:
+            return
+        others = [each for each in body["metadata"].get("finalizers", []) if each != FINALIZER]
+        metadata = {"finalizers": others + [FINALIZER] * wanted, "resourceVersion": body["metadata"]["resourceVersion"]}
+        await self._kube.request("PATCH", self._resource, {"metadata": metadata}, content_type=MERGE_PATCH)
+
+    async def delete_results(self) -> None:
+        """After the Pods have gone, so that none writes again."""
+        namespace, selector = self._run.namespace, f"{RUN_UID_LABEL}={self._run.uid}"
+        for job in await self._kube.items(path("jobs", namespace), labelSelector=selector):
+            await self._kube.delete(path("jobs", namespace, job["metadata"]["name"]))
+        for _ in range(_LAST_WRITE_SECONDS):
+            if not await self._kube.items(path("pods", namespace), labelSelector=selector):
+                break
+            await asyncio.sleep(1)
+        await self._store.delete()
+
+    async def expire(self, body: Json, completion_time: str | None, now: float) -> float | None:
+        """Deletes a run whose time is up. Otherwise returns how long it has left, if there is a limit."""
+        if (lifetime := body["spec"].get("ttlSecondsAfterFinished")) is None:
+            return None
+        if (left := lifetime - pods.age(completion_time, now)) > 0:
+            return float(left)
+        await self._kube.delete(self._resource, self._run.uid)
+        return None
