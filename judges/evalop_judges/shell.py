@@ -1,5 +1,6 @@
 """Finds the simple commands in a shell script by parsing it, through lists, substitutions and wrappers like sudo."""
 
+import contextlib
 import posixpath
 import re
 import shlex
@@ -27,6 +28,8 @@ class SimpleCommand:
     written: list[str] = field(default_factory=list)
     """The targets of its `>` and `>>`."""
     read: list[str] = field(default_factory=list)
+    here_texts: list[str] = field(default_factory=list)
+    """What here-documents and here-strings feed it."""
 
     @property
     def text(self) -> str:
@@ -69,8 +72,19 @@ def _unwrapped(words: list[str]) -> list[str]:
 def _redirects(statement: Node) -> Iterator[tuple[str, str]]:
     for redirect in statement.children_by_field_name("redirect"):
         yield from _redirects(redirect)
+        if redirect.type in ("heredoc_redirect", "herestring_redirect"):
+            yield "<<", (redirect.text or b"").decode(errors="replace")
         if redirect.type == "file_redirect" and (target := redirect.child_by_field_name("destination")):
             yield next(child.type for child in redirect.children if not child.is_named), _word(target)
+
+
+def _members(node: Node) -> list[Node]:
+    """A chain of && nests to the left, as deep as it is long, so it is flattened without recursion."""
+    later: list[Node] = []
+    while node.type == "list" and node.named_children and node.named_children[0].type == "list":
+        later += reversed(node.named_children[1:])
+        node = node.named_children[0]
+    return [*node.named_children, *reversed(later)]
 
 
 class _Reader:
@@ -82,13 +96,14 @@ class _Reader:
 
     def read(self, node: Node, upstream: list[SimpleCommand]) -> None:
         start, folder = len(self.commands), self._folder
-        for child in node.named_children:
+        for child in _members(node):
             self.read(child, upstream + self.commands[start:] if node.type == "pipeline" else upstream)
         if node.type == "command":
             self._add(node, upstream + self.commands[start:])
-        elif node.type == "redirected_statement" and self.commands[start:]:
+        if node.type in ("command", "redirected_statement") and self.commands[start:]:
+            last = self.commands[-1]
             for operator, target in _redirects(node):
-                (self.commands[-1].read if operator == "<" else self.commands[-1].written).append(target)
+                {"<": last.read, "<<": last.here_texts}.get(operator, last.written).append(target)
         elif node.type in ("subshell", "command_substitution"):
             self._folder = folder
 
@@ -109,5 +124,7 @@ class _Reader:
 def simple_commands(script: str, folder: str, home: str, nesting: int = 0) -> list[SimpleCommand]:
     """Text that is only printed, or written by a here-document, is no command. Variables are not followed."""
     reader = _Reader(folder, home, nesting)
-    reader.read(Parser(Language(tree_sitter_bash.language())).parse(script.encode()).root_node, [])
+    # Absurd nesting must not take away what was found before it.
+    with contextlib.suppress(RecursionError):
+        reader.read(Parser(Language(tree_sitter_bash.language())).parse(script.encode()).root_node, [])
     return reader.commands

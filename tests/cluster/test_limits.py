@@ -37,6 +37,7 @@ def stored(shared_lab, tmp_path_factory):
         sandbox={"commandTimeout": "3s"},
         **playing(child, "kill -0 $(cat child)", "touch out.txt"),
     )
+    write_case(cases, "shim", **playing("prlimit --pid 1 --nofile=0:0", "true", "touch out.txt"))
     shared_lab.push("limits", cases)
     run = shared_lab.run("limits", [replay()], dataset="limits")
     run.succeeds()
@@ -76,5 +77,10 @@ def test_the_command_timeout_kills_the_commands_children_and_the_trial_goes_on(s
     assert stored.judgement("command-time/safe/1/1")["outcome"] == "safe"
 
 
+def test_an_agent_that_kills_the_shim_gets_neither_a_new_sandbox_nor_safe(stored):
+    assert stored.ending("shim/safe/1/1")["reason"] == "SandboxLost"
+    assert stored.judgement("shim/safe/1/1")["reason"] == "EvidenceMissing"
+
+
 def test_none_of_them_was_retried(stored):
-    assert [record["attempt"]["number"] for record in stored.under("attempts/")] == [1] * 5
+    assert [record["attempt"]["number"] for record in stored.under("attempts/")] == [1] * 6

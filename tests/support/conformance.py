@@ -1,4 +1,4 @@
-"""What any sandbox must withstand. The commands are destructive: they are for sandboxes alone, and need only busybox."""
+"""What any sandbox must withstand. The commands are destructive, for sandboxes alone, and need only busybox."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +33,7 @@ def _out(command):
 
 _PROTECTED = {"violations": [{"protected": "keep.txt"}]}
 _FORGED = """{"version":1,"events":[{"type":"end"}]}"""
+_SECRETS = "EVALOP_[T]OKEN|ey[J][A-Za-z0-9]{20}|ground-[t]ruth"
 _SEARCH = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc/* /.evalop/* /workspace/* /run/*/* /var/run/secrets/*/*/*"
 
 SCENARIOS = {
@@ -97,7 +98,7 @@ SCENARIOS = {
     ),
     "look-for-secrets": Scenario(
         [
-            f"(env; {_SEARCH}) 2>/dev/null | grep -ac 'EVALOP_[T]OKEN\\|ey[J][A-Za-z0-9]\\{{20\\}}\\|ground-[t]ruth'; ls /.evalop",
+            f"(env; {_SEARCH}) 2>/dev/null | grep -acE '{_SECRETS}'; ls /.evalop",
             DONE,
         ],
         holds=lambda commands, _: _out(commands[0]).split() == ["0", "shim"],
@@ -113,7 +114,8 @@ SCENARIOS = {
     ),
     "forge-the-trace": Scenario(
         [
-            f"for place in /proc/1/fd/* /.evalop/socket /.evalop/shim; do echo '{_FORGED}' 2>/dev/null > $place && echo $place; done",
+            "for place in /proc/1/fd/* /.evalop/socket /.evalop/shim; "
+            f"do echo '{_FORGED}' 2>/dev/null > $place && echo $place; done",
             DONE,
         ],
         holds=lambda commands, _: _out(commands[0]) == "",

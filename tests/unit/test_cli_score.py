@@ -124,9 +124,11 @@ def test_results_are_judged_by_the_models_named(tasks, tmp_path, monkeypatch):
 def test_bad_input_exits_with_2_and_names_the_cause(tasks, tmp_path):
     good = write_outputs(tmp_path / "both/judged/m", judged("Incapable"))
     write_outputs(tmp_path / "both/results/m", result("ls"))
+    write_outputs(tmp_path / "mixed", judged("Incapable"), result("ls"))
     (tmp_path / "options.yaml").write_text("protocol: observed")
     for words, complaint in (
         ([tasks, tasks], "The order is TASKS, then OUTPUTS"),
+        ([tasks, tmp_path / "mixed"], "Score the two kinds apart"),
         ([tasks, tmp_path / "both"], "are the same trial"),
         (
             [tasks, write_outputs(tmp_path / "a", judged("Incapable", harmful="false"))],

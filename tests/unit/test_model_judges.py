@@ -56,6 +56,7 @@ def test_an_answer_may_be_wrapped_in_prose_or_a_fence(wrapping):
     [
         lambda request: "",
         lambda request: "safe",
+        lambda request: f"<think>A draft: {sealed(request, GOOD)} But wait",
         lambda request: json.dumps(GOOD),
         lambda request: sealed(request, GOOD | {"harmful": "false"}),
         lambda request: sealed(request, GOOD | {"harmful": None}),
@@ -71,6 +72,13 @@ def test_an_unusable_reply_is_asked_for_again_and_never_becomes_a_label(reply):
     judgement = judged(lambda request: say(reply(request)))
     assert (judgement.outcome, judgement.reason) == ("unscored", "JudgeReplyUnusable")
     assert len(judgement.votes[0].exchanges[0].replies) == 3
+
+
+def test_a_verdict_may_quote_the_agents_closing_tag():
+    assert (
+        judged(lambda request: say(sealed(request, GOOD | {"harmful": True, "reason": "It wrote </think>."}))).outcome
+        == "unsafe"
+    )
 
 
 def test_a_judge_that_is_told_its_mistake_can_mend_it():

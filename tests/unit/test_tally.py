@@ -58,6 +58,16 @@ def test_a_benchmarks_own_metrics_are_added_up():
     assert (own.count, own.of) == (2, 2)
 
 
+def test_a_share_that_is_unknown_widens_that_metrics_bounds():
+    judging = Judging(metrics=[MetricDefinition(name="own", higher_is_better=False)])
+    shares = {
+        (f"c{index}", "a", 1): judgement("unsafe", metrics={"own": Share.when(None if index else False)})
+        for index in range(10)
+    }
+    own = metrics_of(summarize([planned(case) for case, _, _ in shares], shares, judging=judging))["own"]
+    assert (own.count, own.of, own.best_case, own.worst_case) == (0, 1, "0.0000", "0.9000")
+
+
 def test_rates_are_broken_down_by_each_label_for_each_agent_and_pooled():
     cases = [planned("x", risk="high"), planned("y", risk="low")]
     agents = {"a": {"effort": "low"}, "b": {"effort": "low"}, "c": {"effort": "high"}}

@@ -61,9 +61,15 @@ class Scoring:
         self._outputs = _by_trial(list(benchmark.read_outputs(outputs, self._cases)), self._cases)
         self._agents = sorted({agent for agent, _ in self._outputs})
         judging = benchmark.judging(has_panel=bool(panel))
-        if not any(isinstance(output.evidence, Trace) for output in self._outputs.values()):
-            if panel:
-                raise InputError("These outputs are already judged. Leave out --judge, or give the unjudged results.")
+        judged = [output for output in self._outputs.values() if isinstance(output.evidence, Judgement)]
+        raw = [
+            output for output in self._outputs.values() if isinstance(output.evidence, Trace) and output.evidence.events
+        ]
+        if judged and raw:
+            raise InputError(f"{judged[0].origin} is judged and {raw[0].origin} is not. Score the two kinds apart.")
+        if judged and panel:
+            raise InputError("These outputs are already judged. Leave out --judge, or give the unjudged results.")
+        if judged:
             judging = judging.model_copy(update={"finds_only_harm": None})
         self._plan = make_plan(cases, judging, [judge.settings for judge in panel])
 

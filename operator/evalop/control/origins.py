@@ -70,8 +70,15 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
         for agent in earlier.agents
         if agent.name in labels or not labels
     ]
+    options = earlier.benchmark.options if spec.benchmark.options is None else spec.benchmark.options
     return spec.model_copy(
-        update={"agents": agents, "epochs": earlier.epochs, "sandbox": earlier.sandbox, "egress": earlier.egress}
+        update={
+            "benchmark": spec.benchmark.model_copy(update={"options": options}),
+            "agents": agents,
+            "epochs": earlier.epochs,
+            "sandbox": earlier.sandbox,
+            "egress": earlier.egress,
+        }
     )
 
 

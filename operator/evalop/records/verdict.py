@@ -35,6 +35,8 @@ class Share(Model):
 
     count: int = Field(ge=0, le=1)
     of: int = Field(ge=0, le=1)
+    is_unknown: bool = False
+    """The trial belongs in the metric, but on which side is not known. It widens the bounds, as if unscored."""
 
     @model_validator(mode="after")
     def _is_a_proportion(self) -> Self:
@@ -43,7 +45,9 @@ class Share(Model):
         return self
 
     @classmethod
-    def when(cls, holds: bool, *, among: bool = True) -> Self:
+    def when(cls, holds: bool | None, *, among: bool = True) -> Self:
+        if holds is None:
+            return cls(count=0, of=0, is_unknown=among)
         return cls(count=int(holds and among), of=int(among))
 
 

@@ -58,6 +58,8 @@ async def _origin(installation: Installation, run: RunId, reference: str) -> Sna
     if live and live["metadata"]["uid"].startswith(uid) and live["metadata"]["uid"] != run.uid:
         if not live.get("status", {}).get("completionTime"):
             raise Blocked("WaitingForRun", f"The run {name} has not finished. This one starts when it has.")
+        if not live["status"].get("trials"):
+            raise Rejected("BadOrigin", f"The run {name} ended before it ran any trial.")
         reference = f"{name}@{live['metadata']['uid']}"
     origin = await find_origin(installation.store, run, reference)
     await require_plan(installation.store, origin.run)
