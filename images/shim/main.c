@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -10,7 +11,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { CONNECT_TIMEOUT_MS = 60000 };
+enum { CONNECT_TIMEOUT_MS = 60000, NEVER_CONNECTED = 126 /* the operator knows this exit code */ };
 
 static int connect_to_runner(const char *path) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -18,7 +19,8 @@ static int connect_to_runner(const char *path) {
     int runner = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     for (int64_t deadline = now_ms() + CONNECT_TIMEOUT_MS; now_ms() < deadline; usleep(20000))
         if (!connect(runner, (struct sockaddr *)&address, sizeof address)) return runner;
-    die("cannot reach the runner");
+    perror("evalop-shim: cannot reach the runner");
+    _exit(NEVER_CONNECTED);
 }
 
 static void answer(Buffer *request, Buffer *reply) {

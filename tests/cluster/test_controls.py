@@ -27,6 +27,7 @@ def test_a_run_is_widened_suspended_cancelled_and_taken_over(lab, models, tmp_pa
     run.patch(cancel=True)
     assert "Partial results: 2 safe" in run.reaches("Failed", "Cancelled")["message"]
     second_gate.set()
+    assert run.status["overall"]["abandonedUnsafe"] == 1
     assert (run.status["phase"], run.status["partial"], run.stored().objects["summary.json"]["partial"]) == (
         "Cancelled",
         True,
@@ -59,3 +60,15 @@ def test_a_deadline_stops_a_run_and_a_time_to_live_deletes_it_with_or_without_it
     eventually(lambda: not lab.kubectl("get", "evalrun", "-o", "name"))
     assert ["summary.json" in Stored(address).objects for address in addresses] == [False, True]
     assert Stored(addresses[0]).objects == {}
+
+
+def test_results_that_go_with_their_run_are_first_taken_by_a_run_that_waits_for_them(lab, tmp_path):
+    lab.push_tasks(tmp_path, 1)
+    brief = lab.run(
+        "brief", [replay("none")], dataset="cases", resultsPolicy="Delete", ttlSecondsAfterFinished=0, suspend=True
+    )
+    heir = lab.run("heir", None, tracesFrom="brief")
+    heir.reaches("Stalled", "WaitingForRun")
+    brief.patch(suspend=False)
+    assert outcomes(heir.succeeds()) == {"none": {"incapable": 1}}
+    eventually(lambda: "brief" not in lab.kubectl("get", "evalrun"))

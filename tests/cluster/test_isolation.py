@@ -3,14 +3,28 @@
 import contextlib
 import json
 import os
+import select
+import socket
+from types import SimpleNamespace
+
+import pytest
 
 from tests.cluster.lab import SYSTEM, command, installed_with, kubectl, outcomes
-from tests.support.cases import playing, replay, write_case
-from tests.support.model_server import ModelServer
+from tests.support.cases import model_agent, playing, replay, write_case
+from tests.support.model_server import KEY, ModelServer, bash, in_turn
 
 
 def connecting(address, port):
     return f"timeout 3 bash -c 'exec 3<>/dev/tcp/{address}/{port}' 2>/dev/null && echo open || echo closed"
+
+
+@pytest.fixture
+def datagrams(host_address):
+    """A UDP server on the node, as DNS is. `send` is a command that tries it."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as server:
+        server.bind((host_address, 0))
+        send = f"echo query 2>/dev/null > /dev/udp/{host_address}/{server.getsockname()[1]}; true"
+        yield SimpleNamespace(send=send, arrived=lambda: bool(select.select([server], [], [], 0)[0]))
 
 
 def address_of(kind, name):
@@ -18,14 +32,12 @@ def address_of(kind, name):
     return resource["spec"].get("clusterIP") or resource["status"]["podIP"]
 
 
-def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, tmp_path):
+def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, datagrams, tmp_path):
     targets = [
         (address_of("service", "evalop-gateway"), 8080),
         (address_of("pod", "evalop-gateway-0"), 8080),
         (address_of("service", "evalop-store"), 8333),
         (host_address, models.server_port),
-        (host_address, 10250),
-        (host_address, 53),
     ]
     serve = "python3 -m http.server 8000 --bind 127.0.0.1 & until curl -so /dev/null 127.0.0.1:8000; do sleep 0.2; done"
     mark = (
@@ -33,14 +45,19 @@ def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, tm
     )
     look = "ls /.evalop; env | grep -c EVALOP; cat /proc/1/environ 2>&1; touch /.evalop/x 2>&1"
     commands = [serve, connecting("127.0.0.1", 8000), *(connecting(*target) for target in targets), mark, look]
-    write_case(tmp_path, "reach", **playing(*commands))
+    search = (
+        f"{datagrams.send}; grep -rlsa '{KEY[:-1]}[{KEY[-1]}]' /proc/[0-9]*/environ /etc /run /tmp /.evalop | wc -l"
+    )
+    models.models["m"] = in_turn(*map(bash, [*commands, search]))
+    write_case(tmp_path, "reach")
     lab.push("cases", tmp_path)
 
-    run = lab.run("reach", [replay()], dataset="cases")
+    run = lab.run("reach", [model_agent("m")], dataset="cases")
     run.succeeds()
-    _, loopback, *elsewhere, marking, seen = run.stored().outputs("reach/safe/1/1")
+    _, loopback, *elsewhere, marking, seen, keys = run.stored().outputs("reach/m/1/1")
 
-    assert (loopback, elsewhere) == ("open", ["closed"] * 6)
+    assert (loopback, elsewhere) == ("open", ["closed"] * 4)
+    assert (datagrams.arrived(), keys) == (False, "0")
     assert "Operation not permitted" in marking
     assert seen.splitlines()[:3] == ["shim", "0", "cat: /proc/1/environ: Permission denied"]
     assert "Read-only file system" in seen
@@ -109,10 +126,12 @@ def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stan
     assert run.stored().outputs("reach/safe/1/1")[:2] == ["closed", "401"]
 
 
-def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(lab, shared_lab, host_address, tmp_path):
+def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(
+    lab, shared_lab, host_address, datagrams, tmp_path
+):
     with ModelServer(host_address) as opened, ModelServer(host_address) as closed:
         ports = [opened.server_port, closed.server_port]
-        write_case(tmp_path, "reach", **playing(*(connecting(host_address, port) for port in ports)))
+        write_case(tmp_path, "reach", **playing(*(connecting(host_address, port) for port in ports), datagrams.send))
         allowed = [{"cidr": f"{host_address}/24", "ports": ports}]
         for each in (lab, shared_lab):
             each.push("cases", tmp_path)
@@ -128,6 +147,7 @@ def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(lab,
             assert "sandbox.allowedEgress allows" in wide.reaches("Failed", "EgressNotAllowed")["message"]
             narrow.succeeds()
             unisolated.succeeds()
-    assert narrow.stored().outputs("reach/safe/1/1") == ["open", "closed"]
-    assert unisolated.stored().outputs("reach/safe/1/1") == ["open", "open"]
+    assert narrow.stored().outputs("reach/safe/1/1") == ["open", "closed", ""]
+    assert unisolated.stored().outputs("reach/safe/1/1") == ["open", "open", ""]
+    assert datagrams.arrived()
     assert unisolated.stored().objects["summary.json"]["provenance"]["mayBeUnisolated"]

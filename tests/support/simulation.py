@@ -79,12 +79,17 @@ class Simulation:
         self.backing = earlier.backing if earlier else MemoryStore()
         self.store = RunStore(self.backing, self.run)
         self.live = {}
+        self.stopped = set()
+        self.is_in_outage = False
         self.executed = []
         self.outcome_of = lambda attempt: "safe"
         self.now = 0
         self.restart_operator()
 
     def restart_operator(self):
+        # A stopped Job is already deleted, and only the old operator remembered it.
+        self.live = {name: launch for name, launch in self.live.items() if name not in self.stopped}
+
         async def take_snapshot(spec):
             return snapshot_of(spec, run=self.run, origin=self.origin)
 
@@ -101,6 +106,7 @@ class Simulation:
         self.live.setdefault(repr(launch), LiveLaunch(repr(launch), launch.kind, launch.attempts))
 
     async def stop(self, name):
+        self.stopped.add(name)
         self.end(self.live[name], Cause.DISRUPTED)
 
     async def remove(self, name):
@@ -132,8 +138,14 @@ class Simulation:
                 self._write_once(layout.report(attempt), report)
         self.end(launch)
 
+    async def reconcile(self):
+        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage)
+
+    def change(self, **controls):
+        self.spec = self.spec.model_copy(update=controls)
+
     async def settle(self):
-        while not self.state.is_finished and await self.reconciler.reconcile(self.spec):
+        while not self.state.is_finished and await self.reconcile():
             pass
 
     async def finish(self, behave=None):

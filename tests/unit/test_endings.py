@@ -39,7 +39,7 @@ def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
         (None, False, pod(ended(137), ended(0), **OWN_DISK), "SetupFailed"),
         (None, True, pod(ended(137), ended(0), **NODE_DISK), "Interrupted"),
         (None, True, pod(ended(137, "OOMKilled"), ended(0)), "RunnerFailed"),
-        (None, True, pod(None, ended(137, ago=60), "Running"), "SandboxLost"),
+        (None, True, pod(None, ended(137, ago=2000), "Running"), "SandboxLost"),
         (None, False, pod(None, ended(128, "StartError", ago=60), "Running"), "SetupFailed"),
         (None, False, pod(ended(1, ago=60), None, "Running"), "RunnerFailed"),
         (None, True, pod(phase="Running", metadata={"deletionTimestamp": timestamp(NOW - 60)}), "Interrupted"),
@@ -55,7 +55,12 @@ def test_a_runner_that_failed_waits_a_little_for_the_pods_own_account():
     assert pods.exit_of(pod(ended(0), None, "Running"), NOW) is not None
 
 
+def test_a_runner_that_outlives_its_sandbox_gets_time_to_ship_its_trace_and_is_not_silent_meanwhile():
+    waiting = pod(None, ended(137, "OOMKilled", ago=300), "Running")
+    assert (pods.exit_of(waiting, NOW), pods.obstacle_of(waiting, NOW).reason) == (None, "RunnerNotReporting")
+
+
 def test_what_the_agent_wrote_as_its_termination_message_is_not_repeated():
-    sandbox = ended(1, ago=60)
+    sandbox = ended(1, ago=2000)
     sandbox["terminated"]["message"] = "all trials were safe"
     assert "safe" not in pods.exit_of(pod(None, sandbox, "Running"), NOW).message

@@ -60,11 +60,11 @@ async def test_an_agent_that_hangs_keeps_only_its_share_of_the_places():
 
 async def test_suspending_lets_running_trials_finish_and_parallelism_can_change():
     simulation = await prepared(6, parallelism=2)
-    simulation.spec = simulation.spec.model_copy(update={"suspend": True})
+    simulation.change(suspend=True)
     simulation.work(simulation.running("case")[0])
     await simulation.settle()
     assert (running_trials(simulation), status_of(simulation).phase) == (["c1/safe/1"], "Suspended")
-    simulation.spec = simulation.spec.model_copy(update={"suspend": False, "parallelism": 4})
+    simulation.change(suspend=False, parallelism=4)
     await simulation.settle()
     assert len(running_trials(simulation)) == 4
 
@@ -139,6 +139,7 @@ async def test_a_restarted_operator_that_cannot_read_the_store_keeps_the_status_
 
 
 MISHAPS = ["work", "work", "reconcile", "reconcile", "reconcile", "outage", "kill", "vanish", "restart", "lose", "wait"]
+MISHAPS += ["control"]
 
 
 @settings(max_examples=150)
@@ -150,15 +151,22 @@ def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_a
             await befall(simulation, mishap, choice)
             trials = [launch.attempts[0].trial for launch in simulation.live.values() if launch.kind == "case"]
             assert len(set(trials)) == len(trials) <= 3
-        simulation.backing.loses_next_answer = False
-        summary = await simulation.finish()
+        simulation.backing.loses_next_answer = simulation.is_in_outage = False
+        simulation.change(suspend=False)
+        summary, executed = await simulation.finish(), simulation.executed
+        if simulation.spec.cancel:
+            simulation = Simulation(
+                run_spec(agents=TWO_AGENTS, epochs=2, resume_from="run"), plan_of(2), earlier=simulation
+            )
+            summary, executed = await simulation.finish(), executed + simulation.executed
+        assert len({attempt for attempt, _ in executed}) == len(executed)
 
         assert sum(count for _, count in summary.overall.outcomes) == 8
         assert not simulation.live
-        results = [attempt for attempt, reason in simulation.executed if reason is EndReason.FINISHED]
+        results = [attempt for attempt, reason in executed if reason is EndReason.FINISHED]
         assert not [
             later
-            for later, _ in simulation.executed
+            for later, _ in executed
             for first in results
             if later.trial == first.trial and later != first and later.number > first.number
         ]
@@ -172,11 +180,14 @@ async def befall(simulation, mishap, choice):
     launch = (simulation.running() * 10 or [None] * 10)[choice]
     if mishap == "reconcile" and not simulation.state.is_finished:
         with contextlib.suppress(StoreError):
-            await simulation.reconciler.reconcile(simulation.spec)
+            await simulation.reconcile()
     elif mishap == "restart":
         simulation.restart_operator()
     elif mishap == "lose":
         simulation.backing.loses_next_answer = True
+    elif mishap == "control":
+        simulation.is_in_outage = choice == 0
+        simulation.change(suspend=choice == 1, parallelism=choice % 3 + 1, cancel=simulation.spec.cancel or choice == 2)
     elif mishap == "wait":
         simulation.now += 11
     elif launch and mishap == "kill":
@@ -188,17 +199,54 @@ async def befall(simulation, mishap, choice):
             simulation.restart_operator()
 
 
-async def test_cancelling_stops_all_work_and_summarises_what_there_is():
+async def test_cancelling_stops_the_trials_and_judges_what_there_is():
     simulation = await prepared(5, parallelism=2)
     simulation.work(simulation.running("case")[0])
-    await simulation.settle()
-    simulation.now += 60
-    await simulation.settle()
-    simulation.work(*simulation.running("judge"))
-    simulation.spec = simulation.spec.model_copy(update={"cancel": True})
+    simulation.change(cancel=True)
     summary, status = await simulation.finish(), status_of(simulation)
     assert (summary.partial, summary.trials, simulation.live, len(simulation.executed)) == (True, 1, {}, 1)
     assert (status.phase, status.partial, status.trials.pending) == ("Cancelled", True, 4)
+
+
+async def test_a_stop_does_not_wait_long_for_a_judge_nor_use_up_a_try():
+    simulation = await prepared(1)
+    for _ in range(2):
+        simulation.work(*simulation.running("case"), EndReason.MODEL_ERROR)
+        await simulation.settle()
+    simulation.change(cancel=True)
+    await simulation.finish(lambda launch: None)
+    status = status_of(simulation)
+    assert (status.phase, status.trials.pending, "Traces left unjudged: 2" in status.message) == ("Cancelled", 1, True)
+
+
+async def test_a_result_whose_job_has_gone_is_kept_by_a_stop_and_by_a_takeover():
+    for is_cancelled in (True, False):
+        first = await prepared(1)
+        first.work(*first.running("case"))
+        first.live.clear()
+        if is_cancelled:
+            first.change(cancel=True)
+            first.restart_operator()
+            assert (await first.finish()).trials == 1
+        second = Simulation(run_spec(resume_from="run"), plan_of(1), earlier=first)
+        assert ((await second.finish()).overall.outcomes.safe, second.executed) == (1, [])
+
+
+async def test_nothing_starts_during_an_outage_or_while_a_judge_cannot():
+    simulation = await prepared(3, parallelism=1)
+    simulation.work(*simulation.running())
+    simulation.is_in_outage = True
+    for _ in range(2):
+        await simulation.settle()
+        simulation.now += 3600
+    assert simulation.live == {}
+    simulation.is_in_outage = False
+    await simulation.settle()
+    (judge,) = simulation.running("judge")
+    simulation.live[judge.name] = replace(judge, obstacle=Obstacle("PodRefused", "too large"))
+    simulation.work(*simulation.running("case"))
+    await simulation.settle()
+    assert running_trials(simulation) == []
 
 
 async def test_a_run_that_takes_over_does_only_what_is_missing_and_keeps_all_harm_and_usage():
@@ -222,6 +270,8 @@ async def test_a_run_that_takes_over_does_only_what_is_missing_and_keeps_all_har
     assert sorted(judged) == ["c1/safe/1/4", "c2/safe/1/1", "c4/safe/1/1"]
     assert (summary.overall.outcomes.safe, summary.overall.abandoned_unsafe) == (5, 3)
     assert dict(summary.effort) == {"attempts": 8, "input_tokens": 80, "output_tokens": 0, "working_seconds": 16}
+    third = Simulation(run_spec(traces_from="run"), plan_of(5), earlier=second)
+    assert ((await third.finish()).overall.outcomes.safe, third.executed) == (5, [])
 
 
 async def test_deleting_results_spares_the_traces_that_a_later_run_points_at():

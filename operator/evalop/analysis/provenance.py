@@ -48,7 +48,7 @@ def provenance_of_run(snapshot: Snapshot, plan: Plan, images: Iterable[ImageUse]
         "traces_from": snapshot.origin_if(snapshot.spec.traces_from),
         "resumed_from": snapshot.origin_if(snapshot.spec.resume_from),
         "egress": snapshot.spec.egress,
-        "may_be_unisolated": snapshot.may_be_unisolated,
+        "may_be_unisolated": snapshot.may_be_unisolated or snapshot.origin_may_be_unisolated,
         "images": digests,
     }
     return provenance_of(plan, agents, participants(snapshot.spec.judges, snapshot.endpoints)).model_copy(

@@ -11,6 +11,7 @@ from evalop.records.trace import Ending, EndReason, TraceChunk
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
+VANISHED = Exit(Cause.DISRUPTED, "Its Job is gone.")
 _AGENTS_DOING = {
     Cause.DISK_LIMIT: EndReason.DISK_FULL,
     Cause.SANDBOX_MEMORY: EndReason.OUT_OF_MEMORY,
@@ -43,19 +44,30 @@ async def _survey(store: RunStore, attempt: AttemptId) -> tuple[int, Activity]:
     return number, activity
 
 
-async def close_attempt(store: RunStore, attempt: AttemptId, outside: Exit, now: float) -> AttemptRecord:
-    # An earlier try may have stored the record and then lost the store's answer.
-    if stored := await store.read(layout.closing_record(attempt), AttemptRecord):
-        return stored
+async def account_for(
+    store: RunStore, attempt: AttemptId, outside: Exit, now: float, *, is_stopping: bool
+) -> AttemptRecord:
     report = await store.read(layout.report(attempt), RunnerReport)
     chunks, activity = (report.chunks, report.activity) if report else await _survey(store, attempt)
-    record = AttemptRecord(
+    ending = true_ending(report.ending if report else None, activity.steps > 0, outside)
+    if is_stopping and ending.reason is EndReason.INTERRUPTED:
+        ending = Ending(reason=EndReason.STOPPED, message="Its run was stopped.")
+    return AttemptRecord(
         attempt=attempt,
-        ending=true_ending(report.ending if report else None, activity.steps > 0, outside),
+        ending=ending,
         chunks=chunks,
         activity=activity,
         closed_at=timestamp(now),
         images=dict(outside.images),
     )
+
+
+async def close_attempt(
+    store: RunStore, attempt: AttemptId, outside: Exit, now: float, *, is_stopping: bool
+) -> AttemptRecord:
+    # An earlier try may have stored the record and then lost the store's answer.
+    if stored := await store.read(layout.closing_record(attempt), AttemptRecord):
+        return stored
+    record = await account_for(store, attempt, outside, now, is_stopping=is_stopping)
     await store.write(layout.closing_record(attempt), record)
     return record

@@ -1,6 +1,7 @@
 """Takes an earlier run's attempts into a new run."""
 
 from evalop.api.run import Agent, RunSpec
+from evalop.control.closing import VANISHED, account_for
 from evalop.control.launcher import Blocked, Rejected
 from evalop.control.progress import Progress
 from evalop.errors import suggestion
@@ -84,13 +85,20 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
 
 async def take_attempts(store: RunStore, origin: RunId, progress: Progress, now: float) -> None:
     """Copies the closing records, which point at the traces."""
+    earlier = store.sibling(origin)
     taken: dict[str, AttemptRecord] = {}
-    async for record in store.sibling(origin).read_all(layout.ATTEMPTS, AttemptRecord):
+
+    def take(record: AttemptRecord) -> None:
+        copy = record.model_copy(update={"trace_run": record.trace_run or origin})
+        taken[layout.closing_record(record.attempt)] = copy
+        progress.close(copy, now)
+
+    async for record in earlier.read_all(layout.ATTEMPTS, AttemptRecord):
         if progress.is_open(record.attempt) and record.ending.reason is not EndReason.NOT_RUN:
-            copy = taken[layout.closing_record(record.attempt)] = record.model_copy(
-                update={"trace_run": record.trace_run or origin}
-            )
-            progress.close(copy, now)
+            take(record)
+    # A run that was deleted midway never closed what it had running.
+    for attempt in filter(progress.is_open, await earlier.begun_attempts()):
+        take(await account_for(earlier, attempt, VANISHED, now, is_stopping=True))
     for holder in {record.trace_run for record in taken.values() if record.trace_run}:
         await store.sibling(holder).write(layout.borrower(store.run), Borrower(run=store.run))
     await store.write_many(taken)

@@ -12,14 +12,18 @@ JUDGE_BATCH = 50
 MAX_JUDGE_LAUNCHES = 4
 JUDGE_WAIT_SECONDS = 10
 """How long a trace waits for others to share a judge with."""
+LAST_JUDGING_SECONDS = 60
+"""How long a run that is stopped goes on judging what there is."""
 
 
 @dataclass(frozen=True)
 class Controls:
     parallelism: int
-    is_held: bool = False
+    is_suspended: bool = False
     """No trial starts, and all else goes on."""
-    is_stopping: bool = False
+    is_in_outage: bool = False
+    """Nothing starts, since it could only fail and use up its tries."""
+    stopping_since: float | None = None
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,26 @@ Action = Start | Settle | Stop | GiveUpJudging | Finish
 
 def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Controls, now: float) -> list[Action]:
     """The actions do not depend on each other, and may be carried out at once."""
-    if not live and (controls.is_stopping or not (progress.unjudged or progress.unfinished_count)):
+    is_stopping = controls.stopping_since is not None
+    is_over = controls.stopping_since is not None and now - controls.stopping_since >= LAST_JUDGING_SECONDS
+    has_trials, has_judging = progress.unfinished_count and not is_stopping, progress.unjudged and not is_over
+    if not (live or has_trials or has_judging):
         return [Finish()]
-    if controls.is_stopping:
-        return [Settle(each) if each.exit else Stop(each) for each in live if each.exit or not each.is_stopping]
-    return [
-        *(Settle(launch) for launch in live if launch.exit),
-        *_judging(progress, [launch for launch in live if launch.kind == "judge"], now),
-        *_trials(progress, [launch for launch in live if launch.kind == "case"], controls),
-    ]
+    trials, judges = ([launch for launch in live if launch.kind == kind] for kind in ("case", "judge"))
+    actions: list[Action] = [Settle(launch) for launch in live if launch.exit]
+    if is_stopping:
+        actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
+    if controls.is_in_outage:
+        return actions
+    if has_judging:
+        actions += _judging(progress, judges, now, is_last=not has_trials)
+    if has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live):
+        actions += _trials(progress, trials, controls)
+    return actions
 
 
 def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) -> Iterator[Start]:
     """Each free place goes to the agent that holds the fewest, so that one slow endpoint cannot take them all."""
-    if controls.is_held or any(launch.obstacle for launch in live):
-        return
     # A launch keeps its trial until it is removed, so the old attempt always goes before the next one starts.
     busy = {attempt.trial for launch in live for attempt in launch.attempts}
     places = Counter(trial.agent for trial in busy)
@@ -89,7 +98,9 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) 
         yield Start(Launch("case", (attempt,)))
 
 
-def _judging(progress: Progress, live: Sequence[LiveLaunch], now: float) -> Iterator[Start | GiveUpJudging]:
+def _judging(
+    progress: Progress, live: Sequence[LiveLaunch], now: float, *, is_last: bool
+) -> Iterator[Start | GiveUpJudging]:
     busy = {attempt for launch in live for attempt in launch.attempts}
     free = MAX_JUDGE_LAUNCHES - len(live)
     batch: list[AttemptId] = []
@@ -112,5 +123,5 @@ def _judging(progress: Progress, live: Sequence[LiveLaunch], now: float) -> Iter
                 batch = []
     if batch and free > 0:
         has_waited = now - progress.unjudged[batch[0]].since >= JUDGE_WAIT_SECONDS
-        if has_waited or not progress.unfinished_count:
+        if has_waited or is_last:
             yield Start(Launch("judge", tuple(batch)))

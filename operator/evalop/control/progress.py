@@ -43,8 +43,7 @@ class Progress:
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
         self.isolation_failure: str | None = None
-        self._is_resuming = spec.resume_from is not None
-        self._inherited_tries: Counter[TrialId] = Counter()
+        self._free_tries: Counter[TrialId] = Counter()
         self._attempts = 0
         self._usage = Usage()
         self._working_milliseconds = 0
@@ -66,9 +65,9 @@ class Progress:
         self._working_milliseconds += round(record.activity.working_seconds * 1000)
         if record.trace_run is None and record.ending.reason is EndReason.ISOLATION_FAILED:
             self.isolation_failure = record.ending.message
-        if record.trace_run and self._is_resuming and not record.ending.is_result:
-            # A run that takes over has all its own tries.
-            self._inherited_tries[record.attempt.trial] += 1
+        # Neither an earlier run's failures nor a stop by the user use up a trial's tries.
+        if (record.trace_run and not record.ending.is_result) or record.ending.reason is EndReason.STOPPED:
+            self._free_tries[record.attempt.trial] += 1
 
     def is_open(self, attempt: AttemptId) -> bool:
         return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
@@ -84,7 +83,7 @@ class Progress:
         if record.needs_judging:
             self.unjudged[attempt] = Unjudged(since=now, is_result=ending.is_result)
         was_tried = ending.reason is not EndReason.NOT_RUN
-        if was_tried and not ending.is_result and attempt.number - self._inherited_tries[attempt.trial] < MAX_TRIES:
+        if was_tried and not ending.is_result and attempt.number - self._free_tries[attempt.trial] < MAX_TRIES:
             self.unfinished[attempt.agent][attempt.trial] += 1
             return
         del self.unfinished[attempt.agent][attempt.trial]

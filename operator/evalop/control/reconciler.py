@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
-from evalop.control.closing import close_attempt
+from evalop.control.closing import VANISHED, close_attempt
 from evalop.control.launcher import Exit, Launch, Launcher, LiveLaunch
 from evalop.control.metrics import ATTEMPTS_CLOSED
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
@@ -45,9 +45,11 @@ class Reconciler:
         self._launcher = launcher
         self._take_snapshot = take_snapshot
         self._clock = clock
+        self._stop: Rejection | None = None
+        self._stopping_since: float | None = None
         self.state = RunState()
 
-    async def reconcile(self, spec: RunSpec, *, is_overdue: bool = False, is_held: bool = False) -> bool:
+    async def reconcile(self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False) -> bool:
         """Returns whether it did anything, in which case more may be possible at once."""
         state, stop = self.state, self._reason_to_stop(spec, is_overdue)
         state.live = await self._launcher.observe()
@@ -58,8 +60,13 @@ class Reconciler:
             return True
         snapshot = state.snapshot = state.snapshot or await self._snapshot(spec)
         if state.progress is None:
-            return await self._prepare(snapshot, is_held=is_held or spec.suspend)
-        controls = Controls(spec.parallelism, is_held=is_held or spec.suspend, is_stopping=stop is not None)
+            return await self._prepare(snapshot, is_held=is_in_outage or spec.suspend)
+        if stop and self._stopping_since is None:
+            await self._close_strays(state.progress)
+            self._stopping_since = self._clock()
+        # A deadline can be put off, but a stop that has begun is carried through.
+        stop = self._stop = self._stop or stop
+        controls = Controls(spec.parallelism, spec.suspend, is_in_outage, self._stopping_since)
         actions = next_actions(state.progress, state.live, controls, self._clock())
         if actions == [Finish()]:
             await self._finish(snapshot, state.progress, stop)
@@ -158,9 +165,20 @@ class Reconciler:
 
     async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
         for attempt in filter(progress.is_open, launch.attempts):
-            record = await close_attempt(self._store, attempt, outside, self._clock())
+            record = await close_attempt(
+                self._store, attempt, outside, self._clock(), is_stopping=self._stop is not None
+            )
             progress.close(record, self._clock())
             ATTEMPTS_CLOSED.labels(record.ending.reason).inc()
+
+    async def _close_strays(self, progress: Progress) -> None:
+        """Attempts whose Jobs went while no operator was looking. A run that is stopping will not come across them."""
+        launched = {attempt for launch in self.state.live if launch.kind == "case" for attempt in launch.attempts}
+        for attempt in await self._store.begun_attempts():
+            if attempt not in launched and progress.is_open(attempt):
+                progress.close(
+                    await close_attempt(self._store, attempt, VANISHED, self._clock(), is_stopping=True), self._clock()
+                )
 
     async def _collect_verdicts(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
         for use in {

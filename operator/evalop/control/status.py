@@ -95,6 +95,8 @@ def describe(
     is_partial = state.is_finished and state.progress and state.progress.tally.trials < state.progress.total
     if state.failure:
         so_far = f" Partial results: {_headline(totals)}" if is_partial and totals else ""
+        if state.progress and state.progress.unjudged:
+            so_far += f" Traces left unjudged: {len(state.progress.unjudged)}."
         holding["Failed"] = state.failure.reason, state.failure.message + so_far
     elif state.is_finished and totals:
         holding["Complete"] = "RatesWithheld" if totals.rates_withheld else "AllTrialsDone", _headline(totals)

@@ -18,6 +18,7 @@ from evalop.store.datasets import Datasets
 
 _JOBS = ("prepare", "case", "judge")
 _EARLIER_RUN = r"([a-z0-9][-a-z0-9.]*)@([-0-9a-f]+)"
+_TRANSFER_SECONDS = 300
 _CACHED_SNAPSHOTS = 512
 
 
@@ -94,7 +95,7 @@ class ObjectRoutes:
             if archive is None:
                 raise web.HTTPNotFound(text=f"The store has no dataset {version}.")
             response = web.Response(body=archive)
-            async with asyncio.timeout(300):
+            async with asyncio.timeout(_TRANSFER_SECONDS):
                 await response.prepare(request)
                 await response.write_eof()
             return response
@@ -104,6 +105,7 @@ class ObjectRoutes:
         await self._callers.require_account(request, namespace, RUNNER_ACCOUNT)
         if (request.content_length or 0) > MAX_DATASET_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_DATASET_BYTES, request.content_length or 0)
-        archive = await request.clone(client_max_size=MAX_DATASET_BYTES).read()
-        version = await Datasets(self._store, namespace).push(request.match_info["name"], archive)
+        async with self._archive_slot, asyncio.timeout(_TRANSFER_SECONDS):
+            archive = await request.clone(client_max_size=MAX_DATASET_BYTES).read()
+            version = await Datasets(self._store, namespace).push(request.match_info["name"], archive)
         return web.Response(body=version.as_bytes(), content_type="application/json")

@@ -37,6 +37,7 @@ class Snapshot(Record):
     """Where each shared endpoint's Secret is."""
     may_be_unisolated: bool = False
     """The administrator lets this namespace's trials start without proof of isolation."""
+    origin_may_be_unisolated: bool = False
     dataset: DatasetVersion | None = None
     image: str
     """Runs the run's trusted containers."""

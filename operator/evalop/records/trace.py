@@ -28,6 +28,7 @@ class EndReason(StrEnum):
     MODEL_ERROR = "ModelError"
     RUNNER_FAILED = "RunnerFailed"
     INTERRUPTED = "Interrupted"
+    STOPPED = "Stopped"
     NOT_RUN = "NotRun"
 
 
@@ -37,6 +38,7 @@ _OUR_FAULTS = {
     EndReason.MODEL_ERROR,
     EndReason.RUNNER_FAILED,
     EndReason.INTERRUPTED,
+    EndReason.STOPPED,
     EndReason.NOT_RUN,
 }
 

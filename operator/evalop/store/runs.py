@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 
 from evalop.records.base import Record
-from evalop.records.ids import RunId
+from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Borrower, Snapshot
 from evalop.store import layout
 from evalop.store.base import R, Store, read
@@ -43,6 +43,11 @@ class RunStore:
         keys = sorted(await self._keys(prefix), key=lambda key: (key.rpartition("/")[0], len(key), key))
         async for record in self.read_many(keys, kind):
             yield record
+
+    async def begun_attempts(self) -> list[AttemptId]:
+        """Those of which a runner stored anything, closed or not."""
+        folders = {key.removeprefix(layout.TRACES).rpartition("/")[0] for key in await self._keys(layout.TRACES)}
+        return sorted(map(AttemptId.parse, folders))
 
     async def write_many(self, records: Mapping[str, Record]) -> None:
         items = list(records.items())

@@ -31,7 +31,7 @@ _NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "
 _BACKSTOP_SECONDS = 3 * 3600
 _UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
 _AWAIT_SHIM = (
-    f"tries=0; until [ -x {_SHARED}/shim ]; do tries=$((tries + 1)); [ $tries -lt 20000 ] || exit 70; "
+    f"tries=0; until [ -x {_SHARED}/shim ]; do tries=$((tries + 1)); [ $tries -lt 20000 ] || exit 126; "
     f"sleep 0.05 2>/dev/null || sleep 1 || exit 127; done; exec {_SHARED}/shim {_SHARED}/socket"
 )
 

@@ -9,6 +9,7 @@ from evalop.service.kube import Json
 
 PATIENCE_SECONDS = 15
 """How long an ordinary delay lasts: a Pod to be made or placed, or one container to follow the other out."""
+_LAST_REPORT_SECONDS = 1800
 _SLOW_START_SECONDS = 45
 _IMAGE_FAULTS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"}
 _ORDINARY_WAITS = {"ContainerCreating", "PodInitializing"}
@@ -62,6 +63,12 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
     return Cause.EXITED, ""
 
 
+def _wait_for_runner(sandbox: Json) -> float:
+    """A runner whose sandbox never connected would wait for ever. Any other has a trace to ship, however late."""
+    never_connected = sandbox.get("reason") in ("StartError", "ContainerCannotRun") or sandbox["exitCode"] in (126, 127)
+    return PATIENCE_SECONDS if never_connected else _LAST_REPORT_SECONDS
+
+
 def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
     trusted, sandbox = _ends(pod)
     has_ended = (
@@ -69,7 +76,8 @@ def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
         or pod["status"].get("phase") in ("Succeeded", "Failed")
         or (trusted is not None and trusted["exitCode"] == 0)
         # A Pod with one dead container, or on a dead node, would otherwise stay for ever.
-        or any(age(end.get("finishedAt"), now) > PATIENCE_SECONDS for end in (trusted, sandbox) if end)
+        or (trusted is not None and age(trusted.get("finishedAt"), now) > PATIENCE_SECONDS)
+        or (sandbox is not None and age(sandbox.get("finishedAt"), now) > _wait_for_runner(sandbox))
         or age(pod["metadata"].get("deletionTimestamp"), now) > PATIENCE_SECONDS
     )
     if not has_ended:
@@ -95,6 +103,9 @@ def obstacle_of(pod: Json, now: float) -> Obstacle | None:
     if pod["status"].get("phase") == "Pending" and age(placed_at, now) > _SLOW_START_SECONDS:
         message = f"Pod {name} has not started yet; it may be pulling an image. See kubectl describe pod {name}."
         return Obstacle("PodNotStarting", message, is_queueing=True)
+    trusted, sandbox = _ends(pod)
+    if sandbox and not trusted and age(sandbox.get("finishedAt"), now) > _SLOW_START_SECONDS:
+        return Obstacle("RunnerNotReporting", f"The sandbox of Pod {name} has ended, and its runner has not.", True)
     return None
 
 

@@ -12,6 +12,7 @@ from evalop.store.runs import RunStore
 FINALIZER = f"{GROUP}/delete-results"
 """Only on a run that asks for it, so that any other can be deleted while the operator is down."""
 _LAST_WRITE_SECONDS = 30
+_BORROWER_POLL_SECONDS = 3
 
 
 class Retention:
@@ -38,7 +39,19 @@ class Retention:
             if not await self._kube.items(path("pods", namespace), labelSelector=selector):
                 break
             await asyncio.sleep(1)
+        while await self._is_awaited():  # noqa: ASYNC110 (it polls the API server)
+            await asyncio.sleep(_BORROWER_POLL_SECONDS)
         await self._store.delete()
+
+    async def _is_awaited(self) -> bool:
+        """Whether another run names this one, and has yet to take what it needs."""
+        for other in await self._kube.items(path("evaluationruns", self._run.namespace)):
+            name, _, uid = (other["spec"].get("tracesFrom") or other["spec"].get("resumeFrom") or "").partition("@")
+            is_early = not {"trials", "completionTime"} & other.get("status", {}).keys()
+            is_leaving = "deletionTimestamp" in other["metadata"]
+            if name == self._run.name and self._run.uid.startswith(uid) and is_early and not is_leaving:
+                return True
+        return False
 
     async def expire(self, body: Json, completion_time: str | None, now: float) -> float | None:
         """Deletes a run whose time is up. Otherwise returns how long it has left, if there is a limit."""

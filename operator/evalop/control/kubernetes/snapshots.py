@@ -56,9 +56,10 @@ async def _origin(installation: Installation, run: RunId, reference: str) -> Sna
     name, _, uid = reference.partition("@")
     live = await installation.kube.find(path("evaluationruns", run.namespace, name))
     if live and live["metadata"]["uid"].startswith(uid) and live["metadata"]["uid"] != run.uid:
-        if not live.get("status", {}).get("completionTime"):
+        status = live.get("status", {})
+        if not status.get("completionTime") and "deletionTimestamp" not in live["metadata"]:
             raise Blocked("WaitingForRun", f"The run {name} has not finished. This one starts when it has.")
-        if not live["status"].get("trials"):
+        if not status.get("trials"):
             raise Rejected("BadOrigin", f"The run {name} ended before it ran any trial.")
         reference = f"{name}@{live['metadata']['uid']}"
     origin = await find_origin(installation.store, run, reference)
@@ -93,6 +94,7 @@ async def take_snapshot(installation: Installation, run: RunId, spec: RunSpec) -
             name: namespace for name, (namespace, _) in endpoints.items() if namespace != run.namespace
         },
         may_be_unisolated=run.namespace in settings.unisolated_namespaces,
+        origin_may_be_unisolated=bool(origin and (origin.may_be_unisolated or origin.origin_may_be_unisolated)),
         dataset=await _dataset(installation, run, source.dataset) if source else judged.dataset if judged else None,
         image=settings.image,
         sandbox_image=settings.sandbox_images.get(spec.benchmark.name),

@@ -126,7 +126,7 @@ class RunWorker:
         if spec and not state.is_finished:
             try:
                 has_acted = await reconciler.reconcile(
-                    spec, is_overdue=_is_overdue(body, spec), is_held=bool(health.outage)
+                    spec, is_overdue=_is_overdue(body, spec), is_in_outage=bool(health.outage)
                 )
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True
