@@ -1,6 +1,5 @@
 """Paths and programs on the developer's machine."""
 
-import asyncio
 import os
 import shutil
 import subprocess
@@ -8,8 +7,6 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-
-import rattler
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 HOME = Path(os.environ.get("EVALOP_DEV_HOME") or Path.home() / ".cache" / "evalop-dev")
@@ -68,12 +65,8 @@ def provide(folder: Path, packages: list[str], install: Callable[[], object]) ->
 
 def use_conda_packages(name: str, packages: list[str]) -> None:
     folder = HOME / "programs" / name
-
-    async def install() -> None:
-        solution = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
-        await rattler.install(solution, folder, cache_dir=HOME / "downloads", show_progress=False)
-
-    provide(folder, packages, lambda: asyncio.run(install()))
+    installer = REPOSITORY / "images/seaweedfs/conda_install.py"
+    provide(folder, packages, lambda: run(sys.executable, installer, folder, *packages))
     add_to_path(folder / "bin")
 
 
