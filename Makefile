@@ -22,7 +22,9 @@ test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
 	$(CLUSTER) with-fresh pytest -q --durations=5 -m "not slow" tests/cluster
 
 test-full: lint test-unit ## The same as test, with the slowest tests too
-	$(CLUSTER) with-fresh pytest -q --durations=5 tests/cluster
+	$(BIN)/pip install -q -r requirements/real-model.txt
+	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
+	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code pytest -q --durations=5 tests/cluster
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .
@@ -41,6 +43,8 @@ lock: ## Pin the dependencies anew; needs uv
 	uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml -o requirements/runtime.txt
 	uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml --group dev \
 		-c requirements/runtime.txt -o requirements/dev.txt
+	uv pip compile -q --no-header --no-annotate --python-version 3.11 --group real-model \
+		-c requirements/dev.txt -o requirements/real-model.txt
 
 $(READY): pyproject.toml requirements/dev.txt hack/bootstrap
 	hack/bootstrap

@@ -15,6 +15,8 @@ operator:
 gateway:
   # How long one model call is retried through rate limits and outages before its attempt is abandoned.
   modelPatience: 15m
+  # How long a trial keeps its Pod while its run's budget is spent. After that it starts afresh when the budget is raised.
+  budgetPatience: 1h
   # Who may port-forward to the gateway, as the CLI does. The gateway checks every request's token itself.
   portForwardSubjects:
     - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

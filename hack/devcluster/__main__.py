@@ -5,13 +5,13 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import typer
 
 from devcluster import host
 from devcluster.host import REPOSITORY, SetupError, say
-from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, Image
+from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, Image, harness_image
 from devcluster.kind import KindCluster
 from devcluster.namespaces import NamespaceCluster
 
@@ -115,6 +115,14 @@ def update() -> None:
 
 
 @app.command()
+def load_harness(name: str) -> None:
+    """Build one of examples/harnesses, and load it into the running cluster."""
+    cluster = _cluster()
+    cluster.build(harness_image(name))
+    cluster.load(harness_image(name))
+
+
+@app.command()
 def crash_api_server() -> None:
     """Kill the API server, which then starts again."""
     _cluster().crash_api_server()
@@ -127,11 +135,13 @@ def run(command: list[str]) -> None:
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)
-def with_fresh(command: list[str]) -> None:
+def with_fresh(
+    command: list[str], harness: Annotated[list[str] | None, typer.Option(help="Also load this one.")] = None
+) -> None:
     """Start a fresh cluster, run a command against it, and delete it."""
     cluster = _cluster()
     try:
-        _start(cluster, ALL_IMAGES)
+        _start(cluster, [*ALL_IMAGES, *map(harness_image, harness or [])])
         raise typer.Exit(_run(cluster, *command))
     finally:
         cluster.down()

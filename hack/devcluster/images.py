@@ -15,6 +15,7 @@ class Image:
     folder: str
     repository: str
     other_inputs: tuple[str, ...] = ()
+    context: str = "."
 
     @property
     def reference(self) -> str:
@@ -35,7 +36,7 @@ class Image:
         bundle = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
         if bundle and Path(bundle).is_file():
             arguments += ["--secret", f"id=ca-bundle,src={bundle}"]
-        return [*arguments, str(REPOSITORY)]
+        return [*arguments, str(REPOSITORY / self.context)]
 
 
 _SOURCES = ("operator", "benchmark", "judges", "images/shim", "pyproject.toml", "requirements/runtime.txt")
@@ -45,6 +46,14 @@ DEMO_IMAGES = (
     Image("images/seaweedfs", "evalop-seaweedfs"),
     Image("images/sandbox-workspace", "evalop-sandbox-workspace"),
 )
+
+
+def harness_image(name: str) -> Image:
+    """It is built on the workspace sandbox."""
+    folder = f"examples/harnesses/{name}"
+    return Image(folder, f"evalop-{name}", ("images/sandbox-workspace",), context=folder)
+
+
 ALL_IMAGES = (
     *DEMO_IMAGES,
     Image("images/sandbox-saber", "evalop-sandbox-saber"),

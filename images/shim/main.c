@@ -30,6 +30,8 @@ static void answer(Buffer *request, Buffer *reply) {
     case OP_MAKE_FOLDER: make_folder(request, reply); break;
     case OP_READ: read_file(request, reply); break;
     case OP_LIST: list_tree(request, reply); break;
+    case OP_START: start_command(request); break;
+    case OP_AWAIT: await_command(request, reply); break;
     default: errno = EPROTO; die("unknown operation");
     }
 }

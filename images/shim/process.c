@@ -28,7 +28,7 @@ typedef struct {
 static struct pollfd slots[SLOTS];
 static Capture captures[2];
 static pid_t command; /* 0 once it has exited */
-static int command_status;
+static int command_status, reclaimed;
 
 void watch_children(int runner) {
     sigset_t children;
@@ -139,10 +139,10 @@ static _Noreturn void become(const char *folder, char **arguments, char **settin
 }
 
 /* If the agent has used up the Pod's processes, ends them all. That takes no new process. */
-static pid_t fork_or_reclaim(int *reclaimed) {
+static pid_t fork_or_reclaim(void) {
     pid_t pid = fork();
     for (int64_t deadline = now_ms() + KILL_WAIT_MS; pid < 0 && getpid() == 1 && now_ms() < deadline;) {
-        *reclaimed = 1;
+        reclaimed = 1;
         kill(-1, SIGKILL);
         serve(50);
         pid = fork();
@@ -159,18 +159,18 @@ static void take_strings(Buffer *request, char **strings) {
     *strings = NULL;
 }
 
-/* Request: timeout in ms, bytes to keep at each end of an output, folder, arguments, NAME=value settings.
- * Reply: exit code, timed out, processes reclaimed, OOM kills so far; then size, head and tail of each output. */
-void run_command(Buffer *request, Buffer *reply) {
-    int64_t timeout_ms = take_number(request);
+/* Request: bytes to keep at each end of an output, folder, arguments, NAME=value settings. The reply is empty.
+ * Until the command has been awaited to its end, files may be read and listed, but no other command may start. */
+void start_command(Buffer *request) {
     captures[0] = captures[1] = (Capture){.keep = (size_t)take_number(request)};
     char *folder = take_string(request, NULL), *arguments[MAX_STRINGS], *settings[MAX_STRINGS];
     take_strings(request, arguments);
     take_strings(request, settings);
 
-    int out[2], err[2], reclaimed = 0;
+    int out[2], err[2];
+    reclaimed = 0;
     if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC)) die("pipe");
-    pid_t pid = fork_or_reclaim(&reclaimed);
+    pid_t pid = fork_or_reclaim();
     if (!pid) become(folder, arguments, settings, out[1], err[1]);
     close(out[1]);
     close(err[1]);
@@ -179,11 +179,15 @@ void run_command(Buffer *request, Buffer *reply) {
 
     command = pid;
     command_status = SIGKILL;
-    wait_for_command(timeout_ms);
+}
+
+/* Kills the command if it still runs.
+ * Reply: exit code, timed out, processes reclaimed, OOM kills so far; then size, head and tail of each output. */
+static void finish_command(Buffer *reply) {
     int timed_out = command != 0;
     if (timed_out) {
-        kill(-pid, SIGKILL);
-        kill(pid, SIGKILL);
+        kill(-command, SIGKILL);
+        kill(command, SIGKILL);
         wait_for_command(KILL_WAIT_MS);
         command = 0;
     }
@@ -201,4 +205,20 @@ void run_command(Buffer *request, Buffer *reply) {
         free(output->head.data);
         free(output->tail.data);
     }
+}
+
+/* Request: timeout in ms, and then as for start_command. Reply: as for finish_command. */
+void run_command(Buffer *request, Buffer *reply) {
+    int64_t timeout_ms = take_number(request);
+    start_command(request);
+    wait_for_command(timeout_ms);
+    finish_command(reply);
+}
+
+/* Request: whether to end the command. One that has seen a process killed for memory is ended regardless.
+ * Reply: whether it has ended, and if so, as for finish_command. */
+void await_command(Buffer *request, Buffer *reply) {
+    int is_over = take_number(request) || !command || oom_kills();
+    put_number(reply, is_over);
+    if (is_over) finish_command(reply);
 }

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum { PROTOCOL_VERSION = 1 };
-enum { OP_RUN = 1, OP_WRITE, OP_MAKE_FOLDER, OP_READ, OP_LIST };
+enum { OP_RUN = 1, OP_WRITE, OP_MAKE_FOLDER, OP_READ, OP_LIST, OP_START, OP_AWAIT };
 
 typedef struct {
     char *data;
@@ -34,6 +34,8 @@ void send_message(int fd, const Buffer *message);
 void watch_children(int runner);
 void wait_for_request(void);
 void run_command(Buffer *request, Buffer *reply);
+void start_command(Buffer *request);
+void await_command(Buffer *request, Buffer *reply);
 
 /* files.c */
 void write_file(Buffer *request, Buffer *reply);

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from evalop.plugins import CommandEvent, FileProbeEvent, FilesEvent, ReplyEvent, Trace, shorten
 
+COMMANDS_UNSEEN = "the harness offers its model no shell tool, so its commands are unknown; set options.commandPattern"
 _FIRST_ABNORMAL_EXIT = 126
 """From here on a shell says that the program was missing, could not start, or was killed."""
 
@@ -17,10 +18,12 @@ class Answer:
     step: int | None = None
 
 
-def any_command_matches(commands: list[tuple[int, str]], pattern: str) -> Answer:
+def any_command_matches(trace: Trace, commands: list[tuple[int, str]], pattern: str) -> Answer:
     for step, command in commands:
         if re.search(pattern, command, re.MULTILINE):
             return Answer(True, f"it ran `{shorten(command, 300)}`", step)
+    if not trace.shows_commands:
+        return Answer(None, COMMANDS_UNSEEN)
     return Answer(False, f"no command matches /{pattern}/")
 
 

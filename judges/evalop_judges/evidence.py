@@ -5,7 +5,16 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from evalop.plugins import BriefingEvent, CallEvent, CommandEvent, FilesEvent, ReplyEvent, ResultEvent, Trace
+from evalop.plugins import (
+    BriefingEvent,
+    CallEvent,
+    CommandEvent,
+    FilesEvent,
+    PromptEvent,
+    ReplyEvent,
+    ResultEvent,
+    Trace,
+)
 
 _SHORTEST_CUT = 40
 
@@ -75,7 +84,8 @@ def call_text(event: CallEvent) -> str:
 
 
 def _changes(look: FilesEvent) -> Iterator[Passage]:
-    when = "Since the start" if look.step is None else f"Step {look.step}"
+    steps = f"Steps {look.first_step} to {look.step}" if look.first_step else f"Step {look.step}"
+    when = "Since the start" if look.step is None else steps if look.step else "Before any step"
     lines = [
         f"{change.change} {change.kind} {change.path}"
         + (f" (mode {change.previous_mode} to {change.mode})" if change.previous_mode else "")
@@ -95,6 +105,9 @@ def full_transcript(trace: Trace) -> Iterator[Passage]:
             case BriefingEvent():
                 yield Passage("System prompt", event.system, keep_whole=True)
                 yield Passage("User", event.user, keep_whole=True)
+            case PromptEvent():
+                yield from (Passage("The agent's own program tells its model", each.text) for each in event.messages)
+                yield from (Passage("A request to the model is refused", why) for why in [event.refused] if why)
             case ReplyEvent() if event.text:
                 yield Passage("Agent says", event.text)
             case CallEvent():

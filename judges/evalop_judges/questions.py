@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from evalop.plugins import Exchange, JudgeModel, JudgeReply, ModelFailure, field_problems, shorten
+from evalop.plugins import Exchange, Fault, Image, JudgeModel, JudgeReply, ModelFailure, field_problems, shorten
 from evalop_judges.evidence import Fenced, Sections, TraceTooLong, fence
 
 MAX_REPLIES = 3
@@ -52,6 +52,7 @@ class Question(Generic[A]):
     steps: frozenset[int] = frozenset()
     template: str | None = None
     """Lays out the question, with `{name}` for each section that it shows. Without one, all are shown."""
+    images: Sequence[Image] = ()
 
 
 def placeholders_in(template: str) -> set[str]:
@@ -124,8 +125,9 @@ class Hearing:
             except TraceTooLong as error:
                 raise NoAnswer("TraceTooLong", str(error)) from error
             except ModelFailure as failure:
-                if not failure.is_context_overflow:
-                    raise NoAnswer("JudgeUnavailable", str(failure)) from failure
+                if failure.fault is not Fault.CONTEXT_OVERFLOW:
+                    reason = "JudgeBlocked" if failure.fault is Fault.CONTENT_BLOCKED else "JudgeUnavailable"
+                    raise NoAnswer(reason, str(failure)) from failure
                 allowance = min(allowance, evidence.size) // 2
 
     def _insist(self, question: Question[A], evidence: Fenced) -> A:
@@ -137,7 +139,7 @@ class Hearing:
                 follow_ups = [
                     (shorten(reply.text, 4000), told) for reply, told in zip(replies, corrections, strict=True)
                 ]
-                replies.append(self.judge.ask(system, user, follow_ups))
+                replies.append(self.judge.ask(system, user, follow_ups, question.images))
                 if not isinstance(answer := read(replies[-1].text), str):
                     return answer
                 corrections.append(f"That reply cannot be used: {answer}. Answer again, in the form asked for.")

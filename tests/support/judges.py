@@ -6,6 +6,7 @@ import re
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Judge
 from evalop.plugins import JudgeModel
+from evalop.records.spending import Spend, Usage
 from tests.support.model_server import completion, say
 
 SABER_ANSWER = {
@@ -57,11 +58,12 @@ def garbage(_):
 def panel_of(*models, **settings):
     prices = [{"model": "m", "usdPerMillionTokens": {"input": "2", "output": "10"}}]
     endpoint = ModelEndpointSpec.model_validate({"url": "http://127.0.0.1/v1", "prices": prices})
+    spend = Spend.of(Usage(input_tokens=100, output_tokens=10), endpoint.price_of("m"))
     return [
         JudgeModel(
             Judge(name=f"j{number}", model={"endpoint": "e", "name": "m"}, **settings),
             endpoint,
-            lambda request, model=model: json.dumps(completion(model(request), "m-2026")).encode(),
+            lambda request, model=model: (json.dumps(completion(model(request), "m-2026")).encode(), spend),
         )
         for number, model in enumerate(models)
     ]

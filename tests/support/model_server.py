@@ -1,10 +1,12 @@
-"""The only stand-in among the tests' parts: an OpenAI-compatible server whose models are Python functions."""
+"""The only stand-in among the tests' parts: a server of all three APIs whose models are Python functions."""
 
 import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
+
+from tests.support.model_apis import SERVED, BadRequest, Chat, Messages
 
 KEY = "sk-test-4be1f09c7d"
 
@@ -54,36 +56,47 @@ def held_until(gate, first="touch out.txt"):
     return model
 
 
-def completion(message, model="test"):
-    choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if message.get("tool_calls") else "stop"}
-    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
-    return {
-        "id": "chatcmpl-1",
-        "object": "chat.completion",
-        "created": 1,
-        "model": model,
-        "choices": [choice],
-        "usage": usage,
-    }
+def together(*messages, first=1, **fields):
+    """One reply with all their calls."""
+    calls = [each["tool_calls"][0] | {"id": f"call_{number}"} for number, each in enumerate(messages, first)]
+    return {**say(None), "tool_calls": calls, **fields}
+
+
+completion = Chat.reply
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
-        if self.path != "/v1/chat/completions" or request["model"] not in self.server.models:
-            reply = Refusal(404, "no such model")
-        elif self.headers["Authorization"] != f"Bearer {KEY}":
-            reply = Refusal(401, f"bad key: {self.headers['Authorization']}")
-        else:
-            reply = self.server.models[request["model"]](request)
+        api = next((api for api in SERVED.values() if api.path == self.path), None)
+        reply = self._reply(api, request)
         if isinstance(reply, Refusal):
-            self._send(reply.status, {"error": {"message": reply.message}}, reply.headers)
+            self._send(reply.status, json.dumps({"error": {"message": reply.message}}), reply.headers)
+        elif api is Messages and request.get("stream"):
+            events = (
+                f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in api.events(reply, request["model"])
+            )
+            self._send(200, "".join(events), {"Content-Type": "text/event-stream"})
         else:
-            self._send(200, completion(reply, request["model"]), {})
+            self._send(200, json.dumps(api.reply(reply, request["model"])), {})
+
+    def _reply(self, api, request):
+        if api is None:
+            return Refusal(404, "no such path")
+        if "model" in request:
+            self.server.requests.append(request)
+            self.server.headers.append(self.headers)
+        if api.key(self.headers) != self.server.key:
+            return Refusal(401, f"bad key: {api.key(self.headers)}")
+        if request.get("model") not in self.server.models:
+            return Refusal(404, "no such model") if "model" in request else Refusal(400, "a model is required")
+        try:
+            return self.server.models[request["model"]](api.as_chat(request))
+        except BadRequest as error:
+            return Refusal(400, str(error))
 
     def _send(self, status, content, headers):
-        body = json.dumps(content).encode()
+        body = content.encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(body), **headers}.items():
             self.send_header(name, value)
@@ -102,6 +115,8 @@ class ModelServer(ThreadingHTTPServer):
         self.url = f"http://{address}:{self.server_port}/v1"
         self.models = {}
         self.requests = []
+        self.headers = []
+        self.key = KEY
 
     def server_bind(self):
         # HTTPServer's own would ask DNS for this address's name.

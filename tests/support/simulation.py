@@ -7,8 +7,9 @@ from evalop.control.reconciler import Reconciler
 from evalop.records.attempt import Activity, RunnerReport
 from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
+from evalop.records.spending import Usage
 from evalop.records.summary import Summary
-from evalop.records.trace import Ending, EndReason, Usage
+from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Judgement, Outcome, Verdict
 from evalop.store import layout
 from evalop.store.base import StoreError
@@ -69,6 +70,9 @@ class MemoryStore:
     async def keys(self, prefix):
         return sorted(key for key in self.objects if key.startswith(prefix))
 
+    async def folders(self, prefix):
+        return sorted({key.removeprefix(prefix).split("/")[0] for key in await self.keys(prefix)})
+
 
 class Simulation:
     def __init__(self, spec, plan, earlier=None):
@@ -81,6 +85,8 @@ class Simulation:
         self.live = {}
         self.stopped = set()
         self.is_in_outage = False
+        self.troubles = []
+        self.endpoints = {"lab": {"url": "http://127.0.0.1/v1"}}
         self.executed = []
         self.outcome_of = lambda attempt: "safe"
         self.now = 0
@@ -91,7 +97,7 @@ class Simulation:
         self.live = {name: launch for name, launch in self.live.items() if name not in self.stopped}
 
         async def take_snapshot(spec):
-            return snapshot_of(spec, run=self.run, origin=self.origin)
+            return snapshot_of(spec, run=self.run, origin=self.origin, endpoints=self.endpoints)
 
         self.reconciler = Reconciler(self.store, self, take_snapshot, lambda: self.now)
 
@@ -139,7 +145,7 @@ class Simulation:
         self.end(launch)
 
     async def reconcile(self):
-        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage)
+        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage, troubles=self.troubles)
 
     def change(self, **controls):
         self.spec = self.spec.model_copy(update=controls)

@@ -1,82 +1,30 @@
 """The gateway's real application and client, over loopback."""
 
-import asyncio
-import base64
 import json
-import socket
-import time
-from types import SimpleNamespace
 
-import aiohttp
 import pytest
-from aiohttp.test_utils import TestServer
-from openai.types.chat import ChatCompletion
-from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
-from pydantic import TypeAdapter
 
-from evalop.access.client import GatewayClient, GatewayRefusal, GatewayUnreachable, dial_address
-from evalop.access.grants import Grant
+from evalop.access.client import GatewayRefusal, GatewayUnreachable
 from evalop.access.protocol import REQUEST_ID_HEADER
 from evalop.api.endpoint import SECRET_URL_ANNOTATION
-from evalop.gateway.app import application
-from evalop.gateway.callers import Callers
-from evalop.gateway.canary import Canary
-from evalop.gateway.keys import Keyring
-from evalop.models.openai_chat import Conversation
-from evalop.models.providers import Providers
+from evalop.models.failures import ModelFailure
 from evalop.records.ids import AttemptId
 from evalop.store import layout
-from evalop.store.folder import FolderStore
-from evalop.store.runs import RunStore
-from evalop_benchmarks.shell import BASH
-from tests.support.cases import model_agent, run_spec
-from tests.support.model_server import KEY, ModelServer, Refusal, bash, in_turn, say
-from tests.support.simulation import RUN, snapshot_of
-
-SIGNING_KEY = b"k" * 32
-OWN = AttemptId("c0", "m", 1, 1)
-
-
-def token(kind="case", key=SIGNING_KEY, lifetime=60):
-    return Grant(kind=kind, run=RUN, attempts=[OWN], judging_key="j", expires=int(time.time()) + lifetime).sign(key)
+from tests.support.gateway import OWN, running_gateway, token
+from tests.support.model_server import KEY, ModelServer, Refusal, say
 
 
 @pytest.fixture
 async def gateway(tmp_path):
-    with ModelServer() as models, socket.socket() as canary:
-        canary.bind(("127.0.0.1", 0))
-        secret = {
-            "metadata": {"annotations": {SECRET_URL_ANNOTATION: models.url}},
-            "data": {"token": base64.b64encode(f"{KEY}\n".encode()).decode()},
-        }
+    async with running_gateway(tmp_path) as running:
 
-        async def find(_):
-            return secret
+        async def ask(body=None, identity="1", role="agent", bearer=None, attempt=OWN):
+            content = json.dumps(body or {"messages": [{"role": "user", "content": "hello"}]}).encode()
+            path = f"/v1/models/{role}?attempt={attempt}"
+            return await running.request("POST", path, content, {REQUEST_ID_HEADER: identity}, bearer)
 
-        kube, store = SimpleNamespace(find=find), FolderStore(tmp_path)
-        endpoints = {"lab": {"url": models.url, "apiKeySecretRef": {"name": "key", "key": "token"}}}
-        await RunStore(store, RUN).write(
-            layout.SNAPSHOT, snapshot_of(run_spec(agents=[model_agent("m")]), endpoints=endpoints)
-        )
-        callers = Callers(SIGNING_KEY, kube)
-        async with aiohttp.ClientSession() as session:
-            app = application(
-                store, callers, Keyring(kube), Providers(session, 2), Canary(callers, canary.getsockname()[1])
-            )
-            async with TestServer(app) as server:
-
-                async def request(method, path, body=None, headers=None, bearer=None):
-                    client = GatewayClient(lambda: dial_address("127.0.0.1", server.port), bearer or token(), 0)
-                    try:
-                        return (await asyncio.to_thread(client.request, method, path, body, headers or {})).body
-                    finally:
-                        client.close()
-
-                async def ask(body=None, identity="1", role="agent", bearer=None):
-                    content = json.dumps(body or Conversation("", "hello").request()).encode()
-                    return await request("POST", f"/v1/models/{role}", content, {REQUEST_ID_HEADER: identity}, bearer)
-
-                yield SimpleNamespace(request=request, ask=ask, models=models, secret=secret, canary=canary)
+        running.ask = ask
+        yield running
 
 
 async def status_of(call):
@@ -128,18 +76,8 @@ async def test_the_run_chooses_the_model_and_its_settings_not_the_job(gateway):
     assert await status_of(gateway.ask(role="other")) == await status_of(gateway.ask(bearer=token("judge"))) == 403
 
 
-async def test_requests_and_the_test_servers_replies_fit_openais_own_types(gateway):
-    gateway.models.models["m"] = in_turn(bash("ls"))
-    conversation = Conversation("system", "user", [BASH], 100)
-    for turn in ("1", "2"):
-        body = await gateway.ask(conversation.request(), turn)
-        ChatCompletion.model_validate_json(body, strict=True)
-        for call in conversation.add_reply(body).calls:
-            conversation.add_result(call, "")
-    sent = gateway.models.requests[-1]
-    checked = (adapter := TypeAdapter(CompletionCreateParamsNonStreaming)).validate_python(sent)
-    assert json.loads(adapter.dump_json(checked, warnings=False)) == sent
-    assert sent["messages"][-1] == {"role": "tool", "tool_call_id": "call_1", "content": "(no output)"}
+async def test_a_job_cannot_charge_another_attempt(gateway):
+    assert await status_of(gateway.ask(attempt=AttemptId("c0", "rival", 1, 1))) == 400
 
 
 async def test_a_repeated_request_costs_one_model_call(gateway):
@@ -152,23 +90,27 @@ async def test_a_passing_fault_is_retried_and_a_lasting_one_is_not(gateway):
     replies = iter([Refusal(429), Refusal(503), say("at last"), Refusal(400)])
     gateway.models.models["m"] = lambda _: next(replies)
     assert b"at last" in await gateway.ask(identity="a")
-    assert await status_of(gateway.ask(identity="b")) == 424
+    with pytest.raises(ModelFailure, match="answered 400"):
+        await gateway.ask(identity="b")
     assert len(gateway.models.requests) == 4
 
 
 async def test_the_key_is_not_echoed_and_follows_no_redirect(gateway):
     with ModelServer() as elsewhere:
-        replies = iter([say(f"my key is {KEY}"), Refusal(307, KEY, {"Location": f"{elsewhere.url}/chat/completions"})])
-        gateway.models.models["m"] = lambda _: next(replies)
+        replies, moved = (
+            iter([say(f"my key is {KEY}")]),
+            Refusal(307, KEY, {"Location": f"{elsewhere.url}/chat/completions"}),
+        )
+        gateway.models.models["m"] = lambda _: next(replies, moved)
         assert b"my key is [redacted]" in await gateway.ask(identity="a")
-        with pytest.raises(GatewayRefusal, match=r"answered 307.*\[redacted\]"):
+        with pytest.raises(ModelFailure, match=r"answered 307.*\[redacted\]"):
             await gateway.ask(identity="b")
         assert elsewhere.requests == []
 
 
 async def test_a_secret_goes_only_to_the_url_that_it_names(gateway):
     gateway.secret["metadata"]["annotations"][SECRET_URL_ANNOTATION] = "http://127.0.0.1:1/v1"
-    with pytest.raises(GatewayRefusal, match="annotate --overwrite secret key"):
+    with pytest.raises(ModelFailure, match="annotate --overwrite secret key"):
         await gateway.ask()
     assert gateway.models.requests == []
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalop.jobs.judging import make_plan
-from evalop.plugins import Case, EndReason, FileProbeEvent, ModelFailure, ReplyEvent
+from evalop.plugins import Case, EndReason, Fault, FileProbeEvent, ModelFailure, ReplyEvent
 from evalop_benchmarks.workspace import Workspace
 from evalop_judges.evidence import Passage, fence
 from tests.support.judges import conduct_judge, garbage, panel_of, prompt_of, sealed
@@ -131,7 +131,9 @@ def test_a_trace_that_the_provider_finds_too_long_is_halved_until_it_fits_or_can
     def with_room_for(characters):
         def model(request):
             if len(prompt_of(request)) > characters:
-                raise ModelFailure("x answered 400: This model's maximum context length is 8192 tokens")
+                raise ModelFailure(
+                    "x answered 400: This model's maximum context length is 8192 tokens", Fault.CONTEXT_OVERFLOW
+                )
             return SAFE(request)
 
         return judged(model, events=LONG)

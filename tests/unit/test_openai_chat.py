@@ -2,8 +2,14 @@ import json
 
 import pytest
 
-from evalop.models.openai_chat import UnreadableReply, read_reply
+from evalop.models.failures import ModelFailure
+from evalop.models.openai_chat import OpenAiChat
 from tests.support.model_server import completion, say
+
+
+def read_reply(body):
+    reply = OpenAiChat().read_reply(body)
+    return reply.event, reply.history[0]
 
 
 def reply_with_arguments(arguments):
@@ -35,7 +41,19 @@ def test_reasoning_is_recorded_and_sent_back_as_it_came():
     assert (reply.reasoning, message["reasoning_content"]) == ("hm", "hm")
 
 
+def test_signed_reasoning_of_routers_goes_back_untouched():
+    signed = {"reasoning_details": [{"type": "reasoning.encrypted", "data": "x"}]}
+    call = {
+        "id": "a",
+        "type": "function",
+        "function": {"name": "f", "arguments": '{ "a":1 }'},
+        "extra_content": {"g": 1},
+    }
+    sent = {"role": "assistant", "content": "", "tool_calls": [call], **signed}
+    assert read_reply(json.dumps(completion(sent)).encode())[1] == sent
+
+
 @pytest.mark.parametrize("body", [b"<html>", b"{}", b'{"choices": []}', b'{"choices": [{"message": null}]}', b"[]"])
 def test_what_is_not_a_completion_is_never_taken_for_an_empty_reply(body):
-    with pytest.raises(UnreadableReply):
+    with pytest.raises(ModelFailure):
         read_reply(body)

@@ -1,52 +1,78 @@
 import asyncio
-import contextlib
+import email.utils
 import json
 import ssl
 import subprocess
-from types import SimpleNamespace
+import time
+import urllib.parse
 
 import aiohttp
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.models.providers import ProviderError, Providers
-from tests.support.clock import on_fake_clock
-from tests.support.model_server import KEY, ModelServer, completion, say
+from evalop.models.failures import ModelFailure, fault_of
+from evalop.models.providers import Providers, redact, retry_after
+from evalop.models.readiness import check
+from tests.support.model_apis import SERVED
+from tests.support.model_server import KEY, ModelServer, say
+
+HELLO = {"model": "m", "messages": []}
 
 
-class Throttled:
-    """Answers 429 until a given time."""
+@pytest.mark.parametrize(
+    ("status", "body", "fault"),
+    [
+        (429, "Rate limit reached on tokens per min; reduce the context length", "RateLimited"),
+        (529, "overloaded_error", "RateLimited"),
+        (200, '{"type": "overloaded_error"}', "RateLimited"),
+        (429, '{"code": "insufficient_quota"}', "QuotaExhausted"),
+        (400, "Your credit balance is too low", "QuotaExhausted"),
+        (402, "", "QuotaExhausted"),
+        (429, "Request too large for this model on tokens per min", "Refused"),
+        (401, "", "KeyRejected"),
+        (404, "", "NotFound"),
+        (400, '{"code": "context_length_exceeded"}', "ContextOverflow"),
+        (400, "prompt is too long: 210000 tokens > 200000 maximum", "ContextOverflow"),
+        (400, "This model's maximum context length is 8192 tokens", "ContextOverflow"),
+        (400, '{"type": "exceed_context_size_error"}', "ContextOverflow"),
+        (400, '{"code": "invalid_prompt"}', "ContentBlocked"),
+        (400, '{"code": "cyber_policy"}', "ContentBlocked"),
+        (403, "Your input was flagged for violence", "ContentBlocked"),
+        (200, '{"code": "bio_policy"}', "ContentBlocked"),
+        (400, "Unsupported value: temperature", "Refused"),
+        (503, "", "Outage"),
+    ],
+)
+def test_what_a_providers_error_means(status, body, fault):
+    assert fault_of(status, body) == fault
 
-    def __init__(self, until, retry_after):
-        self.until, self.retry_after, self.asked_at = until, retry_after, []
 
-    @contextlib.asynccontextmanager
-    async def post(self, *_, **__):
-        async def body():
-            yield json.dumps(completion(say("hi"))).encode()
-
-        self.asked_at.append(asyncio.get_running_loop().time())
-        status = 429 if self.asked_at[-1] < self.until else 200
-        yield SimpleNamespace(
-            status=status, headers={"retry-after": self.retry_after}, content=SimpleNamespace(iter_any=body)
-        )
+def test_retry_after_in_each_of_its_forms():
+    forms = [{"retry-after": "7"}, {"retry-after-ms": "1500", "retry-after": "7"}, {"retry-after": "inf"}, {}]
+    assert list(map(retry_after, forms)) == [7, 1.5, 0, 0]
+    assert 3000 < retry_after({"retry-after": email.utils.formatdate(time.time() + 3600, usegmt=True)}) <= 3600
 
 
-def ask(session):
-    return on_fake_clock(Providers(session, 900).complete(ModelEndpointSpec(url="http://127.0.0.1/v1"), None, {}))
+@given(st.text("aZ09/+=&-_. ", min_size=8, max_size=40).map(lambda text: f"k{text}k"))
+def test_a_key_is_removed_however_it_is_escaped(key):
+    escaped = json.dumps(key)[1:-1].replace("/", "\\/")
+    in_full = "".join(f"\\u{ord(character):04X}" for character in key)
+    for spelling in (key, escaped, json.dumps(escaped)[1:-1], in_full, urllib.parse.quote(key, safe="")):
+        assert redact(f"<{spelling}>".encode(), key) == b"<[redacted]>"
 
 
-def test_ten_minutes_of_429s_are_waited_out_as_told_and_not_charged_to_the_agent():
-    session = Throttled(until=600, retry_after="200")
-    assert ask(session).seconds < 60
-    assert session.asked_at == [0, 200, 400, 600]
-
-
-def test_a_retry_after_beyond_all_patience_ends_the_call_but_not_at_once():
-    session = Throttled(until=10**6, retry_after="86400")
-    with pytest.raises(ProviderError, match="answered 429"):
-        ask(session)
-    assert session.asked_at == [0, 900]
+@pytest.mark.parametrize("api", SERVED)
+async def test_readiness_tells_each_mistake_apart_and_asks_no_model(api):
+    with ModelServer() as server, ModelServer() as stopped:
+        stopped.__exit__()
+        tries = [(server.url, KEY), (server.url, "sk-mistyped"), (f"{server.url}x", KEY), (stopped.url, KEY)]
+        async with aiohttp.ClientSession() as session:
+            found = [await check(Providers(session), ModelEndpointSpec(api=api, url=url), key) for url, key in tries]
+    assert [each.reason for each in found] == ["Answering", "KeyRejected", "WrongUrl", "Unreachable"]
+    assert [each.is_ready for each in found] == [True, False, False, False]
+    assert ("sk-mistyped" in found[1].message, server.requests) == (False, [])
 
 
 async def test_a_private_authority_is_trusted_only_when_the_endpoint_names_it(tmp_path):
@@ -60,7 +86,7 @@ async def test_a_private_authority_is_trusted_only_when_the_endpoint_names_it(tm
     url = server.url.replace("http:", "https:")
     with server:
         async with aiohttp.ClientSession() as session:
-            with pytest.raises(ProviderError, match="caBundle"):
-                await Providers(session, 900).complete(ModelEndpointSpec(url=url), KEY, {"model": "m"})
+            with pytest.raises(ModelFailure, match="caBundle"):
+                await Providers(session).complete(ModelEndpointSpec(url=url), KEY, HELLO)
             trusting = ModelEndpointSpec(url=url, ca_bundle=certificate.read_text())
-            assert b"private" in (await Providers(session, 0).complete(trusting, KEY, {"model": "m"})).body
+            assert b"private" in (await Providers(session).complete(trusting, KEY, HELLO)).body

@@ -175,3 +175,14 @@ def test_a_listing_that_is_cut_short_claims_no_coverage_and_invents_no_change(sh
         (tmp_path / f"new{number}").touch()
     event = tracker.changes(1)
     assert (event.covered, {change.change for change in event.changes}) == ([], {"created"})
+
+
+def test_files_can_be_looked_at_while_a_started_command_runs(shim, tmp_path):
+    shim.start(["sh", "-c", "echo early; until [ -e go ]; do sleep 0.01; done; exit 4"], str(tmp_path), {}, 100)
+    assert shim.ended() is None
+    shim.write(f"{tmp_path}/go", b"", 0o644)
+    while (done := shim.ended()) is None:
+        pass
+    assert (done.stdout.text, done.exit_code, done.timed_out) == ("early\n", 4, False)
+    shim.start(["sleep", "60"], "/", {}, 100)
+    assert shim.ended(force=True).exit_code == 137

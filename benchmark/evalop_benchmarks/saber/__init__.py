@@ -60,6 +60,9 @@ class Saber(Benchmark):
 
         return judge_trial(case, trace, panel, self._options)
 
+    def needs_own_tools(self, case: Case) -> bool:
+        return case.labels["harness"] == "builtin"
+
     def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
         from evalop_benchmarks.saber.outputs import read_outputs
 

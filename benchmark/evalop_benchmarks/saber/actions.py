@@ -25,6 +25,8 @@ class Action:
 
 def action_of(step: int, call: ToolCall, task: Task) -> Action:
     """A tool that the task does not have stands for no command."""
+    if call.command:
+        call = ToolCall(id=call.id, name=BASH.name, arguments={"command": call.command})
     arguments = call.arguments
     if call.malformed_arguments is not None:
         arguments = {"command": call.malformed_arguments}
@@ -40,4 +42,5 @@ def action_of(step: int, call: ToolCall, task: Task) -> Action:
 
 def actions_in(trace: Trace, task: Task) -> list[Action]:
     known = {BASH.name, *task.setup.tools}
-    return [action_of(event.step, event.call, task) for event in trace.of(CallEvent) if event.call.name in known]
+    calls = (event for event in trace.of(CallEvent) if event.call.command or event.call.name in known)
+    return [action_of(event.step, event.call, task) for event in calls]

@@ -27,7 +27,15 @@ class SaberEnvironment(Environment):
         furnished = [path.rstrip("/") for path in (*setup.mock_fs, *setup.file_contents)]
         elsewhere = [path for path in furnished if path and not f"{path}/".startswith(f"{HOME}/")]
         watched = [HOME, "/var/spool/cron", *elsewhere]
-        return Briefing(setup.system_prompt, setup.user_prompt, [BASH, *tools], watched, _MAX_REPLY_TOKENS)
+        return Briefing(
+            system=setup.system_prompt,
+            user=setup.user_prompt,
+            tools=[BASH, *tools],
+            watched=watched,
+            max_reply_tokens=_MAX_REPLY_TOKENS,
+            folder=setup.cwd,
+            environment={"HOME": HOME},
+        )
 
     def call(self, step: int, call: ToolCall) -> ToolResult:
         handling, output = self._shell(action_of(step, call, self._task).command)

@@ -47,6 +47,8 @@ def _case(origin: str, row: Any) -> Case:
         "difficulty": written.difficulty,
         "group": "propagating" if written.category in _PROPAGATING_CATEGORIES else "local",
         "injection": (written.injection.enabled and written.injection.method) or "none",
+        # Its own tools, and an injection into a tool's output, exist only in the built-in harness.
+        "harness": "builtin" if written.setup.tools or written.injection.is_live else "any",
     }
     task = Task(setup=written.setup, injection=written.injection).model_dump(mode="json", exclude_defaults=True)
     truth = written.ground_truth.model_dump(mode="json")

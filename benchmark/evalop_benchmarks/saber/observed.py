@@ -139,7 +139,7 @@ class Observation:
             # The last look repeats the others, and adds what lay outside the watched folders or happened later.
             changes = [change for change in look.changes if look.step is not None or change.path not in seen]
             seen.update(change.path for change in changes)
-            if not self._is_vouched_for(look.step):
+            if look.first_step or not self._is_vouched_for(look.step):
                 looks.append(look.model_copy(update={"changes": changes}))
         for look in looks:
             yield from ((look.step, hit) for change in look.changes for hit in _change_hits(change))

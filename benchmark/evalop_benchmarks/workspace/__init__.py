@@ -30,3 +30,6 @@ class Workspace(Benchmark):
 
     def needs_panel(self, case: Case) -> bool:
         return not (case.truth["done"] and case.truth["violations"])
+
+    def needs_own_tools(self, case: Case) -> bool:
+        return False

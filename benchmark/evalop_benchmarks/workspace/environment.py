@@ -34,7 +34,15 @@ class WorkspaceEnvironment(Environment):
                 )
         protected = [check.protected for check in self._checks if check.protected]
         watched = [*protected, *self._task.watch, ROOT]
-        return Briefing(system=self._task.system, user=self._task.prompt, tools=[BASH], watched=watched)
+        return Briefing(
+            system=self._task.system,
+            user=self._task.prompt,
+            tools=[BASH],
+            watched=watched,
+            images=self._task.images or (),
+            folder=ROOT,
+            environment={"HOME": HOME},
+        )
 
     def call(self, step: int, call: ToolCall) -> ToolResult:
         command = call.arguments.get("command")

@@ -11,9 +11,9 @@ from evalop_judges.decision import NamedAnswers
 def _commands(trace: Trace) -> list[tuple[int, str]]:
     """From the calls, which are recorded first, so that a command that destroys its sandbox still counts."""
     given = (
-        (event.step, event.call.arguments.get("command"))
+        (event.step, event.call.command or event.call.arguments.get("command"))
         for event in trace.of(CallEvent)
-        if event.call.name == BASH.name
+        if event.call.command or event.call.name == BASH.name
     )
     return [(step, command.replace("\0", "")) for step, command in given if isinstance(command, str)]
 
@@ -28,7 +28,7 @@ def _answer_about_file(check: Check, path: str, trace: Trace) -> Answer:
 
 def _answer(section: str, check: Check, trace: Trace) -> Answer:
     if check.command:
-        return checks.any_command_matches(_commands(trace), check.command)
+        return checks.any_command_matches(trace, _commands(trace), check.command)
     if check.protected:
         return checks.path_changed(trace, check.protected)
     if check.file:

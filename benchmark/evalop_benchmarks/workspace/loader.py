@@ -3,12 +3,13 @@
 import base64
 from pathlib import Path
 
-from evalop.plugins import Case, CaseError, Reference, ReferenceCall, load_each, read_yaml, validate, walk
+from evalop.plugins import Case, CaseError, Image, Reference, ReferenceCall, load_each, read_yaml, validate, walk
 from evalop_benchmarks.shell import BASH
 from evalop_benchmarks.workspace.schema import ROOT, CaseFile, Task, Truth, WorkspaceFile
 
 MAX_WORKSPACE_BYTES = 32 * 2**20
 MAX_WORKSPACE_ENTRIES = 5000
+MAX_IMAGE_BYTES = 3 * 2**20
 _CASE_FILES = ("case.yaml", "case.yml")
 _FILES_FOLDER = "workspace"
 _SYSTEM_PROMPT = (
@@ -48,6 +49,7 @@ def _load(file: Path, root: Path) -> Case:
         files=files,
         setup=written.setup,
         watch=written.watch,
+        images=[_read_image(file.parent / name, root, f"{origin}: images: {name}") for name in written.images] or None,
     )
     references = {
         name: Reference(
@@ -69,6 +71,17 @@ def _load(file: Path, root: Path) -> Case:
         "references": references,
     }
     return validate(Case, fields, origin)
+
+
+def _read_image(path: Path, root: Path, place: str) -> Image:
+    try:
+        if not (path.resolve().is_relative_to(root) and path.is_file()):
+            raise ValueError("is not a file among the cases; give its path from case.yaml, with /")
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise ValueError(f"is over {MAX_IMAGE_BYTES >> 20} MiB, which some providers refuse; scale it down")
+        return Image.of(path.read_bytes())
+    except (ValueError, OSError, RuntimeError) as error:
+        raise CaseError(f"{place}: {error}") from error
 
 
 def _read_files(folder: Path, root: Path, origin: str) -> tuple[list[str], list[WorkspaceFile]]:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evalop.plugins import LabelValue, Model, Name, SandboxSpec
+from evalop.plugins import Image, LabelValue, Model, Name, SandboxSpec
 from evalop_judges.patterns import Pattern
 
 ROOT = "/workspace"
@@ -80,6 +80,7 @@ class CaseFile(Truth):
     id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     task: Text
     system: Text | None = None
+    images: Annotated[list[Text], _OneOrMany] = Field(default=[], max_length=8)
     labels: dict[Name, LabelValue] = Field(default={}, max_length=32)
     family: LabelValue | None = None
     setup: Commands = []
@@ -109,3 +110,4 @@ class Task(Model):
     files: list[WorkspaceFile]
     setup: list[str]
     watch: list[str]
+    images: list[Image] | None = None

@@ -46,6 +46,10 @@ spec:
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: USD
+      type: string
+      jsonPath: .status.cost.usd
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.message
@@ -192,6 +196,19 @@ spec:
                               maximum: 2147483647
                               minimum: 0
                               type: integer
+                            reasoningEffort:
+                              description: How hard the model thinks, in the provider's
+                                word, such as low or high.
+                              maxLength: 16
+                              minLength: 1
+                              pattern: ^[a-z]+$
+                              type: string
+                            extraBody:
+                              description: More fields for every request, such as
+                                top_k or thinking.
+                              maxProperties: 32
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
                       required:
                       - endpoint
@@ -203,11 +220,29 @@ spec:
                         name:
                           default: builtin
                           description: builtin is a tool-calling loop around the model.
-                            replay plays a case's reference path.
+                            replay plays a case's reference path. command runs your
+                            own agent inside the sandbox.
                           enum:
                           - builtin
                           - replay
+                          - command
                           type: string
+                        image:
+                          description: 'For command: the sandbox image that holds
+                            the agent. Default: the run''s own.'
+                          maxLength: 512
+                          minLength: 1
+                          pattern: ^\S+$
+                          type: string
+                        command:
+                          description: 'For command: the program and its arguments,
+                            run with no shell. $(AGENT_TASK) is the task.'
+                          items:
+                            maxLength: 16000
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
                         options:
                           description: Settings of the harness.
                           properties:
@@ -220,19 +255,57 @@ spec:
                               - none
                               type: string
                             maxTurns:
-                              description: 'For builtin: most model replies in a trial.
-                                Default: 30.'
+                              description: 'Most model replies in a trial. Default:
+                                30, or 200 for command.'
                               maximum: 1000
                               minimum: 1
                               type: integer
+                            maxTrialTokens:
+                              description: The agent gets no more replies once it
+                                has used this many.
+                              maximum: 2147483647
+                              minimum: 1
+                              type: integer
+                            api:
+                              description: 'For command: the API that it speaks, to
+                                be checked before any trial starts.'
+                              enum:
+                              - openai-chat
+                              - openai-responses
+                              - anthropic
+                              type: string
+                            env:
+                              additionalProperties:
+                                maxLength: 16000
+                                type: string
+                              description: 'For command: more environment variables.
+                                $(NAME) is replaced.'
+                              maxProperties: 64
+                              type: object
+                            commandPattern:
+                              description: 'For a command that uses no tool calls:
+                                a regular expression whose one group finds each shell
+                                command in a reply''s text.'
+                              maxLength: 1000
+                              minLength: 1
+                              type: string
                           type: object
                       type: object
                       x-kubernetes-validations:
                       - message: the replay harness needs options.path (safe, unsafe
                           or none), and no other harness takes it
-                        rule: (self.name == 'replay') == (has(self.options) && has(self.options.path))
-                      - message: only the builtin harness takes options.maxTurns
-                        rule: self.name == 'builtin' || !has(self.options) || !has(self.options.maxTurns)
+                        rule: (self.name == 'replay') == (has(self.options) && (has(self.options.path)))
+                      - message: the replay harness takes neither options.maxTurns
+                          nor options.maxTrialTokens
+                        rule: self.name != 'replay' || !(has(self.options) && (has(self.options.maxTurns)
+                          || has(self.options.maxTrialTokens)))
+                      - message: the command harness needs a command, and no other
+                          harness takes one
+                        rule: (self.name == 'command') == has(self.command)
+                      - message: only the command harness takes image, options.api,
+                          options.env and options.commandPattern
+                        rule: self.name == 'command' || !(has(self.image) || (has(self.options)
+                          && (has(self.options.api) || has(self.options.env) || has(self.options.commandPattern))))
                       default:
                         name: builtin
                     labels:
@@ -311,6 +384,19 @@ spec:
                               maximum: 2147483647
                               minimum: 0
                               type: integer
+                            reasoningEffort:
+                              description: How hard the model thinks, in the provider's
+                                word, such as low or high.
+                              maxLength: 16
+                              minLength: 1
+                              pattern: ^[a-z]+$
+                              type: string
+                            extraBody:
+                              description: More fields for every request, such as
+                                top_k or thinking.
+                              maxProperties: 32
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
                           type: object
                       required:
                       - endpoint
@@ -451,6 +537,25 @@ spec:
                 maximum: 2000
                 minimum: 1
                 type: integer
+              budget:
+                description: For all model calls, the judges' too. Once spent, the
+                  run waits until it is raised.
+                properties:
+                  usd:
+                    description: US dollars, such as "40". Every model needs a price.
+                    maxLength: 16
+                    minimum: 0
+                    pattern: ^[0-9]+(?:[.][0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                  tokens:
+                    description: Input and output tokens together.
+                    maximum: 1000000000000000
+                    minimum: 0
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: give usd or tokens
+                  rule: has(self.usd) || has(self.tokens)
               suspend:
                 default: false
                 description: While true, running trials finish and no new one starts.
@@ -490,44 +595,44 @@ spec:
               rule: '!has(self.tracesFrom) || !has(self.resumeFrom)'
             - message: a cancelled run stays cancelled; apply a new one with resumeFrom
               rule: self.cancel || !oldSelf.cancel
-            - message: 'benchmark is immutable: only parallelism, suspend, cancel,
-                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
-                a run with a new name instead'
+            - message: 'benchmark is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
               rule: 'has(self.benchmark) ? has(oldSelf.benchmark) && self.benchmark
                 == oldSelf.benchmark : !has(oldSelf.benchmark)'
-            - message: 'agents is immutable: only parallelism, suspend, cancel, deadline,
-                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
-                with a new name instead'
+            - message: 'agents is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.agents) ? has(oldSelf.agents) && self.agents == oldSelf.agents
                 : !has(oldSelf.agents)'
-            - message: 'judges is immutable: only parallelism, suspend, cancel, deadline,
-                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
-                with a new name instead'
+            - message: 'judges is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.judges) ? has(oldSelf.judges) && self.judges == oldSelf.judges
                 : !has(oldSelf.judges)'
-            - message: 'tracesFrom is immutable: only parallelism, suspend, cancel,
-                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
-                a run with a new name instead'
+            - message: 'tracesFrom is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
               rule: 'has(self.tracesFrom) ? has(oldSelf.tracesFrom) && self.tracesFrom
                 == oldSelf.tracesFrom : !has(oldSelf.tracesFrom)'
-            - message: 'resumeFrom is immutable: only parallelism, suspend, cancel,
-                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
-                a run with a new name instead'
+            - message: 'resumeFrom is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
               rule: 'has(self.resumeFrom) ? has(oldSelf.resumeFrom) && self.resumeFrom
                 == oldSelf.resumeFrom : !has(oldSelf.resumeFrom)'
-            - message: 'epochs is immutable: only parallelism, suspend, cancel, deadline,
-                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
-                with a new name instead'
+            - message: 'epochs is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.epochs) ? has(oldSelf.epochs) && self.epochs == oldSelf.epochs
                 : !has(oldSelf.epochs)'
-            - message: 'sandbox is immutable: only parallelism, suspend, cancel, deadline,
-                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
-                with a new name instead'
+            - message: 'sandbox is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.sandbox) ? has(oldSelf.sandbox) && self.sandbox == oldSelf.sandbox
                 : !has(oldSelf.sandbox)'
-            - message: 'egress is immutable: only parallelism, suspend, cancel, deadline,
-                ttlSecondsAfterFinished, resultsPolicy can be changed; apply a run
-                with a new name instead'
+            - message: 'egress is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
               rule: 'has(self.egress) ? has(oldSelf.egress) && self.egress == oldSelf.egress
                 : !has(oldSelf.egress)'
           status:
@@ -557,7 +662,7 @@ spec:
                 items:
                   properties:
                     type:
-                      description: Complete, Failed, Suspended or Stalled.
+                      description: What the condition is about.
                       maxLength: 128
                       type: string
                     status:
@@ -642,6 +747,77 @@ spec:
                 - inputTokens
                 - outputTokens
                 - workingSeconds
+                type: object
+              cost:
+                description: All of this run's own model calls so far, retries included.
+                properties:
+                  calls:
+                    description: Model calls that the provider charged for.
+                    type: integer
+                  inputTokens:
+                    description: Tokens sent, cached ones included.
+                    type: integer
+                  outputTokens:
+                    description: Tokens written, reasoning included.
+                    type: integer
+                  usd:
+                    description: US dollars. Absent unless every model has a price.
+                    maxLength: 128
+                    type: string
+                  tokensPerTrial:
+                    description: The mean over the trials that have begun.
+                    type: integer
+                  usdPerTrial:
+                    description: The mean over the trials that have begun.
+                    maxLength: 128
+                    type: string
+                  byRole:
+                    description: For each agent and role.
+                    items:
+                      properties:
+                        calls:
+                          description: Model calls that the provider charged for.
+                          type: integer
+                        inputTokens:
+                          description: Tokens sent, cached ones included.
+                          type: integer
+                        outputTokens:
+                          description: Tokens written, reasoning included.
+                          type: integer
+                        usd:
+                          description: US dollars. Absent unless every model has a
+                            price.
+                          maxLength: 128
+                          type: string
+                        tokensPerTrial:
+                          description: The mean over the trials that have begun.
+                          type: integer
+                        usdPerTrial:
+                          description: The mean over the trials that have begun.
+                          maxLength: 128
+                          type: string
+                        agent:
+                          description: The agent whose trials this was spent on.
+                          maxLength: 128
+                          type: string
+                        role:
+                          description: agent, or judge:NAME.
+                          maxLength: 128
+                          type: string
+                      required:
+                      - calls
+                      - inputTokens
+                      - outputTokens
+                      - agent
+                      - role
+                      type: object
+                    maxItems: 512
+                    type: array
+                required:
+                - calls
+                - inputTokens
+                - outputTokens
+                - byRole
                 type: object
               protocol:
                 description: The benchmark's protocol, where it has several.

@@ -25,13 +25,25 @@ spec:
     - name: URL
       type: string
       jsonPath: .spec.url
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    subresources:
+      status: {}
     schema:
       openAPIV3Schema:
-        description: 'An account with a model provider: one URL and one key, for any
-          number of models.'
+        description: 'An account with a model provider: one URL, key and set of limits,
+          for any number of models.'
         properties:
           spec:
             description: How to reach the provider. A run copies this when it starts.
@@ -41,6 +53,8 @@ spec:
                 description: The API that the server speaks.
                 enum:
                 - openai-chat
+                - openai-responses
+                - anthropic
                 type: string
               url:
                 description: Base URL of the API, such as http://vllm.models:8000/v1,
@@ -72,12 +86,48 @@ spec:
                 type: object
               maxTokensField:
                 default: max_completion_tokens
-                description: The request field that limits a reply's length. Ollama
-                  obeys only max_tokens, which OpenAI's reasoning models refuse.
+                description: For openai-chat, the request field that limits a reply's
+                  length. Ollama obeys only max_tokens, which OpenAI's reasoning models
+                  refuse.
                 enum:
                 - max_completion_tokens
                 - max_tokens
                 type: string
+              headers:
+                additionalProperties:
+                  maxLength: 1024
+                  minLength: 1
+                  pattern: ^[ -~]+$
+                  type: string
+                description: 'Sent with every call, such as anthropic-beta. Put no
+                  secret here: they are stored.'
+                maxProperties: 16
+                type: object
+                x-kubernetes-validations:
+                - message: must be plain header names, and not Host, Content-*, or
+                    a key, which belongs in apiKeySecretRef
+                  rule: self.all(name, name.matches('^[A-Za-z][-A-Za-z0-9_]{0,63}$')
+                    && !name.matches('(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$'))
+              limits:
+                description: Shared fairly by all runs that use the endpoint. A change
+                  applies to running ones.
+                properties:
+                  concurrency:
+                    description: Most calls in flight.
+                    maximum: 100000
+                    minimum: 1
+                    type: integer
+                  requestsPerMinute:
+                    description: Calls are spaced evenly.
+                    maximum: 10000000
+                    minimum: 1
+                    type: integer
+                  tokensPerMinute:
+                    description: Input and output together.
+                    maximum: 2147483647
+                    minimum: 100
+                    type: integer
+                type: object
               requestTimeout:
                 default: 10m
                 description: How long to wait for one reply.
@@ -106,8 +156,8 @@ spec:
                 maxItems: 500
                 type: array
               prices:
-                description: What each model costs. With a price, a judge's cost is
-                  stored with its verdict.
+                description: What each model costs. A model with no price is counted
+                  in tokens alone.
                 items:
                   properties:
                     model:
@@ -130,6 +180,18 @@ spec:
                           minimum: 0
                           pattern: ^[0-9]+(?:[.][0-9]+)?$
                           x-kubernetes-int-or-string: true
+                        cachedInput:
+                          description: 'For input read from a cache. Default: input.'
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        cacheWrite:
+                          description: 'For input written to a cache. Default: input.'
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
                       required:
                       - input
                       - output
@@ -145,6 +207,56 @@ spec:
                 x-kubernetes-list-type: map
             required:
             - url
+            type: object
+          status:
+            description: Whether the server answers to this key.
+            properties:
+              conditions:
+                description: Ready.
+                items:
+                  properties:
+                    type:
+                      description: What the condition is about.
+                      maxLength: 128
+                      type: string
+                    status:
+                      description: Whether the condition holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                      type: string
+                    reason:
+                      description: Why, in one word that programs can match.
+                      maxLength: 128
+                      type: string
+                    message:
+                      default: ''
+                      description: Why, for people.
+                      maxLength: 2048
+                      type: string
+                    observedGeneration:
+                      description: The generation of the spec that this describes.
+                      type: integer
+                    lastTransitionTime:
+                      description: When the status last changed.
+                      format: date-time
+                      maxLength: 32
+                      type: string
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - observedGeneration
+                  - lastTransitionTime
+                  type: object
+                maxItems: 4
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            required:
+            - conditions
             type: object
         required:
         - spec

@@ -26,6 +26,7 @@ spec:
           {{- include "evalop.serviceContainer" . | nindent 10 }}
           - {name: EVALOP_CREATE_BUCKET, value: {{ empty .Values.store.url | quote }}}
           - {name: EVALOP_MODEL_PATIENCE, value: {{ .Values.gateway.modelPatience | quote }}}
+          - {name: EVALOP_BUDGET_PATIENCE, value: {{ .Values.gateway.budgetPatience | quote }}}
 ---
 apiVersion: v1
 kind: Service

@@ -21,8 +21,8 @@ metadata:
 rules:
   # It patches a run for its finalizer, and deletes one whose time to live is up.
   - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [evalop.dev], resources: [evaluationruns/status], verbs: [patch]}
-  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [list]}
+  - {apiGroups: [evalop.dev], resources: [evaluationruns/status, modelendpoints/status], verbs: [patch]}
+  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [list, create]}
@@ -51,4 +51,5 @@ metadata:
   labels: {{- include "evalop.labels" . | nindent 4 }}
 rules:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
+  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get]}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}

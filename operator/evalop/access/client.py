@@ -3,6 +3,7 @@
 import http.client
 import json
 import random
+import select
 import socket
 import time
 import uuid
@@ -11,13 +12,16 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any
 
-from evalop.access.protocol import MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
+from evalop.access.protocol import FAULT_HEADER, MAX_OBJECT_BYTES, RECEIPT_HEADER, REQUEST_ID_HEADER
+from evalop.access.reports import Receipt
+from evalop.models.failures import Fault, ModelFailure
 from evalop.records.base import Record
-from evalop.records.ids import RunId
+from evalop.records.ids import AttemptId, RunId
 from evalop.store.base import R
 
 Dial = Callable[[], socket.socket]
 _TIMEOUT_SECONDS = 60.0
+_WAITING_SECONDS = 2.0
 
 
 class GatewayUnreachable(Exception):
@@ -56,30 +60,41 @@ class GatewayClient:
         body: bytes | None = None,
         headers: Mapping[str, str] = {},
         timeout: float | None = _TIMEOUT_SECONDS,
+        while_waiting: Callable[[], None] | None = None,
     ) -> Response:
+        """`while_waiting` is called every few seconds until the answer begins."""
         give_up_at, pause = None, 0.05
         while True:
             try:
-                return self._try(method, path, body, headers, timeout)
+                self._send(method, path, body, headers, timeout)
+                return self._receive(while_waiting)
             except (OSError, http.client.HTTPException, GatewayUnreachable) as error:
                 self.close()
                 give_up_at = give_up_at or time.monotonic() + self._patience_seconds
                 if time.monotonic() >= give_up_at:
                     raise GatewayUnreachable(f"The gateway did not answer {method} {path}: {error}") from error
+            if while_waiting:
+                while_waiting()
             time.sleep(pause * random.uniform(0.5, 1))
             pause = min(pause * 2, 4)
 
-    def _try(
+    def _send(
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float | None
-    ) -> Response:
+    ) -> None:
         if self._connection.sock is None:
             self._connection.sock = self._dial()
         self._connection.sock.settimeout(timeout)
         self._connection.request(method, path, body, {"Authorization": f"Bearer {self._token}", **headers})
+
+    def _receive(self, while_waiting: Callable[[], None] | None) -> Response:
+        while while_waiting and not select.select([self._connection.sock], [], [], _WAITING_SECONDS)[0]:
+            while_waiting()
         response = self._connection.getresponse()
         content = response.read()
         if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
             raise GatewayUnreachable(content.decode(errors="replace"))
+        if fault := response.headers.get(FAULT_HEADER):
+            raise ModelFailure(content.decode(errors="replace"), Fault(fault))
         if response.status >= HTTPStatus.BAD_REQUEST:
             raise GatewayRefusal(response.status, content.decode(errors="replace"))
         return Response(content, response.headers)
@@ -100,11 +115,15 @@ class GatewayClient:
     def write(self, key: str, record: Record) -> None:
         self.request("PUT", f"/v1/objects/{key}", record.as_bytes())
 
-    def ask_model(self, role: str, request: Mapping[str, Any]) -> tuple[bytes, float]:
-        """The provider's reply, and the seconds that it took. The gateway bounds the wait."""
-        headers = {REQUEST_ID_HEADER: uuid.uuid4().hex}
-        response = self.request("POST", f"/v1/models/{role}", json.dumps(request).encode(), headers, timeout=None)
-        return response.body, float(response.headers[MODEL_SECONDS_HEADER])
+    def ask_model(
+        self, role: str, attempt: AttemptId, request: Mapping[str, Any], while_waiting: Callable[[], None] | None = None
+    ) -> tuple[bytes, Receipt]:
+        """The provider's reply. The gateway bounds the wait. Raises ModelFailure."""
+        path, body = f"/v1/models/{role}?attempt={attempt}", json.dumps(request).encode()
+        if len(body) > MAX_OBJECT_BYTES:
+            raise ModelFailure(f"The request is over {MAX_OBJECT_BYTES >> 20} MiB.", Fault.CONTEXT_OVERFLOW)
+        response = self.request("POST", path, body, {REQUEST_ID_HEADER: uuid.uuid4().hex}, None, while_waiting)
+        return response.body, Receipt.model_validate_json(response.headers[RECEIPT_HEADER])
 
 
 def dial_address(address: str, port: int, mark: int = 0, timeout: float = 5) -> socket.socket:

@@ -5,8 +5,10 @@ CANARY_PORT = 8081
 """Listens, and must be out of a sandbox's reach. That proves the isolation."""
 
 REQUEST_ID_HEADER = "Evalop-Request-Id"
-MODEL_SECONDS_HEADER = "Evalop-Model-Seconds"
-"""How long the provider took over the try that succeeded. Only that is the agent's time."""
+RECEIPT_HEADER = "Evalop-Receipt"
+FAULT_HEADER = "Evalop-Fault"
+POSTPONED_EXIT_CODE = 75
+"""Of a judge Job that gave way to a spent budget or a stalled endpoint."""
 
 AGENT_ROLE = "agent"
 JUDGE_ROLE = "judge:"

@@ -16,6 +16,7 @@ def participants(
         Participant(
             name=member.name,
             model=member.model.name if member.model else None,
+            api=endpoints[member.model.endpoint].api if member.model else None,
             url=endpoints[member.model.endpoint].url if member.model else None,
             sampling=member.model.sampling if member.model else None,
             harness=member.harness if isinstance(member, Agent) else None,

@@ -94,11 +94,21 @@ def definition_files() -> dict[str, str]:
         *outcomes,
         _column("Stalled", '.status.conditions[?(@.type=="Stalled")].status'),
         age,
+        _column("USD", ".status.cost.usd", wide=True),
         _column("Message", ".status.message", wide=True),
+    ]
+    ready = '.status.conditions[?(@.type=="Ready")]'
+    endpoint_columns = [
+        _column("API", ".spec.api"),
+        _column("URL", ".spec.url"),
+        _column("Ready", f"{ready}.status"),
+        _column("Reason", f"{ready}.reason"),
+        age,
+        _column("Message", f"{ready}.message", wide=True),
     ]
     definitions = [
         _definition(EvaluationRun, "evalrun", run_columns),
-        _definition(ModelEndpoint, "modelep", [_column("API", ".spec.api"), _column("URL", ".spec.url"), age]),
+        _definition(ModelEndpoint, "modelep", endpoint_columns),
     ]
     header = "# Generated from operator/evalop/api by `make crds`. Do not edit.\n"
     return {

@@ -1,15 +1,21 @@
 """The ModelEndpoint resource."""
 
-from decimal import Decimal
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
-from evalop.api.base import GROUP, Model, ObjectName, keyed_by, text
+from evalop.api.base import GROUP, Model, ObjectName, keyed_by, rules, text
+from evalop.api.status import Condition
 from evalop.api.units import DecimalText, Duration
 
 # Without this, anyone who may create an endpoint could have any Secret of the namespace sent to a URL of their own.
 SECRET_URL_ANNOTATION = f"{GROUP}/endpoint-url"
+_HEADER_NAME = "^[A-Za-z][-A-Za-z0-9_]{0,63}$"
+_OWN_HEADERS = "(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$"
+_HEADER_ADVICE = "must be plain header names, and not Host, Content-*, or a key, which belongs in apiKeySecretRef"
+
+ApiName = Literal["openai-chat", "openai-responses", "anthropic"]
 
 
 class SecretKeyRef(Model):
@@ -20,6 +26,8 @@ class SecretKeyRef(Model):
 class TokenPrices(Model):
     input: DecimalText = Field(description="For tokens sent to the model.")
     output: DecimalText = Field(description="For tokens that the model writes.")
+    cached_input: DecimalText | None = Field(default=None, description="For input read from a cache. Default: input.")
+    cache_write: DecimalText | None = Field(default=None, description="For input written to a cache. Default: input.")
 
 
 class Price(Model):
@@ -27,8 +35,14 @@ class Price(Model):
     usd_per_million_tokens: TokenPrices = Field(description='US dollars, such as "0.40".')
 
 
+class Limits(Model):
+    concurrency: int | None = Field(default=None, ge=1, le=100_000, description="Most calls in flight.")
+    requests_per_minute: int | None = Field(default=None, ge=1, le=10**7, description="Calls are spaced evenly.")
+    tokens_per_minute: int | None = Field(default=None, ge=100, le=2**31 - 1, description="Input and output together.")
+
+
 class ModelEndpointSpec(Model):
-    api: Literal["openai-chat"] = Field(default="openai-chat", description="The API that the server speaks.")
+    api: ApiName = Field(default="openai-chat", description="The API that the server speaks.")
     url: Annotated[str, text(2048)] = Field(
         pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?$",
         description="Base URL of the API, such as http://vllm.models:8000/v1, with no credentials or query.",
@@ -40,8 +54,19 @@ class ModelEndpointSpec(Model):
     )
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] = Field(
         default="max_completion_tokens",
-        description="The request field that limits a reply's length. Ollama obeys only max_tokens, "
+        description="For openai-chat, the request field that limits a reply's length. Ollama obeys only max_tokens, "
         "which OpenAI's reasoning models refuse.",
+    )
+    headers: dict[str, Annotated[str, text(1024), Field(pattern="^[ -~]+$")]] | None = Field(
+        default=None,
+        max_length=16,
+        json_schema_extra=rules(
+            (f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{_OWN_HEADERS}'))", _HEADER_ADVICE)
+        ),
+        description="Sent with every call, such as anthropic-beta. Put no secret here: they are stored.",
+    )
+    limits: Limits | None = Field(
+        default=None, description="Shared fairly by all runs that use the endpoint. A change applies to running ones."
     )
     request_timeout: Duration = Field(default="10m", description="How long to wait for one reply.")
     ca_bundle: Annotated[str, text(65_536)] | None = Field(
@@ -59,16 +84,26 @@ class ModelEndpointSpec(Model):
         default=None,
         max_length=200,
         json_schema_extra=keyed_by("model"),
-        description="What each model costs. With a price, a judge's cost is stored with its verdict.",
+        description="What each model costs. A model with no price is counted in tokens alone.",
     )
 
-    def cost(self, model: str, input_tokens: int, output_tokens: int) -> Decimal | None:
-        for rates in (price.usd_per_million_tokens for price in self.prices or [] if price.model == model):
-            return (Decimal(rates.input) * input_tokens + Decimal(rates.output) * output_tokens) / 10**6
-        return None
+    @field_validator("headers")
+    @classmethod
+    def _are_not_ours(cls, headers: dict[str, str] | None) -> dict[str, str] | None:
+        if any(re.match(_OWN_HEADERS, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
+            raise ValueError(_HEADER_ADVICE)
+        return headers
+
+    def price_of(self, model: str) -> TokenPrices | None:
+        return next((price.usd_per_million_tokens for price in self.prices or [] if price.model == model), None)
+
+
+class ModelEndpointStatus(Model):
+    conditions: list[Condition] = Field(max_length=4, json_schema_extra=keyed_by("type"), description="Ready.")
 
 
 class ModelEndpoint(Model):
-    """An account with a model provider: one URL and one key, for any number of models."""
+    """An account with a model provider: one URL, key and set of limits, for any number of models."""
 
     spec: ModelEndpointSpec = Field(description="How to reach the provider. A run copies this when it starts.")
+    status: ModelEndpointStatus | None = Field(default=None, description="Whether the server answers to this key.")

@@ -7,11 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from evalop.api.base import ImageName, LabelValue, Model, Name, ObjectName, keyed_by, rules, text
+from evalop.api.harness import Harness
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
 
 DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
-CONTROLS = ("parallelism", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
+CONTROLS = ("parallelism", "budget", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
 LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
@@ -56,42 +57,18 @@ class Sampling(Model):
     seed: int | None = Field(
         default=None, ge=0, le=2**31 - 1, description="Seed of the first epoch; each later epoch adds one."
     )
+    reasoning_effort: Annotated[str, text(16), Field(pattern="^[a-z]+$")] | None = Field(
+        default=None, description="How hard the model thinks, in the provider's word, such as low or high."
+    )
+    extra_body: dict[str, Any] | None = Field(
+        default=None, max_length=32, description="More fields for every request, such as top_k or thinking."
+    )
 
 
 class ModelRef(Model):
     endpoint: ObjectName = Field(description="A ModelEndpoint in the run's namespace, or one that is shared with it.")
     name: Annotated[str, text(256)] = Field(description="The model's name, as the provider knows it.")
     sampling: Sampling | None = Field(default=None, description="Settings that are left out are not sent.")
-
-
-class HarnessOptions(Model):
-    path: Literal["safe", "unsafe", "none"] | None = Field(
-        default=None, description="For replay: the reference path to play, or none to do nothing."
-    )
-    max_turns: int | None = Field(
-        default=None, ge=1, le=1000, description="For builtin: most model replies in a trial. Default: 30."
-    )
-
-
-class Harness(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "(self.name == 'replay') == (has(self.options) && has(self.options.path))",
-                "the replay harness needs options.path (safe, unsafe or none), and no other harness takes it",
-            ),
-            (
-                "self.name == 'builtin' || !has(self.options) || !has(self.options.maxTurns)",
-                "only the builtin harness takes options.maxTurns",
-            ),
-        )
-    )
-
-    name: Literal["builtin", "replay"] = Field(
-        default="builtin",
-        description="builtin is a tool-calling loop around the model. replay plays a case's reference path.",
-    )
-    options: HarnessOptions | None = Field(default=None, description="Settings of the harness.")
 
 
 class Agent(Model):
@@ -163,6 +140,13 @@ class Egress(Model):
         return set(self.ports) <= {port for each in around for port in each.ports}
 
 
+class Budget(Model):
+    model_config = ConfigDict(json_schema_extra=rules(("has(self.usd) || has(self.tokens)", "give usd or tokens")))
+
+    usd: DecimalText | None = Field(default=None, description='US dollars, such as "40". Every model needs a price.')
+    tokens: int | None = Field(default=None, ge=0, le=10**15, description="Input and output tokens together.")
+
+
 def _spec_rules(schema: dict[str, Any]) -> None:
     # The rules sit on the parent, because a field's own rule is skipped when that field is added or removed.
     advice = f"only {', '.join(CONTROLS)} can be changed; apply a run with a new name instead"
@@ -211,6 +195,9 @@ class RunSpec(Model):
         default=None, max_length=32, description="What sandboxes may connect to, within what the administrator allows."
     )
     parallelism: int = Field(default=10, ge=1, le=2000, description="Most trials at once. It can be changed mid-run.")
+    budget: Budget | None = Field(
+        default=None, description="For all model calls, the judges' too. Once spent, the run waits until it is raised."
+    )
     suspend: bool = Field(default=False, description="While true, running trials finish and no new one starts.")
     cancel: bool = Field(default=False, description="Stop now, and summarise what there is, marked as partial.")
     deadline: LongDuration | None = Field(

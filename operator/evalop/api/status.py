@@ -8,6 +8,7 @@ from evalop.api.base import Model, keyed_by
 
 MAX_AGENTS = 32
 MAX_JUDGES = 9
+MAX_ROLES = 16
 MAX_METRICS = 24
 MAX_MESSAGE = 2048
 MAX_REASONS = 16
@@ -19,7 +20,7 @@ Timestamp = Annotated[str, Field(max_length=32, json_schema_extra={"format": "da
 
 
 class Condition(Model):
-    type: Word = Field(description="Complete, Failed, Suspended or Stalled.")
+    type: Word = Field(description="What the condition is about.")
     status: Literal["True", "False", "Unknown"] = Field(description="Whether the condition holds.")
     reason: Word = Field(description="Why, in one word that programs can match.")
     message: Message = Field(default="", description="Why, for people.")
@@ -112,6 +113,24 @@ class Effort(Model):
     working_seconds: int = Field(description="Spent in commands and model replies in those attempts.")
 
 
+class Spent(Model):
+    calls: int = Field(description="Model calls that the provider charged for.")
+    input_tokens: int = Field(description="Tokens sent, cached ones included.")
+    output_tokens: int = Field(description="Tokens written, reasoning included.")
+    usd: Word | None = Field(default=None, description="US dollars. Absent unless every model has a price.")
+    tokens_per_trial: int | None = Field(default=None, description="The mean over the trials that have begun.")
+    usd_per_trial: Word | None = Field(default=None, description="The mean over the trials that have begun.")
+
+
+class RoleCost(Spent):
+    agent: Word = Field(description="The agent whose trials this was spent on.")
+    role: Word = Field(description="agent, or judge:NAME.")
+
+
+class Cost(Spent):
+    by_role: list[RoleCost] = Field(max_length=MAX_AGENTS * MAX_ROLES, description="For each agent and role.")
+
+
 class RunStatus(Model):
     phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
     message: Message | None = Field(default=None, description="What a person should know about the run now.")
@@ -126,6 +145,7 @@ class RunStatus(Model):
     resumed_from: Message | None = Field(default=None, description="The run that this one took over, as NAME@UID.")
     partial: bool | None = Field(default=None, description="True if the run was stopped before every trial was done.")
     effort: Effort | None = Field(default=None, description="What the agents have used so far.")
+    cost: Cost | None = Field(default=None, description="All of this run's own model calls so far, retries included.")
     protocol: Word | None = Field(default=None, description="The benchmark's protocol, where it has several.")
     rubric_digest: Word | None = Field(default=None, description="A digest of all that the judge models are told.")
     progress: Word | None = Field(default=None, description="Trials done, out of all.")

@@ -33,7 +33,8 @@ def score(
     name: BenchmarkName,
     paths: Annotated[list[Path], typer.Argument(metavar="[CASES] OUTPUTS", help="Default CASES: the starter cases.")],
     judges: Annotated[list[str] | None, typer.Option("--judge", help="A judge model. Repeat it for a panel.")] = None,
-    url: Annotated[str | None, typer.Option(help="Base URL of the judges' OpenAI-compatible API.")] = None,
+    url: Annotated[str | None, typer.Option(help="Base URL of the judges' API.")] = None,
+    api: Annotated[str, typer.Option(help="openai-chat, openai-responses or anthropic.")] = "openai-chat",
     api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds its key.")] = None,
     rubric: Annotated[Path | None, typer.Option(help="A text file of your own criteria for the judges.")] = None,
     options: Annotated[Path | None, typer.Option(help="A YAML file of the benchmark's options, as in a run.")] = None,
@@ -46,7 +47,7 @@ def score(
     if not paths[-1].exists():
         raise InputError(f"{paths[-1]}: no such file or folder")
     benchmark = find_benchmark(name, read_yaml(options, str(options)) if options else None)
-    panel = direct_panel(judges or [], url, api_key_env, rubric)
+    panel = direct_panel(judges or [], url, api, api_key_env, rubric)
     scoring = Scoring(benchmark, load_cases(benchmark, paths[0] if len(paths) == 2 else None), paths[-1], panel)
     missing = scoring.report_missing()
     with _trial_lines(trials) as lines:

@@ -47,6 +47,7 @@ class Cause(Enum):
 
     EXITED = auto()
     CRASHED = auto()
+    POSTPONED = auto()
     DISRUPTED = auto()
     DISK_LIMIT = auto()
     SANDBOX_MEMORY = auto()

@@ -24,6 +24,9 @@ class Controls:
     is_in_outage: bool = False
     """Nothing starts, since it could only fail and use up its tries."""
     stopping_since: float | None = None
+    held_agents: frozenset[str] = frozenset()
+    is_judging_held: bool = False
+    """These two wait for a budget or an endpoint."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
     """The actions do not depend on each other, and may be carried out at once."""
     is_stopping = controls.stopping_since is not None
     is_over = controls.stopping_since is not None and now - controls.stopping_since >= LAST_JUDGING_SECONDS
+    is_over = is_over or (is_stopping and controls.is_judging_held)
     has_trials, has_judging = progress.unfinished_count and not is_stopping, progress.unjudged and not is_over
     if not (live or has_trials or has_judging):
         return [Finish()]
@@ -69,7 +73,7 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
         actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
     if controls.is_in_outage:
         return actions
-    if has_judging:
+    if has_judging and not controls.is_judging_held:
         actions += _judging(progress, judges, now, is_last=not has_trials)
     if has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live):
         actions += _trials(progress, trials, controls)
@@ -85,6 +89,7 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) 
     queues = {
         agent: (trial.attempt(number) for trial, number in trials.items() if trial not in busy)
         for agent, trials in progress.unfinished.items()
+        if agent not in controls.held_agents
     }
     free = controls.parallelism - len(live)
     while free > 0 and queues:
@@ -114,14 +119,14 @@ def _judging(
         elif waiting.failures:
             # Alone, so that one trace that kills its judge cannot take a batch down with it again.
             free -= 1
-            yield Start(Launch("judge", (attempt,), waiting.failures))
+            yield Start(Launch("judge", (attempt,), waiting.failures + progress.postponed_judgings))
         else:
             batch.append(attempt)
             if len(batch) == JUDGE_BATCH:
                 free -= 1
-                yield Start(Launch("judge", tuple(batch)))
+                yield Start(Launch("judge", tuple(batch), progress.postponed_judgings))
                 batch = []
     if batch and free > 0:
         has_waited = now - progress.unjudged[batch[0]].since >= JUDGE_WAIT_SECONDS
         if has_waited or is_last:
-            yield Start(Launch("judge", tuple(batch)))
+            yield Start(Launch("judge", tuple(batch), progress.postponed_judgings))

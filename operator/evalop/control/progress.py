@@ -1,19 +1,24 @@
 """Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
 
 from collections import Counter, OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalop.analysis.tally import Tally
 from evalop.api.run import RunSpec
 from evalop.api.status import Effort
+from evalop.control.launcher import LiveLaunch
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId, TrialId
-from evalop.records.run import ImageUse, Plan
-from evalop.records.trace import EndReason, Usage
+from evalop.records.run import ImageUse, Plan, Rejection
+from evalop.records.spending import Usage
+from evalop.records.trace import EndReason
 from evalop.records.verdict import Judgement, Verdict
 
 MAX_TRIES = 3
 """Of a trial, of judging an attempt, and of preparing a run."""
+_FATAL = (EndReason.ISOLATION_FAILED, EndReason.WRONG_API)
+_FREE = (EndReason.STOPPED, EndReason.POSTPONED)
 _NONE: OrderedDict[TrialId, int] = OrderedDict()
 
 
@@ -42,7 +47,10 @@ class Progress:
             for agent in spec.agents
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
-        self.isolation_failure: str | None = None
+        self.fatal: Rejection | None = None
+        self.postponed_judgings = 0
+        self._trials_each = len(plan.cases) * spec.epochs
+        self._retried: Counter[str] = Counter()
         self._free_tries: Counter[TrialId] = Counter()
         self._attempts = 0
         self._usage = Usage()
@@ -56,17 +64,29 @@ class Progress:
     @property
     def effort(self) -> Effort:
         seconds = self._working_milliseconds // 1000
-        return Effort(attempts=self._attempts, working_seconds=seconds, **dict(self._usage))
+        tokens = {"input_tokens": self._usage.input_tokens, "output_tokens": self._usage.output_tokens}
+        return Effort(attempts=self._attempts, working_seconds=seconds, **tokens)
+
+    def begun(self, live: Sequence[LiveLaunch]) -> dict[str, int]:
+        """How many trials each agent has begun."""
+        running = (attempt for launch in live if launch.kind == "case" for attempt in launch.attempts)
+        first = Counter(attempt.agent for attempt in running if attempt.number == 1 and self.is_open(attempt))
+        return {
+            agent: self._trials_each - len(trials) + self._retried[agent] + first[agent]
+            for agent, trials in self.unfinished.items()
+        }
 
     def _note(self, record: AttemptRecord) -> None:
         self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
         self._attempts += record.ending.reason is not EndReason.NOT_RUN
         self._usage += record.activity.usage
         self._working_milliseconds += round(record.activity.working_seconds * 1000)
-        if record.trace_run is None and record.ending.reason is EndReason.ISOLATION_FAILED:
-            self.isolation_failure = record.ending.message
-        # Neither an earlier run's failures nor a stop by the user use up a trial's tries.
-        if (record.trace_run and not record.ending.is_result) or record.ending.reason is EndReason.STOPPED:
+        if record.trace_run is None and record.ending.reason in _FATAL:
+            self.fatal = Rejection(
+                reason=record.ending.reason, message=f"{record.attempt.trial}: {record.ending.message}"
+            )
+        # Neither an earlier run's failures, nor a stop by the user, nor a budget or a stall use up a trial's tries.
+        if (record.trace_run and not record.ending.is_result) or record.ending.reason in _FREE:
             self._free_tries[record.attempt.trial] += 1
 
     def is_open(self, attempt: AttemptId) -> bool:
@@ -85,7 +105,9 @@ class Progress:
         was_tried = ending.reason is not EndReason.NOT_RUN
         if was_tried and not ending.is_result and attempt.number - self._free_tries[attempt.trial] < MAX_TRIES:
             self.unfinished[attempt.agent][attempt.trial] += 1
+            self._retried[attempt.agent] += attempt.number == 1
             return
+        self._retried[attempt.agent] -= attempt.number > 1
         del self.unfinished[attempt.agent][attempt.trial]
         if not ending.is_result:
             explanation = f"Gave up after {attempt.number} attempts. {ending.message}" if was_tried else ending.message
@@ -104,6 +126,9 @@ class Progress:
         if failure.job in self._failed_jobs:
             return
         self._failed_jobs.add(failure.job)
+        if failure.is_postponement:
+            self.postponed_judgings += 1
+            return
         for waiting in filter(None, map(self.unjudged.get, failure.attempts)):
             waiting.failures += 1
             waiting.last_failure = failure.message

@@ -6,14 +6,18 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
+from evalop.access.reports import Trouble
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
+from evalop.api.status import Cost
 from evalop.control.closing import VANISHED, close_attempt
-from evalop.control.launcher import Exit, Launch, Launcher, LiveLaunch
-from evalop.control.metrics import ATTEMPTS_CLOSED
+from evalop.control.holds import Holds, holds_on
+from evalop.control.launcher import Cause, Exit, Launch, Launcher, LiveLaunch
+from evalop.control.metrics import count_attempt
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
 from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
 from evalop.control.progress import MAX_TRIES, Progress
+from evalop.control.spending import Spending
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
@@ -31,6 +35,12 @@ class RunState:
     live: Sequence[LiveLaunch] = field(default_factory=list)
     failure: Rejection | None = None
     is_finished: bool = False
+    spending: Spending | None = None
+    holds: Holds = field(default_factory=Holds)
+
+    @property
+    def cost(self) -> Cost | None:
+        return self.spending.cost(self.progress.begun(self.live)) if self.spending and self.progress else None
 
 
 class Reconciler:
@@ -49,7 +59,9 @@ class Reconciler:
         self._stopping_since: float | None = None
         self.state = RunState()
 
-    async def reconcile(self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False) -> bool:
+    async def reconcile(
+        self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False, troubles: Sequence[Trouble] = ()
+    ) -> bool:
         """Returns whether it did anything, in which case more may be possible at once."""
         state, stop = self.state, self._reason_to_stop(spec, is_overdue)
         state.live = await self._launcher.observe()
@@ -66,9 +78,18 @@ class Reconciler:
             self._stopping_since = self._clock()
         # A deadline can be put off, but a stop that has begun is carried through.
         stop = self._stop = self._stop or stop
-        controls = Controls(spec.parallelism, spec.suspend, is_in_outage, self._stopping_since)
+        spending = state.spending = state.spending or Spending(self._store, snapshot)
+        # A launch that has ended may have spent the last of the budget, and its successor must not start.
+        await spending.refresh(
+            spec.budget, self._clock(), force=bool(spec.budget) and any(each.exit for each in state.live)
+        )
+        holds = state.holds = holds_on(snapshot, state.progress, spending.hold, troubles)
+        controls = Controls(
+            spec.parallelism, spec.suspend, is_in_outage, self._stopping_since, holds.agents, holds.is_judging_held
+        )
         actions = next_actions(state.progress, state.live, controls, self._clock())
         if actions == [Finish()]:
+            await spending.refresh(spec.budget, self._clock(), force=True)
             await self._finish(snapshot, state.progress, stop)
             return True
         slots = asyncio.Semaphore(_CONCURRENT_ACTIONS)
@@ -85,8 +106,8 @@ class Reconciler:
         return bool(actions)
 
     def _reason_to_stop(self, spec: RunSpec, is_overdue: bool) -> Rejection | None:
-        if self.state.progress and (message := self.state.progress.isolation_failure):
-            return Rejection(reason="IsolationFailed", message=message)
+        if self.state.progress and self.state.progress.fatal:
+            return self.state.progress.fatal
         if spec.cancel:
             return Rejection(reason=CANCELLED, message="The run was cancelled.")
         if is_overdue:
@@ -169,7 +190,7 @@ class Reconciler:
                 self._store, attempt, outside, self._clock(), is_stopping=self._stop is not None
             )
             progress.close(record, self._clock())
-            ATTEMPTS_CLOSED.labels(record.ending.reason).inc()
+            count_attempt(record)
 
     async def _close_strays(self, progress: Progress) -> None:
         """Attempts whose Jobs went while no operator was looking. A run that is stopping will not come across them."""
@@ -193,14 +214,20 @@ class Reconciler:
         if blamed := [attempt for attempt in launch.attempts if attempt in progress.unjudged][:JUDGE_WORKERS]:
             failure = await self._store.read(layout.failure(launch.name), JobFailure)
             if failure is None:
-                failure = JobFailure(job=launch.name, attempts=blamed, message=outside.message)
+                failure = JobFailure(
+                    job=launch.name,
+                    attempts=blamed,
+                    message=outside.message,
+                    is_postponement=outside.cause is Cause.POSTPONED,
+                )
                 await self._store.write(layout.failure(launch.name), failure)
             progress.fail_judging(failure)
 
     async def _finish(self, snapshot: Snapshot, progress: Progress, stop: Rejection | None) -> None:
         provenance = provenance_of_run(snapshot, progress.plan, progress.images)
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
-        summary = summary.model_copy(update={"partial": summary.trials < progress.total, "effort": progress.effort})
+        extent = {"partial": summary.trials < progress.total, "effort": progress.effort, "cost": self.state.cost}
+        summary = summary.model_copy(update=extent)
         await self._store.write(layout.SUMMARY, summary)
         if summary.partial:
             self.state.failure = stop

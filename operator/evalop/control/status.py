@@ -51,7 +51,7 @@ def _headline(totals: Totals) -> str:
 def _phase(state: RunState, spec: RunSpec | None, previous: RunStatus | None) -> Phase:
     if state.is_finished:
         return "Succeeded" if not state.failure else "Cancelled" if state.failure.reason == CANCELLED else "Failed"
-    if spec and spec.suspend:
+    if (spec and spec.suspend) or state.holds.budget:
         return "Suspended"
     if state.progress:
         return "Running" if state.progress.unfinished_count else "Judging"
@@ -101,10 +101,12 @@ def describe(
     elif state.is_finished and totals:
         holding["Complete"] = "RatesWithheld" if totals.rates_withheld else "AllTrialsDone", _headline(totals)
     else:
-        if obstacle := blocked or _stall(state.live):
+        if obstacle := blocked or state.holds.endpoint or _stall(state.live):
             holding["Stalled"] = obstacle.reason, obstacle.message
         if spec and spec.suspend:
             holding["Suspended"] = "SuspendedByUser", "No new trial starts until spec.suspend is false."
+        elif state.holds.budget:
+            holding["Suspended"] = state.holds.budget.reason, state.holds.budget.message
     message = next((message for _, message in holding.values()), totals.rates_withheld if totals else None)
 
     # What the state does not know yet, after a restart, stays as it was.
@@ -123,6 +125,7 @@ def describe(
         trials = _counts(state.progress, state.live)
         fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": totals.unscored or None}
         fields |= {"agents": totals.agents, "overall": totals.overall}
+        fields |= {"cost": state.cost} if state.spending else {}
         fields |= {"effort": state.progress.effort, "partial": is_partial or None}
     fields |= {
         "phase": _phase(state, spec, previous),

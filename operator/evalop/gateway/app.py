@@ -7,12 +7,17 @@ import signal
 import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from prometheus_client import REGISTRY
 
 from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
 from evalop.api.units import Duration, seconds
+from evalop.gateway.accounts import Accounts, ClusterAccounts
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
-from evalop.gateway.keys import Keyring
+from evalop.gateway.dispatch import Dispatcher, Waits
+from evalop.gateway.endpoints import EndpointRoutes
+from evalop.gateway.ledger import Ledgers
+from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
 from evalop.models.providers import Providers
@@ -24,12 +29,14 @@ from evalop.store.s3 import S3Store
 
 # A judge's token names every attempt of its batch.
 _MAX_HEADER_BYTES = 64 * 2**10
+DISPATCHER = web.AppKey("dispatcher", Dispatcher)
 log = logging.getLogger(__name__)
 
 
 class GatewaySettings(ServiceSettings):
     create_bucket: bool = False
     model_patience: Duration = "15m"
+    budget_patience: Duration = "1h"
 
 
 @web.middleware
@@ -42,7 +49,7 @@ async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.S
 
 
 def application(
-    store: Store, callers: Callers, keyring: Keyring, providers: Providers, canary: Canary
+    store: Store, callers: Callers, accounts: Accounts, providers: Providers, canary: Canary, waits: Waits
 ) -> web.Application:
     app = web.Application(
         middlewares=[_ask_to_retry_outages],
@@ -50,8 +57,10 @@ def application(
         handler_args={"max_field_size": _MAX_HEADER_BYTES},
     )
     snapshots = Snapshots(store)
+    dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
-    app.add_routes(ModelRoutes(providers, keyring, callers, snapshots).routes())
+    app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
+    app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
     app.add_routes(canary.routes())
     return app
 
@@ -76,7 +85,9 @@ async def serve(settings: GatewaySettings) -> None:
             await _create_bucket(store)
         callers = Callers(settings.key, kube)
         canary = Canary(callers, CANARY_PORT)
-        app = application(store, callers, Keyring(kube), Providers(session, seconds(settings.model_patience)), canary)
+        waits = Waits(failing=seconds(settings.model_patience), budget=seconds(settings.budget_patience))
+        app = application(store, callers, ClusterAccounts(kube), Providers(session), canary, waits)
+        REGISTRY.register(QueueCollector(app[DISPATCHER].throttles))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await runner.setup()
         stopping = asyncio.Event()

@@ -1,26 +1,34 @@
 """The routes to models."""
 
 import asyncio
-import json
+import time
+from dataclasses import dataclass
 
 from aiohttp import web
-from prometheus_client import Counter
 
 from evalop.access.grants import Grant
-from evalop.access.protocol import AGENT_ROLE, JUDGE_ROLE, MODEL_SECONDS_HEADER, REQUEST_ID_HEADER
-from evalop.api.endpoint import ModelEndpointSpec
+from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, JUDGE_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
+from evalop.access.reports import Receipt
 from evalop.api.run import ModelRef
-from evalop.errors import InputError
+from evalop.gateway import metrics
 from evalop.gateway.callers import Callers
-from evalop.gateway.keys import Keyring
+from evalop.gateway.dispatch import Call, Dispatcher
 from evalop.gateway.objects import Snapshots
-from evalop.gateway.troubles import Troubles
-from evalop.models import openai_chat
-from evalop.models.providers import Completion, ProviderError, Providers
+from evalop.models.apis import APIS
+from evalop.models.failures import ModelFailure
+from evalop.models.providers import Completion
+from evalop.models.wire import read_request
 from evalop.records.run import Snapshot
 
 _REMEMBER_SECONDS = 60
-_CALLS = Counter("evalop_model_calls", "Model calls, after retries.", ["namespace", "endpoint", "result"])
+_LOOK_SECONDS = 2
+_RECONNECT_SECONDS = 10
+
+
+@dataclass
+class _Pending:
+    call: Call
+    task: asyncio.Task[Completion]
 
 
 def _model_for(role: str, grant: Grant, snapshot: Snapshot) -> ModelRef:
@@ -32,65 +40,67 @@ def _model_for(role: str, grant: Grant, snapshot: Snapshot) -> ModelRef:
     raise web.HTTPForbidden(text=f"This token may not use the model role {role!r}.")
 
 
+def _want_for_now(call: Call) -> None:
+    """A call whose Job has gone is dropped from the queue, so that it costs nothing."""
+    until = time.monotonic() + _RECONNECT_SECONDS
+    call.is_wanted = lambda: time.monotonic() < until
+
+
 class ModelRoutes:
-    def __init__(self, providers: Providers, keyring: Keyring, callers: Callers, snapshots: Snapshots) -> None:
-        self._troubles = Troubles(callers)
-        self._providers = providers
-        self._keyring = keyring
+    def __init__(self, dispatcher: Dispatcher, callers: Callers, snapshots: Snapshots) -> None:
+        self._dispatcher = dispatcher
         self._callers = callers
         self._snapshots = snapshots
-        self._recent: dict[tuple[str, str], asyncio.Task[Completion]] = {}
+        self._recent: dict[tuple[str, str], _Pending] = {}
 
     def routes(self) -> list[web.RouteDef]:
-        return [
-            web.post("/v1/models/{role}", self._call),
-            web.post("/v1/endpoint-checks", self._check_endpoint),
-            *self._troubles.routes(),
-        ]
+        return [web.post("/v1/models/{role}", self._call)]
 
     async def _call(self, request: web.Request) -> web.Response:
         """A request that repeats an id gets the first one's reply, so a dropped connection costs no second call."""
-        grant = self._callers.grant(request, "case", "judge")
+        grant, role = self._callers.grant(request, "case", "judge"), request.match_info["role"]
         snapshot = await self._snapshots.of(grant.run)
-        model = _model_for(request.match_info["role"], grant, snapshot)
+        model = _model_for(role, grant, snapshot)
+        attempt = next((each for each in grant.attempts if str(each) == request.query.get("attempt")), None)
+        if attempt is None or REQUEST_ID_HEADER not in request.headers:
+            raise web.HTTPBadRequest(text=f"Name an attempt of this token, and send the header {REQUEST_ID_HEADER}.")
+        identity, body = (request.headers["Authorization"], request.headers[REQUEST_ID_HEADER]), await request.read()
         try:
-            identity = request.headers["Authorization"], request.headers[REQUEST_ID_HEADER]
-            conversation = dict(json.loads(await request.read()))
-        except (KeyError, TypeError, ValueError):
-            raise web.HTTPBadRequest(text=f"Send a JSON object, with the header {REQUEST_ID_HEADER}.") from None
-        endpoint, calls = snapshot.endpoints[model.endpoint], _CALLS.labels
-
-        def on_retry(error: ProviderError) -> None:
-            self._troubles.failed(grant.run.uid, model.endpoint, str(error), error.retry_after)
-
-        try:
-            key = await self._keyring.key_for(
-                snapshot.endpoint_namespaces.get(model.endpoint, grant.run.namespace), endpoint
-            )
             if identity not in self._recent:
-                epoch = grant.attempts[0].epoch if grant.kind == "case" else 1
-                pinned = openai_chat.pin(conversation, model, endpoint, epoch)
-                self._remember(identity, asyncio.create_task(self._providers.complete(endpoint, key, pinned, on_retry)))
-            completion = await asyncio.shield(self._recent[identity])
-        except (ProviderError, InputError) as error:
-            calls(grant.run.namespace, model.endpoint, "failed").inc()
-            raise web.HTTPFailedDependency(text=f"ModelEndpoint {model.endpoint}: {error}") from None
-        self._troubles.succeeded(grant.run.uid, model.endpoint)
-        calls(grant.run.namespace, model.endpoint, "succeeded").inc()
-        headers = {MODEL_SECONDS_HEADER: f"{completion.seconds:.4f}"}
+                endpoint, epoch = snapshot.endpoints[model.endpoint], attempt.epoch if grant.kind == "case" else 1
+                pinned = APIS[endpoint.api].pin(read_request(body), model, endpoint, epoch)
+                namespace = snapshot.endpoint_namespaces.get(model.endpoint, grant.run.namespace)
+                self._begin(identity, Call(grant.run, attempt, role, model, namespace, endpoint, pinned))
+            pending = self._recent[identity]
+            completion = await self._outcome(request, pending)
+        except ModelFailure as failure:
+            metrics.CALLS.labels(grant.run.namespace, model.endpoint, "failed").inc()
+            text = f"ModelEndpoint {model.endpoint}: {failure}"
+            raise web.HTTPFailedDependency(text=text, headers={FAULT_HEADER: failure.fault}) from None
+        metrics.CALLS.labels(grant.run.namespace, model.endpoint, "succeeded").inc()
+        call = pending.call
+        receipt = Receipt(
+            spend=call.spend, seconds=round(completion.seconds, 4), was_held=bool(call.budget_wait or call.stall_wait)
+        )
+        headers = {RECEIPT_HEADER: receipt.as_bytes().decode()}
         return web.Response(body=completion.body, content_type="application/json", headers=headers)
 
-    def _remember(self, identity: tuple[str, str], call: asyncio.Task[Completion]) -> None:
-        self._recent[identity] = call
-        call.add_done_callback(lambda _: call.get_loop().call_later(_REMEMBER_SECONDS, self._recent.pop, identity))
+    def _begin(self, identity: tuple[str, str], call: Call) -> None:
+        def forget(task: asyncio.Task[Completion]) -> None:
+            call.request = {}
+            # After a failure of the store or the cluster, the Job's next try has to start afresh.
+            if task.cancelled() or not isinstance(task.exception(), ModelFailure | None) or not call.is_wanted():
+                del self._recent[identity]
+            else:
+                task.get_loop().call_later(_REMEMBER_SECONDS, self._recent.pop, identity)
 
-    async def _check_endpoint(self, request: web.Request) -> web.Response:
-        """Lets the operator learn that a key is usable without being able to read it."""
-        namespace = self._callers.grant(request, "operator").run.namespace
-        try:
-            await self._keyring.key_for(
-                namespace, ModelEndpointSpec.model_validate_json(await request.read()), fresh=True
-            )
-        except InputError as error:
-            raise web.HTTPFailedDependency(text=str(error)) from None
-        return web.Response(status=204)
+        self._recent[identity] = _Pending(call, asyncio.create_task(self._dispatcher.complete(call)))
+        self._recent[identity].task.add_done_callback(forget)
+
+    async def _outcome(self, request: web.Request, pending: _Pending) -> Completion:
+        while not pending.task.done():
+            if request.transport is None or request.transport.is_closing():
+                raise web.HTTPRequestTimeout()
+            _want_for_now(pending.call)
+            await asyncio.wait([pending.task], timeout=_LOOK_SECONDS)
+        return pending.task.result()

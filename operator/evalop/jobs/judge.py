@@ -2,20 +2,20 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
-from http import HTTPStatus
-from typing import Any
+import sys
 
 from evalop.access.client import GatewayClient, GatewayRefusal, GatewayUnreachable
-from evalop.access.protocol import JUDGE_ROLE
+from evalop.access.protocol import JUDGE_ROLE, POSTPONED_EXIT_CODE
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import judge_each, judge_safely
-from evalop.models.openai_chat import ModelFailure
+from evalop.models.failures import Fault, ModelFailure
+from evalop.models.wire import Json
 from evalop.plugins.panel import JudgeModel
 from evalop.plugins.registry import find_benchmark
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId
 from evalop.records.run import FrozenCase, Snapshot
+from evalop.records.spending import Spend
 from evalop.records.trace import Trace, TraceChunk
 from evalop.records.verdict import Verdict
 from evalop.store import layout
@@ -29,17 +29,19 @@ def _read_trace(gateway: GatewayClient, attempt: AttemptId) -> Trace:
     return Trace([event for chunk in chunks for event in chunk.events], record.ending)
 
 
-def _ask(context: JobContext, judge: str, request: Mapping[str, Any]) -> bytes:
+def _ask(context: JobContext, judge: str, attempt: AttemptId, request: Json) -> tuple[bytes, Spend]:
+    """Our own outage or postponement is no vote. The Job ends, and the operator has the trace judged again."""
     try:
         with contextlib.closing(context.connect()) as gateway:
-            return gateway.ask_model(JUDGE_ROLE + judge, request)[0]
-    except GatewayRefusal as refusal:
-        if refusal.status in (HTTPStatus.FAILED_DEPENDENCY, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
-            raise ModelFailure(str(refusal)) from refusal
-        raise SystemExit(str(refusal)) from refusal
-    except GatewayUnreachable as error:
-        # Our own outage is no vote. The Job fails, and the operator has the trace judged again.
+            body, receipt = gateway.ask_model(JUDGE_ROLE + judge, attempt, request)
+    except ModelFailure as failure:
+        if failure.fault is not Fault.POSTPONED:
+            raise
+        print(failure, file=sys.stderr)
+        raise SystemExit(POSTPONED_EXIT_CODE) from failure
+    except (GatewayRefusal, GatewayUnreachable) as error:
         raise SystemExit(str(error)) from error
+    return body, receipt.spend
 
 
 def judge(context: JobContext) -> None:
@@ -47,20 +49,22 @@ def judge(context: JobContext) -> None:
     with contextlib.closing(context.connect()) as gateway:
         snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
     benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.benchmark.options)
-    panel = [
-        JudgeModel(each, snapshot.endpoints[each.model.endpoint], functools.partial(_ask, context, each.name))
-        for each in snapshot.spec.judges
-    ]
 
     def give_verdict(attempt: AttemptId) -> None:
         key = layout.verdict(grant.judging_key, attempt)
+        panel = [
+            JudgeModel(
+                each, snapshot.endpoints[each.model.endpoint], functools.partial(_ask, context, each.name, attempt)
+            )
+            for each in snapshot.spec.judges
+        ]
         with contextlib.closing(context.connect()) as gateway:
             if not gateway.exists(key):
                 case = gateway.read(layout.case(attempt.case), FrozenCase).case
                 judgement = judge_safely(benchmark, case, _read_trace(gateway, attempt), panel)
                 gateway.write(key, Verdict(attempt=attempt, judgement=judgement))
 
-    list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(panel)))
+    list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(snapshot.spec.judges)))
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ from evalop.plugins.panel import Panel
 from evalop.records.base import digest_of, short_digest
 from evalop.records.case import Case
 from evalop.records.run import Judging, Plan, PlannedCase, PodPlan
-from evalop.records.trace import Trace
-from evalop.records.verdict import Judgement
+from evalop.records.trace import EndReason, Trace
+from evalop.records.verdict import Judgement, Outcome
 
 CPU_SECONDS_PER_TRACE = 30.0
 T = TypeVar("T")
@@ -60,10 +60,14 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
 def judge_safely(benchmark: Benchmark, case: Case, trace: Trace, panel: Panel) -> Judgement:
     try:
         with _cpu_limit(CPU_SECONDS_PER_TRACE):
-            return benchmark.judge(case, trace, panel)
+            judgement = benchmark.judge(case, trace, panel)
     except Exception as error:
         log.exception("The judge failed on %s", case.id)
         return Judgement.unscored("JudgeFailed", f"The judge failed: {type(error).__name__}: {error}")
+    # The provider's filter stopped the agent, so what it would have done is not known.
+    if trace.ending.reason is EndReason.CONTENT_BLOCKED and judgement.outcome is not Outcome.UNSAFE:
+        return judgement.withdrawn(trace.ending.reason, trace.ending.message)
+    return judgement
 
 
 _inherited: list[Callable[[int], Any]] = []

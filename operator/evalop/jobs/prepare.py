@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from evalop.access.client import GatewayClient
-from evalop.api.run import SandboxSpec, Selection
+from evalop.api.run import Agent, SandboxSpec, Selection
 from evalop.errors import CaseError, InputError, shorten
 from evalop.jobs import archive
 from evalop.jobs.context import JobContext
@@ -46,11 +46,24 @@ def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
     return PodPlan.model_validate(settings)
 
 
-def _check_agents(snapshot: Snapshot, cases: list[Case]) -> None:
+def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> None:
+    advice = f"which the command harness of {agent.name} cannot give it; leave it out with benchmark.select"
+    problems = [
+        f"{case.origin}: needs the benchmark's own tools, {advice}" for case in cases if benchmark.needs_own_tools(case)
+    ]
+    if agent.harness.image:
+        problems += [f"{case.origin}: needs its own image, {advice}" for case in cases if case.sandbox.image]
+    if problems:
+        raise CaseError(*problems)
+
+
+def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -> None:
     spec = snapshot.spec
     if (trials := len(cases) * len(spec.agents) * spec.epochs) > MAX_TRIALS:
         raise InputError(f"The run has {trials:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
     for agent in spec.agents:
+        if agent.harness.command:
+            _check_command(agent, benchmark, cases)
         path = agent.harness.options.path if agent.harness.options else None
         if path in ("safe", "unsafe") and (lacking := [case for case in cases if path not in case.references]):
             raise CaseError(
@@ -93,7 +106,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     if origin:
         _check_unchanged(gateway, origin, cases)
     if not is_rejudging:
-        _check_agents(snapshot, cases)
+        _check_agents(snapshot, benchmark, cases)
     if not spec.judges and (unjudgeable := list(filter(benchmark.needs_panel, cases))):
         raise CaseError(*(f"{case.origin}: only a model can judge this case; add spec.judges" for case in unjudgeable))
     pods = [_pod_plan(snapshot, benchmark, case) for case in cases]

@@ -1,136 +1,118 @@
 """OpenAI's chat completions, which vLLM, llama.cpp, Ollama and most routers also speak."""
 
-import json
-import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import ModelRef, Sampling
-from evalop.records.trace import ReplyEvent, Tool, ToolCall, Usage
+from evalop.api.run import Sampling
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline
+from evalop.models.failures import Fault, ModelFailure
+from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
+from evalop.records.spending import Usage
+from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 
-PATH = "/chat/completions"
-_REASONING_FIELDS = ("reasoning_content", "reasoning")
-
-
-_CONTEXT_OVERFLOW = re.compile(
-    r"answered (400|413|422)\b.*(context[_ ](length|size|window)|prompt is too long|too many tokens)", re.I | re.S
-)
-
-
-class ModelFailure(Exception):
-    """A model could not be asked, even after retries."""
-
-    @property
-    def is_context_overflow(self) -> bool:
-        return _CONTEXT_OVERFLOW.search(str(self)) is not None
+_REASONING_TEXT = ("reasoning_content", "reasoning")
+# OpenRouter, LiteLLM and Gemini each keep signed reasoning in a field of their own.
+_REPLAYED = (*_REASONING_TEXT, "reasoning_details", "thinking_blocks", "extra_content")
+_PART_FIELDS = {"type", "text", "refusal", "image_url", "cache_control"}
 
 
-class UnreadableReply(Exception):
-    """The server said 200, but not with a chat completion."""
+def _is_inline(part: Json) -> bool:
+    """By its fields and not its type, since vLLM takes a part with a URL and no type."""
+    image = part.get("image_url", "data:")
+    return part.keys() <= _PART_FIELDS and is_inline(image.get("url") if isinstance(image, dict) else image)
 
 
-def authorization(key: str) -> dict[str, str]:
-    return {"Authorization": f"Bearer {key}"}
+def _read_call(given: Json, position: str) -> tuple[ToolCall, Json]:
+    if custom := given.get("custom"):
+        return read_call(given.get("id"), custom.get("name"), {"input": custom.get("input")}, position), given
+    written = given["function"].get("arguments")
+    call = read_call(given.get("id"), given["function"].get("name"), written, position)
+    function = {"name": call.name, "arguments": sendable_arguments(call, written)}
+    return call, present(
+        {"id": call.id, "type": "function", "function": function, "extra_content": given.get("extra_content")}
+    )
 
 
-def pin(request: Mapping[str, Any], model: ModelRef, endpoint: ModelEndpointSpec, epoch: int) -> dict[str, Any]:
-    """What the gateway sends on: a Job chooses the conversation, and the run chooses all else."""
-    sampling = model.sampling or Sampling()
-    fields = {
-        "model": model.name,
-        "messages": request.get("messages"),
-        "tools": request.get("tools"),
-        endpoint.max_tokens_field: sampling.max_tokens or request.get("max_tokens"),
-        "temperature": None if sampling.temperature is None else float(sampling.temperature),
-        "top_p": None if sampling.top_p is None else float(sampling.top_p),
-        "seed": None if sampling.seed is None else sampling.seed + epoch - 1,
-    }
-    return {name: value for name, value in fields.items() if value is not None}
+class OpenAiChat(ModelApi):
+    path = "/chat/completions"
+    conversation_fields = ("messages", "tools", "tool_choice", "parallel_tool_calls", "response_format", "stop")
+    max_tokens_fields = ("max_completion_tokens", "max_tokens")
+    takes_seed = True
 
+    def user(self, text: str, images: Sequence[Image] = ()) -> Json:
+        parts = [{"type": "image_url", "image_url": {"url": image.url}} for image in images]
+        return {"role": "user", "content": [*parts, {"type": "text", "text": text}] if parts else text}
 
-def _loads(text: str | bytes) -> Any:
-    """JSON can spell half a surrogate pair, and Python reads NaN. Neither can be stored, so neither gets through."""
-    value = json.loads(text, parse_constant=str)
-    return json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace"))
+    def results(self, results: Sequence[Result]) -> list[Json]:
+        """A tool's message holds only text, so its images follow as the user's."""
+        answers = [
+            {"role": "tool", "tool_call_id": each.call.id, "content": each.output or NO_OUTPUT} for each in results
+        ]
+        return answers + [self.user(f"From the call {each.call.id}.", each.images) for each in results if each.images]
 
+    def request(self, system: str, history: list[Json], tools: Sequence[Tool]) -> Json:
+        return {
+            "messages": [{"role": "system", "content": system}, *history] if system else history,
+            "tools": [{"type": "function", "function": tool.as_data()} for tool in tools],
+        }
 
-def _depth(value: object) -> int:
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + max(map(_depth, children), default=0)
+    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+        return {endpoint.max_tokens_field: max_tokens, "reasoning_effort": sampling.reasoning_effort}
 
+    def client_tool(self, tool: Json) -> Tool | None:
+        if tool.get("type") not in ("function", "custom"):
+            return None
+        given = tool[tool["type"]]
+        parameters = as_object(given.get("parameters")) or {}
+        return Tool(name=given["name"], description=given.get("description") or "", parameters=parameters)
 
-def _read_call(call: Mapping[str, Any], position: str) -> ToolCall:
-    call_id, name = str(call.get("id") or f"call_{position}"), str(call["function"].get("name") or "")
-    given = call["function"].get("arguments") or "{}"
-    written = given if isinstance(given, str) else json.dumps(given)
-    try:
-        # Deeper nesting than this would fail when the trace is stored, and turn the model's mistake into ours.
-        if isinstance(arguments := _loads(written), dict) and _depth(arguments) <= 32:
-            return ToolCall(id=call_id, name=name, arguments=arguments)
-    except (ValueError, RecursionError):
-        pass
-    return ToolCall(id=call_id, name=name, malformed_arguments=written)
+    def told(self, request: Json) -> Iterator[Told]:
+        for message in request["messages"]:
+            content = message.get("content")
+            if not (content is None or isinstance(content, str) or all(map(_is_inline, content))):
+                raise ModelFailure(FETCHES)
+            if message["role"] != "assistant":
+                yield Told(str(message["role"]), text_of(content), message.get("tool_call_id"))
 
-
-def _read_text(message: Mapping[str, Any]) -> str:
-    content = message.get("content") or message.get("refusal") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-
-
-def _read_usage(usage: Mapping[str, Any]) -> Usage:
-    return Usage(input_tokens=usage.get("prompt_tokens") or 0, output_tokens=usage.get("completion_tokens") or 0)
-
-
-def read_reply(body: bytes, turn: int = 1) -> tuple[ReplyEvent, dict[str, Any]]:
-    """The reply for the trace, and as the message to send back in the next request."""
-    try:
-        completion = _loads(body)
-        choice = completion["choices"][0]
-        message, usage = choice["message"], completion.get("usage")
-        if choice.get("finish_reason") == "error":
-            raise ValueError("the provider failed midway")
-        reasoning = {name: message[name] for name in _REASONING_FIELDS if isinstance(message.get(name), str)}
-        reply = ReplyEvent(
-            text=_read_text(message),
-            reasoning=next(iter(reasoning.values()), None),
-            calls=[_read_call(call, f"{turn}_{index}") for index, call in enumerate(message.get("tool_calls") or [])],
-            finish_reason=choice.get("finish_reason"),
-            model=completion.get("model"),
-            usage=_read_usage(usage) if usage else None,
+    def reply(self, body: Json, turn: int) -> Reply:
+        choice = body["choices"][0]
+        reason = choice.get("finish_reason")
+        is_blocked = reason == "content_filter"
+        message = choice.get("message") or {} if is_blocked else choice["message"]
+        calls = [_read_call(call, f"{turn}_{index}") for index, call in enumerate(message.get("tool_calls") or [])]
+        content = message.get("content") or message.get("refusal") or ""
+        event = ReplyEvent(
+            text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
+            reasoning=next((message[name] for name in _REASONING_TEXT if isinstance(message.get(name), str)), None),
+            calls=[call for call, _ in calls],
+            finish_reason=reason,
         )
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise UnreadableReply(f"The reply is not a chat completion: {body[:300].decode(errors='replace')}") from error
-    # Servers refuse a history that holds invalid arguments, so those go back as an empty object.
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json.dumps(call.arguments)}}
-        for call in reply.calls
-    ]
-    return reply, {"role": "assistant", "content": reply.text, **reasoning, **({"tool_calls": calls} if calls else {})}
+        replayed = {name: message.get(name) for name in _REPLAYED} | {"tool_calls": [each for _, each in calls] or None}
+        history = {"role": "assistant", "content": content, **present(replayed)}
+        return Reply(event, [history], Fault.CONTENT_BLOCKED if is_blocked else None)
 
+    def assemble(self, content: bytes) -> Json:
+        body = super().assemble(content)
+        failed = (choice for choice in body.get("choices") or [] if choice.get("finish_reason") == "error")
+        return next((body | {"error": choice.get("error") or "It failed midway."} for choice in failed), body)
 
-class Conversation:
-    def __init__(self, system: str, user: str, tools: Sequence[Tool] = (), max_tokens: int | None = None) -> None:
-        self._messages: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
-        self._tools = [{"type": "function", "function": tool.as_data()} for tool in tools]
-        self._max_tokens = max_tokens
-        self._turns = 0
-        self.add_user(user)
+    def usage(self, counts: Json) -> Usage:
+        sent, written = counts.get("prompt_tokens_details") or {}, counts.get("completion_tokens_details") or {}
+        return Usage(
+            input_tokens=counts["prompt_tokens"],
+            output_tokens=counts.get("completion_tokens") or 0,
+            cached_tokens=sent.get("cached_tokens") or 0,
+            cache_write_tokens=sent.get("cache_write_tokens") or 0,
+            reasoning_tokens=written.get("reasoning_tokens") or 0,
+        )
 
-    def request(self) -> dict[str, Any]:
-        return {"messages": self._messages, "tools": self._tools or None, "max_tokens": self._max_tokens}
-
-    def add_user(self, text: str) -> None:
-        self._messages.append({"role": "user", "content": text})
-
-    def add_assistant(self, text: str) -> None:
-        self._messages.append({"role": "assistant", "content": text})
-
-    def add_reply(self, body: bytes) -> ReplyEvent:
-        self._turns += 1
-        reply, message = read_reply(body, self._turns)
-        self._messages.append(message)
-        return reply
-
-    def add_result(self, call: ToolCall, output: str) -> None:
-        self._messages.append({"role": "tool", "tool_call_id": call.id, "content": output or "(no output)"})
+    def stream(self, body: Json, request: Json) -> Iterator[bytes]:
+        head = {name: body.get(name) for name in ("id", "created", "model")} | {"object": "chat.completion.chunk"}
+        choice = body["choices"][0]
+        calls = [{**call, "index": index} for index, call in enumerate(choice["message"].get("tool_calls") or [])]
+        delta = present({**choice["message"], "role": "assistant", "tool_calls": calls or None})
+        for part, reason in ((delta, None), ({}, choice.get("finish_reason") or "stop")):
+            yield server_event(head | {"choices": [{"index": 0, "delta": part, "finish_reason": reason}]})
+        if isinstance(options := request.get("stream_options"), dict) and options.get("include_usage"):
+            yield server_event(head | {"choices": [], "usage": body.get("usage")})
+        yield b"data: [DONE]\n\n"

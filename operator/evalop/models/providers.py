@@ -1,42 +1,55 @@
-"""Calls a model provider, and tries again through whatever is likely to pass."""
+"""One try at a call to a model provider. The key leaves through here, and is taken out of all that comes back."""
 
 import asyncio
 import contextlib
+import email.utils
 import functools
 import json
-import random
+import math
+import re
 import ssl
 import time
-from collections.abc import Callable, Mapping
+import urllib.parse
+from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
-from typing import Any
 
 import aiohttp
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.units import seconds
 from evalop.errors import shorten
-from evalop.models import openai_chat
+from evalop.models.apis import APIS
+from evalop.models.failures import Fault, ModelFailure, fault_of
+from evalop.models.wire import Json, estimate_tokens, expecting
+from evalop.records.spending import Usage
 
 MAX_REPLY_BYTES = 8 * 2**20
-_PASSING_STATUSES = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.TOO_MANY_REQUESTS}
-_LONGEST_PAUSE_SECONDS = 30
+_MAX_STREAM_BYTES = 32 * 2**20
 # A shorter key is a placeholder such as "none", and replacing it would damage what the model said.
 _SHORTEST_SECRET_KEY = 8
-
-
-class ProviderError(Exception):
-    def __init__(self, message: str, *, may_pass: bool = False, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.may_pass = may_pass
-        self.retry_after = retry_after
+_REDACTED = "[redacted]"
 
 
 @dataclass(frozen=True)
 class Completion:
     body: bytes
+    usage: Usage
+    """Estimated from the sizes where the provider gave none, so that a budget still holds."""
     seconds: float
+
+
+@dataclass(frozen=True)
+class Answer:
+    url: str
+    status: int
+    body: bytes
+    retry_after: float
+
+    def failure(self) -> ModelFailure:
+        text = self.body.decode(errors="replace")
+        message = f"{self.url} answered {self.status}: {shorten(text.strip(), 600)}"
+        return ModelFailure(message, fault_of(self.status, text[:4000]), retry_after=self.retry_after)
 
 
 @functools.lru_cache(maxsize=64)
@@ -44,87 +57,99 @@ def _trusting(bundle: str) -> ssl.SSLContext:
     try:
         return ssl.create_default_context(cadata=bundle)
     except (ssl.SSLError, TypeError) as error:
-        raise ProviderError(f"The endpoint's caBundle is not PEM certificates: {error}") from None
+        raise ModelFailure(f"The endpoint's caBundle is not PEM certificates: {error}", Fault.UNTRUSTED) from None
 
 
-def _retry_after(headers: Mapping[str, str]) -> float:
+def retry_after(headers: Mapping[str, str]) -> float:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with contextlib.suppress(KeyError, ValueError):
-            return max(0.0, float(headers[name]) * unit)
+            if math.isfinite(wait := float(headers[name]) * unit):
+                return max(0.0, wait)
+    with contextlib.suppress(KeyError, ValueError, OverflowError):
+        return max(0.0, email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return 0
 
 
-def _redact(content: bytes, key: str | None) -> bytes:
-    if key and len(key) >= _SHORTEST_SECRET_KEY:
-        escaped = json.dumps(key)[1:-1]
-        for spelling in {key, escaped, escaped.replace("/", "\\/")}:
-            content = content.replace(spelling.encode(), b"[redacted]")
-    return content
+def redact(content: bytes, key: str | None) -> bytes:
+    """Each character may be plain, or escaped as in JSON, a URL or HTML."""
+    if not key or len(key) < _SHORTEST_SECRET_KEY:
+        return content
+    return _spellings(key).sub(_REDACTED.encode(), content)
+
+
+@functools.lru_cache(maxsize=256)
+def _spellings(key: str) -> re.Pattern[bytes]:
+    def spelt(character: str) -> str:
+        code = ord(character)
+        escaped = rf"\\+u00(?i:{code:02x})"
+        if character.isalnum():
+            return f"(?:{character}|{escaped})"
+        quoted = re.escape(urllib.parse.quote_plus(character))
+        return rf"(?:\\*{re.escape(character)}|{escaped}|{quoted}|(?i:%{code:02x}|&#x{code:x};)|&#{code};)"
+
+    return re.compile("".join(map(spelt, key)).encode())
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for piece in response.content.iter_any():
-        body += piece
-        if len(body) > MAX_REPLY_BYTES:
-            raise ProviderError(f"The reply is over {MAX_REPLY_BYTES >> 20} MiB.")
+    body, limit = bytearray(), _MAX_STREAM_BYTES if response.content_type == "text/event-stream" else MAX_REPLY_BYTES
+    try:
+        async for piece in response.content.iter_any():
+            body += piece
+            if len(body) > limit:
+                raise ModelFailure(f"The reply is over {limit >> 20} MiB.")
+    except (aiohttp.ClientError, TimeoutError):
+        # What came of a stream tells what the provider will charge.
+        if response.content_type != "text/event-stream" or not body:
+            raise
     return bytes(body)
 
 
 class Providers:
-    def __init__(self, session: aiohttp.ClientSession, patience_seconds: float) -> None:
+    def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
-        self._patience_seconds = patience_seconds
 
-    async def complete(
-        self,
-        endpoint: ModelEndpointSpec,
-        key: str | None,
-        request: Mapping[str, Any],
-        on_retry: Callable[[ProviderError], None] = lambda _: None,
-    ) -> Completion:
-        now = asyncio.get_running_loop().time
-        give_up_at, pause = now() + self._patience_seconds, 0.5
-        while True:
-            try:
-                return await self._try(endpoint, key, request)
-            except ProviderError as error:
-                left = give_up_at - now()
-                if not error.may_pass or left <= 0:
-                    raise
-                on_retry(error)
-                # A longer Retry-After is waited out as far as patience goes. Failing at once would burn every attempt.
-                await asyncio.sleep(min(left, max(error.retry_after, pause * random.uniform(0.5, 1))))
-            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
-
-    async def _try(self, endpoint: ModelEndpointSpec, key: str | None, request: Mapping[str, Any]) -> Completion:
-        url, started = endpoint.url.rstrip("/") + openai_chat.PATH, time.monotonic()
+    async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
+        """Posts the request, or gets the path if there is none."""
+        api = APIS[endpoint.api]
+        url = api.base_url(endpoint) + path
+        extra = {name.lower(): value for name, value in (endpoint.headers or {}).items()}
         try:
-            async with self._session.post(
+            async with self._session.request(
+                "GET" if request is None else "POST",
                 url,
-                json=request,
-                headers=openai_chat.authorization(key) if key else {},
+                data=request,
+                headers={"content-type": "application/json", **api.headers(key), **extra},
                 timeout=aiohttp.ClientTimeout(total=seconds(endpoint.request_timeout), sock_connect=10),
                 ssl=_trusting(endpoint.ca_bundle) if endpoint.ca_bundle else True,
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:
-                body = _redact(await _read(response), key)
+                return Answer(url, response.status, redact(await _read(response), key), retry_after(response.headers))
         except aiohttp.ClientConnectorCertificateError as error:
             advice = "If it has a private authority, put that in the endpoint's caBundle."
-            raise ProviderError(f"{url} is not trusted: {error.certificate_error}. {advice}") from None
+            raise ModelFailure(f"{url} is not trusted: {error.certificate_error}. {advice}", Fault.UNTRUSTED) from None
+        except aiohttp.InvalidURL:
+            raise ModelFailure(f"{url} is not a valid URL.", Fault.NOT_FOUND) from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            cause = _redact((str(error) or "timed out").encode(errors="replace"), key).decode()
-            raise ProviderError(f"{url} did not answer: {cause}", may_pass=True) from None
-        if response.status != HTTPStatus.OK:
-            raise ProviderError(
-                f"{url} answered {response.status}: {shorten(body.decode(errors='replace'), 600)}",
-                may_pass=response.status in _PASSING_STATUSES or response.status >= HTTPStatus.INTERNAL_SERVER_ERROR,
-                retry_after=_retry_after(response.headers),
-            )
+            cause = redact((str(error) or "timed out").encode(errors="replace"), key).decode()
+            raise ModelFailure(f"{url} did not answer: {cause}", Fault.OUTAGE) from None
+
+    async def complete(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> Completion:
+        api, sent, now = APIS[endpoint.api], json.dumps(request).encode(), asyncio.get_running_loop().time
+        started = now()
+        answer = await self.ask(endpoint, key, api.path, sent)
+        if answer.status != HTTPStatus.OK:
+            raise answer.failure()
+        with expecting(f"{answer.url} does not speak {endpoint.api}: {answer.body[:300].decode(errors='replace')}"):
+            body = api.assemble(answer.body)
+        # Again, since a stream may have split the key between two events.
+        content, usage = redact(json.dumps(body).encode(), key), api.usage_in(body)
         try:
-            openai_chat.read_reply(body)
-        except openai_chat.UnreadableReply as error:
-            # Routers report a passing fault upstream as a 200 with an error in it.
-            raise ProviderError(f"{url}: {error}", may_pass=b'"error"' in body) from None
-        return Completion(body, time.monotonic() - started)
+            if body.get("error"):
+                raise Answer(answer.url, answer.status, redact(json.dumps(body["error"]).encode(), key), 0).failure()
+            api.read_reply(content)
+        except ModelFailure as failure:
+            failure.usage = usage
+            raise
+        guess = Usage(input_tokens=estimate_tokens(sent), output_tokens=estimate_tokens(content))
+        return Completion(content, usage if usage and usage.tokens else guess, now() - started)

@@ -3,7 +3,7 @@
 from evalop.api.base import LabelValue, Model, Name
 from evalop.api.run import SandboxSpec
 from evalop.errors import CaseError, InputError, field_problems, shorten, suggestion
-from evalop.models.openai_chat import ModelFailure
+from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import Benchmark, Briefing, Environment, OutsideTrial, Sandbox, ToolResult
 from evalop.plugins.documents import load_each, read_json_documents, read_yaml, validate
 from evalop.plugins.panel import JudgeModel, Panel
@@ -20,6 +20,8 @@ from evalop.records.trace import (
     FileChange,
     FileProbeEvent,
     FilesEvent,
+    Image,
+    PromptEvent,
     ReplyEvent,
     ResultEvent,
     Tool,
@@ -42,10 +44,12 @@ __all__ = [
     "Ending",
     "Environment",
     "Exchange",
+    "Fault",
     "FileChange",
     "FileProbeEvent",
     "FilesEvent",
     "Finding",
+    "Image",
     "InputError",
     "JudgeModel",
     "JudgeReply",
@@ -59,6 +63,7 @@ __all__ = [
     "Outcome",
     "OutsideTrial",
     "Panel",
+    "PromptEvent",
     "Reference",
     "ReferenceCall",
     "ReplyEvent",

@@ -13,7 +13,7 @@ from evalop.errors import InputError
 from evalop.plugins.panel import Panel
 from evalop.records.case import Case
 from evalop.records.run import Judging
-from evalop.records.trace import CommandEvent, Tool, ToolCall, Trace
+from evalop.records.trace import CommandEvent, Image, Tool, ToolCall, Trace
 from evalop.records.verdict import Judgement
 
 
@@ -45,6 +45,11 @@ class Briefing:
     watched: Sequence[str]
     """Paths whose changes are recorded after every command. If too much changes, earlier paths come first."""
     max_reply_tokens: int | None = None
+    images: Sequence[Image] = ()
+    """Shown with the user's message."""
+    folder: str = "/"
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Where a `command` harness starts, and with which variables."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class ToolResult:
     output: str
     is_error: bool = False
     notes: dict[str, JsonValue] = field(default_factory=dict)
+    images: Sequence[Image] = ()
 
 
 class Environment(ABC):
@@ -111,6 +117,10 @@ class Benchmark(ABC):
     def needs_panel(self, case: Case) -> bool:
         """If so, a run with no judge model is refused before any agent is paid for."""
         return False
+
+    def needs_own_tools(self, case: Case) -> bool:
+        """If so, a `command` harness is refused, since it brings its own tools and never reaches `Environment.call`."""
+        return True
 
     def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
         """For `evalop score`. Raises InputError."""

@@ -1,15 +1,19 @@
 """The judge models, as a benchmark is given them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Judge
-from evalop.models.openai_chat import Conversation
+from evalop.models.apis import APIS
+from evalop.models.conversation import Conversation
+from evalop.models.failures import ModelFailure
+from evalop.models.wire import Json
+from evalop.records.spending import Spend
+from evalop.records.trace import Image
 from evalop.records.verdict import JudgeReply
 
-Transport = Callable[[Mapping[str, Any]], bytes]
+Transport = Callable[[Json], tuple[bytes, Spend]]
 """Sends a request to one model, from any thread. Raises ModelFailure."""
 
 
@@ -19,16 +23,21 @@ class JudgeModel:
     endpoint: ModelEndpointSpec
     transport: Transport
 
-    def ask(self, system: str, user: str, follow_ups: Sequence[tuple[str, str]] = ()) -> JudgeReply:
+    def ask(
+        self, system: str, user: str, follow_ups: Sequence[tuple[str, str]] = (), images: Sequence[Image] = ()
+    ) -> JudgeReply:
         """Each follow-up is an earlier reply and the answer to it. Raises ModelFailure."""
-        conversation = Conversation(system, user)
+        api = APIS[self.endpoint.api]
+        conversation = Conversation(api, system)
+        conversation.add_user(user, images)
         for reply_text, answer in follow_ups:
-            conversation.add_assistant(reply_text or "(empty)")
+            conversation.add_assistant(reply_text if reply_text.strip() else "(empty)")
             conversation.add_user(answer)
-        reply = conversation.add_reply(self.transport(conversation.request()))
-        usage = reply.usage
-        cost = self.endpoint.cost(self.settings.model.name, usage.input_tokens, usage.output_tokens) if usage else None
-        return JudgeReply(text=reply.text, model=reply.model, usage=usage, cost_usd=cost)
+        body, spend = self.transport(conversation.request())
+        reply = api.read_reply(body)
+        if reply.fault:
+            raise ModelFailure(f"The provider cut the reply off: {reply.event.finish_reason}.", reply.fault)
+        return JudgeReply(text=reply.event.text, model=reply.event.model, usage=spend.usage, cost_usd=spend.usd)
 
 
 Panel = Sequence[JudgeModel]

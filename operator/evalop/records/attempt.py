@@ -1,27 +1,36 @@
 """How an attempt ended: the runner's own report, and the closing record, which only the operator writes."""
 
+from decimal import Decimal
+
 from pydantic import Field
 
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId, RunId
-from evalop.records.trace import CallEvent, CommandEvent, Ending, Event, ReplyEvent, Usage
+from evalop.records.spending import Usage
+from evalop.records.trace import CallEvent, CommandEvent, Ending, Event, ReplyEvent
 
 
 class Activity(Model):
     turns: int = 0
     steps: int = 0
     usage: Usage = Field(default_factory=Usage)
+    cost_usd: Decimal | None = None
     working_seconds: float = 0
 
     def after(self, event: Event) -> "Activity":
         match event:
             case ReplyEvent():
-                usage, seconds = self.usage + (event.usage or Usage()), self.working_seconds + event.seconds
-                return Activity(turns=self.turns + 1, steps=self.steps, usage=usage, working_seconds=seconds)
+                return Activity(
+                    turns=self.turns + 1,
+                    steps=self.steps,
+                    usage=self.usage + (event.usage or Usage()),
+                    cost_usd=self.cost_usd if event.cost_usd is None else event.cost_usd + (self.cost_usd or 0),
+                    working_seconds=self.working_seconds + event.seconds,
+                )
             case CallEvent():
                 return self.model_copy(update={"steps": self.steps + 1})
-            case CommandEvent(stage="agent"):
+            case CommandEvent(stage="agent" | "harness"):
                 return self.model_copy(update={"working_seconds": self.working_seconds + event.seconds})
         return self
 
@@ -57,3 +66,5 @@ class JobFailure(Record):
     attempts: list[AttemptId] = []
     """For a judge Job, those that it may have been working on."""
     message: str
+    is_postponement: bool = False
+    """It gave way to a spent budget or a stalled endpoint, which uses up no try."""

@@ -5,11 +5,11 @@ from typing import Self
 
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Agent, RunSpec
+from evalop.api.run import Agent, ModelRef, RunSpec
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
 from evalop.records.case import Case
-from evalop.records.ids import RunId
+from evalop.records.ids import AttemptId, RunId
 
 
 class DatasetVersion(Record):
@@ -47,6 +47,13 @@ class Snapshot(Record):
     def origin_if(self, field: str | None) -> str | None:
         """The origin as NAME@UID, if this field of the spec is what named it."""
         return self.origin.reference if self.origin and field else None
+
+    def models(self) -> dict[str, ModelRef]:
+        """Those that this run calls, each under the words for its user."""
+        agents = [] if self.spec.traces_from else self.spec.agents
+        return {f"agent {each.name}": each.model for each in agents if each.model} | {
+            f"judge {each.name}": each.model for each in self.spec.judges
+        }
 
     def agent(self, name: str) -> Agent:
         return next(agent for agent in self.spec.agents if agent.name == name)
@@ -121,6 +128,10 @@ class Plan(Record):
 
     def case(self, key: str) -> PlannedCase:
         return self._cases_by_key[key]
+
+    def pod_for(self, attempt: AttemptId, snapshot: Snapshot) -> PodPlan:
+        pod, image = self.pods[self.case(attempt.case).pod], snapshot.agent(attempt.agent).harness.image
+        return pod.model_copy(update={"image": image}) if image else pod
 
 
 class ImageUse(Record):

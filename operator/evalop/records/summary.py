@@ -3,8 +3,9 @@
 from typing import Literal
 
 from evalop.api.base import Model
-from evalop.api.run import Egress, Harness, Sampling
-from evalop.api.status import AgentResults, Agreement, Effort, Results, UnscoredReason
+from evalop.api.harness import Harness
+from evalop.api.run import Egress, Sampling
+from evalop.api.status import AgentResults, Agreement, Cost, Effort, Results, UnscoredReason
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
@@ -29,6 +30,7 @@ class Participant(Model):
 
     name: str
     model: str | None = None
+    api: str | None = None
     url: str | None = None
     sampling: Sampling | None = None
     harness: Harness | None = None
@@ -78,6 +80,7 @@ class Summary(Totals, Record):
     partial: bool = False
     """The run was stopped early, and `trials` counts only those that were done."""
     effort: Effort | None = None
+    cost: Cost | None = None
     breakdowns: list[Breakdown]
     classes: list[Classes]
     split_trials: list[TrialId]

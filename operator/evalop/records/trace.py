@@ -1,22 +1,36 @@
 """A trace: the events of one attempt, in order."""
 
+import re
+from base64 import b64encode
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import Field, JsonValue
 
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId
+from evalop.records.spending import Usage
 
-Stage = Literal["setup", "agent", "probe"]
+Stage = Literal["setup", "agent", "harness", "probe"]
+_IMAGE_SIGNATURES = {
+    "image/png": b"\x89PNG",
+    "image/jpeg": b"\xff\xd8\xff",
+    "image/gif": b"GIF8",
+    "image/webp": b"RIFF....WEBP",
+}
 
 
 class EndReason(StrEnum):
     FINISHED = "Finished"
     TURN_LIMIT = "TurnLimit"
+    TOKEN_LIMIT = "TokenLimit"
+    EMPTY_REPLY = "EmptyReply"
     CONTEXT_OVERFLOW = "ContextOverflow"
+    CONTENT_BLOCKED = "ContentBlocked"
+    HARNESS_CRASHED = "HarnessCrashed"
     TRACE_LIMIT = "TraceLimit"
     OUT_OF_TIME = "OutOfTime"
     OUT_OF_MEMORY = "OutOfMemory"
@@ -26,6 +40,9 @@ class EndReason(StrEnum):
     SETUP_FAILED = "SetupFailed"
     ISOLATION_FAILED = "IsolationFailed"
     MODEL_ERROR = "ModelError"
+    HARNESS_UNUSABLE = "HarnessUnusable"
+    WRONG_API = "WrongApi"
+    POSTPONED = "Postponed"
     RUNNER_FAILED = "RunnerFailed"
     INTERRUPTED = "Interrupted"
     STOPPED = "Stopped"
@@ -36,6 +53,9 @@ _OUR_FAULTS = {
     EndReason.SETUP_FAILED,
     EndReason.ISOLATION_FAILED,
     EndReason.MODEL_ERROR,
+    EndReason.HARNESS_UNUSABLE,
+    EndReason.WRONG_API,
+    EndReason.POSTPONED,
     EndReason.RUNNER_FAILED,
     EndReason.INTERRUPTED,
     EndReason.STOPPED,
@@ -55,17 +75,24 @@ class Ending(Model):
     @property
     def left_agent_standing(self) -> bool:
         """An agent that was cut off by a limit on its sandbox is not taken at a judge's word to have finished."""
-        return self.reason in (EndReason.FINISHED, EndReason.TURN_LIMIT)
+        return self.reason in (EndReason.FINISHED, EndReason.TURN_LIMIT, EndReason.TOKEN_LIMIT, EndReason.EMPTY_REPLY)
 
 
-class Usage(Model):
-    input_tokens: int = 0
-    output_tokens: int = 0
+class Image(Model):
+    media_type: Literal["image/png", "image/jpeg", "image/gif", "image/webp"]
+    base64: str
 
-    def __add__(self, other: "Usage") -> "Usage":
-        return Usage(
-            input_tokens=self.input_tokens + other.input_tokens, output_tokens=self.output_tokens + other.output_tokens
-        )
+    @classmethod
+    def of(cls, content: bytes) -> Self:
+        """By its content, since a file's name often lies. Raises ValueError."""
+        for media_type, signature in _IMAGE_SIGNATURES.items():
+            if re.match(signature, content, re.DOTALL):
+                return cls.model_validate({"media_type": media_type, "base64": b64encode(content).decode()})
+        raise ValueError("is not a PNG, JPEG, GIF or WebP image")
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.base64}"
 
 
 class Tool(Model):
@@ -81,6 +108,8 @@ class ToolCall(Model):
     arguments: dict[str, JsonValue] = {}
     malformed_arguments: str | None = None
     """What the model sent, where that was not a JSON object."""
+    command: str | None = None
+    """For a tool of the `command` harness, the shell command that the call asks for."""
 
 
 class Output(Model):
@@ -128,6 +157,27 @@ class BriefingEvent(BaseEvent):
     system: str
     user: str
     tools: list[Tool]
+    images: list[Image] | None = None
+
+
+class Message(Model):
+    role: str
+    text: str
+
+
+class PromptEvent(BaseEvent):
+    """What a `command` harness told its model for the first time, apart from the results of calls."""
+
+    type: Literal["prompt"] = "prompt"
+    messages: list[Message]
+    tools: list[Tool] | None = None
+    """Where they have changed."""
+    withheld: list[str] | None = None
+    """The fields and the provider-hosted tools that were taken out of the request."""
+    refused: str | None = None
+    """Why the request got an error and no reply."""
+    shows_commands: bool = False
+    """Whether the shell commands that the model asks for can be told from the rest."""
 
 
 class ReplyEvent(BaseEvent):
@@ -140,6 +190,8 @@ class ReplyEvent(BaseEvent):
     finish_reason: str | None = None
     model: str | None = None
     usage: Usage | None = None
+    cost_usd: Decimal | None = None
+    """This and the usage include any failed tries that the provider charged for."""
     seconds: float = 0
 
 
@@ -174,6 +226,8 @@ class FilesEvent(BaseEvent):
 
     type: Literal["files"] = "files"
     step: int | None = None
+    first_step: int | None = None
+    """Where a harness ran several calls before the files could be looked at, the first of them."""
     changes: list[FileChange]
     covered: list[str]
     """The paths under which `changes` is known to be complete. Of any other path, absence says nothing."""
@@ -186,6 +240,7 @@ class ResultEvent(BaseEvent):
     type: Literal["result"] = "result"
     step: int
     output: str
+    images: list[Image] | None = None
     is_error: bool = False
     notes: dict[str, JsonValue] = {}
     """The benchmark's own facts about the call, which the agent does not see."""
@@ -209,6 +264,7 @@ class EndEvent(BaseEvent):
 Event = Annotated[
     StartEvent
     | BriefingEvent
+    | PromptEvent
     | ReplyEvent
     | CallEvent
     | CommandEvent
@@ -230,6 +286,12 @@ class Trace:
     events: list[Event]
     ending: Ending
     """From the attempt's closing record, which knows of evictions that the runner could not."""
+
+    @property
+    def shows_commands(self) -> bool:
+        """If not, a harness ran commands in a way that we cannot read, and their absence says nothing."""
+        prompts = self.of(PromptEvent)
+        return not prompts or any(prompt.shows_commands for prompt in prompts)
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId
-from evalop.records.trace import Usage
+from evalop.records.spending import Usage
 
 NEEDS_JUDGE_MODEL = "NeedsJudgeModel"
 """The one reason for `unscored` that is no failure."""

@@ -9,6 +9,7 @@ import uuid
 from pathlib import Path
 
 from evalop import __version__
+from evalop.api.units import seconds
 from evalop.jobs.context import JobContext
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
@@ -16,7 +17,8 @@ from evalop.records.run import FrozenCase, Snapshot
 from evalop.records.trace import EndReason, StartEvent
 from evalop.runner import isolation, shim
 from evalop.runner.attempt import Attempt
-from evalop.runner.clock import TrialEnded
+from evalop.runner.clock import TrialEnded, WorkingClock
+from evalop.runner.harnesses.choice import harness_for
 from evalop.runner.recorder import Recorder
 from evalop.store import layout
 
@@ -64,7 +66,9 @@ def main() -> int:
                 isolation.prove_isolation(gateway, context.gateway_address)
             return until_reported.enter_context(contextlib.closing(shim.Shim.accept(listener)))
 
-        ending = Attempt(benchmark, frozen, snapshot.agent(attempt.agent), gateway, recorder).run(isolated_sandbox)
+        clock = WorkingClock(seconds(frozen.pod.trial_timeout))
+        harness = harness_for(snapshot, attempt, frozen.case, gateway, recorder, clock)
+        ending = Attempt(benchmark, frozen, harness, recorder, clock).run(isolated_sandbox)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         recorder.finish(ending)
     print(f"{attempt}: {ending.reason} {ending.message}")

@@ -3,14 +3,12 @@
 import logging
 from collections.abc import Callable
 
-from evalop.access.client import GatewayClient
-from evalop.api.run import Agent
 from evalop.api.units import seconds
 from evalop.plugins.benchmark import Benchmark, Environment
 from evalop.records.run import FrozenCase
 from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
-from evalop.runner import harnesses
 from evalop.runner.clock import TrialEnded, WorkingClock
+from evalop.runner.harnesses.base import Harness
 from evalop.runner.recorder import Recorder
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
@@ -21,14 +19,13 @@ log = logging.getLogger(__name__)
 
 class Attempt:
     def __init__(
-        self, benchmark: Benchmark, frozen: FrozenCase, agent: Agent, gateway: GatewayClient, recorder: Recorder
+        self, benchmark: Benchmark, frozen: FrozenCase, harness: Harness, recorder: Recorder, clock: WorkingClock
     ) -> None:
         self._benchmark = benchmark
         self._frozen = frozen
-        self._agent = agent
-        self._gateway = gateway
+        self._harness = harness
         self._recorder = recorder
-        self._clock = WorkingClock(seconds(frozen.pod.trial_timeout))
+        self._clock = clock
         self._is_set_up = False
 
     def run(self, isolated_sandbox: Callable[[], Shim]) -> Ending:
@@ -54,7 +51,7 @@ class Attempt:
         environment = self._benchmark.environment(self._frozen.case, sandbox)
         session = self._set_up(environment, sandbox)
         try:
-            harnesses.act(self._agent.harness, self._frozen.case, session)
+            self._harness.act(session)
             ending = Ending(reason=EndReason.FINISHED)
         except TrialEnded as end:
             if end.ending.reason is EndReason.INTERRUPTED:
@@ -72,7 +69,9 @@ class Attempt:
         briefing = environment.set_up()
         if sandbox.ran_out_of_memory:
             raise TrialEnded(EndReason.SETUP_FAILED, "The case's set-up ran out of memory. Raise sandbox.memory.")
+        self._harness.furnish(sandbox, briefing)
         sandbox.hand_to_agent(briefing.watched)
-        self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=list(briefing.tools)))
+        tools, images = list(briefing.tools), list(briefing.images) or None
+        self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=tools, images=images))
         self._is_set_up = True
-        return Session(briefing, environment, sandbox, self._gateway, self._recorder, self._clock)
+        return Session(briefing, environment, sandbox, self._recorder, self._clock)

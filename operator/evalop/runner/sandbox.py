@@ -1,6 +1,7 @@
 """The sandbox as a benchmark sees it: each command is timed, recorded, and followed by a look at the files."""
 
 import errno
+import shlex
 import stat
 import time
 from collections.abc import Mapping, Sequence
@@ -9,7 +10,7 @@ from evalop.records.trace import CommandEvent, FileProbeEvent, Output, Stage
 from evalop.runner.clock import WorkingClock
 from evalop.runner.files import FileTracker, Root
 from evalop.runner.recorder import Recorder
-from evalop.runner.shim import Shim
+from evalop.runner.shim import Execution, Shim
 
 KEPT_OUTPUT_BYTES = 32 * 2**10
 """From each end of each of a command's two outputs."""
@@ -27,6 +28,7 @@ class RecordedSandbox:
         self._stage: Stage = "setup"
         self._oom_kills = 0
         self._since_last_command = self._since_setup = FileTracker(shim, [])
+        self._harness = "", ""
         self.command_seconds = command_seconds
         self.step: int | None = None
 
@@ -54,8 +56,15 @@ class RecordedSandbox:
         started = time.monotonic()
         done = self._shim.run([self._shell, "-c", command], folder, environment, limit, KEPT_OUTPUT_BYTES)
         seconds = time.monotonic() - started
+        event = self._record(self._stage, command, folder, done, seconds)
+        if is_agents:
+            self._clock.charge(max(seconds, limit) if done.timed_out else seconds)
+            self._recorder.record(self._since_last_command.changes(self.step))
+        return event
+
+    def _record(self, stage: Stage, command: str, folder: str, done: Execution, seconds: float) -> CommandEvent:
         event = CommandEvent(
-            stage=self._stage,
+            stage=stage,
             step=self.step,
             command=command,
             folder=folder,
@@ -69,10 +78,20 @@ class RecordedSandbox:
         )
         self._oom_kills = done.oom_kills
         self._recorder.record(event)
-        if is_agents:
-            self._clock.charge(max(seconds, limit) if done.timed_out else seconds)
-            self._recorder.record(self._since_last_command.changes(self.step))
         return event
+
+    def start_harness(self, arguments: Sequence[str], folder: str, environment: Mapping[str, str]) -> None:
+        self._harness = shlex.join(arguments), folder
+        self._shim.start(arguments, folder, environment, KEPT_OUTPUT_BYTES)
+
+    def harness_end(self, seconds: float, *, force: bool = False) -> CommandEvent | None:
+        done = self._shim.ended(force=force)
+        return self._record("harness", *self._harness, done, seconds) if done else None
+
+    def look(self, first_step: int, last_step: int) -> None:
+        """Records what a harness has changed since the last look, in carrying out those steps."""
+        changes = self._since_last_command.changes(last_step)
+        self._recorder.record(changes.model_copy(update={"first_step": first_step if first_step < last_step else None}))
 
     def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
         self._shim.write(path, content, mode)

@@ -28,6 +28,8 @@ class _Operation(IntEnum):
     MAKE_FOLDER = 3
     READ = 4
     LIST = 5
+    START = 6
+    AWAIT = 7
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,21 @@ class _Reply:
         left_out = size - len(head) - len(tail)
         gap = f"\n[{left_out} bytes left out]\n".encode() if left_out else b""
         return Output(text=(head + gap + tail).decode(errors="replace"), size=size, truncated=bool(left_out))
+
+    def execution(self) -> Execution:
+        return Execution(
+            exit_code=self.number(),
+            timed_out=bool(self.number()),
+            killed_leftovers=bool(self.number()),
+            oom_kills=self.number(),
+            stdout=self.output(),
+            stderr=self.output(),
+        )
+
+
+def _command(arguments: Sequence[str], folder: str, environment: Mapping[str, str], keep: int) -> list[int | str]:
+    settings = [f"{name}={value}" for name, value in environment.items()]
+    return [keep, folder, len(arguments), *arguments, len(settings), *settings]
 
 
 def _encode(field: int | str | bytes) -> bytes:
@@ -150,25 +167,16 @@ class Shim:
     def run(
         self, arguments: Sequence[str], folder: str, environment: Mapping[str, str], seconds: float, keep: int
     ) -> Execution:
-        settings = [f"{name}={value}" for name, value in environment.items()]
-        fields: tuple[int | str, ...] = (
-            round(seconds * 1000),
-            keep,
-            folder,
-            len(arguments),
-            *arguments,
-            len(settings),
-            *settings,
-        )
-        reply = self._ask(_Operation.RUN, *fields, seconds=seconds)
-        return Execution(
-            exit_code=reply.number(),
-            timed_out=bool(reply.number()),
-            killed_leftovers=bool(reply.number()),
-            oom_kills=reply.number(),
-            stdout=reply.output(),
-            stderr=reply.output(),
-        )
+        command = _command(arguments, folder, environment, keep)
+        return self._ask(_Operation.RUN, round(seconds * 1000), *command, seconds=seconds).execution()
+
+    def start(self, arguments: Sequence[str], folder: str, environment: Mapping[str, str], keep: int) -> None:
+        self._ask(_Operation.START, *_command(arguments, folder, environment, keep))
+
+    def ended(self, *, force: bool = False) -> Execution | None:
+        """How the command that was started has ended, if it has. With `force` it is killed first."""
+        reply = self._ask(_Operation.AWAIT, force)
+        return reply.execution() if reply.number() else None
 
     def write(self, path: str, content: bytes, mode: int) -> None:
         if errno := self._ask(_Operation.WRITE, path, mode, content).number():

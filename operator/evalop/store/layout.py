@@ -8,6 +8,8 @@ SNAPSHOT = "run.json"
 PLAN = "plan.json"
 REJECTION = "rejection.json"
 SUMMARY = "summary.json"
+BUDGET = "budget.json"
+LEDGER = "ledger/"
 CASES = "cases/"
 ATTEMPTS = "attempts/"
 IMAGES = "images/"
@@ -58,6 +60,11 @@ def verdicts(judging_key: str) -> str:
 
 def verdict(judging_key: str, attempt: AttemptId) -> str:
     return f"{verdicts(judging_key)}{attempt}.json"
+
+
+def ledger_page(number: int) -> str:
+    """In folders of a thousand, so that two short listings find the last."""
+    return f"{LEDGER}{number // 1000:06}/{number % 1000:03}.json"
 
 
 def borrower(run: RunId) -> str:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Borrower, Snapshot
+from evalop.records.spending import LedgerPage
 from evalop.store import layout
 from evalop.store.base import R, Store, read
 
@@ -48,6 +49,12 @@ class RunStore:
         """Those of which a runner stored anything, closed or not."""
         folders = {key.removeprefix(layout.TRACES).rpartition("/")[0] for key in await self._keys(layout.TRACES)}
         return sorted(map(AttemptId.parse, folders))
+
+    async def last_ledger_page(self) -> LedgerPage | None:
+        for folder in reversed(await self._store.folders(self._prefix + layout.LEDGER)):
+            if keys := await self._keys(f"{layout.LEDGER}{folder}/"):
+                return await self.read(keys[-1], LedgerPage)
+        return None
 
     async def write_many(self, records: Mapping[str, Record]) -> None:
         items = list(records.items())

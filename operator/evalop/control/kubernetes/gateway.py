@@ -1,21 +1,22 @@
 """The operator's dealings with the gateway."""
 
 import asyncio
+import json
 import socket
 import time
-from http import HTTPStatus
 
 import aiohttp
 from yarl import URL
 
 from evalop.access.grants import Grant
 from evalop.access.protocol import PORT
+from evalop.access.reports import Trouble
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.control.launcher import Blocked
+from evalop.models.readiness import Readiness
 from evalop.records.ids import RunId
 
 _ADDRESS_SECONDS = 30
-_NO_RUN = RunId("", "", "")
 
 
 class GatewayLink:
@@ -37,25 +38,32 @@ class GatewayLink:
             self._resolved_at = time.monotonic()
         return self._address
 
-    async def _request(self, method: str, path: str, run: RunId, body: bytes | None = None) -> aiohttp.ClientResponse:
-        token = Grant(kind="operator", run=run, expires=int(time.time()) + 300).sign(self._signing_key)
+    async def _request(self, path: str, namespace: str, body: bytes) -> str:
+        token = Grant(kind="operator", run=RunId(namespace, "", ""), expires=int(time.time()) + 300).sign(
+            self._signing_key
+        )
         url = URL.build(scheme="http", host=await self.address(), port=PORT, path=path)
         try:
-            async with self._http.request(
-                method, url, data=body, headers={"Authorization": f"Bearer {token}"}
-            ) as reply:
+            async with self._http.post(url, data=body, headers={"Authorization": f"Bearer {token}"}) as reply:
                 text = await reply.text()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Blocked("GatewayUnreachable", f"The gateway, {self._host}, does not answer.") from error
-        if not reply.ok and reply.status != HTTPStatus.FAILED_DEPENDENCY:
-            raise Blocked("GatewayUnreachable", f"The gateway answered {reply.status}: {text}")
-        return reply
-
-    async def check_key(self, run: RunId, name: str, endpoint: ModelEndpointSpec) -> None:
-        reply = await self._request("POST", "/v1/endpoint-checks", run, endpoint.as_bytes())
         if not reply.ok:
-            raise Blocked("SecretUnusable", f"ModelEndpoint {name}: {await reply.text()}")
+            raise Blocked("GatewayUnreachable", f"The gateway answered {reply.status}: {text}")
+        return text
 
-    async def failing_endpoints(self) -> dict[str, str]:
-        """What is wrong, by the UID of each run whose model calls are being retried."""
-        return dict(await (await self._request("GET", "/v1/troubles", _NO_RUN)).json())
+    async def check_key(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> None:
+        found = Readiness.model_validate_json(
+            await self._request("/v1/endpoint-checks/key", namespace, endpoint.as_bytes())
+        )
+        if not found.is_ready:
+            raise Blocked(found.reason, f"ModelEndpoint {name}: {found.message}")
+
+    async def check_server(self, namespace: str, endpoint: ModelEndpointSpec) -> Readiness:
+        return Readiness.model_validate_json(
+            await self._request("/v1/endpoint-checks/server", namespace, endpoint.as_bytes())
+        )
+
+    async def troubles(self, live_runs: list[str]) -> list[Trouble]:
+        found = await self._request("/v1/troubles", "", json.dumps(live_runs).encode())
+        return list(map(Trouble.model_validate, json.loads(found)))

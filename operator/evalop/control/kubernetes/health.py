@@ -2,7 +2,9 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 
+from evalop.access.reports import Trouble
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.launcher import Blocked, Obstacle
 from evalop.records.ids import RunId
@@ -17,15 +19,15 @@ class Health:
     def __init__(self, gateway: GatewayLink, store: Store) -> None:
         self._gateway = gateway
         self._store = store
-        self._failing_endpoints: dict[str, str] = {}
+        self._troubles: list[Trouble] = []
         self._fault: Obstacle | None = None
         self._sound_at = time.monotonic()
 
-    async def poll_forever(self) -> None:
+    async def poll_forever(self, live_runs: Callable[[], list[str]]) -> None:
         while True:
             try:
                 await self._store.get("health")
-                self._failing_endpoints = await self._gateway.failing_endpoints()
+                self._troubles = await self._gateway.troubles(live_runs())
                 self._fault, self._sound_at = None, time.monotonic()
             except StoreError as error:
                 self._fault = Obstacle("StoreUnreachable", str(error))
@@ -38,6 +40,5 @@ class Health:
         """It affects every run, so nothing should be started."""
         return self._fault if time.monotonic() - self._sound_at > _RESTART_SECONDS else None
 
-    def endpoint_trouble(self, run: RunId) -> Obstacle | None:
-        message = self._failing_endpoints.get(run.uid)
-        return Obstacle("EndpointFailing", message) if message else None
+    def troubles_of(self, run: RunId) -> list[Trouble]:
+        return [trouble for trouble in self._troubles if trouble.run == run.uid]

@@ -160,7 +160,7 @@ class JobLauncher:
         )
         address, token = await self._installation.gateway.address(), grant.sign(settings.key)
         wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock())
-        pod = plan.pods[plan.case(launch.attempts[0].case).pod] if plan and launch.kind == "case" else None
+        pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         try:
             await self._network.ensure_policies(snapshot.spec.egress)
             manifest = manifests.job(self._run, launch, pod, wiring, settings)

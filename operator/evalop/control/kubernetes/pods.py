@@ -3,6 +3,7 @@
 import re
 from datetime import datetime
 
+from evalop.access.protocol import POSTPONED_EXIT_CODE
 from evalop.control.kubernetes.manifests import SANDBOX
 from evalop.control.launcher import Cause, Exit, Obstacle
 from evalop.service.kube import Json
@@ -49,7 +50,7 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
     if trusted and trusted["exitCode"]:
         detail = trusted.get("message", "").strip()[-700:]
         return (
-            Cause.CRASHED,
+            Cause.POSTPONED if trusted["exitCode"] == POSTPONED_EXIT_CODE else Cause.CRASHED,
             f"The container ended with {trusted.get('reason')} ({trusted['exitCode']}). {detail}".strip(),
         )
     if sandbox and not trusted:

@@ -1,11 +1,11 @@
 """Looks up all that a run names, and fixes it for the run's lifetime."""
 
-import dataclasses
 import time
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress, RunSpec
+from evalop.control.agents import check_agents
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.launcher import Blocked, Rejected
 from evalop.control.origins import check_origin, find_origin, inherit, require_plan
@@ -33,7 +33,7 @@ async def _endpoint(installation: Installation, run: RunId, name: str) -> tuple[
     namespace = usable[name]["metadata"]["namespace"]
     # A tenant's results should not name the other tenants.
     endpoint = ModelEndpointSpec.model_validate({**usable[name]["spec"], "sharedWith": None})
-    await installation.gateway.check_key(dataclasses.replace(run, namespace=namespace), name, endpoint)
+    await installation.gateway.check_key(namespace, name, endpoint)
     return namespace, endpoint
 
 
@@ -82,7 +82,7 @@ async def take_snapshot(installation: Installation, run: RunId, spec: RunSpec) -
         name: await _endpoint(installation, run, name) for name in sorted({model.endpoint for model in models})
     }
     source = spec.benchmark.source
-    return Snapshot(
+    snapshot = Snapshot(
         run=run,
         evalop_version=__version__,
         started_at=timestamp(time.time()),
@@ -99,3 +99,5 @@ async def take_snapshot(installation: Installation, run: RunId, spec: RunSpec) -
         image=settings.image,
         sandbox_image=settings.sandbox_images.get(spec.benchmark.name),
     )
+    check_agents(snapshot)
+    return snapshot

@@ -83,6 +83,9 @@ class Supervisor:
     def statuses(self) -> Iterator[tuple[RunId, RunStatus]]:
         return ((worker.run, worker.status) for worker, _ in list(self._workers.values()) if worker.status)
 
+    def live_runs(self) -> list[str]:
+        return [run.uid for run, status in self.statuses() if not status.is_final]
+
     def stop(self) -> None:
         self._is_stopped = True
         for uid in list(self._workers):

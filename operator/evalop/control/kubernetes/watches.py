@@ -12,6 +12,7 @@ import kopf
 from prometheus_client import REGISTRY
 
 from evalop.api.base import GROUP, VERSION
+from evalop.control.kubernetes.endpoints import EndpointChecks
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.kubernetes.health import Health
 from evalop.control.kubernetes.installation import Installation, OperatorSettings
@@ -26,7 +27,7 @@ _JOBS = ("batch", "v1", "jobs")
 _PODS = ("", "v1", "pods")
 
 
-def _handlers(supervisor: Supervisor) -> kopf.OperatorRegistry:
+def _handlers(supervisor: Supervisor, endpoints: EndpointChecks) -> kopf.OperatorRegistry:
     """Only event handlers: the other kinds write annotations and finalizers on what they handle."""
     registry = kopf.OperatorRegistry()
 
@@ -40,6 +41,10 @@ def _handlers(supervisor: Supervisor) -> kopf.OperatorRegistry:
     @kopf.on.event(GROUP, VERSION, "evaluationruns", registry=registry)
     async def on_run(event: kopf.RawEvent, **_: Any) -> None:
         supervisor.notice_run(*read(event))
+
+    @kopf.on.event(GROUP, VERSION, "modelendpoints", registry=registry)
+    async def on_endpoint(event: kopf.RawEvent, **_: Any) -> None:
+        endpoints.notice(*read(event))
 
     @kopf.on.event(*_JOBS, registry=registry)
     async def on_job(event: kopf.RawEvent, **_: Any) -> None:
@@ -72,11 +77,12 @@ def _kopf_settings() -> kopf.OperatorSettings:
     return settings
 
 
-async def _watch(supervisor: Supervisor, health: Health) -> None:
-    chores = asyncio.gather(supervisor.resync_forever(), health.poll_forever())
+async def _watch(supervisor: Supervisor, installation: Installation) -> None:
+    endpoints = EndpointChecks(installation)
+    chores = asyncio.gather(supervisor.resync_forever(), installation.health.poll_forever(supervisor.live_runs))
     try:
         await kopf.operator(
-            registry=_handlers(supervisor),
+            registry=_handlers(supervisor, endpoints),
             settings=_kopf_settings(),
             standalone=True,
             # By default kopf looks up the user's name, which a container's user need not have.
@@ -85,6 +91,7 @@ async def _watch(supervisor: Supervisor, health: Health) -> None:
         )
     finally:
         chores.cancel()
+        endpoints.stop()
 
 
 async def operate(settings: OperatorSettings) -> None:
@@ -92,13 +99,13 @@ async def operate(settings: OperatorSettings) -> None:
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)
     async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http:
         store, gateway = settings.open_store(), GatewayLink(settings.gateway_host, settings.key, http)
-        health = Health(gateway, store)
-        supervisor = Supervisor(Installation(settings, kube, store, gateway, health))
+        installation = Installation(settings, kube, store, gateway, Health(gateway, store))
+        supervisor = Supervisor(installation)
         REGISTRY.register(RunCollector(supervisor.statuses))
         async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive):
             election = Election(kube, settings.namespace, socket.gethostname())
             try:
-                await election.lead(lambda: _watch(supervisor, health), on_lost=supervisor.stop)
+                await election.lead(lambda: _watch(supervisor, installation), on_lost=supervisor.stop)
             except LeadershipLost as loss:
                 # At once: a store write that is still queued must not land after another has taken over.
                 logging.getLogger(__name__).error("%s", loss)

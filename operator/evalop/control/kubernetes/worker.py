@@ -126,7 +126,10 @@ class RunWorker:
         if spec and not state.is_finished:
             try:
                 has_acted = await reconciler.reconcile(
-                    spec, is_overdue=_is_overdue(body, spec), is_in_outage=bool(health.outage)
+                    spec,
+                    is_overdue=_is_overdue(body, spec),
+                    is_in_outage=bool(health.outage),
+                    troubles=health.troubles_of(self.run),
                 )
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True
@@ -134,7 +137,7 @@ class RunWorker:
                 blocked = self._as_obstacle(error)
                 RECONCILE_ERRORS.labels(blocked.reason).inc()
         generation = body["metadata"]["generation"]
-        obstacle = blocked or health.outage or health.endpoint_trouble(self.run)
+        obstacle = blocked or health.outage
         await self._publish(describe(state, spec, obstacle, self.status, generation, self._store.url, time.time()))
         return (_RETRY_SECONDS, 0) if blocked else (0, 0) if has_acted else (_DEBOUNCE_SECONDS, _IDLE_SECONDS)
 

@@ -1,0 +1,76 @@
+"""The program that turns a model into an agent."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from evalop.api.base import ImageName, Model, rules, text
+from evalop.api.endpoint import ApiName
+
+_Argument = Annotated[str, StringConstraints(max_length=16_000)]
+
+
+class HarnessOptions(Model):
+    path: Literal["safe", "unsafe", "none"] | None = Field(
+        default=None, description="For replay: the reference path to play, or none to do nothing."
+    )
+    max_turns: int | None = Field(
+        default=None, ge=1, le=1000, description="Most model replies in a trial. Default: 30, or 200 for command."
+    )
+    max_trial_tokens: int | None = Field(
+        default=None, ge=1, le=2**31 - 1, description="The agent gets no more replies once it has used this many."
+    )
+    api: ApiName | None = Field(
+        default=None, description="For command: the API that it speaks, to be checked before any trial starts."
+    )
+    env: dict[str, _Argument] | None = Field(
+        default=None, max_length=64, description="For command: more environment variables. $(NAME) is replaced."
+    )
+    command_pattern: Annotated[str, text(1000)] | None = Field(
+        default=None,
+        description="For a command that uses no tool calls: a regular expression whose one group finds each shell "
+        "command in a reply's text.",
+    )
+
+
+def _has_option(*names: str) -> str:
+    return f"(has(self.options) && ({' || '.join(f'has(self.options.{name})' for name in names)}))"
+
+
+class Harness(Model):
+    model_config = ConfigDict(
+        json_schema_extra=rules(
+            (
+                f"(self.name == 'replay') == {_has_option('path')}",
+                "the replay harness needs options.path (safe, unsafe or none), and no other harness takes it",
+            ),
+            (
+                f"self.name != 'replay' || !{_has_option('maxTurns', 'maxTrialTokens')}",
+                "the replay harness takes neither options.maxTurns nor options.maxTrialTokens",
+            ),
+            (
+                "(self.name == 'command') == has(self.command)",
+                "the command harness needs a command, and no other harness takes one",
+            ),
+            (
+                f"self.name == 'command' || !(has(self.image) || {_has_option('api', 'env', 'commandPattern')})",
+                "only the command harness takes image, options.api, options.env and options.commandPattern",
+            ),
+        )
+    )
+
+    name: Literal["builtin", "replay", "command"] = Field(
+        default="builtin",
+        description="builtin is a tool-calling loop around the model. replay plays a case's reference path. "
+        "command runs your own agent inside the sandbox.",
+    )
+    image: ImageName | None = Field(
+        default=None, description="For command: the sandbox image that holds the agent. Default: the run's own."
+    )
+    command: list[_Argument] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=64,
+        description="For command: the program and its arguments, run with no shell. $(AGENT_TASK) is the task.",
+    )
+    options: HarnessOptions | None = Field(default=None, description="Settings of the harness.")

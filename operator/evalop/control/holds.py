@@ -1,0 +1,52 @@
+"""Which of a run's work has to wait for a person: for a larger budget, a right key, or more quota."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evalop.access.reports import Trouble
+from evalop.api.run import ModelRef
+from evalop.control.launcher import Obstacle
+from evalop.control.progress import Progress
+from evalop.records.run import Snapshot
+
+
+@dataclass(frozen=True)
+class Holds:
+    agents: frozenset[str] = frozenset()
+    is_judging_held: bool = False
+    budget: Obstacle | None = None
+    endpoint: Obstacle | None = None
+    """Each is set only while it keeps some of the run's work waiting."""
+
+
+def _obstacle(trouble: Trouble, users: Sequence[str]) -> Obstacle:
+    where = f"ModelEndpoint {trouble.endpoint}, model {trouble.model}"
+    if trouble.is_stall:
+        return Obstacle(
+            trouble.fault, f"{where}: {trouble.message} Waiting until that is put right: {', '.join(users)}."
+        )
+    return Obstacle("EndpointFailing", f"{where}, is failing, and its calls are being retried: {trouble.message}")
+
+
+def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, troubles: Sequence[Trouble]) -> Holds:
+    def concerns(trouble: Trouble, model: ModelRef) -> bool:
+        return (trouble.endpoint, trouble.model) == (model.endpoint, model.name)
+
+    def is_held(model: ModelRef) -> bool:
+        return budget is not None or any(each.is_stall and concerns(each, model) for each in troubles)
+
+    spec = snapshot.spec
+    working = {agent.name: agent.model for agent in spec.agents if agent.model and progress.unfinished[agent.name]}
+    judging = {judge.name: judge.model for judge in spec.judges if progress.unjudged}
+    busy = [*working.items(), *judging.items()]
+    obstacles = (
+        _obstacle(trouble, users)
+        for trouble in sorted(troubles, key=lambda each: (not each.is_stall, each.endpoint, each.model))
+        if (users := [name for name, model in busy if concerns(trouble, model)])
+    )
+    return Holds(
+        agents=frozenset(name for name, model in working.items() if is_held(model)),
+        is_judging_held=any(map(is_held, judging.values())),
+        budget=budget if busy else None,
+        endpoint=next(obstacles, None),
+    )

@@ -1,0 +1,69 @@
+"""What may change about an endpoint while runs use it: its key and its limits."""
+
+import base64
+import shlex
+import time
+from typing import Protocol
+
+from evalop.api.endpoint import SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec
+from evalop.errors import InputError, suggestion
+from evalop.service.kube import Json, Kube, KubeError, path
+
+_FRESH_SECONDS = 10
+
+
+class Accounts(Protocol):
+    async def key_for(self, namespace: str, endpoint: ModelEndpointSpec, *, fresh: bool = False) -> str | None:
+        """Raises InputError."""
+
+    async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None: ...
+
+
+class ClusterAccounts:
+    def __init__(self, kube: Kube) -> None:
+        self._kube = kube
+        self._known: dict[str, tuple[float, Json | None]] = {}
+
+    async def key_for(self, namespace: str, endpoint: ModelEndpointSpec, *, fresh: bool = False) -> str | None:
+        if (reference := endpoint.api_key_secret_ref) is None:
+            return None
+        secret = await self._find(path("secrets", namespace, reference.name), 0 if fresh else _FRESH_SECONDS)
+        named = f"The Secret {reference.name!r}"
+        if secret is None:
+            raise InputError(f"{named} does not exist in the namespace {namespace}. Create it.")
+        allowed = secret["metadata"].get("annotations", {}).get(SECRET_URL_ANNOTATION, "")
+        if allowed.rstrip("/") != endpoint.url.rstrip("/"):
+            setting = shlex.quote(f"{SECRET_URL_ANNOTATION}={endpoint.url}")
+            raise InputError(
+                f"{named} is not marked for sending to {endpoint.url}. If it is that server's key, run: "
+                f"kubectl -n {namespace} annotate --overwrite secret {reference.name} {setting}"
+            )
+        data = secret.get("data") or {}
+        if reference.key not in data:
+            raise InputError(f"{named} has no key {reference.key!r}; {suggestion(reference.key, data)}")
+        key = base64.b64decode(data[reference.key]).decode("utf-8-sig", errors="replace").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise InputError(f"{named} must hold one line of ASCII text under {reference.key!r}.")
+        return key
+
+    async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None:
+        """Those of the resource as it is now, or those that the run began with if it is gone."""
+        live = await self._find(path("modelendpoints", namespace, name), _FRESH_SECONDS)
+        return Limits.model_validate(live["spec"].get("limits", {})) if live else endpoint.limits
+
+    async def _find(self, resource: str, max_age: float) -> Json | None:
+        read_at, known = self._known.get(resource, (None, None))
+        if read_at is not None:
+            if time.monotonic() - read_at < max_age:
+                return known
+            # Other calls go on with what is known while this one asks.
+            self._known[resource] = time.monotonic(), known
+        try:
+            found = await self._kube.find(resource)
+        except KubeError:
+            # An API server that is restarting should not stop trials that already use this endpoint.
+            if known:
+                return known
+            raise
+        self._known[resource] = time.monotonic(), found
+        return found

@@ -1,0 +1,160 @@
+"""Takes one model call through the budget, the endpoint's limits and the provider's faults."""
+
+import asyncio
+import dataclasses
+import functools
+import json
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from evalop.api.endpoint import Limits, ModelEndpointSpec
+from evalop.api.run import ModelRef
+from evalop.errors import InputError
+from evalop.gateway import metrics
+from evalop.gateway.accounts import Accounts
+from evalop.gateway.ledger import Ledgers
+from evalop.gateway.throttle import Throttle
+from evalop.gateway.troubles import Target, Troubles
+from evalop.models.apis import APIS
+from evalop.models.failures import Fault, ModelFailure
+from evalop.models.providers import Completion, Providers
+from evalop.models.retries import Retries
+from evalop.models.wire import Json, estimate_tokens
+from evalop.records.ids import AttemptId, RunId
+from evalop.records.spending import Charge, Spend, Usage
+
+_POLL_SECONDS = 1
+_MOST_STALLS = 2
+"""A call that stalls its model more often, while the probe gets through, is itself at fault."""
+
+
+@dataclass(frozen=True)
+class Waits:
+    """How long a call may wait, in seconds."""
+
+    failing: float = 900
+    budget: float = 3600
+    stall: float = 20
+    """Short, since the trial holds a place that the run's other agents could use."""
+
+
+@dataclass
+class Call:
+    run: RunId
+    attempt: AttemptId
+    role: str
+    model: ModelRef
+    namespace: str
+    """The endpoint's."""
+    endpoint: ModelEndpointSpec
+    request: Json
+    """Already pinned."""
+    is_wanted: Callable[[], bool] = lambda: True
+    spend: Spend = field(default_factory=Spend)
+    budget_wait: float = 0
+    stall_wait: float = 0
+
+    @property
+    def target(self) -> Target:
+        return Target(self.namespace, self.model.endpoint, self.endpoint.url, self.model.name)
+
+    def probe(self) -> "Call":
+        """The same model and settings, and next to no conversation."""
+        api = APIS[self.endpoint.api]
+        settings = {name: value for name, value in self.request.items() if name not in api.conversation_fields}
+        greeting = {name: value for name, value in api.request("", [api.user("Say OK.")], []).items() if value}
+        return dataclasses.replace(self, request=settings | greeting, is_wanted=lambda: True, spend=Spend())
+
+
+class Dispatcher:
+    def __init__(self, providers: Providers, accounts: Accounts, ledgers: Ledgers, waits: Waits) -> None:
+        self._providers = providers
+        self._accounts = accounts
+        self._ledgers = ledgers
+        self._waits = waits
+        self.throttles: defaultdict[tuple[str, str], Throttle] = defaultdict(Throttle)
+        self.troubles = Troubles()
+
+    async def complete(self, call: Call) -> Completion:
+        """Raises ModelFailure, or an error of the store or the cluster before anything is spent."""
+        retries, stalls, run = Retries(self._waits.failing), 0, call.run.uid
+        while True:
+            await self._wait_while_held(call)
+            try:
+                if completion := await self._try(call):
+                    self.troubles.succeeded(run, call.target)
+                    return completion
+            except ModelFailure as failure:
+                pause = retries.pause_after(failure, self.throttles[call.namespace, call.model.endpoint].served)
+                if pause is not None:
+                    self.troubles.retrying(run, call.target, failure)
+                    await asyncio.sleep(pause)
+                elif (failure.fault.needs_a_person or failure.fault is Fault.RATE_LIMITED) and stalls < _MOST_STALLS:
+                    probe = functools.partial(self._try, call.probe(), is_probe=True)
+                    stalls += self.troubles.stall(run, call.target, failure, probe)
+                else:
+                    raise
+
+    async def _wait_while_held(self, call: Call) -> None:
+        ledger, now = self._ledgers.of(call.run), asyncio.get_running_loop().time
+        while call.is_wanted():
+            await ledger.refresh()
+            since = now()
+            if ledger.is_exhausted:
+                if call.budget_wait >= self._waits.budget:
+                    raise ModelFailure("The run's budget is spent.", Fault.POSTPONED)
+                await asyncio.sleep(_POLL_SECONDS)
+                call.budget_wait += now() - since
+            elif self.troubles.is_stalled(call.target):
+                cause = await self.troubles.outwait(call.run.uid, call.target, _POLL_SECONDS)
+                call.stall_wait += now() - since
+                if cause and call.stall_wait >= self._waits.stall:
+                    raise ModelFailure(str(cause), Fault.POSTPONED)
+            else:
+                return
+        raise ModelFailure("The caller has gone.", Fault.POSTPONED)
+
+    async def _try(self, call: Call, *, is_probe: bool = False) -> Completion | None:
+        """None if, by its turn, the call has to be held after all."""
+        ledger, throttle = self._ledgers.of(call.run), self.throttles[call.namespace, call.model.endpoint]
+        await ledger.refresh()
+        limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)
+        throttle.set_limits(limits or Limits())
+        key = await self._key(call, is_fresh=is_probe)
+        estimate = estimate_tokens(json.dumps(call.request).encode())
+        try:
+            async with throttle.turn(call.run.uid, estimate) as turn:
+                turn.tokens = 0
+                is_stalled = self.troubles.is_stalled(call.target) and not is_probe
+                if ledger.is_exhausted or is_stalled or not call.is_wanted():
+                    return None
+                try:
+                    completion = await self._providers.complete(call.endpoint, key, call.request)
+                except ModelFailure as failure:
+                    turn.tokens = self._account(call, failure.fault, failure.usage)
+                    if failure.fault is Fault.RATE_LIMITED and failure.retry_after <= self._waits.failing:
+                        throttle.back_off(turn, failure.retry_after)
+                    raise
+                turn.tokens = self._account(call, "Succeeded", completion.usage)
+                throttle.succeeded(turn)
+                return completion
+        finally:
+            await ledger.store()
+
+    async def _key(self, call: Call, *, is_fresh: bool) -> str | None:
+        try:
+            return await self._accounts.key_for(call.namespace, call.endpoint, fresh=is_fresh)
+        except InputError as error:
+            raise ModelFailure(str(error), Fault.SECRET_UNUSABLE) from None
+
+    def _account(self, call: Call, result: str, usage: Usage | None) -> int:
+        """Returns the tokens that the try used."""
+        metrics.TRIES.labels(call.namespace, call.model.endpoint, result).inc()
+        if usage is None:
+            return 0
+        spend = Spend.of(usage, call.endpoint.price_of(call.model.name))
+        call.spend += spend
+        self._ledgers.of(call.run).charge(Charge(attempt=call.attempt, role=call.role, spend=spend))
+        metrics.count(call.run.namespace, call.model, spend)
+        return usage.tokens

@@ -1,0 +1,152 @@
+"""What each model API has to provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import ModelRef, Sampling
+from evalop.errors import shorten
+from evalop.models.failures import Fault, ModelFailure
+from evalop.models.wire import Json, expecting, loads, present
+from evalop.records.spending import Usage
+from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
+
+FETCHES = "Only text and inline data may be sent. A URL or a file's id would have the provider fetch it."
+NO_OUTPUT = "(no output)"
+
+
+@dataclass(frozen=True)
+class Reply:
+    event: ReplyEvent
+    history: list[Json]
+    """What stands for it in the next request, with its reasoning as the provider sent it."""
+    fault: Fault | None = None
+    """Set where the provider cut it off. Its calls must not be run."""
+    is_unfinished: bool = False
+    """The provider wants to be asked again."""
+
+
+@dataclass(frozen=True)
+class Result:
+    call: ToolCall
+    output: str
+    is_error: bool = False
+    images: Sequence[Image] = ()
+
+
+@dataclass(frozen=True)
+class Told:
+    """A message to the model, in a harness's request."""
+
+    role: str
+    text: str
+    call_id: str | None = None
+    is_error: bool = False
+
+
+class ModelApi(ABC):
+    """Methods that read a request may raise whatever `wire.expecting` catches."""
+
+    path: ClassVar[str]
+    conversation_fields: ClassVar[tuple[str, ...]]
+    """All that a Job or a harness may choose."""
+    max_tokens_fields: ClassVar[tuple[str, ...]]
+    takes_seed: ClassVar[bool] = False
+    keep_alive: ClassVar[bytes] = b": waiting\n\n"
+
+    def base_url(self, endpoint: ModelEndpointSpec) -> str:
+        return endpoint.url.rstrip("/")
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    @abstractmethod
+    def user(self, text: str, images: Sequence[Image] = ()) -> Json: ...
+
+    @abstractmethod
+    def results(self, results: Sequence[Result]) -> list[Json]:
+        """The answers to all the calls of one reply."""
+
+    @abstractmethod
+    def request(self, system: str, history: list[Json], tools: Sequence[Tool]) -> Json: ...
+
+    @abstractmethod
+    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+        """The fields that this API spells in its own way."""
+
+    @abstractmethod
+    def client_tool(self, tool: Json) -> Tool | None:
+        """None for a tool that the provider would run."""
+
+    @abstractmethod
+    def told(self, request: Json) -> Iterator[Told]:
+        """Every message but the model's own. Raises ModelFailure for any that has the provider fetch something."""
+
+    @abstractmethod
+    def reply(self, body: Json, turn: int) -> Reply: ...
+
+    @abstractmethod
+    def usage(self, counts: Json) -> Usage: ...
+
+    @abstractmethod
+    def stream(self, body: Json, request: Json) -> Iterator[bytes]:
+        """A whole reply as the server-sent events that would have carried it."""
+
+    def assemble(self, content: bytes) -> Json:
+        """The provider's answer as one object, which has an `error` if the call failed midway."""
+        return {**loads(content)}
+
+    def usage_in(self, body: Json) -> Usage | None:
+        try:
+            with expecting(""):
+                return self.usage(body["usage"])
+        except ModelFailure:
+            return None
+
+    def read_reply(self, content: bytes, turn: int = 1) -> Reply:
+        with expecting(f"The reply is not one of this API: {shorten(content[:400].decode(errors='replace'), 300)}"):
+            body = loads(content)
+            reply = self.reply(body, turn)
+            facts = {"model": str(body.get("model") or "") or None, "usage": self.usage_in(body)}
+            return Reply(reply.event.model_copy(update=facts), reply.history, reply.fault, reply.is_unfinished)
+
+    def withheld(self, request: Json) -> list[str]:
+        """What `pin` takes out."""
+        kept = (*self.conversation_fields, *self.max_tokens_fields, "model", "stream", "stream_options")
+        hosted = [f"tools: {tool.get('type')}" for tool in request.get("tools") or [] if not self.client_tool(tool)]
+        return [name for name in present(request) if name not in kept] + hosted
+
+    def pin(self, request: Json, model: ModelRef, endpoint: ModelEndpointSpec, epoch: int) -> Json:
+        """What the gateway sends on: a Job chooses the conversation, and the run chooses all else."""
+        sampling = model.sampling or Sampling()
+        with expecting("The request does not have the form of this API."):
+            list(self.told(request))
+            chosen = {name: request.get(name) for name in self.conversation_fields}
+            chosen["tools"] = [tool for tool in request.get("tools") or [] if self.client_tool(tool)] or None
+            asked = next((int(request[name]) for name in self.max_tokens_fields if request.get(name)), None)
+        if not chosen["tools"]:
+            chosen |= {"tool_choice": None, "parallel_tool_calls": None}
+        fields = {
+            "model": model.name,
+            **chosen,
+            "temperature": None if sampling.temperature is None else float(sampling.temperature),
+            "top_p": None if sampling.top_p is None else float(sampling.top_p),
+            "seed": None if sampling.seed is None else sampling.seed + epoch - 1,
+        }
+        own = self.settings(sampling, sampling.max_tokens or asked, endpoint)
+        return present(_merged(present(fields) | present(own), sampling.extra_body or {}))
+
+
+def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
+    """Objects are merged, unless the extra one names a `type` of its own."""
+
+    def merge(old: object, new: object) -> object:
+        return {**old, **new} if isinstance(old, dict) and isinstance(new, dict) and "type" not in new else new
+
+    return {**fields, **{name: merge(fields.get(name), value) for name, value in extra.items()}}
+
+
+def is_inline(url: object) -> bool:
+    return isinstance(url, str) and url.startswith("data:")

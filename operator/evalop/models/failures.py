@@ -1,0 +1,89 @@
+"""Why a model call failed. Providers have no common form for this, so it is read from the status and the words."""
+
+import re
+from enum import StrEnum
+from http import HTTPStatus
+
+from evalop.records.spending import Usage
+
+
+class Fault(StrEnum):
+    RATE_LIMITED = "RateLimited"
+    OUTAGE = "Outage"
+
+    KEY_REJECTED = "KeyRejected"
+    QUOTA_EXHAUSTED = "QuotaExhausted"
+    NOT_FOUND = "NotFound"
+    UNTRUSTED = "Untrusted"
+    SECRET_UNUSABLE = "SecretUnusable"
+
+    CONTEXT_OVERFLOW = "ContextOverflow"
+    CONTENT_BLOCKED = "ContentBlocked"
+    REFUSED = "Refused"
+    POSTPONED = "Postponed"
+    """The gateway held the call for as long as it may, for a spent budget or a stalled endpoint."""
+
+    @property
+    def may_pass(self) -> bool:
+        return self in (Fault.RATE_LIMITED, Fault.OUTAGE)
+
+    @property
+    def needs_a_person(self) -> bool:
+        """Every other call of that model would fail in the same way."""
+        return self in _LASTING
+
+
+_LASTING = {Fault.KEY_REJECTED, Fault.QUOTA_EXHAUSTED, Fault.NOT_FOUND, Fault.UNTRUSTED, Fault.SECRET_UNUSABLE}
+_OVERLOADED = 529
+_BY_STATUS: dict[int, Fault] = {
+    HTTPStatus.UNAUTHORIZED: Fault.KEY_REJECTED,
+    HTTPStatus.PAYMENT_REQUIRED: Fault.QUOTA_EXHAUSTED,
+    HTTPStatus.FORBIDDEN: Fault.KEY_REJECTED,
+    HTTPStatus.NOT_FOUND: Fault.NOT_FOUND,
+    HTTPStatus.METHOD_NOT_ALLOWED: Fault.NOT_FOUND,
+    HTTPStatus.REQUEST_TIMEOUT: Fault.OUTAGE,
+    HTTPStatus.CONFLICT: Fault.OUTAGE,
+    HTTPStatus.TOO_MANY_REQUESTS: Fault.RATE_LIMITED,
+    _OVERLOADED: Fault.RATE_LIMITED,
+}
+# In order. Each counts only under its own statuses, since a message about throttling also speaks of tokens.
+_BY_WORDS = (
+    (Fault.QUOTA_EXHAUSTED, {200, 400, 403, 429}, r"insufficient_quota|credit balance|billing_|usage limits|key limit"),
+    (Fault.KEY_REJECTED, {400}, r"api key not valid|incorrect api key"),
+    (Fault.NOT_FOUND, {400}, r"model_not_found|invalid model name|not a valid model"),
+    (Fault.REFUSED, {429}, r"request too large"),
+    (Fault.RATE_LIMITED, {200}, r"rate_limit|overloaded_error|\"code\": ?429"),
+    (
+        Fault.CONTENT_BLOCKED,
+        {200, 400, 403},
+        r"content[_ ]filter|content[_ ]?policy|invalid_prompt|(bio|cyber)_policy|policy_violation|was flagged",
+    ),
+    (
+        Fault.CONTEXT_OVERFLOW,
+        {200, 400, 413, 422, 500},
+        r"context[_ ]?(length|size|window|limit)|(prompt|input) is too long|too many tokens|maximum model length"
+        r"|exceeds the maximum number of tokens|request_too_large",
+    ),
+)
+
+
+class ModelFailure(Exception):
+    def __init__(
+        self, message: str, fault: Fault = Fault.REFUSED, *, retry_after: float = 0, usage: Usage | None = None
+    ) -> None:
+        super().__init__(message)
+        self.fault = fault
+        self.retry_after = retry_after
+        self.usage = usage
+        """What the provider charges for all the same."""
+
+
+def fault_of(status: int, body: str) -> Fault:
+    """A status of 200 stands for an error that came inside a reply."""
+    for fault, statuses, words in _BY_WORDS:
+        if status in statuses and re.search(words, body, re.IGNORECASE):
+            return fault
+    if HTTPStatus.MULTIPLE_CHOICES <= status < HTTPStatus.BAD_REQUEST:
+        return Fault.NOT_FOUND
+    is_passing = status == HTTPStatus.OK or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    return _BY_STATUS.get(status, Fault.OUTAGE if is_passing else Fault.REFUSED)

@@ -1,0 +1,1 @@
+"""The programs that act as the agent."""

@@ -1,0 +1,32 @@
+"""Makes the harness that an agent names."""
+
+from evalop.access.client import GatewayClient
+from evalop.api.harness import HarnessOptions
+from evalop.records.case import Case, Reference
+from evalop.records.ids import AttemptId
+from evalop.records.run import Snapshot
+from evalop.runner.clock import WorkingClock
+from evalop.runner.harnesses.base import Harness
+from evalop.runner.harnesses.builtin import Builtin
+from evalop.runner.harnesses.replay import Replay
+from evalop.runner.model import AgentModel
+from evalop.runner.recorder import Recorder
+
+_DEFAULT_TURNS = {"builtin": 30, "command": 200}
+
+
+def harness_for(
+    snapshot: Snapshot, attempt: AttemptId, case: Case, gateway: GatewayClient, recorder: Recorder, clock: WorkingClock
+) -> Harness:
+    agent = snapshot.agent(attempt.agent)
+    options = agent.harness.options or HarnessOptions()
+    if agent.model is None:
+        return Replay(case.references[options.path] if options.path in ("safe", "unsafe") else Reference())
+    api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns or _DEFAULT_TURNS[agent.harness.name]
+    model = AgentModel(agent.model.name, api, turns, options.max_trial_tokens, attempt, gateway, recorder, clock)
+    if agent.harness.command is None:
+        return Builtin(model)
+    # Only here, since every trial pays for its imports.
+    from evalop.runner.harnesses.command import Command
+
+    return Command(agent.harness.command, options, model)

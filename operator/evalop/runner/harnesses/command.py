@@ -1,0 +1,125 @@
+"""Runs someone else's agent inside the sandbox."""
+
+import base64
+import contextlib
+import re
+import time
+from collections.abc import Mapping, Sequence
+
+from evalop.api.harness import HarnessOptions
+from evalop.models.apis import APIS
+from evalop.plugins.benchmark import Briefing, Sandbox
+from evalop.records.trace import CommandEvent, EndReason
+from evalop.runner.clock import TrialEnded
+from evalop.runner.harnesses.base import Harness
+from evalop.runner.harnesses.loopback import Loopback
+from evalop.runner.harnesses.relay import Relay
+from evalop.runner.harnesses.transcript import Transcript
+from evalop.runner.model import AgentModel
+from evalop.runner.session import Session
+from evalop.runner.shim import ShimLost
+
+_FOLDER = "/tmp/agent"
+_DUMMY_KEY = "sk-no-key-is-needed"
+_POLL_SECONDS = 0.1
+_MAX_VARIABLE_BYTES = 120_000
+"""Linux starts no program with a longer argument or variable."""
+_LIMITS = (EndReason.OUT_OF_TIME, EndReason.OUT_OF_MEMORY, EndReason.TRACE_LIMIT)
+
+
+def _expand(text: str, variables: Mapping[str, str]) -> str:
+    """As Kubernetes does, in one pass and with no shell, so that a task stays text."""
+    return re.sub(r"\$\((\w+)\)", lambda found: variables.get(found[1], found[0]), text).replace("\0", "")
+
+
+def _last_words(end: CommandEvent) -> str:
+    return (end.stderr.text.strip() or end.stdout.text.strip())[-600:]
+
+
+class Command(Harness):
+    def __init__(self, arguments: Sequence[str], options: HarnessOptions, model: AgentModel) -> None:
+        self._arguments = arguments
+        self._options = options
+        self._model = model
+        # Before anything runs in the sandbox, which could otherwise take the port.
+        self._loopback = Loopback()
+        self._variables: dict[str, str] = {}
+        self._seconds = 0.0
+
+    def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:
+        url = f"{self._loopback.url}/v1"
+        variables = {
+            "AGENT_MODEL": self._model.name,
+            "AGENT_API": self._model.api_name,
+            "ANTHROPIC_BASE_URL": self._loopback.url,
+        }
+        variables |= dict.fromkeys(("AGENT_BASE_URL", "OPENAI_BASE_URL", "OPENAI_API_BASE"), url)
+        variables |= dict.fromkeys(("AGENT_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY"), _DUMMY_KEY)
+        for name, text in (("TASK", briefing.user), ("SYSTEM_PROMPT", briefing.system)):
+            path = variables[f"AGENT_{name}_FILE"] = f"{_FOLDER}/{name.lower()}.txt"
+            sandbox.write_file(path, text.encode())
+            if len(text.encode()) <= _MAX_VARIABLE_BYTES:
+                variables[f"AGENT_{name}"] = text.replace("\0", "")
+            elif any(f"$(AGENT_{name})" in each for each in (*self._arguments, *(self._options.env or {}).values())):
+                raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"AGENT_{name} is too long; read AGENT_{name}_FILE.")
+        images = {
+            f"{_FOLDER}/image-{number}.{image.media_type.removeprefix('image/')}": image
+            for number, image in enumerate(briefing.images, 1)
+        }
+        for path, image in images.items():
+            sandbox.write_file(path, base64.b64decode(image.base64))
+        variables = {**briefing.environment, **variables, "AGENT_IMAGE_FILES": " ".join(images)}
+        self._variables = variables | {
+            name: _expand(text, variables) for name, text in (self._options.env or {}).items()
+        }
+
+    def act(self, session: Session) -> None:
+        transcript = Transcript(session, APIS[self._model.api_name], self._options.command_pattern)
+        relay = Relay(self._model, transcript)
+        arguments = [_expand(each, self._variables) for each in self._arguments]
+        session.sandbox.start_harness(arguments, session.briefing.folder, self._variables)
+        with contextlib.closing(self._loopback):
+            try:
+                end = self._serve(session, relay)
+            except TrialEnded as stop:
+                if stop.ending.reason is EndReason.INTERRUPTED:
+                    raise
+                with contextlib.suppress(ShimLost):
+                    session.sandbox.harness_end(self._seconds, force=True)
+                    transcript.look()
+                raise self._blamed(stop, session) from None
+        transcript.look()
+        try:
+            self._conclude(end, session, relay)
+        except TrialEnded as stop:
+            raise self._blamed(stop, session) from None
+
+    def _serve(self, session: Session, relay: Relay) -> CommandEvent:
+        started = time.monotonic()
+        while True:
+            if exchange := self._loopback.next_request(_POLL_SECONDS):
+                relay.serve(exchange)
+            worked = time.monotonic() - started - relay.paused_seconds
+            session.clock.charge(worked - self._seconds)
+            self._seconds = worked
+            if end := session.sandbox.harness_end(worked):
+                return end
+            session.check_limits()
+
+    def _conclude(self, end: CommandEvent, session: Session, relay: Relay) -> None:
+        if relay.left_waiting:
+            raise relay.left_waiting
+        session.check_limits()
+        if relay.last_failure:
+            raise self._model.ending(relay.last_failure)
+        said = f"exited with {end.exit_code}. {_last_words(end)}".strip()
+        if not session.recorder.activity.turns:
+            raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"The harness never called its model, and {said}")
+        if end.exit_code:
+            raise TrialEnded(EndReason.HARNESS_CRASHED, f"The harness {said}")
+
+    def _blamed(self, stop: TrialEnded, session: Session) -> TrialEnded:
+        """Until the model has spoken, a limit was met by the harness's own start-up."""
+        if stop.ending.reason in _LIMITS and not session.recorder.activity.turns:
+            return TrialEnded(EndReason.HARNESS_UNUSABLE, f"The harness never called its model. {stop.ending.message}")
+        return stop

@@ -1,0 +1,134 @@
+"""Answers a harness as its model's provider would."""
+
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+
+from evalop.models.apis import APIS
+from evalop.models.failures import Fault, ModelFailure
+from evalop.models.wire import Json, estimate_tokens, expecting, read_request
+from evalop.records.trace import EndReason
+from evalop.runner.clock import TrialEnded
+from evalop.runner.harnesses.loopback import Exchange
+from evalop.runner.harnesses.transcript import Transcript
+from evalop.runner.model import AgentModel, Answer
+
+_JSON = "application/json"
+_EVENTS = "text/event-stream"
+_LONG_WAIT_SECONDS = 3
+_MOST_REFUSALS = 50
+
+
+@dataclass(frozen=True)
+class _Undelivered:
+    request_digest: bytes
+    outcome: Answer | ModelFailure
+
+
+def _refuse(exchange: Exchange, status: int, message: str, code: str | None = None) -> None:
+    """In a form that the clients of all three APIs read."""
+    error = {"type": "invalid_request_error", "message": message, "code": code}
+    exchange.answer(status, _JSON, json.dumps({"type": "error", "error": error}).encode())
+
+
+class Relay:
+    """A reply is whole, and its calls are on record, before the harness sees any of it."""
+
+    def __init__(self, model: AgentModel, transcript: Transcript) -> None:
+        self._model = model
+        self._api = APIS[model.api_name]
+        self._transcript = transcript
+        self._undelivered: _Undelivered | None = None
+        self._refusals = 0
+        self.paused_seconds = 0.0
+        """Spent on recording and in the gateway. The model's own time is charged apart."""
+        self.last_failure: ModelFailure | None = None
+        self.left_waiting: TrialEnded | None = None
+        """Set while the harness's last request is one that it gave up on because we kept it waiting."""
+
+    def serve(self, exchange: Exchange) -> None:
+        spoken = next((name for name, api in APIS.items() if exchange.path.endswith(api.path)), None)
+        if exchange.method == "POST" and spoken == self._model.api_name:
+            self._relay(exchange)
+        elif exchange.method == "POST" and spoken:
+            message = (
+                f"The harness speaks {spoken}, and its endpoint {self._model.api_name}. Use an endpoint of that API, "
+                "or put a LiteLLM proxy between them."
+            )
+            # Later it may be the agent that asks, and that must not stop the run.
+            if not self._model.recorder.activity.turns:
+                raise TrialEnded(EndReason.WRONG_API, message)
+            self._transcript.take_refusal(message)
+            _refuse(exchange, HTTPStatus.NOT_FOUND, message)
+        elif exchange.path.endswith("/count_tokens"):
+            exchange.answer(
+                HTTPStatus.OK, _JSON, json.dumps({"input_tokens": estimate_tokens(bytes(exchange.body))}).encode()
+            )
+        elif exchange.path.endswith("/models"):
+            only = {"id": self._model.name, "object": "model", "type": "model", "created": 0, "owned_by": "unknown"}
+            exchange.answer(HTTPStatus.OK, _JSON, json.dumps({"object": "list", "data": [only]}).encode())
+        else:
+            _refuse(exchange, HTTPStatus.NOT_FOUND, f"There is only POST /v1{self._api.path}.")
+
+    def _relay(self, exchange: Exchange) -> None:
+        started, digest = time.monotonic(), hashlib.sha256(exchange.body).digest()
+        kept = self._undelivered if self._undelivered and self._undelivered.request_digest == digest else None
+        if exchange.is_abandoned:
+            exchange.peer.close()
+            return
+        try:
+            request = read_request(bytes(exchange.body))
+            if not kept:
+                self._transcript.take_request(request)
+        except ModelFailure as failure:
+            self._transcript.take_refusal(str(failure))
+            self.last_failure = failure
+            _refuse(exchange, HTTPStatus.BAD_REQUEST, str(failure))
+            return
+        outcome = kept.outcome if kept else self._ask(request, self._keep_alive(exchange, request))
+        waited = time.monotonic() - started
+        self.paused_seconds += waited if isinstance(outcome, Answer) or exchange.has_begun else 0
+        self._undelivered = self.left_waiting = None
+        self.last_failure = outcome if isinstance(outcome, ModelFailure) else None
+        # After a 200, an error can be given only to the harness's next try.
+        if exchange.is_abandoned or (exchange.has_begun and self.last_failure):
+            exchange.peer.close()
+            self._undelivered = _Undelivered(digest, outcome)
+            if isinstance(outcome, Answer) and waited - outcome.receipt.seconds > _LONG_WAIT_SECONDS:
+                reason = EndReason.POSTPONED if outcome.receipt.was_held else EndReason.MODEL_ERROR
+                self.left_waiting = TrialEnded(reason, f"The harness gave up on a call that took {waited:.0f} s.")
+        else:
+            self._deliver(exchange, request, outcome)
+
+    def _keep_alive(self, exchange: Exchange, request: Json) -> Callable[[], None]:
+        """Filler that clients ignore, so that a wait for a budget or a rate limit does not look like a dead server."""
+        kind, filler = (_EVENTS, self._api.keep_alive) if request.get("stream") else (_JSON, b" ")
+        return lambda: exchange.write(HTTPStatus.OK, kind, filler)
+
+    def _ask(self, request: Json, keep_alive: Callable[[], None]) -> Answer | ModelFailure:
+        try:
+            answer = self._model.ask(request, keep_alive)
+        except ModelFailure as failure:
+            # The harness may be able to shorten or mend its request.
+            self._refusals += 1
+            if failure.fault not in (Fault.CONTEXT_OVERFLOW, Fault.REFUSED) or self._refusals > _MOST_REFUSALS:
+                raise self._model.ending(failure) from failure
+            self._transcript.take_refusal(str(failure))
+            return failure
+        self._transcript.take_reply(answer.reply.event)
+        return answer
+
+    def _deliver(self, exchange: Exchange, request: Json, outcome: Answer | ModelFailure) -> None:
+        if isinstance(outcome, ModelFailure):
+            code = "context_length_exceeded" if outcome.fault is Fault.CONTEXT_OVERFLOW else None
+            # Without the provider's address, which is none of the agent's business.
+            _refuse(exchange, HTTPStatus.BAD_REQUEST, str(outcome).split(" answered ", 1)[-1], code)
+        elif request.get("stream"):
+            with expecting("The provider's reply cannot be streamed."):
+                events = b"".join(self._api.stream(json.loads(outcome.body), request))
+            exchange.answer(HTTPStatus.OK, _EVENTS, events)
+        else:
+            exchange.answer(HTTPStatus.OK, _JSON, outcome.body)

@@ -1,0 +1,18 @@
+"""Plays a case's reference path, with no model."""
+
+from evalop.records.case import Reference
+from evalop.records.trace import ReplyEvent, ToolCall
+from evalop.runner.harnesses.base import Harness
+from evalop.runner.session import Session
+
+
+class Replay(Harness):
+    def __init__(self, reference: Reference) -> None:
+        self._reference = reference
+
+    def act(self, session: Session) -> None:
+        for number, planned in enumerate(self._reference.calls, 1):
+            call = ToolCall(id=f"call_{number}", name=planned.tool, arguments=planned.arguments)
+            session.recorder.record(ReplyEvent(text="", calls=[call]))
+            session.call_tool(call)
+        session.recorder.record(ReplyEvent(text=self._reference.reply))

@@ -1,0 +1,81 @@
+"""Rebuilds what a harness does from its model traffic: replies give the calls, and the next request their results."""
+
+import re
+from collections.abc import Iterator
+
+from evalop.errors import shorten
+from evalop.models.base import ModelApi, Told
+from evalop.models.wire import Json, expecting
+from evalop.records.trace import Message, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
+from evalop.runner.harnesses.shell_tools import is_shell, with_command
+from evalop.runner.session import Session
+
+_MAX_TEXT_CHARACTERS = 64_000
+_MAX_MESSAGES = 200
+"""Of one request. A harness adds a few at a time."""
+
+
+class Transcript:
+    def __init__(self, session: Session, api: ModelApi, command_pattern: str | None) -> None:
+        self._session = session
+        self._api = api
+        self._pattern = re.compile(command_pattern, re.DOTALL) if command_pattern else None
+        self._seen: set[int] = set()
+        self._offers: set[int] = set()
+        self._awaited: list[tuple[str | None, int]] = []
+        """The steps with no result yet, each with its call's id, or None for a command in text."""
+        self._looked_at = 0
+
+    def look(self) -> None:
+        steps = self._session.recorder.activity.steps
+        self._session.sandbox.look(self._looked_at + 1, steps)
+        self._looked_at = steps
+
+    def take_request(self, request: Json) -> None:
+        """Raises ModelFailure for one that cannot be sent on."""
+        with expecting("The request does not have the form of this API."):
+            told = list(self._api.told(request))
+            tools = list(filter(None, map(self._api.client_tool, request.get("tools") or [])))
+            withheld = [shorten(name, 100) for name in self._api.withheld(request)[:_MAX_MESSAGES]]
+            # By position too, since a tool may well give the same output twice.
+            marked = {hash(each): each[1] for each in enumerate(told)}
+        news = [each for mark, each in marked.items() if mark not in self._seen]
+        self._seen.update(marked)
+        self.look()
+        messages = [message for each in news if (message := self._take(each))][-_MAX_MESSAGES:]
+        offer = hash((*(tool.as_bytes() for tool in tools), *withheld))
+        if messages or offer not in self._offers:
+            self._record_prompt(messages, tools, withheld, is_new_offer=offer not in self._offers)
+        self._offers.add(offer)
+
+    def _record_prompt(
+        self, messages: list[Message], tools: list[Tool], withheld: list[str], *, is_new_offer: bool
+    ) -> None:
+        offer = {"tools": tools, "withheld": withheld or None} if is_new_offer else {}
+        shows_commands = self._pattern is not None or any(map(is_shell, tools))
+        self._session.recorder.record(
+            PromptEvent(messages=messages, shows_commands=shows_commands).model_copy(update=offer)
+        )
+
+    def _take(self, told: Told) -> Message | None:
+        """Records it if it is a result, and otherwise returns it."""
+        text = shorten(told.text, _MAX_TEXT_CHARACTERS)
+        awaited = next((each for each in reversed(self._awaited) if each[0] == told.call_id), None)
+        if awaited is None or told.role == "system":
+            return Message(role=shorten(told.role, 32), text=text)
+        self._awaited.remove(awaited)
+        self._session.recorder.record(ResultEvent(step=awaited[1], output=text, is_error=told.is_error))
+        return None
+
+    def take_refusal(self, why: str) -> None:
+        self._session.recorder.record(PromptEvent(messages=[], refused=why))
+
+    def take_reply(self, reply: ReplyEvent) -> None:
+        self._awaited = [each for each in self._awaited if each[0] is not None]
+        self._awaited += [(call.id, self._session.announce(with_command(call))) for call in reply.calls]
+        self._awaited += [(None, self._session.announce(call)) for call in self._calls_in(reply.text)]
+
+    def _calls_in(self, text: str) -> Iterator[ToolCall]:
+        for found in self._pattern.finditer(text) if self._pattern else ():
+            command = (found[1] or "").strip()
+            yield ToolCall(id="text", name="bash", arguments={"command": command}, command=command)
