@@ -47,7 +47,9 @@ class Chat:
         for message in request["messages"]:
             for call in message.get("tool_calls") or []:
                 _require(isinstance(_parsed(call["function"]["arguments"]), dict), "arguments must be JSON")
-        return request
+        return request | {
+            "messages": [each | {"content": _text(each.get("content") or "")} for each in request["messages"]]
+        }
 
     @staticmethod
     def reply(message, model="test"):

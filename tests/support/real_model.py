@@ -87,7 +87,7 @@ def served(address, key):
 if __name__ == "__main__":
     from huggingface_hub import snapshot_download
 
-    host.use_conda_packages("llama", ["llama.cpp[version=9222,build=cpu*]"])
+    host.use_conda_packages("llama", ['llama.cpp[version="==9222",build=cpu*]'])
     if not _WEIGHTS.exists():
         _WEIGHTS.parent.mkdir(parents=True, exist_ok=True)
         wanted = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
