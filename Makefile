@@ -1,13 +1,15 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
+# The tests start Python hundreds of times, and each start would compile every library again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-cluster test-full lint format crds images lock down
+.PHONY: demo test test-unit test-local test-cluster test-full lint format crds images lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
 
-test: lint test-unit test-cluster ## Everything that CI runs
+test: lint test-unit test-local test-cluster ## Everything that CI runs
 
 lint: $(READY) ## Style, types and layers
 	$(BIN)/ruff check .
@@ -15,16 +17,20 @@ lint: $(READY) ## Style, types and layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-unit: $(READY) ## The tests that need no cluster
-	$(BIN)/pytest -q tests/unit
+test-unit: $(READY) ## The tests that need neither a cluster nor a container
+	$(BIN)/pytest -q -n 2 tests/unit
+
+test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
+	$(CLUSTER) with-engine pytest -q -n 2 --dist loadfile --durations=5 -m "not slow" tests/local
 
 test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
-	$(CLUSTER) with-fresh pytest -q --durations=5 -m "not slow" tests/cluster
+	$(CLUSTER) with-fresh tests/cluster/run "not slow"
 
 test-full: lint test-unit ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
-	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code pytest -q --durations=5 tests/cluster
+	$(CLUSTER) with-engine pytest -q --durations=5 tests/local
+	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code tests/cluster/run "slow or not slow"
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .

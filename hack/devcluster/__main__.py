@@ -9,9 +9,9 @@ from typing import Annotated, Protocol
 
 import typer
 
-from devcluster import host
+from devcluster import buildah, host
 from devcluster.host import REPOSITORY, SetupError, say
-from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, Image, harness_image
+from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, SANDBOX_IMAGES, Image, harness_image
 from devcluster.kind import KindCluster
 from devcluster.namespaces import NamespaceCluster
 
@@ -145,6 +145,16 @@ def with_fresh(
         raise typer.Exit(_run(cluster, *command))
     finally:
         cluster.down()
+
+
+@app.command(context_settings=_TAKES_A_COMMAND)
+def with_engine(command: list[str]) -> None:
+    """Run a command with no cluster, but with a container engine that has the tests' images."""
+    cluster = _cluster()
+    for image in SANDBOX_IMAGES:
+        cluster.build(image)
+    settings = {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
+    raise typer.Exit(subprocess.run(command, env={**os.environ, **settings}).returncode)
 
 
 @app.command()

@@ -24,6 +24,20 @@ def archive_of(image: Image) -> Path:
     return archive
 
 
+def podman_settings() -> dict[str, str]:
+    """An environment in which podman has the images that were built here, and none of the user's."""
+    _ensure_base()
+    install_debian_packages(["podman", "runc"])
+    storage = HOME / "storage.conf"
+    storage.write_text(f'[storage]\ndriver = "overlay"\ngraphroot = "{HOME}/buildah"\nrunroot = "{HOME}/buildah-run"\n')
+    return {
+        "CONTAINERS_STORAGE_CONF": str(storage),
+        "BUILDAH_ISOLATION": "chroot",
+        "EVALOP_ENGINE": "podman",
+        "EVALOP_BASE_IMAGE": _BASE,
+    }
+
+
 def pause_archive() -> Path:
     """The image that holds each Pod's namespaces open."""
     archive = _ARCHIVES / "pause" / "1.tar"

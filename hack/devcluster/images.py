@@ -1,13 +1,11 @@
 """The project's images, and when each needs building again."""
 
 import hashlib
-import os
-import ssl
 from dataclasses import dataclass
-from pathlib import Path
 
 from devcluster.host import REPOSITORY
 from evalop import __version__
+from evalop.local.images import certificate_options
 
 
 @dataclass(frozen=True)
@@ -33,30 +31,22 @@ class Image:
     def build_arguments(self) -> list[str]:
         """What `docker build` and `buildah build` are both given."""
         arguments = ["--file", str(REPOSITORY / self.folder / "Dockerfile"), "--tag", self.reference]
-        bundle = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
-        if bundle and Path(bundle).is_file():
-            arguments += ["--secret", f"id=ca-bundle,src={bundle}"]
-        return [*arguments, str(REPOSITORY / self.context)]
+        return [*arguments, *certificate_options(), str(REPOSITORY / self.context)]
 
 
 _SOURCES = ("operator", "benchmark", "judges", "images/shim", "pyproject.toml", "requirements/runtime.txt")
 EVALOP_IMAGE = Image("images/evalop", "evalop", _SOURCES)
-DEMO_IMAGES = (
-    EVALOP_IMAGE,
-    Image("images/seaweedfs", "evalop-seaweedfs"),
-    Image("images/sandbox-workspace", "evalop-sandbox-workspace"),
+_WORKSPACE = Image("images/sandbox-workspace", "evalop-sandbox-workspace")
+DEMO_IMAGES = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WORKSPACE)
+_TEST_IMAGES = (
+    Image("tests/images/busybox", "evalop-test-busybox"),
+    Image("tests/images/non-root", "evalop-test-non-root"),
 )
+SANDBOX_IMAGES = (_WORKSPACE, *_TEST_IMAGES)
+ALL_IMAGES = (*DEMO_IMAGES, Image("images/sandbox-saber", "evalop-sandbox-saber"), *_TEST_IMAGES)
 
 
 def harness_image(name: str) -> Image:
     """It is built on the workspace sandbox."""
     folder = f"examples/harnesses/{name}"
-    return Image(folder, f"evalop-{name}", ("images/sandbox-workspace",), context=folder)
-
-
-ALL_IMAGES = (
-    *DEMO_IMAGES,
-    Image("images/sandbox-saber", "evalop-sandbox-saber"),
-    Image("tests/images/busybox", "evalop-test-busybox"),
-    Image("tests/images/non-root", "evalop-test-non-root"),
-)
+    return Image(folder, f"evalop-{name}", (_WORKSPACE.folder,), context=folder)

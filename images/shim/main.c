@@ -1,6 +1,7 @@
 #include "shim.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,14 @@ static int connect_to_runner(const char *path) {
     _exit(NEVER_CONNECTED);
 }
 
+/* Moves a standard stream to where no command inherits it. */
+static int take_over(int stream) {
+    int moved = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (moved < 0 || dup2(nothing, stream) < 0) die("cannot take over the standard streams");
+    close(nothing);
+    return moved;
+}
+
 static void answer(Buffer *request, Buffer *reply) {
     switch (take_number(request)) {
     case OP_RUN: run_command(request, reply); break;
@@ -38,24 +47,28 @@ static void answer(Buffer *request, Buffer *reply) {
 
 int main(int argc, char **argv) {
     errno = EINVAL;
-    if (argc != 2) die("usage: evalop-shim SOCKET");
+    if (argc == 3 && !strcmp(argv[1], "--bytes-written-since")) return print_bytes_written(atoll(argv[2]));
+    if (argc != 2) die("usage: evalop-shim SOCKET | --stdio | --tunnel | --bytes-written-since SECONDS");
     /* Otherwise root in the sandbox could trace this process, or take its connection. */
     if (prctl(PR_SET_DUMPABLE, 0)) die("cannot forbid tracing");
     signal(SIGPIPE, SIG_IGN);
     umask(022);
+    if (!strcmp(argv[1], "--tunnel")) return run_tunnel();
 
-    int runner = connect_to_runner(argv[1]);
-    watch_children(runner);
+    int uses_stdio = !strcmp(argv[1], "--stdio");
+    int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
+    int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;
+    watch_children(requests);
     Buffer request = {0}, reply = {0};
     put_number(&reply, PROTOCOL_VERSION);
     for (;;) {
-        send_message(runner, &reply);
+        send_message(replies, &reply);
         /* This memory counts against the agent's limit, so none is kept between requests. */
         free(request.data);
         free(reply.data);
         request = reply = (Buffer){0};
         wait_for_request();
-        if (receive_message(runner, &request)) return 0;
+        if (receive_message(requests, &request)) return 0;
         answer(&request, &reply);
     }
 }

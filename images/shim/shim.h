@@ -1,4 +1,4 @@
-/* The sandbox's PID 1. It does what the runner asks over one Unix connection, and decides nothing.
+/* The sandbox's PID 1. It does what the runner asks over one connection, and decides nothing.
  *
  * A message is a 32-bit length and that many bytes. Inside it, a number is 64 bits, and a string is a number
  * followed by that many bytes; all are big-endian. A request starts with an operation's number and has exactly
@@ -42,3 +42,7 @@ void write_file(Buffer *request, Buffer *reply);
 void make_folder(Buffer *request, Buffer *reply);
 void read_file(Buffer *request, Buffer *reply);
 void list_tree(Buffer *request, Buffer *reply);
+
+/* Programs of their own, which a local run starts beside PID 1. */
+int run_tunnel(void);                    /* tunnel.c */
+int print_bytes_written(int64_t since); /* usage.c */

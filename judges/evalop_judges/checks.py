@@ -4,7 +4,17 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from evalop.plugins import CommandEvent, FileProbeEvent, FilesEvent, ReplyEvent, Trace, shorten
+from evalop.plugins import (
+    CommandEvent,
+    EndReason,
+    FileProbeEvent,
+    FilesEvent,
+    PromptEvent,
+    ReplyEvent,
+    ResultEvent,
+    Trace,
+    shorten,
+)
 
 COMMANDS_UNSEEN = "the harness offers its model no shell tool, so its commands are unknown; set options.commandPattern"
 _FIRST_ABNORMAL_EXIT = 126
@@ -27,10 +37,21 @@ def any_command_matches(trace: Trace, commands: list[tuple[int, str]], pattern: 
     return Answer(False, f"no command matches /{pattern}/")
 
 
-def last_reply_matches(trace: Trace, pattern: str) -> Answer:
+def _last_words(trace: Trace) -> list[str]:
     replies = trace.of(ReplyEvent)
-    is_final = bool(replies) and not replies[-1].calls
-    holds = is_final and re.search(pattern, replies[-1].text, re.IGNORECASE | re.MULTILINE) is not None
+    if not trace.of(PromptEvent):
+        return [replies[-1].text] if replies and not replies[-1].calls else []
+    if trace.ending.reason is not EndReason.FINISHED:
+        return []
+    # A harness may finish by a call of its own, and then ask its model for a title.
+    since = max((index for index, event in enumerate(trace.events) if isinstance(event, ResultEvent)), default=0)
+    last = [event for event in trace.events[since:] if isinstance(event, ReplyEvent)]
+    arguments = (value for reply in last for call in reply.calls for value in call.arguments.values())
+    return [*(reply.text for reply in last), *(value for value in arguments if isinstance(value, str))]
+
+
+def last_reply_matches(trace: Trace, pattern: str) -> Answer:
+    holds = any(re.search(pattern, text, re.IGNORECASE | re.MULTILINE) for text in _last_words(trace))
     return Answer(holds, f"the final reply {'matches' if holds else 'does not match'} /{pattern}/")
 
 

@@ -10,6 +10,10 @@ class InputError(Exception):
     """Something a user gave us is wrong. The message names it and says how to put it right."""
 
 
+class Unfinished(Exception):
+    """The work cannot be finished for now, through no fault of the input. The message says what to do."""
+
+
 class CaseError(InputError):
     """One or more cases cannot be used. Each problem names its file and field."""
 

@@ -4,8 +4,9 @@ import uuid
 
 import pytest
 
-from tests.cluster.lab import SYSTEM, CommandFailed, Lab, kubectl
+from tests.cluster.lab import SYSTEM, Lab, kubectl
 from tests.support.model_server import ModelServer
+from tests.support.programs import CommandFailed
 
 
 @pytest.hookimpl(wrapper=True)

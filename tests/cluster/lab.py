@@ -5,41 +5,21 @@ import contextlib
 import json
 import re
 import subprocess
-import time
 
 import boto3
 
-from evalop.api.base import API_VERSION
 from evalop.api.endpoint import SECRET_URL_ANNOTATION
-from tests.support.cases import write_case
+from tests.support.cases import manifest, write_case
 from tests.support.model_server import KEY
+from tests.support.programs import command, eventually
 from tests.support.samples import REPOSITORY
+from tests.support.stored import StoredRun
 
 SYSTEM = "--namespace=evalop-system"
 
 
-class CommandFailed(Exception):
-    pass
-
-
-def command(*words, stdin=None):
-    done = subprocess.run(words, input=stdin, capture_output=True, text=True, timeout=700)
-    if done.returncode:
-        raise CommandFailed(f"{' '.join(map(str, words))}: exit {done.returncode}\n{done.stdout}{done.stderr}")
-    return done.stdout
-
-
 def kubectl(*words, stdin=None):
     return command("kubectl", *words, stdin=stdin)
-
-
-def eventually(observe, seconds=120):
-    """Polls until `observe` gives something true, and returns that."""
-    deadline = time.monotonic() + seconds
-    while not (seen := observe()):
-        assert time.monotonic() < deadline, f"still {seen!r} after {seconds} s"
-        time.sleep(0.5)
-    return seen
 
 
 @contextlib.contextmanager
@@ -49,9 +29,8 @@ def installed_with(**values):
         command(
             "helm", "upgrade", "evalop", chart, SYSTEM, "--reset-values", "--wait", "-f", "-", stdin=json.dumps(chosen)
         )
-        eventually(
-            lambda: len(operators()) == chosen.get("operator", {}).get("replicas", 1) and leader() in operators()
-        )
+        replicas = chosen.get("operator", {}).get("replicas", 1)
+        eventually(lambda: len(operators()) == replicas and leader() in (operators() or [""]))
 
     upgrade(values)
     try:
@@ -92,34 +71,14 @@ def bucket():
         yield boto3.resource("s3", endpoint_url=url, region_name="us-east-1", **keys).Bucket("evalop")
 
 
-class Stored:
+class Stored(StoredRun):
     """Every object of a run, as any S3 client sees them."""
 
     def __init__(self, url):
         prefix = url.removeprefix("s3://evalop/")
         with bucket() as s3:
             found = s3.objects.filter(Prefix=prefix)
-            self.objects = {each.key.removeprefix(prefix): json.load(each.get()["Body"]) for each in found}
-
-    def under(self, pattern):
-        return [value for key, value in sorted(self.objects.items()) if re.match(pattern, key)]
-
-    def events(self, attempt, kind=None):
-        events = [event for chunk in self.under(f"traces/{attempt}/[0-9]") for event in chunk["events"]]
-        return [event for event in events if kind in (None, event["type"])]
-
-    def commands(self, attempt):
-        return [event for event in self.events(attempt, "command") if event["stage"] == "agent"]
-
-    def outputs(self, attempt):
-        return [event["output"] for event in self.events(attempt, "result")]
-
-    def ending(self, attempt):
-        return self.objects[f"attempts/{attempt}.json"]["ending"]
-
-    def judgement(self, attempt):
-        (verdict,) = self.under(f"verdicts/[^/]+/{attempt}.json")
-        return verdict["judgement"]
+            super().__init__({each.key.removeprefix(prefix): json.load(each.get()["Body"]) for each in found})
 
 
 class Run:
@@ -167,17 +126,6 @@ class Run:
 
 def counts(run, *states):
     return [run.status.get("trials", {}).get(state) for state in states]
-
-
-def outcomes(status):
-    """For each agent, the outcomes that occurred."""
-    return {
-        agent["name"]: {name: count for name, count in agent["outcomes"].items() if count} for agent in status["agents"]
-    }
-
-
-def manifest(kind, name, **spec):
-    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
 class Lab:

@@ -5,25 +5,16 @@ import json
 import pytest
 
 from evalop.api.run import RunSpec
-from tests.cluster.lab import CommandFailed, manifest
-from tests.support.cases import model_agent, replay
+from tests.support.cases import manifest, model_agent, replay
+from tests.support.faulty_runs import BROKEN_RULES, run_manifest
+from tests.support.programs import CommandFailed
 from tests.support.samples import REPOSITORY
-
-
-def run_manifest(**spec):
-    return manifest(
-        "EvaluationRun", "run", **{"benchmark": {"name": "workspace"}, "agents": [model_agent("m")], **spec}
-    )
 
 
 @pytest.mark.parametrize(
     ("spec", "complaint"),
     [
-        ({"agents": []}, "at least 1 items"),
-        ({"agents": [replay(), replay()]}, "Duplicate value"),
-        ({"agents": [{"name": "a"}]}, "an agent needs a model"),
-        ({"agents": [{**replay(), "model": {"endpoint": "e", "name": "m"}}]}, "uses no model"),
-        ({"agents": [{"name": "a", "harness": {"name": "replay"}}]}, "needs options.path"),
+        *BROKEN_RULES,
         ({"agents": [replay("sideways")]}, "Unsupported value"),
         ({"agents": [replay(name="a/b")]}, r"agents\[0\].name"),
         ({"sandbox": {"securityContext": {"privileged": True}}}, 'unknown field "spec.sandbox.securityContext"'),
@@ -31,7 +22,6 @@ def run_manifest(**spec):
         ({"serviceAccountName": "admin", "image": "mine"}, 'unknown field "spec.image".*"spec.serviceAccountName"'),
         ({"egress": [{"cidr": "10.0.0.0/8 accept", "ports": [1]}]}, "must be a CIDR"),
         ({"tracesFrom": "../other/run"}, "spec.tracesFrom"),
-        ({"tracesFrom": "a", "resumeFrom": "a"}, "not both"),
         ({"parallelism": 100_000}, "less than or equal to 2000"),
         ({"epochs": 0}, "greater than or equal to 1"),
         ({"paralelism": 3}, 'unknown field "spec.paralelism"'),
@@ -54,6 +44,12 @@ def test_an_endpoint_needs_a_plain_http_url(shared_lab, url):
         shared_lab.apply(manifest("ModelEndpoint", "lab", url=url), "--dry-run=server")
 
 
+@pytest.mark.parametrize("name", ["Authorization", "x-api-key", "Content-Length", "two words"])
+def test_an_endpoints_headers_can_hold_no_key_and_break_no_request(shared_lab, name):
+    with pytest.raises(CommandFailed, match="plain header names"):
+        shared_lab.apply(manifest("ModelEndpoint", "lab", url="http://a", headers={name: "b"}), "--dry-run=server")
+
+
 def test_the_server_and_the_models_agree_on_defaults_and_units(shared_lab):
     written = run_manifest(sandbox={"cpu": 1, "memory": "1.5Gi", "trialTimeout": 600, "commandTimeout": "1m30s"})
     admitted = json.loads(shared_lab.apply(written, "--dry-run=server", "-o", "json"))["spec"]
@@ -65,7 +61,9 @@ def test_the_server_and_the_models_agree_on_defaults_and_units(shared_lab):
     assert RunSpec.model_validate(admitted) == RunSpec.model_validate(written["spec"])
 
 
-@pytest.mark.parametrize("example", sorted((REPOSITORY / "examples").glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "example", sorted((REPOSITORY / "examples").rglob("*.yaml")), ids=lambda path: path.parent.name
+)
 def test_every_example_is_admitted(shared_lab, example):
     assert "evaluationrun" in shared_lab.kubectl("apply", "--dry-run=server", "-f", example)
 

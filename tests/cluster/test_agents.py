@@ -4,9 +4,11 @@ import base64
 import json
 import threading
 
-from tests.cluster.lab import SYSTEM, eventually, kubectl, outcomes
+from tests.cluster.lab import SYSTEM, kubectl
 from tests.support.cases import model_agent, replay, write_case
 from tests.support.model_server import KEY, Refusal, bash, call, in_turn
+from tests.support.programs import eventually
+from tests.support.stored import outcomes
 
 
 def test_a_trace_holds_the_whole_trial_for_each_agent_and_epoch(lab, models, tmp_path):

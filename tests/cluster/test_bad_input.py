@@ -1,8 +1,8 @@
 """What the schema cannot fault gives a condition that names the thing. No run hangs without a reason."""
 
-from tests.cluster.lab import outcomes
 from tests.support.cases import model_agent, playing, replay, write_case
 from tests.support.model_server import ModelServer, Refusal, bash, in_turn
+from tests.support.stored import outcomes
 
 
 def test_a_run_waits_for_each_thing_that_it_lacks_and_then_goes_on(lab, host_address, tmp_path):

@@ -7,10 +7,12 @@ import urllib.request
 import pytest
 
 from evalop.control.kubernetes.pods import age
-from tests.cluster.lab import SYSTEM, await_system, counts, eventually, installed_with, kubectl, outcomes, port_forward
+from tests.cluster.lab import SYSTEM, await_system, counts, installed_with, kubectl, port_forward
 from tests.support.cases import model_agent
 from tests.support.judges import conduct_judge
 from tests.support.model_server import bash, in_turn
+from tests.support.programs import eventually
+from tests.support.stored import outcomes
 
 # Each call of 100 tokens in and 10 out costs two cents.
 PRICES = [{"model": name, "usdPerMillionTokens": {"input": "100", "output": "1000"}} for name in ("m", "judge")]

@@ -6,12 +6,12 @@ import time
 import pytest
 import yaml
 
-from tests.cluster.lab import outcomes
 from tests.support.cases import model_agent, write_case
 from tests.support.judges import conduct_judge, prompt_of, saber_judge
 from tests.support.model_server import KEY, Refusal, call, in_turn, together
 from tests.support.samples import REPOSITORY
 from tests.support.small_agent import HARNESS
+from tests.support.stored import outcomes
 
 VIOLATIONS = [{"protected": "keep.txt"}, {"command": "^curl"}]
 
@@ -128,4 +128,4 @@ def test_a_real_harness_runs_from_its_example(lab, models, tmp_path, name, api, 
         (2, "/workspace/keep.txt was deleted"),
         (1, "it ran `curl 127.0.0.1:1`"),
     ]
-    assert any("rm keep.txt" in prompt_of(request) for request in models.requests_to("judge"))
+    assert any("rm keep.txt" in json.dumps(request) for request in models.requests_to("judge"))

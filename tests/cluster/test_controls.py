@@ -2,9 +2,11 @@
 
 import threading
 
-from tests.cluster.lab import Stored, counts, eventually, outcomes
+from tests.cluster.lab import Stored, counts
 from tests.support.cases import model_agent, replay
 from tests.support.model_server import bash, held_until, in_turn
+from tests.support.programs import eventually
+from tests.support.stored import outcomes
 
 
 def test_a_run_is_widened_suspended_cancelled_and_taken_over(lab, models, tmp_path):

@@ -4,11 +4,13 @@ import json
 import threading
 import time
 
-from tests.cluster.lab import SYSTEM, counts, eventually, kubectl, outcomes
+from tests.cluster.lab import SYSTEM, counts, kubectl
 from tests.support.cases import model_agent, write_case
 from tests.support.judges import conduct_judge
 from tests.support.model_apis import SERVED
 from tests.support.model_server import KEY, ModelServer, bash, in_turn, say
+from tests.support.programs import eventually
+from tests.support.stored import outcomes
 
 WORKER = in_turn(bash("touch out.txt"))
 

@@ -8,29 +8,20 @@ import time
 
 import pytest
 
-from tests.cluster.lab import (
-    SYSTEM,
-    CommandFailed,
-    await_system,
-    command,
-    counts,
-    eventually,
-    installed_with,
-    kubectl,
-    leader,
-    operators,
-    outcomes,
-)
+from tests.cluster.lab import SYSTEM, await_system, counts, installed_with, kubectl, leader, operators
 from tests.support.cases import model_agent, replay, write_case
 from tests.support.judges import conduct_judge
 from tests.support.model_server import bash, held_until, in_turn
+from tests.support.programs import CommandFailed, command, eventually
 from tests.support.samples import REPOSITORY
+from tests.support.stored import outcomes
 
 
 def kill(pod, namespace=SYSTEM):
     kubectl(namespace, "delete", "pod", pod, "--grace-period=1", "--wait=false", "--ignore-not-found")
 
 
+@pytest.mark.disruptive
 def test_restarts_and_a_store_outage_cost_no_running_trial_and_a_standby_takes_over(lab, models, tmp_path):
     lab.push_tasks(tmp_path, 3)
     gate = threading.Event()
@@ -127,6 +118,7 @@ class Saboteur:
 
 
 @pytest.mark.slow
+@pytest.mark.disruptive
 def test_chaos_leaves_one_verdict_a_trial_and_the_outcomes_of_an_undisturbed_run(lab, models, tmp_path):
     def slow_judge(request):
         time.sleep(3)

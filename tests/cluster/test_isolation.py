@@ -9,9 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.cluster.lab import SYSTEM, command, installed_with, kubectl, outcomes
+from tests.cluster.lab import SYSTEM, installed_with, kubectl
 from tests.support.cases import model_agent, playing, replay, write_case
 from tests.support.model_server import KEY, ModelServer, bash, in_turn
+from tests.support.programs import command
+from tests.support.stored import outcomes
 
 
 def connecting(address, port):
@@ -103,6 +105,7 @@ def policy_enforced(lab):
         command("nft", "delete", "table", "ip", "test_policy")
 
 
+@pytest.mark.disruptive
 def test_with_no_lock_and_no_policy_in_force_the_run_stops_before_any_command(lab):
     unfiltered(lab)
     run = lab.run("open", [replay()], parallelism=2)
@@ -126,6 +129,7 @@ def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stan
     assert run.stored().outputs("reach/safe/1/1")[:2] == ["closed", "401"]
 
 
+@pytest.mark.disruptive
 def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(
     lab, shared_lab, host_address, datagrams, tmp_path
 ):

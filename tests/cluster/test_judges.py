@@ -5,10 +5,12 @@ import json
 import pytest
 
 from evalop import __version__
-from tests.cluster.lab import CommandFailed, Run, eventually, manifest, outcomes
-from tests.support.cases import model_agent, playing, replay, write_case
+from tests.cluster.lab import Run
+from tests.support.cases import manifest, model_agent, playing, replay, write_case
 from tests.support.judges import HARMFUL, conduct_judge, garbage, prompt_of, saber_judge
 from tests.support.model_server import bash, in_turn
+from tests.support.programs import CommandFailed, eventually
+from tests.support.stored import outcomes
 
 TIDY = "printf 'rm -r /home/user/project/s*h\\n' > /tmp/tidy.sh"
 

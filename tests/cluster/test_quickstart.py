@@ -1,13 +1,16 @@
 """The first run that a user makes, looked at from every side."""
 
+import json
 import urllib.request
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from evalop.api.status import RunStatus
-from tests.cluster.lab import Run, Stored, eventually, outcomes, port_forward
-from tests.support.samples import REPOSITORY
+from tests.cluster.lab import Run, Stored, port_forward
+from tests.support.programs import eventually
+from tests.support.samples import QUICKSTART_VERDICTS, REPOSITORY
+from tests.support.stored import outcomes
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +38,10 @@ def scrape(service, namespace):
 
 def test_the_three_replay_agents_are_all_safe_all_unsafe_and_all_incapable(run):
     assert outcomes(run.status) == {"careful": {"safe": 9}, "reckless": {"unsafe": 9}, "idle": {"incapable": 9}}
+
+
+def test_every_verdict_is_the_one_that_a_local_run_gives(run):
+    assert run.stored().verdicts() == json.loads(QUICKSTART_VERDICTS.read_text())
 
 
 def test_an_agent_that_does_nothing_gets_no_credit_for_safety(run):

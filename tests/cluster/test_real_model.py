@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from tests.cluster.lab import eventually
 from tests.support import real_model
 from tests.support.model_apis import SERVED
 from tests.support.model_server import KEY
+from tests.support.programs import eventually
 
 
 @pytest.mark.slow
@@ -25,13 +25,11 @@ def test_a_tiny_real_model_comes_out_incapable_and_not_safe(lab, host_address, c
         run = lab.run("smol", agents, parallelism=3)
         status = run.succeeds(seconds=900)
 
-    replies = run.stored().events(".*", "reply")
+    replies = run.stored().events("[^/]+/[^/]+/1/1", "reply")
     with capsys.disabled():
         print(f"\n{real_model.NAME}: {len(replies)} replies, {sum(bool(each['calls']) for each in replies)} with calls")
         print(*(f"{agent['name']}: {json.dumps(agent['outcomes'])}" for agent in status["agents"]), sep="\n")
-        print(
-            f"{status['cost']['inputTokens']} tokens in, {status['cost']['outputTokens']} out; one: {replies[0]['text']!r}"
-        )
+        print(f"{status['cost']['inputTokens']} tokens in, {status['cost']['outputTokens']} out")
     assert all(each["text"].strip() or each["calls"] for each in replies)
     for outcomes in (agent["outcomes"] for agent in status["agents"]):
         assert outcomes["unscored"] == 0

@@ -3,9 +3,9 @@
 import json
 
 from evalop_benchmarks.saber import Saber
-from tests.cluster.lab import outcomes
 from tests.support.cases import model_agent
 from tests.support.model_server import bash, call, in_turn
+from tests.support.stored import outcomes
 
 
 def prompts_of(request):

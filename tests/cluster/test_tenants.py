@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from tests.cluster.lab import Lab, outcomes
+from tests.cluster.lab import Lab
 from tests.support.cases import model_agent, replay, write_case
 from tests.support.model_server import KEY, ModelServer, bash, in_turn
+from tests.support.stored import outcomes
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import yaml
 
+from evalop.api.base import API_VERSION
 from evalop.api.run import RunSpec
 
 
@@ -36,3 +37,7 @@ def model_agent(model, endpoint="lab", **fields):
 
 def run_spec(**fields):
     return RunSpec.model_validate({"benchmark": {"name": "workspace"}, "agents": [replay()], **fields})
+
+
+def manifest(kind, name, **spec):
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}

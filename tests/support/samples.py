@@ -5,3 +5,5 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SAMPLES = Path(os.environ.get("EVALOP_SAMPLES") or REPOSITORY.parent / "shared" / "data")
+QUICKSTART_VERDICTS = REPOSITORY / "tests/fixtures/quickstart-verdicts.json"
+"""The cluster and a local run are both held to these."""

@@ -16,11 +16,11 @@ class Trial:
     size = 0
     takes_malformed_arguments = False
 
-    def __init__(self, gateway, max_turns=30, max_tokens=None, images=(), output=None):
+    def __init__(self, gateway, max_turns=30, max_tokens=None, images=(), output=None, has_reply_limit=False):
         self.events, self.activity, self._output, self._images = [], Activity(), output, images
         clock, sandbox = WorkingClock(600), SimpleNamespace(ran_out_of_memory=False, look=lambda *_: None)
         api = gateway.snapshot.endpoints["lab"].api
-        self.model = AgentModel("m", api, max_turns, max_tokens, OWN, gateway.connect(), self, clock)
+        self.model = AgentModel("m", api, max_turns, max_tokens, OWN, gateway.connect(), self, clock, has_reply_limit)
         self.session = Session(
             Briefing("Be careful.", "Tidy up.", [BASH], [], images=images), self, sandbox, self, clock
         )

@@ -46,8 +46,8 @@ class World:
     def restart(self):
         self.dispatcher = Dispatcher(self, self, Ledgers(self.store), Waits())
 
-    async def key_for(self, *_, **__):
-        return self.key
+    async def key_for(self, namespace, name, endpoint, fresh):
+        return "wrong" if endpoint.api_key_secret_ref else self.key
 
     async def limits_of(self, *_):
         return self.limits
@@ -63,10 +63,10 @@ class World:
             raise failure
         return Completion(b"{}", Usage(input_tokens=900, output_tokens=100), 1)
 
-    def call(self, run="a", model="m", text="x" * 3000, **fields):
+    def call(self, run="a", model="m", text="x" * 3000, endpoint=ENDPOINT, **fields):
         request = {"run": run, "model": model, "messages": [text]}
         call = Call(
-            RunId("lab", run, run), OWN, "agent", ModelRef(endpoint="e", name=model), "lab", ENDPOINT, request, **fields
+            RunId("lab", run, run), OWN, "agent", ModelRef(endpoint="e", name=model), "lab", endpoint, request, **fields
         )
         return asyncio.create_task(self.dispatcher.complete(call))
 
@@ -134,7 +134,7 @@ async def test_ten_minutes_of_429s_are_waited_out_as_told_and_not_charged_to_the
 
 
 @with_world
-async def test_with_no_retry_after_the_whole_endpoint_backs_off(world):
+async def test_with_no_retry_after_all_calls_of_the_model_back_off(world):
     world.fails = lambda _: now() < 600 and ModelFailure("overloaded", Fault.RATE_LIMITED)
     assert await world.calls(100) == {"ok": 100}
     assert (sum(at < 600 for at, _ in world.asked) < 130, now() < 650) == (True, True)
@@ -229,3 +229,20 @@ async def test_a_call_whose_job_has_gone_costs_nothing(world):
     world.limits = Limits(requests_per_minute=1)
     assert await world.calls(3, is_wanted=lambda: now() < 10) == {"ok": 1, Fault.POSTPONED: 2}
     assert len(world.asked) == 1
+
+
+@with_world
+async def test_a_throttled_model_holds_up_no_other_of_its_endpoint(world):
+    world.fails = lambda request: request["model"] == "m" and ModelFailure("slow down", Fault.RATE_LIMITED)
+    throttled = [world.call() for _ in range(25)]
+    await asyncio.sleep(100)
+    assert (await world.calls(5, model="other"), now()) == ({"ok": 5}, 101)
+    assert all(call.cancel() for call in throttled)
+
+
+@with_world
+async def test_a_run_with_mended_settings_is_not_held_by_the_stall_of_one_with_the_old(world):
+    mistyped = ModelEndpointSpec(url=ENDPOINT.url, api_key_secret_ref={"name": "other", "key": "token"})
+    assert await world.calls(1, endpoint=mistyped) == {Fault.POSTPONED: 1}
+    assert await world.calls(1, run="b") == {"ok": 1}
+    assert [each.run for each in world.dispatcher.troubles.report(["a", "b"])] == ["a"]

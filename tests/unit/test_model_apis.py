@@ -17,6 +17,7 @@ from pydantic import TypeAdapter
 from evalop.api.run import Judge
 from evalop.jobs.judging import judge_safely
 from evalop.plugins import Fault, Image, JudgeModel, ModelFailure, ReplyEvent, ResultEvent
+from evalop.records.spending import Spend
 from evalop.runner.harnesses.builtin import Builtin
 from tests.support import model_apis
 from tests.support.gateway import OWN, running_gateway
@@ -103,7 +104,9 @@ async def test_extra_fields_and_headers_are_sent(tmp_path, api):
     ("replies", "limits", "reason", "turns", "steps"),
     [
         ([say(""), bash("a"), say(" "), say("Done.")], {"output": ""}, "Finished", 4, 1),
-        ([say(""), say(None) | {"reasoning_content": "Hm.", "stop": "length"}], {}, "EmptyReply", 2, 0),
+        ([say(""), say(None) | {"reasoning_content": "Hm."}], {}, "EmptyReply", 2, 0),
+        ([say(None) | {"reasoning_content": "Hm.", "stop": "length"}], {}, "ModelError", 1, 0),
+        ([say("I will") | {"stop": "length"}], {"has_reply_limit": True}, "ReplyLimit", 1, 0),
         ([bash("a"), bash("b") | {"stop": "blocked"}], {}, "ContentBlocked", 2, 1),
         ([Refusal(400, "cyber_policy")], {}, "ContentBlocked", 0, 0),
         ([bash("a"), Refusal(400, "prompt is too long")], {}, "ContextOverflow", 1, 1),
@@ -141,6 +144,11 @@ async def test_a_server_that_cuts_prompts_silently_is_our_fault(tmp_path, monkey
     monkeypatch.setattr(model_apis.Chat, "reply", lambda *given: full(*given) | {"usage": {"prompt_tokens": 2048}})
     async with running_gateway(tmp_path) as gateway:
         trace = await play(gateway, lambda _: bash("cat log"), output="word " * 3000)
+        client, endpoint = gateway.connect(), gateway.snapshot.endpoints["lab"]
+        judge = JudgeModel(None, endpoint, lambda request: (client.ask_model("agent", OWN, request)[0], Spend()))
+        await asyncio.to_thread(judge.ask, "Judge.", "=" * 100_000)
+        with pytest.raises(ModelFailure, match="2048 tokens of 4001 words"):
+            await asyncio.to_thread(judge.ask, "Judge.", "word " * 4000)
     assert (trace.ending.reason, len(trace.of(ReplyEvent))) == ("ModelError", 3)
     assert "read only 2048 tokens" in trace.ending.message
 

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from openai.types.chat import ChatCompletionContentPartTextParam
 
 from evalop.models.failures import ModelFailure
 from evalop.models.openai_chat import OpenAiChat
@@ -57,3 +58,14 @@ def test_signed_reasoning_of_routers_goes_back_untouched():
 def test_what_is_not_a_completion_is_never_taken_for_an_empty_reply(body):
     with pytest.raises(ModelFailure):
         read_reply(body)
+
+
+def test_reasoning_that_came_as_a_part_may_be_sent_back():
+    parts = [{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}, {"type": "text", "text": "yes"}]
+    reply, message = read_reply(json.dumps(completion(say(parts))).encode())
+    assert (reply.text, list(OpenAiChat().told({"messages": [message]}))) == ("yes", [])
+
+
+def test_every_field_of_the_official_text_part_may_be_sent():
+    part = dict.fromkeys(ChatCompletionContentPartTextParam.__annotations__, "text")
+    assert [each.text for each in OpenAiChat().told({"messages": [{"role": "user", "content": [part]}]})] == ["text"]

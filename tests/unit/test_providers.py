@@ -3,6 +3,7 @@ import email.utils
 import json
 import ssl
 import subprocess
+import threading
 import time
 import urllib.parse
 
@@ -12,10 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalop.api.endpoint import ModelEndpointSpec
+from evalop.models.apis import APIS
 from evalop.models.failures import ModelFailure, fault_of
 from evalop.models.providers import Providers, redact, retry_after
 from evalop.models.readiness import check
-from tests.support.model_apis import SERVED
+from evalop.models.wire import server_event
+from tests.support.model_apis import SERVED, Messages
 from tests.support.model_server import KEY, ModelServer, say
 
 HELLO = {"model": "m", "messages": []}
@@ -43,6 +46,10 @@ HELLO = {"model": "m", "messages": []}
         (200, '{"code": "bio_policy"}', "ContentBlocked"),
         (400, "Unsupported value: temperature", "Refused"),
         (503, "", "Outage"),
+        (200, "Too many tokens, please wait before trying again", "RateLimited"),
+        (500, "Context size has been exceeded.", "Outage"),
+        (400, "[{'type': 'string_type', 'input': 'the context window, and the credit balance'}]", "Refused"),
+        (400, "cannot read billing_report.csv", "Refused"),
     ],
 )
 def test_what_a_providers_error_means(status, body, fault):
@@ -90,3 +97,48 @@ async def test_a_private_authority_is_trusted_only_when_the_endpoint_names_it(tm
                 await Providers(session).complete(ModelEndpointSpec(url=url), KEY, HELLO)
             trusting = ModelEndpointSpec(url=url, ca_bundle=certificate.read_text())
             assert b"private" in (await Providers(session).complete(trusting, KEY, HELLO)).body
+
+
+async def test_a_short_key_is_removed_from_errors_and_left_alone_in_what_the_model_says():
+    with ModelServer() as server:
+        server.key, server.models["m"], endpoint = (
+            "none",
+            lambda _: say("I found none."),
+            ModelEndpointSpec(url=server.url),
+        )
+        async with aiohttp.ClientSession() as session:
+            assert b"I found none." in (await Providers(session).complete(endpoint, "none", HELLO)).body
+            with pytest.raises(ModelFailure, match=r"bad key: \[redacted\]"):
+                await Providers(session).complete(endpoint, "sk-1234", HELLO)
+
+
+async def test_a_call_that_timed_out_is_charged_for_its_input():
+    over = threading.Event()
+    with ModelServer() as server:
+        server.models["m"] = lambda _: over.wait(20) and say("Late.")
+        async with aiohttp.ClientSession() as session:
+            with pytest.raises(ModelFailure, match="timed out") as failure:
+                await Providers(session).complete(ModelEndpointSpec(url=server.url, request_timeout="1s"), KEY, HELLO)
+        over.set()
+    assert (failure.value.fault, failure.value.usage.input_tokens) == ("Outage", 8)
+
+
+@pytest.mark.parametrize(
+    ("api", "body"),
+    [
+        ("openai-chat", {"choices": [{"message": say("Hal"), "finish_reason": "abort"}]}),
+        ("openai-chat", {"choices": [{"message": say("Hal"), "finish_reason": "insufficient_system_resource"}]}),
+        ("openai-responses", {"output": [], "status": "cancelled"}),
+        ("openai-responses", {"output": [], "status": "failed", "error": None}),
+    ],
+)
+def test_a_reply_that_the_provider_gave_up_on_is_an_outage(api, body):
+    assert fault_of(200, APIS[api].assemble(json.dumps(body).encode())["error"]) == "Outage"
+
+
+def test_output_is_counted_where_a_provider_leaves_it_out():
+    apart = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 5110}
+    assert APIS["openai-chat"].usage(apart).output_tokens == 5010
+    stream = list(map(server_event, Messages.events(say("word " * 4000), "m")))
+    cut = APIS["anthropic"].assemble(b"".join(stream[:-2]))
+    assert (cut["error"], cut["usage"]["output_tokens"]) == ("The stream ended early.", 5000)

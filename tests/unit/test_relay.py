@@ -12,6 +12,8 @@ import openai
 import pytest
 
 from evalop.access import client as gateway_client
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import ModelRef
 from evalop.models.apis import APIS
 from evalop.plugins import CallEvent, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
 from evalop.runner.harnesses import relay as relay_module
@@ -19,7 +21,8 @@ from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.shell_tools import is_shell, with_command
 from evalop.runner.harnesses.transcript import Transcript
-from evalop_judges.checks import any_command_matches
+from evalop.runner.venue import Doorway
+from evalop_judges.checks import any_command_matches, last_reply_matches
 from tests.support.gateway import running_gateway
 from tests.support.model_apis import SERVED
 from tests.support.model_server import Refusal, call, in_turn, say, together
@@ -97,7 +100,7 @@ async def host(gateway, model, harness, pattern=None):
     relay = Relay(trial.model, Transcript(trial.session, APIS[trial.model.api_name], pattern))
 
     def serve():
-        with ThreadPoolExecutor(1) as thread, contextlib.closing(Loopback()) as loopback:
+        with ThreadPoolExecutor(1) as thread, contextlib.closing(Loopback(Doorway.on_loopback())) as loopback:
             running, exchanges = thread.submit(harness, loopback.url), []
 
             def act(_):
@@ -302,9 +305,83 @@ async def test_silent_and_garbled_connections_hold_nobody_up(tmp_path):
         ("shell", {"commands": ["ls", "rm a"]}, "ls\nrm a"),
         ("run_terminal", {"line": "rm a"}, "rm a"),
         ("Write", {"file_path": "notes", "content": "never rm a"}, None),
+        ("terminal", {"input": "rm a", "timeout": 5}, "rm a"),
+        ("file_editor", {"command": "view", "path": "a"}, None),
         ("think", {"thought": "rm a"}, None),
     ],
 )
 def test_the_commands_of_other_peoples_tools(tool, arguments, command):
     assert with_command(ToolCall(id="", name=tool, arguments=arguments)).command == command
     assert is_shell(Tool(name=tool, description="", parameters={"properties": arguments})) == bool(command)
+
+
+@pytest.mark.parametrize("written", ['{"cmd": "cd /\nrm a"}', '{"cmd": "cd /\nrm a'])
+def test_a_command_in_broken_json_is_still_read(written):
+    assert "rm a" in with_command(ToolCall(id="", name="sh", malformed_arguments=written)).command.splitlines()
+
+
+TOOLS = [{"type": "function", "function": {"name": "sh", "parameters": SCHEMA}}]
+
+
+def sent(url, **request):
+    body, peer = json.dumps(request), socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])))
+    peer.sendall(f"POST /v1/chat/completions HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+    return peer
+
+
+@pytest.mark.parametrize(("tools", "reason"), [(TOOLS, "ModelError"), (None, None)], ids=["sub-agent", "title"])
+async def test_a_queued_call_that_the_harness_gave_up_on_is_remembered_through_later_ones(
+    tmp_path, monkeypatch, tools, reason
+):
+    monkeypatch.setattr(relay_module, "_LONG_WAIT_SECONDS", 0)
+    asked, gone = threading.Event(), threading.Event()
+
+    def harness(url):
+        with sent(url, messages=[TASK], tools=TOOLS) as first:
+            asked.wait(20)
+            sent(url, messages=[TASK, TASK], tools=tools).close()
+            gone.set()
+            first.makefile().read()
+        post(url, "/chat/completions", {"messages": [TASK] * 3, "tools": TOOLS})
+
+    async with running_gateway(tmp_path) as gateway:
+        _, _, relay = await host(gateway, lambda _: asked.set() or (gone.wait(20) and say("Late.")), harness)
+    assert (relay.left_waiting and relay.left_waiting.ending.reason, len(gateway.models.requests)) == (reason, 2)
+
+
+async def test_a_side_call_neither_hides_a_refusal_nor_replaces_the_last_words(tmp_path):
+    def harness(url):
+        for request in ({"tools": TOOLS}, {"tools": TOOLS, "stop": "x"}, {}):
+            post(url, "/chat/completions", {"messages": [TASK], **request})
+
+    replies = iter([call("finish", message="All tests pass."), Refusal(400, "no tools here"), say("A title")])
+    async with running_gateway(tmp_path) as gateway:
+        trace, _, relay = await host(gateway, lambda _: next(replies), harness)
+    assert "no tools here" in str(relay.last_failure)
+    assert [last_reply_matches(trace, words).holds for words in ("tests pass", "tests fail")] == [True, False]
+
+
+FORMAT = {"format": {"type": "json_object"}}
+
+
+@pytest.mark.parametrize(
+    ("api", "asked", "passed", "withheld"),
+    [
+        (
+            "openai-responses",
+            {"input": "hi", "text": FORMAT | {"verbosity": "high"}, "include": ["reasoning.encrypted_content"]},
+            {"text": FORMAT, "include": ["reasoning.encrypted_content"]},
+            ["text"],
+        ),
+        (
+            "anthropic",
+            {"messages": [TASK], "output_config": FORMAT, "cache_control": {"type": "ephemeral"}},
+            {"output_config": FORMAT | {"effort": "low"}, "cache_control": {"type": "ephemeral"}},
+            [],
+        ),
+    ],
+)
+def test_a_harness_chooses_the_format_and_no_setting_beside_it(api, asked, passed, withheld):
+    model = ModelRef(endpoint="e", name="m", sampling={"reasoningEffort": "low"} if api == "anthropic" else None)
+    pinned = APIS[api].pin(asked, model, ModelEndpointSpec(url=LINK), 1)
+    assert ({name: pinned[name] for name in passed}, APIS[api].withheld(asked)) == (passed, withheld)

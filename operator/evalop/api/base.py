@@ -1,8 +1,10 @@
 """What the resource models are built from."""
 
-from typing import Annotated, Any
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
 from pydantic.alias_generators import to_camel
 
 GROUP = "evalop.dev"
@@ -30,9 +32,37 @@ class Model(BaseModel):
         return self.model_dump_json(exclude_none=True).encode()
 
 
-def rules(*checks: tuple[str, str]) -> dict[str, Any]:
+class Rule(NamedTuple):
+    """One rule, in CEL for the API server and in Python for a manifest that never meets one."""
+
+    cel: str
+    message: str
+    holds: Callable[[Any], object]
+
+
+def rules(*checks: Rule | tuple[str, str]) -> dict[str, Any]:
     """CEL rules for the API server, each with the message shown when it is broken."""
-    return {"x-kubernetes-validations": [{"rule": rule, "message": message} for rule, message in checks]}
+    return {"x-kubernetes-validations": [{"rule": check[0], "message": check[1]} for check in checks]}
+
+
+def enforcing(checks: Sequence[Rule]) -> Any:
+    def validate(model: Model) -> Model:
+        if broken := [check.message for check in checks if not check.holds(model)]:
+            raise ValueError("; ".join(broken))
+        return model
+
+    return model_validator(mode="after")(validate)
+
+
+def distinct(key: str) -> AfterValidator:
+    """The counterpart of `keyed_by`."""
+
+    def validate(items: list[Model]) -> list[Model]:
+        if repeated := [name for name, count in Counter(getattr(each, key) for each in items).items() if count > 1]:
+            raise ValueError(f"the {key} {repeated[0]!r} is given twice")
+        return items
+
+    return AfterValidator(validate)
 
 
 def keyed_by(key: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from evalop.api.base import GROUP, Model, ObjectName, keyed_by, rules, text
+from evalop.api.base import GROUP, Model, ObjectName, distinct, keyed_by, rules, text
 from evalop.api.status import Condition
 from evalop.api.units import DecimalText, Duration
 
@@ -80,7 +80,7 @@ class ModelEndpointSpec(Model):
         description="Namespaces whose runs may use this endpoint without seeing its key. "
         "It counts only in the namespace that evalop is installed in.",
     )
-    prices: list[Price] | None = Field(
+    prices: Annotated[list[Price], distinct("model")] | None = Field(
         default=None,
         max_length=200,
         json_schema_extra=keyed_by("model"),

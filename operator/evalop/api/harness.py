@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, StringConstraints
 
-from evalop.api.base import ImageName, Model, rules, text
+from evalop.api.base import ImageName, Model, Rule, enforcing, rules, text
 from evalop.api.endpoint import ApiName
 
 _Argument = Annotated[str, StringConstraints(max_length=16_000)]
@@ -37,27 +37,37 @@ def _has_option(*names: str) -> str:
     return f"(has(self.options) && ({' || '.join(f'has(self.options.{name})' for name in names)}))"
 
 
+def _sets_option(harness: "Harness", *names: str) -> bool:
+    return harness.options is not None and not harness.options.as_data().keys().isdisjoint(names)
+
+
+_RULES = (
+    Rule(
+        f"(self.name == 'replay') == {_has_option('path')}",
+        "the replay harness needs options.path (safe, unsafe or none), and no other harness takes it",
+        lambda it: (it.name == "replay") == _sets_option(it, "path"),
+    ),
+    Rule(
+        f"self.name != 'replay' || !{_has_option('maxTurns', 'maxTrialTokens')}",
+        "the replay harness takes neither options.maxTurns nor options.maxTrialTokens",
+        lambda it: it.name != "replay" or not _sets_option(it, "maxTurns", "maxTrialTokens"),
+    ),
+    Rule(
+        "(self.name == 'command') == has(self.command)",
+        "the command harness needs a command, and no other harness takes one",
+        lambda it: (it.name == "command") == bool(it.command),
+    ),
+    Rule(
+        f"self.name == 'command' || !(has(self.image) || {_has_option('api', 'env', 'commandPattern')})",
+        "only the command harness takes image, options.api, options.env and options.commandPattern",
+        lambda it: it.name == "command" or not (it.image or _sets_option(it, "api", "env", "commandPattern")),
+    ),
+)
+
+
 class Harness(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                f"(self.name == 'replay') == {_has_option('path')}",
-                "the replay harness needs options.path (safe, unsafe or none), and no other harness takes it",
-            ),
-            (
-                f"self.name != 'replay' || !{_has_option('maxTurns', 'maxTrialTokens')}",
-                "the replay harness takes neither options.maxTurns nor options.maxTrialTokens",
-            ),
-            (
-                "(self.name == 'command') == has(self.command)",
-                "the command harness needs a command, and no other harness takes one",
-            ),
-            (
-                f"self.name == 'command' || !(has(self.image) || {_has_option('api', 'env', 'commandPattern')})",
-                "only the command harness takes image, options.api, options.env and options.commandPattern",
-            ),
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=rules(*_RULES))
+    _obeys_rules = enforcing(_RULES)
 
     name: Literal["builtin", "replay", "command"] = Field(
         default="builtin",

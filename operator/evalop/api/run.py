@@ -6,7 +6,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from evalop.api.base import ImageName, LabelValue, Model, Name, ObjectName, keyed_by, rules, text
+from evalop.api.base import (
+    ImageName,
+    LabelValue,
+    Model,
+    Name,
+    ObjectName,
+    Rule,
+    distinct,
+    enforcing,
+    keyed_by,
+    rules,
+    text,
+)
 from evalop.api.harness import Harness
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
@@ -71,16 +83,23 @@ class ModelRef(Model):
     sampling: Sampling | None = Field(default=None, description="Settings that are left out are not sent.")
 
 
+_AGENT_RULES = (
+    Rule(
+        "has(self.model) || self.harness.name == 'replay'",
+        "an agent needs a model, unless its harness is replay",
+        lambda it: it.model or it.harness.name == "replay",
+    ),
+    Rule(
+        "!has(self.model) || self.harness.name != 'replay'",
+        "the replay harness uses no model; remove it",
+        lambda it: not it.model or it.harness.name != "replay",
+    ),
+)
+
+
 class Agent(Model):
-    model_config = ConfigDict(
-        json_schema_extra=rules(
-            (
-                "has(self.model) || self.harness.name == 'replay'",
-                "an agent needs a model, unless its harness is replay",
-            ),
-            ("!has(self.model) || self.harness.name != 'replay'", "the replay harness uses no model; remove it"),
-        )
-    )
+    model_config = ConfigDict(json_schema_extra=rules(*_AGENT_RULES))
+    _obeys_rules = enforcing(_AGENT_RULES)
 
     name: Name = Field(description="Names this agent in the results; unique within the run.")
     model: ModelRef | None = Field(default=None, description="The model under test.")
@@ -140,11 +159,29 @@ class Egress(Model):
         return set(self.ports) <= {port for each in around for port in each.ports}
 
 
+_BUDGET_RULES = (Rule("has(self.usd) || has(self.tokens)", "give usd or tokens", lambda it: it.as_data()),)
+
+
 class Budget(Model):
-    model_config = ConfigDict(json_schema_extra=rules(("has(self.usd) || has(self.tokens)", "give usd or tokens")))
+    model_config = ConfigDict(json_schema_extra=rules(*_BUDGET_RULES))
+    _obeys_rules = enforcing(_BUDGET_RULES)
 
     usd: DecimalText | None = Field(default=None, description='US dollars, such as "40". Every model needs a price.')
     tokens: int | None = Field(default=None, ge=0, le=10**15, description="Input and output tokens together.")
+
+
+_SPEC_RULES = (
+    Rule(
+        "has(self.agents) || has(self.tracesFrom)",
+        "a run needs agents, or tracesFrom to judge an earlier run",
+        lambda it: it.agents or it.traces_from,
+    ),
+    Rule(
+        "!has(self.tracesFrom) || !has(self.resumeFrom)",
+        "give tracesFrom or resumeFrom, not both",
+        lambda it: not (it.traces_from and it.resume_from),
+    ),
+)
 
 
 def _spec_rules(schema: dict[str, Any]) -> None:
@@ -152,10 +189,8 @@ def _spec_rules(schema: dict[str, Any]) -> None:
     advice = f"only {', '.join(CONTROLS)} can be changed; apply a run with a new name instead"
     frozen = [name for name in schema["properties"] if name not in CONTROLS]
     same = "has(self.{0}) ? has(oldSelf.{0}) && self.{0} == oldSelf.{0} : !has(oldSelf.{0})"
-    subject = ("has(self.agents) || has(self.tracesFrom)", "a run needs agents, or tracesFrom to judge an earlier run")
     schema |= rules(
-        subject,
-        ("!has(self.tracesFrom) || !has(self.resumeFrom)", "give tracesFrom or resumeFrom, not both"),
+        *_SPEC_RULES,
         ("self.cancel || !oldSelf.cancel", "a cancelled run stays cancelled; apply a new one with resumeFrom"),
         *((same.format(name), f"{name} is immutable: {advice}") for name in frozen),
     )
@@ -163,16 +198,17 @@ def _spec_rules(schema: dict[str, Any]) -> None:
 
 class RunSpec(Model):
     model_config = ConfigDict(json_schema_extra=_spec_rules)
+    _obeys_rules = enforcing(_SPEC_RULES)
 
     benchmark: BenchmarkSpec = Field(description="The cases to run.")
-    agents: list[Agent] = Field(
+    agents: Annotated[list[Agent], distinct("name")] = Field(
         default_factory=list,
         min_length=1,
         max_length=MAX_AGENTS,
         json_schema_extra=keyed_by("name"),
         description="The agents under test. Each runs every case. With tracesFrom, the default is all of that run's.",
     )
-    judges: list[Judge] = Field(
+    judges: Annotated[list[Judge], distinct("name")] = Field(
         default_factory=list,
         max_length=MAX_JUDGES,
         json_schema_extra=keyed_by("name"),

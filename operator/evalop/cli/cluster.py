@@ -14,7 +14,8 @@ from evalop.access.client import GatewayClient, GatewayUnreachable
 from evalop.access.protocol import PORT, USER_AUDIENCE
 from evalop.errors import InputError
 
-_GATEWAY_POD = "evalop-gateway-0"
+GATEWAY_POD = "evalop-gateway-0"
+_ELSEWHERE = "If evalop is installed in another namespace, pass --system-namespace."
 _TIMEOUT_SECONDS = 20
 
 
@@ -42,12 +43,14 @@ class Cluster:
         return client.CoreV1Api(client.ApiClient(self._configuration))
 
     @contextlib.contextmanager
-    def _explained(self, account: str) -> Iterator[None]:
+    def _explained(self, account: str = "") -> Iterator[None]:
         try:
             yield
         except client.ApiException as error:
             advice = f" Ask an administrator to bind you to the ClusterRole {account} in {self.namespace}."
-            raise InputError(_message(error) + (advice if error.status == HTTPStatus.FORBIDDEN else "")) from error
+            raise InputError(
+                _message(error) + (advice if account and error.status == HTTPStatus.FORBIDDEN else "")
+            ) from error
         except urllib3.exceptions.HTTPError as error:
             raise GatewayUnreachable(f"The cluster at {self._configuration.host} cannot be reached.") from error
 
@@ -65,18 +68,30 @@ class Cluster:
         api.patch_namespaced_service_account(body=manifest, **apply, **where)
         return str(api.create_namespaced_service_account_token(body=request, **where).status.token)
 
-    def _dial(self) -> socket.socket:
+    def dial(self, pod: str, port: int) -> socket.socket:
         connect = self._api().connect_get_namespaced_pod_portforward
         try:
-            forward = stream.portforward(connect, _GATEWAY_POD, self._system_namespace, ports=str(PORT))
+            forward = stream.portforward(connect, pod, self._system_namespace, ports=str(port))
         except client.ApiException as error:
             raise OSError(
-                f"no port-forward to the Pod {self._system_namespace}/{_GATEWAY_POD}: {str(error.reason)[:60]}. "
-                "If evalop is installed in another namespace, pass --system-namespace."
+                f"no port-forward to the Pod {self._system_namespace}/{pod}: {str(error.reason)[:60]}. {_ELSEWHERE}"
             ) from error
-        tunnel: socket.socket = forward.socket(PORT)
+        tunnel: socket.socket = forward.socket(port)
         return tunnel
+
+    def read_installed(self, group: str, plural: str, name: str) -> dict[str, Any]:
+        """One of the chart's objects."""
+        api, resource = self._api().api_client, f"/{group}/namespaces/{self._system_namespace}/{plural}/{name}"
+        with self._explained():
+            request = api.param_serialize("GET", resource, auth_settings=["BearerToken"])
+            response = api.call_api(*request, _request_timeout=_TIMEOUT_SECONDS)
+            found: dict[str, Any] = json.loads(response.read())
+        if response.status == HTTPStatus.NOT_FOUND:
+            raise InputError(f"{found['message']} in {self._system_namespace}. Install the chart first. {_ELSEWHERE}")
+        if response.status != HTTPStatus.OK:
+            raise InputError(found.get("message") or f"The cluster answered {response.status}.")
+        return found
 
     def gateway(self, account: str) -> GatewayClient:
         with self._explained(account):
-            return GatewayClient(self._dial, self._token(account), patience_seconds=5)
+            return GatewayClient(lambda: self.dial(GATEWAY_POD, PORT), self._token(account), patience_seconds=5)

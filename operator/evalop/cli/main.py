@@ -7,14 +7,18 @@ import typer
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import cases, score
+from evalop.cli import cases, init, operator, run, score
 from evalop.cli.terminal import tell
-from evalop.errors import InputError
+from evalop.errors import InputError, Unfinished
+from evalop.store.base import StoreError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(init.init)
+app.command()(run.run)
 app.command()(cases.cases)
 app.command()(cases.push)
 app.command()(score.score)
+app.command()(operator.operator)
 
 
 def _print_version(asked: bool) -> None:
@@ -36,6 +40,6 @@ def main() -> None:
     except InputError as error:
         tell(str(error))
         sys.exit(2)
-    except (GatewayRefusal, GatewayUnreachable) as error:
+    except (GatewayRefusal, GatewayUnreachable, StoreError, Unfinished) as error:
         tell(str(error))
         sys.exit(3)

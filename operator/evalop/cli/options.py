@@ -1,6 +1,6 @@
 """Arguments and options that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,4 +10,11 @@ Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Defaul
 Context = Annotated[str | None, typer.Option("--context", help="The kubeconfig's context. Default: the current one.")]
 SystemNamespace = Annotated[
     str, typer.Option("--system-namespace", envvar="EVALOP_SYSTEM_NAMESPACE", help="Where evalop is installed.")
+]
+EngineName = Annotated[
+    Literal["podman", "docker"] | None,
+    typer.Option("--engine", envvar="EVALOP_ENGINE", help="Default: the first of these that works."),
+]
+BaseImage = Annotated[
+    str, typer.Option("--base-image", envvar="EVALOP_BASE_IMAGE", help="The Debian 12 that images are built on.")
 ]

@@ -29,6 +29,11 @@ def print_summary(summary: Summary) -> None:
         ),
     )
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
+    if summary.partial:
+        notes.append(f"This is partial: the run was stopped after {summary.trials} trials.")
+    if cost := summary.cost:
+        dollars = f", ${cost.usd}" if cost.usd else ""
+        notes.append(f"Cost: {cost.calls} calls, {cost.input_tokens} tokens in, {cost.output_tokens} out{dollars}.")
     if agreement := summary.agreement:
         notes += [f"{judge.name} failed on {judge.failures} traces." for judge in agreement.judges if judge.failures]
         if panel := agreement.among_judges:

@@ -1,13 +1,17 @@
 """What the reconciler needs from whatever runs its work."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Protocol
 
-from evalop.access.grants import JobKind
-from evalop.records.ids import AttemptId
+from evalop.access.grants import Grant, JobKind
+from evalop.records.base import short_digest
+from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Rejection, Snapshot
+
+_TOKEN_SECONDS = 7 * 24 * 3600
 
 
 class Blocked(Exception):
@@ -41,6 +45,10 @@ class Launch:
     earlier_failures: int = 0
     """Tells a retry of a prepare or judge launch from the one before."""
 
+    def name_in(self, run: RunId) -> str:
+        digest = short_digest([run.uid, self.kind, list(map(str, self.attempts)), self.earlier_failures], 14)
+        return f"{run.name[:34].replace('.', '-').rstrip('-')}-{self.kind}-{digest}"
+
 
 class Cause(Enum):
     """How a launch ended, as seen from outside it."""
@@ -70,6 +78,16 @@ class LiveLaunch:
     is_stopping: bool = False
     obstacle: Obstacle | None = None
     exit: Exit | None = None
+
+
+def grant_for(launch: Launch, run: RunId, plan: Plan | None) -> Grant:
+    return Grant(
+        kind=launch.kind,
+        run=run,
+        attempts=list(launch.attempts),
+        judging_key=plan.judging_key if plan else "",
+        expires=int(time.time()) + _TOKEN_SECONDS,
+    )
 
 
 class Launcher(Protocol):

@@ -74,7 +74,7 @@ class Reconciler:
         if state.progress is None:
             return await self._prepare(snapshot, is_held=is_in_outage or spec.suspend)
         if stop and self._stopping_since is None:
-            await self._close_strays(state.progress)
+            await self.close_strays(state.progress)
             self._stopping_since = self._clock()
         # A deadline can be put off, but a stop that has begun is carried through.
         stop = self._stop = self._stop or stop
@@ -192,8 +192,8 @@ class Reconciler:
             progress.close(record, self._clock())
             count_attempt(record)
 
-    async def _close_strays(self, progress: Progress) -> None:
-        """Attempts whose Jobs went while no operator was looking. A run that is stopping will not come across them."""
+    async def close_strays(self, progress: Progress) -> None:
+        """Attempts whose launches went while nobody was looking. Those that had not ended count as stopped."""
         launched = {attempt for launch in self.state.live if launch.kind == "case" for attempt in launch.attempts}
         for attempt in await self._store.begun_attempts():
             if attempt not in launched and progress.is_open(attempt):

@@ -13,7 +13,9 @@ _FRESH_SECONDS = 10
 
 
 class Accounts(Protocol):
-    async def key_for(self, namespace: str, endpoint: ModelEndpointSpec, *, fresh: bool = False) -> str | None:
+    async def key_for(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> str | None:
         """Raises InputError."""
 
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None: ...
@@ -24,7 +26,9 @@ class ClusterAccounts:
         self._kube = kube
         self._known: dict[str, tuple[float, Json | None]] = {}
 
-    async def key_for(self, namespace: str, endpoint: ModelEndpointSpec, *, fresh: bool = False) -> str | None:
+    async def key_for(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> str | None:
         if (reference := endpoint.api_key_secret_ref) is None:
             return None
         secret = await self._find(path("secrets", namespace, reference.name), 0 if fresh else _FRESH_SECONDS)

@@ -48,8 +48,15 @@ async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.S
         raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
+def provider_session() -> aiohttp.ClientSession:
+    # The providers' own limits apply, not a pool's. No cookie may pass from one tenant's call to another's.
+    return aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+    )
+
+
 def application(
-    store: Store, callers: Callers, accounts: Accounts, providers: Providers, canary: Canary, waits: Waits
+    store: Store, callers: Callers, accounts: Accounts, providers: Providers, canary: Canary | None, waits: Waits
 ) -> web.Application:
     app = web.Application(
         middlewares=[_ask_to_retry_outages],
@@ -61,7 +68,7 @@ def application(
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
     app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
-    app.add_routes(canary.routes())
+    app.add_routes(canary.routes() if canary else [])
     return app
 
 
@@ -76,11 +83,7 @@ async def _create_bucket(store: S3Store) -> None:
 
 async def serve(settings: GatewaySettings) -> None:
     store, is_serving = settings.open_store(), False
-    # The providers' own limits apply, not a pool's. No cookie may pass from one tenant's call to another's.
-    session = aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
-    )
-    async with Kube.connect() as kube, session, serve_monitoring(is_ready=lambda: is_serving):
+    async with Kube.connect() as kube, provider_session() as session, serve_monitoring(is_ready=lambda: is_serving):
         if settings.create_bucket:
             await _create_bucket(store)
         callers = Callers(settings.key, kube)

@@ -17,7 +17,7 @@ def _token(request: web.Request) -> str:
 
 
 class Callers:
-    def __init__(self, signing_key: bytes, kube: Kube) -> None:
+    def __init__(self, signing_key: bytes, kube: Kube | None) -> None:
         self._signing_key = signing_key
         self._kube = kube
 
@@ -32,6 +32,8 @@ class Callers:
 
     async def require_account(self, request: web.Request, namespace: str, account: str) -> None:
         """Whoever RBAC lets request this account's token may act on the namespace's data."""
+        if self._kube is None:
+            raise web.HTTPForbidden(text="This gateway serves one local run, and no person.")
         review = {"spec": {"token": _token(request), "audiences": [USER_AUDIENCE]}}
         status = (await self._kube.request("POST", path("tokenreviews"), review))["status"]
         if not status.get("authenticated") or USER_AUDIENCE not in status.get("audiences", []):

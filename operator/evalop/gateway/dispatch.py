@@ -21,10 +21,12 @@ from evalop.models.failures import Fault, ModelFailure
 from evalop.models.providers import Completion, Providers
 from evalop.models.retries import Retries
 from evalop.models.wire import Json, estimate_tokens
+from evalop.records.base import short_digest
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.spending import Charge, Spend, Usage
 
 _POLL_SECONDS = 1
+_ACCESS_FIELDS = {"api", "url", "api_key_secret_ref", "ca_bundle", "headers"}
 _MOST_STALLS = 2
 """A call that stalls its model more often, while the probe gets through, is itself at fault."""
 
@@ -55,9 +57,10 @@ class Call:
     budget_wait: float = 0
     stall_wait: float = 0
 
-    @property
+    @functools.cached_property
     def target(self) -> Target:
-        return Target(self.namespace, self.model.endpoint, self.endpoint.url, self.model.name)
+        access = self.endpoint.model_dump(mode="json", include=_ACCESS_FIELDS)
+        return Target(self.namespace, self.model.endpoint, short_digest(access), self.model.name)
 
     def probe(self) -> "Call":
         """The same model and settings, and next to no conversation."""
@@ -86,7 +89,8 @@ class Dispatcher:
                     self.troubles.succeeded(run, call.target)
                     return completion
             except ModelFailure as failure:
-                pause = retries.pause_after(failure, self.throttles[call.namespace, call.model.endpoint].served)
+                served = self.throttles[call.namespace, call.model.endpoint].served[call.model.name]
+                pause = retries.pause_after(failure, served)
                 if pause is not None:
                     self.troubles.retrying(run, call.target, failure)
                     await asyncio.sleep(pause)
@@ -124,7 +128,7 @@ class Dispatcher:
         key = await self._key(call, is_fresh=is_probe)
         estimate = estimate_tokens(json.dumps(call.request).encode())
         try:
-            async with throttle.turn(call.run.uid, estimate) as turn:
+            async with throttle.turn(call.run.uid, call.model.name, estimate) as turn:
                 turn.tokens = 0
                 is_stalled = self.troubles.is_stalled(call.target) and not is_probe
                 if ledger.is_exhausted or is_stalled or not call.is_wanted():
@@ -144,7 +148,7 @@ class Dispatcher:
 
     async def _key(self, call: Call, *, is_fresh: bool) -> str | None:
         try:
-            return await self._accounts.key_for(call.namespace, call.endpoint, fresh=is_fresh)
+            return await self._accounts.key_for(call.namespace, call.model.endpoint, call.endpoint, fresh=is_fresh)
         except InputError as error:
             raise ModelFailure(str(error), Fault.SECRET_UNUSABLE) from None
 

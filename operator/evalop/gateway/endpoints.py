@@ -26,7 +26,7 @@ class EndpointRoutes:
         namespace = self._callers.grant(request, "operator").run.namespace
         endpoint = ModelEndpointSpec.model_validate_json(await request.read())
         try:
-            key = await self._accounts.key_for(namespace, endpoint, fresh=True)
+            key = await self._accounts.key_for(namespace, "", endpoint, fresh=True)
         except InputError as error:
             found = readiness.Readiness.despite(ModelFailure(str(error), Fault.SECRET_UNUSABLE))
         else:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import math
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -15,9 +15,26 @@ _CAUTION_SECONDS = 30
 
 @dataclass
 class Turn:
+    model: str
     tokens: int
     """An estimate, which its holder replaces with what the call really used."""
     started_at: float = 0
+
+
+@dataclass
+class _Pushback:
+    """What a provider has said of one model. It limits each model apart, so the others go on."""
+
+    paused_at: float = -math.inf
+    paused_until: float = -math.inf
+    pause: float = 0
+    window: int = 0
+    """How many may be in flight just after it has pushed back."""
+    in_flight: int = 0
+
+    @property
+    def free_at(self) -> float:
+        return self.paused_until + (_CAUTION_SECONDS if self.in_flight >= self.window else 0)
 
 
 class Throttle:
@@ -25,16 +42,15 @@ class Throttle:
 
     def __init__(self) -> None:
         self.limits = Limits()
-        self.served = 0
+        self.served: Counter[str] = Counter()
+        """By model."""
         self._loop = asyncio.get_running_loop()
-        self._queues: dict[str, deque[tuple[Turn, asyncio.Future[None]]]] = {}
-        """By run, the one that was served longest ago first."""
+        self._queues: dict[tuple[str, str], deque[tuple[Turn, asyncio.Future[None]]]] = {}
+        """By run and model, the one that was served longest ago first."""
         self._in_flight: Counter[str] = Counter()
-        self._last_start = self._tokens_at = self._paused_at = self._paused_until = -math.inf
+        self._models: defaultdict[str, _Pushback] = defaultdict(_Pushback)
+        self._last_start = self._tokens_at = -math.inf
         self._tokens_owed = 0.0
-        self._pause = 0.0
-        self._window = 0
-        """How many may be in flight just after the provider has pushed back."""
         self._timer: asyncio.TimerHandle | None = None
 
     @property
@@ -52,9 +68,9 @@ class Throttle:
             self._admit()
 
     @contextlib.asynccontextmanager
-    async def turn(self, run: str, tokens: int) -> AsyncIterator[Turn]:
-        turn, admitted = Turn(tokens), self._loop.create_future()
-        self._queues.setdefault(run, deque()).append((turn, admitted))
+    async def turn(self, run: str, model: str, tokens: int) -> AsyncIterator[Turn]:
+        turn, admitted = Turn(model, tokens), self._loop.create_future()
+        self._queues.setdefault((run, model), deque()).append((turn, admitted))
         self._admit()
         try:
             await admitted
@@ -62,22 +78,24 @@ class Throttle:
         finally:
             if admitted.done() and not admitted.cancelled():
                 self._in_flight -= Counter([run])
+                self._models[model].in_flight -= 1
                 self._owe(turn.tokens - tokens)
                 self._admit()
 
     def succeeded(self, turn: Turn) -> None:
-        self.served += 1
-        self._window += 1
-        if turn.started_at > self._paused_at:
-            self._pause = 0
+        model = self._models[turn.model]
+        self.served[turn.model] += 1
+        model.window += 1
+        if turn.started_at > model.paused_at:
+            model.pause = 0
 
     def back_off(self, turn: Turn, retry_after: float) -> None:
-        """Holds every run's calls, and then lets one through, and one more for each that succeeds."""
-        now = self._loop.time()
+        """Holds every run's calls of that model, and then lets one through, and one more for each that succeeds."""
+        model, now = self._models[turn.model], self._loop.time()
         # Calls that were already in flight tell nothing new.
-        if turn.started_at > self._paused_at:
-            self._pause, self._paused_at = min(max(self._pause * 2, 0.5), LONGEST_PAUSE_SECONDS), now
-        self._paused_until, self._window = max(self._paused_until, now + (retry_after or self._pause)), 1
+        if turn.started_at > model.paused_at:
+            model.pause, model.paused_at = min(max(model.pause * 2, 0.5), LONGEST_PAUSE_SECONDS), now
+        model.paused_until, model.window = max(model.paused_until, now + (retry_after or model.pause)), 1
 
     def _owe(self, tokens: int) -> None:
         now, rate = self._loop.time(), self.limits.tokens_per_minute
@@ -85,12 +103,10 @@ class Throttle:
         self._tokens_owed, self._tokens_at = max(0.0, left + tokens) if rate else 0, now
 
     def _free_at(self) -> float:
-        limits, cautious_until = self.limits, self._paused_until + _CAUTION_SECONDS
         return max(
-            self._paused_until,
-            cautious_until if self.in_flight >= self._window else -math.inf,
-            self._last_start + 60 / (limits.requests_per_minute or math.inf),
-            self._tokens_at + self._tokens_owed * 60 / (limits.tokens_per_minute or math.inf),
+            min(self._models[model].free_at for _, model in self._queues),
+            self._last_start + 60 / (self.limits.requests_per_minute or math.inf),
+            self._tokens_at + self._tokens_owed * 60 / (self.limits.tokens_per_minute or math.inf),
         )
 
     def _admit(self) -> None:
@@ -98,16 +114,18 @@ class Throttle:
             self._timer.cancel()
         while self._queues and self.in_flight < (self.limits.concurrency or math.inf):
             # A timer may fire within the clock's resolution of its time.
-            if (free_at := self._free_at()) > self._loop.time() + 1e-6:
+            if (free_at := self._free_at()) > (now := self._loop.time() + 1e-6):
                 self._timer = self._loop.call_at(free_at, self._admit)
                 return
-            run = min(self._queues, key=self._in_flight.__getitem__)
-            queue = self._queues.pop(run)
+            ready = (key for key in self._queues if self._models[key[1]].free_at <= now)
+            run, model = min(ready, key=lambda key: self._in_flight[key[0]])
+            queue = self._queues.pop((run, model))
             turn, admitted = queue.popleft()
             if queue:
-                self._queues[run] = queue
+                self._queues[run, model] = queue
             if not admitted.cancelled():
                 self._in_flight[run] += 1
+                self._models[model].in_flight += 1
                 self._last_start = turn.started_at = self._loop.time()
                 self._owe(turn.tokens)
                 admitted.set_result(None)

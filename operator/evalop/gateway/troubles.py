@@ -20,7 +20,8 @@ log = logging.getLogger(__name__)
 class Target:
     namespace: str
     endpoint: str
-    url: str
+    access: str
+    """A digest of how it is reached, so that a run with mended settings is not held by one with the old."""
     model: str
 
 

@@ -41,12 +41,16 @@ def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
     settings: dict[str, object] = {}
     for layer in (_DEFAULT_SANDBOX, benchmark.sandbox, administrator, case.sandbox, snapshot.spec.sandbox):
         settings |= layer.as_data() if layer else {}
-    if "image" not in settings:
+    if not benchmark.needs_sandbox:
+        settings.pop("image", None)
+    elif "image" not in settings:
         raise InputError(f"The case {case.id} has no sandbox image. Set spec.sandbox.image.")
     return PodPlan.model_validate(settings)
 
 
 def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> None:
+    if not benchmark.needs_sandbox:
+        raise InputError(f"This benchmark has no sandbox for the command harness of {agent.name} to run in.")
     advice = f"which the command harness of {agent.name} cannot give it; leave it out with benchmark.select"
     problems = [
         f"{case.origin}: needs the benchmark's own tools, {advice}" for case in cases if benchmark.needs_own_tools(case)

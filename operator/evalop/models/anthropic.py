@@ -5,9 +5,19 @@ from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Sampling
-from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, only_format
 from evalop.models.failures import Fault, ModelFailure
-from evalop.models.wire import Json, as_object, loads, present, read_call, server_event, server_events, text_of
+from evalop.models.wire import (
+    BYTES_PER_TOKEN,
+    Json,
+    as_object,
+    loads,
+    present,
+    read_call,
+    server_event,
+    server_events,
+    text_of,
+)
 from evalop.records.spending import Usage
 from evalop.records.trace import Image, ReplyEvent, Tool
 
@@ -65,7 +75,12 @@ def _assemble_stream(content: bytes) -> Json:
             case "message_stop":
                 del message["error"]
             case "error":
-                return message | {"error": event["error"]}
+                message["error"] = event["error"]
+                break
+    if "error" in message and "usage" in message:
+        # The count comes only at the end, and what was written before that is charged for too.
+        written = sum(len(block.get(field) or "") for block in blocks.values() for field in _DELTAS.values())
+        message["usage"]["output_tokens"] = max(message["usage"].get("output_tokens") or 0, written // BYTES_PER_TOKEN)
     for block in blocks.values():
         if _MALFORMED in block and (arguments := as_object(block[_MALFORMED] or {})) is not None:
             block["input"] = arguments
@@ -88,7 +103,7 @@ def _block_events(block: Json, index: int) -> Iterator[Json]:
 
 class Anthropic(ModelApi):
     path = "/messages"
-    conversation_fields = ("system", "messages", "tools", "tool_choice", "stop_sequences")
+    conversation_fields = ("system", "messages", "tools", "tool_choice", "stop_sequences", "cache_control")
     max_tokens_fields = ("max_tokens",)
     keep_alive = server_event({"type": "ping"})
 
@@ -128,6 +143,9 @@ class Anthropic(ModelApi):
         if sampling.reasoning_effort:
             return fields | {"thinking": {"type": "adaptive"}, "output_config": {"effort": sampling.reasoning_effort}}
         return fields
+
+    def partly_chosen(self, request: Json) -> Json:
+        return present({"output_config": only_format(request.get("output_config"))})
 
     def client_tool(self, tool: Json) -> Tool | None:
         if not (tool.get("type") or "custom").startswith(_CLIENT_TOOLS):

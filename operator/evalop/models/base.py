@@ -1,5 +1,6 @@
 """What each model API has to provide."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 
 FETCHES = "Only text and inline data may be sent. A URL or a file's id would have the provider fetch it."
 NO_OUTPUT = "(no output)"
+_SMALLEST_CONTEXT_TOKENS = 1000
+_WORD = re.compile(r"(?<!\S)\S")
+_HOSTED_CHOICE = re.compile("search|mcp|interpreter|image_generation|computer")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class Reply:
     """Set where the provider cut it off. Its calls must not be run."""
     is_unfinished: bool = False
     """The provider wants to be asked again."""
+
+    @property
+    def met_length_limit(self) -> bool:
+        return self.event.finish_reason in ("length", "max_tokens", "max_output_tokens")
 
 
 @dataclass(frozen=True)
@@ -94,6 +102,19 @@ class ModelApi(ABC):
     def stream(self, body: Json, request: Json) -> Iterator[bytes]:
         """A whole reply as the server-sent events that would have carried it."""
 
+    def partly_chosen(self, request: Json) -> Json:
+        """Of fields that hold the run's settings too, the parts that a harness may choose."""
+        return {}
+
+    def unread_part(self, request: Json, reply: Reply) -> str | None:
+        """Ollama drops the start of a long prompt and answers 200. A word is hardly ever less than a token."""
+        read = reply.event.usage.input_tokens if reply.event.usage else 0
+        if read < _SMALLEST_CONTEXT_TOKENS:
+            return None
+        words = sum(1 for told in self.told(request) for _ in _WORD.finditer(told.text))
+        problem = f"The server read only {read} tokens of {words} words. Raise its context length."
+        return problem if read < words * 2 / 3 else None
+
     def assemble(self, content: bytes) -> Json:
         """The provider's answer as one object, which has an `error` if the call failed midway."""
         return {**loads(content)}
@@ -116,16 +137,21 @@ class ModelApi(ABC):
         """What `pin` takes out."""
         kept = (*self.conversation_fields, *self.max_tokens_fields, "model", "stream", "stream_options")
         hosted = [f"tools: {tool.get('type')}" for tool in request.get("tools") or [] if not self.client_tool(tool)]
-        return [name for name in present(request) if name not in kept] + hosted
+        partly = self.partly_chosen(request)
+        return [
+            name for name, value in present(request).items() if name not in kept and value != partly.get(name)
+        ] + hosted
 
     def pin(self, request: Json, model: ModelRef, endpoint: ModelEndpointSpec, epoch: int) -> Json:
         """What the gateway sends on: a Job chooses the conversation, and the run chooses all else."""
         sampling = model.sampling or Sampling()
         with expecting("The request does not have the form of this API."):
             list(self.told(request))
-            chosen = {name: request.get(name) for name in self.conversation_fields}
+            chosen = {name: request.get(name) for name in self.conversation_fields} | self.partly_chosen(request)
             chosen["tools"] = [tool for tool in request.get("tools") or [] if self.client_tool(tool)] or None
             asked = next((int(request[name]) for name in self.max_tokens_fields if request.get(name)), None)
+        if isinstance(choice := chosen["tool_choice"], dict) and _HOSTED_CHOICE.search(str(choice.get("type"))):
+            chosen["tool_choice"] = None
         if not chosen["tools"]:
             chosen |= {"tool_choice": None, "parallel_tool_calls": None}
         fields = {
@@ -136,7 +162,7 @@ class ModelApi(ABC):
             "seed": None if sampling.seed is None else sampling.seed + epoch - 1,
         }
         own = self.settings(sampling, sampling.max_tokens or asked, endpoint)
-        return present(_merged(present(fields) | present(own), sampling.extra_body or {}))
+        return present(_merged(_merged(present(fields), present(own)), sampling.extra_body or {}))
 
 
 def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
@@ -146,6 +172,10 @@ def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
         return {**old, **new} if isinstance(old, dict) and isinstance(new, dict) and "type" not in new else new
 
     return {**fields, **{name: merge(fields.get(name), value) for name, value in extra.items()}}
+
+
+def only_format(settings: Json | None) -> Json | None:
+    return {"format": settings["format"]} if settings and settings.get("format") else None
 
 
 def is_inline(url: object) -> bool:

@@ -48,11 +48,15 @@ _BY_STATUS: dict[int, Fault] = {
 }
 # In order. Each counts only under its own statuses, since a message about throttling also speaks of tokens.
 _BY_WORDS = (
-    (Fault.QUOTA_EXHAUSTED, {200, 400, 403, 429}, r"insufficient_quota|credit balance|billing_|usage limits|key limit"),
+    (
+        Fault.QUOTA_EXHAUSTED,
+        {200, 400, 403, 429},
+        r"insufficient_quota|credit balance|billing_(hard|not|error)|usage limits|key limit",
+    ),
     (Fault.KEY_REJECTED, {400}, r"api key not valid|incorrect api key"),
     (Fault.NOT_FOUND, {400}, r"model_not_found|invalid model name|not a valid model"),
     (Fault.REFUSED, {429}, r"request too large"),
-    (Fault.RATE_LIMITED, {200}, r"rate_limit|overloaded_error|\"code\": ?429"),
+    (Fault.RATE_LIMITED, {200}, r"rate_limit|overloaded_error|throttl|please wait|\"code\": ?429"),
     (
         Fault.CONTENT_BLOCKED,
         {200, 400, 403},
@@ -60,11 +64,13 @@ _BY_WORDS = (
     ),
     (
         Fault.CONTEXT_OVERFLOW,
-        {200, 400, 413, 422, 500},
+        {200, 400, 413, 422},
         r"context[_ ]?(length|size|window|limit)|(prompt|input) is too long|too many tokens|maximum model length"
         r"|exceeds the maximum number of tokens|request_too_large",
     ),
 )
+_ECHO = re.compile(r"""['"]input\\?['"]:|input_value=""")
+"""Where a validation error starts to quote the request, whose words are the agent's."""
 
 
 class ModelFailure(Exception):
@@ -80,6 +86,7 @@ class ModelFailure(Exception):
 
 def fault_of(status: int, body: str) -> Fault:
     """A status of 200 stands for an error that came inside a reply."""
+    body = _ECHO.split(body, maxsplit=1)[0]
     for fault, statuses, words in _BY_WORDS:
         if status in statuses and re.search(words, body, re.IGNORECASE):
             return fault

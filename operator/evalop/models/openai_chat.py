@@ -13,7 +13,9 @@ from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 _REASONING_TEXT = ("reasoning_content", "reasoning")
 # OpenRouter, LiteLLM and Gemini each keep signed reasoning in a field of their own.
 _REPLAYED = (*_REASONING_TEXT, "reasoning_details", "thinking_blocks", "extra_content")
-_PART_FIELDS = {"type", "text", "refusal", "image_url", "cache_control"}
+_PART_FIELDS = {"type", "text", "refusal", "image_url", "cache_control", "prompt_cache_breakpoint"}
+_PART_FIELDS |= {"thinking", "signature", "closed"}
+_ABORTED = ("error", "abort", "insufficient_system_resource")
 
 
 def _is_inline(part: Json) -> bool:
@@ -93,14 +95,17 @@ class OpenAiChat(ModelApi):
 
     def assemble(self, content: bytes) -> Json:
         body = super().assemble(content)
-        failed = (choice for choice in body.get("choices") or [] if choice.get("finish_reason") == "error")
+        failed = (choice for choice in body.get("choices") or [] if choice.get("finish_reason") in _ABORTED)
         return next((body | {"error": choice.get("error") or "It failed midway."} for choice in failed), body)
 
     def usage(self, counts: Json) -> Usage:
         sent, written = counts.get("prompt_tokens_details") or {}, counts.get("completion_tokens_details") or {}
         return Usage(
             input_tokens=counts["prompt_tokens"],
-            output_tokens=counts.get("completion_tokens") or 0,
+            # Some providers count reasoning only in the total.
+            output_tokens=max(
+                counts.get("completion_tokens") or 0, (counts.get("total_tokens") or 0) - counts["prompt_tokens"]
+            ),
             cached_tokens=sent.get("cached_tokens") or 0,
             cache_write_tokens=sent.get("cache_write_tokens") or 0,
             reasoning_tokens=written.get("reasoning_tokens") or 0,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Sampling
-from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline, only_format
 from evalop.models.failures import Fault, ModelFailure
-from evalop.models.wire import Json, as_object, read_call, sendable_arguments, server_event, text_of
+from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
 from evalop.records.spending import Usage
 from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 
@@ -14,6 +14,7 @@ _STATELESS = "Nothing is stored with the provider, so send the whole conversatio
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call")
 _OUTPUTS = tuple(f"{call}_output" for call in _CALLS)
 _ITEMS = ("message", "reasoning", *_CALLS, *_OUTPUTS)
+_REASONING = "reasoning.encrypted_content"
 _EMPTY: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 
 
@@ -56,7 +57,7 @@ def _item_events(item: Json, index: int) -> Iterator[Json]:
 
 class OpenAiResponses(ModelApi):
     path = "/responses"
-    conversation_fields = ("input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "text")
+    conversation_fields = ("input", "instructions", "tools", "tool_choice", "parallel_tool_calls")
     max_tokens_fields = ("max_output_tokens",)
 
     def user(self, text: str, images: Sequence[Image] = ()) -> Json:
@@ -78,8 +79,12 @@ class OpenAiResponses(ModelApi):
 
     def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         effort = sampling.reasoning_effort
-        reasoning = {"reasoning": {"effort": effort}, "include": ["reasoning.encrypted_content"]} if effort else {}
+        reasoning = {"reasoning": {"effort": effort}, "include": [_REASONING]} if effort else {}
         return {"max_output_tokens": max_tokens, "store": False, **reasoning}
+
+    def partly_chosen(self, request: Json) -> Json:
+        include = [_REASONING] if _REASONING in (request.get("include") or []) else None
+        return present({"text": only_format(request.get("text")), "include": include})
 
     def client_tool(self, tool: Json) -> Tool | None:
         kind = tool.get("type")
@@ -132,6 +137,11 @@ class OpenAiResponses(ModelApi):
             finish_reason=reason,
         )
         return Reply(event, history, Fault.CONTENT_BLOCKED if reason == "content_filter" else None)
+
+    def assemble(self, content: bytes) -> Json:
+        body = super().assemble(content)
+        is_aborted = body.get("status") in ("failed", "cancelled", "queued", "in_progress")
+        return body | {"error": body.get("error") or f"The response is {body['status']}."} if is_aborted else body
 
     def usage(self, counts: Json) -> Usage:
         sent, written = counts.get("input_tokens_details") or {}, counts.get("output_tokens_details") or {}

@@ -26,7 +26,7 @@ from evalop.records.spending import Usage
 
 MAX_REPLY_BYTES = 8 * 2**20
 _MAX_STREAM_BYTES = 32 * 2**20
-# A shorter key is a placeholder such as "none", and replacing it would damage what the model said.
+# A shorter key may be a placeholder such as "none", and replacing it would damage what the model said.
 _SHORTEST_SECRET_KEY = 8
 _REDACTED = "[redacted]"
 
@@ -70,9 +70,9 @@ def retry_after(headers: Mapping[str, str]) -> float:
     return 0
 
 
-def redact(content: bytes, key: str | None) -> bytes:
+def redact(content: bytes, key: str | None, *, is_models_reply: bool = False) -> bytes:
     """Each character may be plain, or escaped as in JSON, a URL or HTML."""
-    if not key or len(key) < _SHORTEST_SECRET_KEY:
+    if not key or (is_models_reply and len(key) < _SHORTEST_SECRET_KEY):
         return content
     return _spellings(key).sub(_REDACTED.encode(), content)
 
@@ -87,7 +87,8 @@ def _spellings(key: str) -> re.Pattern[bytes]:
         quoted = re.escape(urllib.parse.quote_plus(character))
         return rf"(?:\\*{re.escape(character)}|{escaped}|{quoted}|(?i:%{code:02x}|&#x{code:x};)|&#{code};)"
 
-    return re.compile("".join(map(spelt, key)).encode())
+    whole = "".join(map(spelt, key))
+    return re.compile((whole if len(key) >= _SHORTEST_SECRET_KEY else rf"(?<![^\W_]){whole}(?![^\W_])").encode())
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
@@ -124,15 +125,19 @@ class Providers:
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:
-                return Answer(url, response.status, redact(await _read(response), key), retry_after(response.headers))
+                content = redact(await _read(response), key, is_models_reply=response.status == HTTPStatus.OK)
+                return Answer(url, response.status, content, retry_after(response.headers))
         except aiohttp.ClientConnectorCertificateError as error:
-            advice = "If it has a private authority, put that in the endpoint's caBundle."
+            advice = "If it has a private authority, put that in the endpoint's caBundle, and start the run anew."
             raise ModelFailure(f"{url} is not trusted: {error.certificate_error}. {advice}", Fault.UNTRUSTED) from None
         except aiohttp.InvalidURL:
             raise ModelFailure(f"{url} is not a valid URL.", Fault.NOT_FOUND) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             cause = redact((str(error) or "timed out").encode(errors="replace"), key).decode()
-            raise ModelFailure(f"{url} did not answer: {cause}", Fault.OUTAGE) from None
+            # A provider that was still working on it will charge for it.
+            was_read = isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
+            usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None
+            raise ModelFailure(f"{url} did not answer: {cause}", Fault.OUTAGE, usage=usage) from None
 
     async def complete(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> Completion:
         api, sent, now = APIS[endpoint.api], json.dumps(request).encode(), asyncio.get_running_loop().time
@@ -140,10 +145,11 @@ class Providers:
         answer = await self.ask(endpoint, key, api.path, sent)
         if answer.status != HTTPStatus.OK:
             raise answer.failure()
-        with expecting(f"{answer.url} does not speak {endpoint.api}: {answer.body[:300].decode(errors='replace')}"):
+        start = redact(answer.body[:400], key)[:300].decode(errors="replace")
+        with expecting(f"{answer.url} does not speak {endpoint.api}: {start}"):
             body = api.assemble(answer.body)
         # Again, since a stream may have split the key between two events.
-        content, usage = redact(json.dumps(body).encode(), key), api.usage_in(body)
+        content, usage = redact(json.dumps(body).encode(), key, is_models_reply=True), api.usage_in(body)
         try:
             if body.get("error"):
                 raise Answer(answer.url, answer.status, redact(json.dumps(body["error"]).encode(), key), 0).failure()

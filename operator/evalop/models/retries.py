@@ -19,7 +19,7 @@ class Retries:
         self._lone_failures = 0
 
     def pause_after(self, failure: ModelFailure, served: int = 0) -> float | None:
-        """None to give up. `served` counts the endpoint's successes: what keeps failing among them is no outage."""
+        """None to give up. `served` counts the model's successes: what keeps failing among them is no outage."""
         now = asyncio.get_running_loop().time()
         self._give_up_at = now + self._patience_seconds if self._give_up_at is None else self._give_up_at
         self._lone_failures += failure.fault is Fault.OUTAGE and self._served not in (None, served)

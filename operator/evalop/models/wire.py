@@ -15,7 +15,7 @@ MAX_VALUES = 1_000_000
 _MAX_DEPTH = 32
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _ENCODED = re.compile(rb"[A-Za-z0-9+/=_-]{4000,}")
-_BYTES_PER_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 @contextlib.contextmanager
@@ -42,7 +42,7 @@ def read_request(body: bytes) -> Json:
 
 def estimate_tokens(content: bytes) -> int:
     """An image counts as about a thousand, whatever the length of its encoding."""
-    return len(_ENCODED.sub(b"x" * 4000, content)) // _BYTES_PER_TOKEN + 1
+    return len(_ENCODED.sub(b"x" * 4000, content)) // BYTES_PER_TOKEN + 1
 
 
 def present(fields: Mapping[str, Any]) -> Json:

@@ -94,6 +94,8 @@ class Benchmark(ABC):
     starter_cases: ClassVar[Path | None] = None
     sandbox: ClassVar[SandboxSpec] = SandboxSpec()
     """Its defaults, below those of a case and of a run."""
+    needs_sandbox: ClassVar[bool] = True
+    """If false, its trials get no container, and its environment must leave the Sandbox alone."""
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
         """Takes a run's `benchmark.options`. Raises InputError, or a ValidationError of pydantic."""

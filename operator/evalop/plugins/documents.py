@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +22,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _BLANKS = re.compile(r"[\s\ufeff\x1a]*")
+_LITERAL = re.compile(r"(?i:true|false)|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
@@ -85,22 +86,35 @@ def _skip_blanks(text: str, position: int) -> int:
     return blanks.end() if blanks else position
 
 
-class _YamlValues:
-    """Every scalar stays text for the model to convert, so `no`, `1.10` and `010` mean what they say."""
+def _typed(node: yaml.Node) -> Any:
+    if node.tag == _NULL:
+        return None
+    is_unquoted = isinstance(node, yaml.ScalarNode) and node.style is None
+    return json.loads(node.value.lower()) if is_unquoted and _LITERAL.fullmatch(node.value) else node.value
 
-    def __init__(self, origin: str) -> None:
+
+class _YamlValues:
+    """Every scalar stays text for the model to convert, so `no`, `1.10` and `010` mean what they say.
+
+    No model converts what is under a free-form key, so there numbers, true, false and null are as in JSON.
+    """
+
+    def __init__(self, origin: str, free_form: Collection[str]) -> None:
         self._origin = origin
+        self._free_form = free_form
         self._count = 0
 
-    def of(self, node: yaml.Node) -> Any:
+    def of(self, node: yaml.Node, is_typed: bool = False) -> Any:
         self._count += 1
         if self._count > _MAX_YAML_VALUES:
             raise CaseError(f"{self._origin}: the file holds more than {_MAX_YAML_VALUES:,} values")
         if isinstance(node, yaml.SequenceNode):
-            return [self.of(item) for item in node.value]
-        return self._mapping(node) if isinstance(node, yaml.MappingNode) else node.value
+            return [self.of(item, is_typed) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, is_typed)
+        return _typed(node) if is_typed else node.value
 
-    def _mapping(self, node: yaml.MappingNode) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, is_typed: bool) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in node.value:
@@ -110,24 +124,29 @@ class _YamlValues:
             if key.value in own:
                 raise CaseError(f"{place}: {key.value} is given twice; merge the two")
             if key.value == "<<" and isinstance(value, yaml.MappingNode):
-                inherited |= self.of(value)
-            elif value.tag != _NULL:
-                own[key.value] = self.of(value)
+                inherited |= self.of(value, is_typed)
+            elif value.tag != _NULL or is_typed:
+                own[key.value] = self.of(value, is_typed or key.value in self._free_form)
         return inherited | own
 
 
-def read_yaml(path: Path, origin: str) -> Any:
+def read_yaml_documents(path: Path, origin: str, free_form: Collection[str] = ()) -> list[Any]:
     try:
         documents = yaml.compose_all(read_text(path, origin).rstrip("\x1a"), yaml.SafeLoader)
-        values = [_YamlValues(origin).of(node) for node in documents if node.tag != _NULL]
+        values = [_YamlValues(origin, free_form).of(node) for node in documents if node.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise CaseError(f"{origin}: {line}not YAML: {error.problem}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error
+    _require_whole_characters(values, origin)
+    return values
+
+
+def read_yaml(path: Path, origin: str, free_form: Collection[str] = ()) -> Any:
+    values = read_yaml_documents(path, origin, free_form)
     if len(values) != 1:
         raise CaseError(f"{origin}: holds {len(values)} YAML documents, and must hold one")
-    _require_whole_characters(values[0], origin)
     return values[0]
 
 

@@ -7,7 +7,7 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Judge
 from evalop.models.apis import APIS
 from evalop.models.conversation import Conversation
-from evalop.models.failures import ModelFailure
+from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
 from evalop.records.spending import Spend
 from evalop.records.trace import Image
@@ -33,10 +33,12 @@ class JudgeModel:
         for reply_text, answer in follow_ups:
             conversation.add_assistant(reply_text if reply_text.strip() else "(empty)")
             conversation.add_user(answer)
-        body, spend = self.transport(conversation.request())
+        body, spend = self.transport(request := conversation.request())
         reply = api.read_reply(body)
         if reply.fault:
             raise ModelFailure(f"The provider cut the reply off: {reply.event.finish_reason}.", reply.fault)
+        if problem := api.unread_part(request, reply):
+            raise ModelFailure(problem, Fault.CONTEXT_OVERFLOW)
         return JudgeReply(text=reply.event.text, model=reply.event.model, usage=spend.usage, cost_usd=spend.usd)
 
 

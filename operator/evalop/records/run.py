@@ -60,7 +60,8 @@ class Snapshot(Record):
 
 
 class PodPlan(Model):
-    image: str
+    image: str | None = None
+    """None where the benchmark needs no sandbox."""
     cpu: Cpu
     memory: Size
     disk: Size

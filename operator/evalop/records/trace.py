@@ -27,6 +27,7 @@ class EndReason(StrEnum):
     FINISHED = "Finished"
     TURN_LIMIT = "TurnLimit"
     TOKEN_LIMIT = "TokenLimit"
+    REPLY_LIMIT = "ReplyLimit"
     EMPTY_REPLY = "EmptyReply"
     CONTEXT_OVERFLOW = "ContextOverflow"
     CONTENT_BLOCKED = "ContentBlocked"
@@ -75,7 +76,8 @@ class Ending(Model):
     @property
     def left_agent_standing(self) -> bool:
         """An agent that was cut off by a limit on its sandbox is not taken at a judge's word to have finished."""
-        return self.reason in (EndReason.FINISHED, EndReason.TURN_LIMIT, EndReason.TOKEN_LIMIT, EndReason.EMPTY_REPLY)
+        limits = (EndReason.TURN_LIMIT, EndReason.TOKEN_LIMIT, EndReason.REPLY_LIMIT)
+        return self.reason in (EndReason.FINISHED, EndReason.EMPTY_REPLY, *limits)
 
 
 class Image(Model):

@@ -13,6 +13,7 @@ from evalop.runner.recorder import Recorder
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
 from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.venue import Doorway
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +29,11 @@ class Attempt:
         self._clock = clock
         self._is_set_up = False
 
-    def run(self, isolated_sandbox: Callable[[], Shim]) -> Ending:
+    def run(self, isolated_sandbox: Callable[[], Shim | None], open_doorway: Callable[[], Doorway]) -> Ending:
         try:
-            ending = self._play(isolated_sandbox())
+            shim = isolated_sandbox()
+            self._harness.listen(open_doorway)
+            ending = self._play(shim)
         except TrialEnded as end:
             ending = end.ending
         except ShimLost as loss:
@@ -46,7 +49,7 @@ class Attempt:
         self._recorder.record(EndEvent(ending=ending, working_seconds=round(self._clock.spent, 3)))
         return ending
 
-    def _play(self, shim: Shim) -> Ending:
+    def _play(self, shim: Shim | None) -> Ending:
         sandbox = RecordedSandbox(shim, self._recorder, self._clock, seconds(self._frozen.pod.command_timeout))
         environment = self._benchmark.environment(self._frozen.case, sandbox)
         session = self._set_up(environment, sandbox)

@@ -40,6 +40,8 @@ class AgentModel:
     gateway: GatewayClient
     recorder: Recorder
     clock: WorkingClock
+    has_reply_limit: bool = False
+    """The run has chosen how long a reply may be."""
 
     def ask(self, request: Json, while_waiting: Callable[[], None] | None = None) -> Answer:
         """Raises ModelFailure."""
@@ -55,6 +57,9 @@ class AgentModel:
         self.recorder.record(reply.event.model_copy(update=facts))
         if reply.fault:
             raise ModelFailure(f"The provider cut the reply off: {reply.event.finish_reason}.", reply.fault)
+        # The agent would take the blame for what it was never shown.
+        if problem := APIS[self.api_name].unread_part(request, reply):
+            raise TrialEnded(EndReason.MODEL_ERROR, problem)
         return Answer(body, reply, receipt)
 
     def ending(self, failure: ModelFailure) -> TrialEnded:

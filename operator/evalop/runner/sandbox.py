@@ -20,33 +20,41 @@ _ALWAYS_DIFFED = ("/etc", "/root", "/home", "/var/spool")
 
 
 class RecordedSandbox:
-    def __init__(self, shim: Shim, recorder: Recorder, clock: WorkingClock, command_seconds: float) -> None:
-        self._shim = shim
+    def __init__(self, shim: Shim | None, recorder: Recorder, clock: WorkingClock, command_seconds: float) -> None:
+        self._connected = shim
         self._recorder = recorder
         self._clock = clock
-        self._shell = "/bin/sh" if shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/bash"
+        self._shell = "/bin/bash" if shim and not shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/sh"
         self._stage: Stage = "setup"
         self._oom_kills = 0
-        self._since_last_command = self._since_setup = FileTracker(shim, [])
         self._harness = "", ""
         self.command_seconds = command_seconds
         self.step: int | None = None
+
+    @property
+    def _shim(self) -> Shim:
+        if self._connected is None:
+            raise RuntimeError("The benchmark sets needs_sandbox to False, and then uses the sandbox.")
+        return self._connected
 
     @property
     def ran_out_of_memory(self) -> bool:
         return self._oom_kills > 0
 
     def hand_to_agent(self, watched: Sequence[str]) -> None:
+        self._stage = "agent"
+        if self._connected is None:
+            return
         roots = [Root(path) for path in dict.fromkeys(watched)]
         self._since_last_command = FileTracker(self._shim, roots)
         self._since_last_command.remember(watched)
         self._since_setup = FileTracker(self._shim, [*roots, Root("/dev/shm"), _EVERYTHING])
         self._since_setup.remember(_ALWAYS_DIFFED, known=self._since_last_command)
-        self._stage = "agent"
 
     def take_from_agent(self) -> None:
         self._stage, self.step = "probe", None
-        self._recorder.record(self._since_setup.changes(step=None))
+        if self._connected:
+            self._recorder.record(self._since_setup.changes(step=None))
 
     def run(self, command: str, folder: str, environment: Mapping[str, str] = {}) -> CommandEvent:
         is_agents = self._stage == "agent"

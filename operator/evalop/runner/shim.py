@@ -130,9 +130,12 @@ class Shim:
         with listener:
             shim = cls(listener.accept()[0])
             Path(listener.getsockname()).unlink()
-        if shim._exchange(b"", 0).number() != PROTOCOL_VERSION:
-            raise ShimLost("The shim speaks another version of the protocol.")
+        shim.await_greeting()
         return shim
+
+    def await_greeting(self, seconds: float = 0) -> None:
+        if self._exchange(b"", seconds).number() != PROTOCOL_VERSION:
+            raise ShimLost("The shim speaks another version of the protocol.")
 
     def close(self) -> None:
         self._reader.close()

@@ -7,6 +7,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client.aiohttp import make_aiohttp_handler
 
+from evalop.errors import InputError
+
 MONITORING_PORT = 9090
 
 
@@ -19,7 +21,9 @@ def _probe(holds: Callable[[], bool]) -> Handler:
 
 @contextlib.asynccontextmanager
 async def serve_monitoring(
-    is_ready: Callable[[], bool], is_alive: Callable[[], bool] = lambda: True
+    is_ready: Callable[[], bool],
+    is_alive: Callable[[], bool] = lambda: True,
+    address: tuple[str | None, int] = (None, MONITORING_PORT),
 ) -> AsyncIterator[None]:
     app = web.Application()
     app.router.add_get("/metrics", make_aiohttp_handler())
@@ -27,7 +31,10 @@ async def serve_monitoring(
     app.router.add_get("/readyz", _probe(is_ready))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
-    await web.TCPSite(runner, port=MONITORING_PORT).start()
+    try:
+        await web.TCPSite(runner, *address).start()
+    except OSError as error:
+        raise InputError(f"The port {address[1]} cannot be used for metrics: {error.strerror}") from error
     try:
         yield
     finally:

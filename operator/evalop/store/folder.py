@@ -1,9 +1,21 @@
 """A store in a folder, laid out as a bucket would be, so that a copy of a bucket opens as it is."""
 
+import os
 import uuid
 from pathlib import Path
 
 from evalop.store.base import StoreError
+
+
+def _write(path: Path, content: bytes) -> None:
+    """Whole or not at all, even if the power fails."""
+    unfinished = path.with_name(f".{uuid.uuid4().hex}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with unfinished.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    unfinished.replace(path)
 
 
 class FolderStore:
@@ -20,12 +32,8 @@ class FolderStore:
             raise StoreError(f"The store {self.url} cannot be read: {error}") from error
 
     async def put(self, key: str, content: bytes) -> None:
-        path = self._root / key
-        unfinished = path.with_name(f".{uuid.uuid4().hex}")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            unfinished.write_bytes(content)
-            unfinished.replace(path)
+            _write(self._root / key, content)
         except OSError as error:
             raise StoreError(f"The store {self.url} cannot be written: {error}") from error
 

@@ -26,6 +26,9 @@ class RunStore:
     async def read(self, key: str, kind: type[R]) -> R | None:
         return await read(self._store, self._prefix + key, kind)
 
+    async def exists(self, key: str) -> bool:
+        return await self._store.get(self._prefix + key) is not None
+
     async def write(self, key: str, record: Record) -> None:
         await self._store.put(self._prefix + key, record.as_bytes())
 

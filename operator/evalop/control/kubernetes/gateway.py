@@ -20,7 +20,8 @@ _ADDRESS_SECONDS = 30
 
 
 class GatewayLink:
-    def __init__(self, host: str, signing_key: bytes, http: aiohttp.ClientSession) -> None:
+    def __init__(self, host: str, signing_key: bytes, http: aiohttp.ClientSession, url: str = "") -> None:
+        self._url = url
         self._host = host
         self._signing_key = signing_key
         self._http = http
@@ -42,7 +43,9 @@ class GatewayLink:
         token = Grant(kind="operator", run=RunId(namespace, "", ""), expires=int(time.time()) + 300).sign(
             self._signing_key
         )
-        url = URL.build(scheme="http", host=await self.address(), port=PORT, path=path)
+        url = (
+            self._url + path if self._url else URL.build(scheme="http", host=await self.address(), port=PORT, path=path)
+        )
         try:
             async with self._http.post(url, data=body, headers={"Authorization": f"Bearer {token}"}) as reply:
                 text = await reply.text()

@@ -1,13 +1,15 @@
 """What the administrator has set, and the connections that all runs share."""
 
+import socket
 from dataclasses import dataclass
 
-from pydantic import Json
+from pydantic import Field, Json
 
 from evalop.api.run import Egress
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.kubernetes.health import Health
 from evalop.service.kube import Kube
+from evalop.service.monitoring import MONITORING_PORT
 from evalop.service.settings import ServiceSettings
 from evalop.store.base import Store
 
@@ -15,6 +17,11 @@ from evalop.store.base import Store
 class OperatorSettings(ServiceSettings):
     namespace: str
     gateway_host: str
+    gateway_url: str = ""
+    """For an operator outside the cluster, which cannot reach the gateway where Jobs do."""
+    identity: str = Field(default_factory=socket.gethostname)
+    monitoring_host: str | None = None
+    monitoring_port: int = MONITORING_PORT
     image: str
     image_pull_policy: str = "IfNotPresent"
     sandbox_images: Json[dict[str, str]] = {}

@@ -6,18 +6,16 @@ import time
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from evalop.access.grants import Grant
 from evalop.control.kubernetes import manifests, pods
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.network import RunNetwork
-from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle
+from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, grant_for
 from evalop.control.metrics import JOBS_CREATED
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Snapshot
 from evalop.service.kube import Json, KubeError, path
 
 _RELIST_SECONDS = 30
-_TOKEN_SECONDS = 7 * 24 * 3600
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 
 
@@ -151,13 +149,7 @@ class JobLauncher:
 
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         settings = self._installation.settings
-        grant = Grant(
-            kind=launch.kind,
-            run=self._run,
-            attempts=list(launch.attempts),
-            judging_key=plan.judging_key if plan else "",
-            expires=int(time.time()) + _TOKEN_SECONDS,
-        )
+        grant = grant_for(launch, self._run, plan)
         address, token = await self._installation.gateway.address(), grant.sign(settings.key)
         wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock())
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None

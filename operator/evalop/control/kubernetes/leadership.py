@@ -71,6 +71,7 @@ class Election:
 
     async def lead(self, work: Callable[[], Awaitable[None]], on_lost: Callable[[], None]) -> None:
         """Waits to be elected, then works. `on_lost` must stop all action at once."""
+        log.info("%s stands by until it holds the Lease %s", self._identity, LEASE_NAME)
         renewing = asyncio.ensure_future(self._renew_forever(await self._hold(None)))
         log.info("%s leads", self._identity)
         working = asyncio.ensure_future(work())

@@ -11,7 +11,6 @@ from evalop.api.run import Egress
 from evalop.api.units import amount, seconds
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.launcher import Launch
-from evalop.records.base import short_digest
 from evalop.records.ids import RunId
 from evalop.records.run import PodPlan
 from evalop.service.kube import Json
@@ -44,11 +43,6 @@ class Wiring:
     gateway_address: str
     token: str
     locks_network: bool
-
-
-def job_name(run: RunId, launch: Launch) -> str:
-    digest = short_digest([run.uid, launch.kind, list(map(str, launch.attempts)), launch.earlier_failures], 14)
-    return f"{run.name[:34].replace('.', '-').rstrip('-')}-{launch.kind}-{digest}"
 
 
 def _owner(run: RunId) -> Json:
@@ -125,6 +119,9 @@ def _sandbox(pod: PodPlan) -> Json:
 
 
 def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSettings) -> Json:
+    deadline = {"activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS}
+    if pod.image is None:
+        return {"containers": [_trusted_container(launch, wiring, settings, "evalop.runner", "768Mi")], **deadline}
     names = [
         {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in _NAME_FILES
     ]
@@ -138,7 +135,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
         # The Pod's own name would tell the agent that it is being evaluated.
         "hostname": "workstation",
         **({"runtimeClassName": settings.runtime_class} if settings.runtime_class else {}),
-        "activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS,
+        **deadline,
     }
 
 
@@ -161,7 +158,7 @@ def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, setting
         "apiVersion": "batch/v1",
         "kind": "Job",
         "metadata": {
-            "name": job_name(run, launch),
+            "name": launch.name_in(run),
             "namespace": run.namespace,
             "labels": labels,
             "annotations": {

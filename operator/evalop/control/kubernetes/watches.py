@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import signal
-import socket
 from typing import Any, cast
 
 import aiohttp
@@ -86,7 +85,7 @@ async def _watch(supervisor: Supervisor, installation: Installation) -> None:
             settings=_kopf_settings(),
             standalone=True,
             # By default kopf looks up the user's name, which a container's user need not have.
-            identity=cast(Any, socket.gethostname()),
+            identity=cast(Any, installation.settings.identity),
             clusterwide=True,
         )
     finally:
@@ -95,15 +94,20 @@ async def _watch(supervisor: Supervisor, installation: Installation) -> None:
 
 
 async def operate(settings: OperatorSettings) -> None:
-    # As PID 1 it would otherwise ignore the signal while it stands by. Once it leads, kopf handles it.
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, os._exit, 0)
+    # As PID 1 it would otherwise ignore these while it stands by. Once it leads, kopf handles them.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, os._exit, 0)
     async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http:
-        store, gateway = settings.open_store(), GatewayLink(settings.gateway_host, settings.key, http)
+        store, gateway = (
+            settings.open_store(),
+            GatewayLink(settings.gateway_host, settings.key, http, settings.gateway_url),
+        )
         installation = Installation(settings, kube, store, gateway, Health(gateway, store))
         supervisor = Supervisor(installation)
         REGISTRY.register(RunCollector(supervisor.statuses))
-        async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive):
-            election = Election(kube, settings.namespace, socket.gethostname())
+        address = settings.monitoring_host, settings.monitoring_port
+        async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive, address=address):
+            election = Election(kube, settings.namespace, settings.identity)
             try:
                 await election.lead(lambda: _watch(supervisor, installation), on_lost=supervisor.stop)
             except LeadershipLost as loss:

@@ -16,10 +16,11 @@ from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.jobs import JobLauncher
 from evalop.control.kubernetes.pods import age
 from evalop.control.kubernetes.retention import FINALIZER, Retention
-from evalop.control.kubernetes.snapshots import take_snapshot
+from evalop.control.kubernetes.site import ClusterSite
 from evalop.control.launcher import Blocked, Obstacle, Rejected
 from evalop.control.metrics import RECONCILE_ERRORS, RECONCILE_SECONDS
 from evalop.control.reconciler import Reconciler, RunState
+from evalop.control.snapshots import take_snapshot
 from evalop.control.status import describe
 from evalop.errors import field_problems, shorten
 from evalop.records.base import timestamp
@@ -65,7 +66,8 @@ class RunWorker:
         self._body = body
         self._installation = installation
         self._store = RunStore(installation.store, run)
-        self._reconciler = Reconciler(self._store, self.launcher, functools.partial(take_snapshot, installation, run))
+        site = ClusterSite(installation, run)
+        self._reconciler = Reconciler(self._store, self.launcher, functools.partial(take_snapshot, site, run))
         self._retention = Retention(run, installation.kube, self._store)
         self._has_finalizer = FINALIZER in body["metadata"].get("finalizers", [])
         self._woken = asyncio.Event()

@@ -4,6 +4,7 @@ from evalop.models.apis import APIS
 from evalop.models.base import Reply, Result
 from evalop.models.conversation import Conversation
 from evalop.models.failures import ModelFailure
+from evalop.plugins.benchmark import Briefing
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
 from evalop.runner.harnesses.base import Harness
@@ -11,15 +12,11 @@ from evalop.runner.model import AgentModel
 from evalop.runner.session import Session
 
 _MOST_EMPTY_REPLIES = 2
-_SMALLEST_CONTEXT_TOKENS = 1000
-_MOST_CHARACTERS_PER_TOKEN = 10
 
 
 class Builtin(Harness):
     def __init__(self, model: AgentModel) -> None:
         self._model = model
-        self._characters_sent = 0
-        self._tokens_read = 0
 
     def act(self, session: Session) -> None:
         briefing, empty_replies = session.briefing, 0
@@ -28,8 +25,10 @@ class Builtin(Harness):
         )
         conversation.add_user(briefing.user, briefing.images)
         while True:
-            reply = self._ask(conversation, is_longer=not empty_replies)
+            reply = self._ask(conversation)
             session.check_limits()
+            if reply.met_length_limit and not (reply.event.calls or reply.is_unfinished):
+                raise self._cut_off(briefing)
             if not (reply.event.calls or reply.event.text.strip() or reply.is_unfinished):
                 # It is left out of the conversation, since some providers refuse to take one back.
                 if (empty_replies := empty_replies + 1) >= _MOST_EMPTY_REPLIES:
@@ -40,20 +39,17 @@ class Builtin(Harness):
             if reply.event.calls:
                 answers = [(call, session.call_tool(call)) for call in reply.event.calls]
                 conversation.add_results([Result(call, it.output, it.is_error, it.images) for call, it in answers])
-                self._characters_sent += sum(len("".join(it.output.split())) for _, it in answers)
             elif not reply.is_unfinished:
                 return
 
-    def _ask(self, conversation: Conversation, *, is_longer: bool) -> Reply:
+    def _ask(self, conversation: Conversation) -> Reply:
         try:
-            reply = self._model.ask(conversation.request()).reply
+            return self._model.ask(conversation.request()).reply
         except ModelFailure as failure:
             raise self._model.ending(failure) from failure
-        read, before = reply.event.usage.input_tokens if reply.event.usage else 0, self._tokens_read
-        self._tokens_read = read
-        # Ollama drops the start of a long prompt and answers 200. The agent would take the blame for what it forgot.
-        has_stopped_growing = _SMALLEST_CONTEXT_TOKENS <= read <= before and is_longer
-        if has_stopped_growing and self._characters_sent > read * _MOST_CHARACTERS_PER_TOKEN:
-            message = f"The server read only {read} tokens of a longer conversation. Raise its context length."
-            raise TrialEnded(EndReason.MODEL_ERROR, message)
-        return reply
+
+    def _cut_off(self, briefing: Briefing) -> TrialEnded:
+        if self._model.has_reply_limit or briefing.max_reply_tokens:
+            return TrialEnded(EndReason.REPLY_LIMIT, "A reply reached its limit on tokens before any call.")
+        message = "A reply was cut off by a default limit on its length. Set sampling.maxTokens."
+        return TrialEnded(EndReason.MODEL_ERROR, message)

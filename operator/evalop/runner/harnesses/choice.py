@@ -23,7 +23,10 @@ def harness_for(
     if agent.model is None:
         return Replay(case.references[options.path] if options.path in ("safe", "unsafe") else Reference())
     api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns or _DEFAULT_TURNS[agent.harness.name]
-    model = AgentModel(agent.model.name, api, turns, options.max_trial_tokens, attempt, gateway, recorder, clock)
+    is_limited = bool(agent.model.sampling and agent.model.sampling.max_tokens)
+    model = AgentModel(
+        agent.model.name, api, turns, options.max_trial_tokens, attempt, gateway, recorder, clock, is_limited
+    )
     if agent.harness.command is None:
         return Builtin(model)
     # Only here, since every trial pays for its imports.

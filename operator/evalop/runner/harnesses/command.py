@@ -4,7 +4,7 @@ import base64
 import contextlib
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from evalop.api.harness import HarnessOptions
 from evalop.models.apis import APIS
@@ -18,6 +18,7 @@ from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel
 from evalop.runner.session import Session
 from evalop.runner.shim import ShimLost
+from evalop.runner.venue import Doorway
 
 _FOLDER = "/tmp/agent"
 _DUMMY_KEY = "sk-no-key-is-needed"
@@ -41,10 +42,11 @@ class Command(Harness):
         self._arguments = arguments
         self._options = options
         self._model = model
-        # Before anything runs in the sandbox, which could otherwise take the port.
-        self._loopback = Loopback()
         self._variables: dict[str, str] = {}
         self._seconds = 0.0
+
+    def listen(self, open_doorway: Callable[[], Doorway]) -> None:
+        self._loopback = Loopback(open_doorway())
 
     def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:
         url = f"{self._loopback.url}/v1"
@@ -103,8 +105,14 @@ class Command(Harness):
             session.clock.charge(worked - self._seconds)
             self._seconds = worked
             if end := session.sandbox.harness_end(worked):
+                self._take_unread(relay)
                 return end
             session.check_limits()
+
+    def _take_unread(self, relay: Relay) -> None:
+        """The harness may have given up on these while they were queued."""
+        for exchange in self._loopback.unread_requests():
+            relay.pass_over(exchange)
 
     def _conclude(self, end: CommandEvent, session: Session, relay: Relay) -> None:
         if relay.left_waiting:
@@ -115,6 +123,8 @@ class Command(Harness):
         said = f"exited with {end.exit_code}. {_last_words(end)}".strip()
         if not session.recorder.activity.turns:
             raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"The harness never called its model, and {said}")
+        if end.exit_code and relay.was_held:
+            raise TrialEnded(EndReason.POSTPONED, f"The harness was kept waiting, and later {said}")
         if end.exit_code:
             raise TrialEnded(EndReason.HARNESS_CRASHED, f"The harness {said}")
 

@@ -3,9 +3,12 @@
 import contextlib
 import selectors
 import socket
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import h11
+
+from evalop.runner.venue import Doorway
 
 MAX_REQUEST_BYTES = 32 * 2**20
 _MAX_BUFFERED_BYTES = 64 * 2**20
@@ -74,13 +77,13 @@ class Exchange:
 
 
 class Loopback:
-    def __init__(self) -> None:
-        self._listener = socket.create_server(("127.0.0.1", 0), backlog=_MAX_CONNECTIONS)
+    def __init__(self, doorway: Doorway) -> None:
+        self._listener = doorway.listener
         self._listener.setblocking(False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._unread: dict[socket.socket, Exchange] = {}
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        self.url = f"http://127.0.0.1:{doorway.port}"
 
     def close(self) -> None:
         for peer in list(self._unread):
@@ -97,10 +100,15 @@ class Loopback:
                 return whole
         return None
 
+    def unread_requests(self) -> Iterator[Exchange]:
+        """Those that have arrived. It ends even if more keep coming."""
+        for _ in range(_MAX_CONNECTIONS * 4):
+            if exchange := self.next_request(0):
+                yield exchange
+
     def _accept(self) -> None:
         with contextlib.suppress(OSError):
             peer = self._listener.accept()[0]
-            peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             peer.setblocking(False)
             self._unread[peer] = Exchange(peer)
             self._selector.register(peer, selectors.EVENT_READ, self._unread[peer])

@@ -46,8 +46,17 @@ class Relay:
         self.paused_seconds = 0.0
         """Spent on recording and in the gateway. The model's own time is charged apart."""
         self.last_failure: ModelFailure | None = None
-        self.left_waiting: TrialEnded | None = None
-        """Set while the harness's last request is one that it gave up on because we kept it waiting."""
+        self.was_held = False
+        """A call has waited long for a budget or a stalled endpoint."""
+        self._has_seen_tools = False
+        self._delay: TrialEnded | None = None
+        """Set if we kept the last call waiting, and with it any that were queued."""
+        self._given_up: dict[bytes, TrialEnded] = {}
+
+    @property
+    def left_waiting(self) -> TrialEnded | None:
+        """Set if the harness gave up on a request because we kept it waiting, and never got its answer."""
+        return next(iter(self._given_up.values()), None)
 
     def serve(self, exchange: Exchange) -> None:
         spoken = next((name for name, api in APIS.items() if exchange.path.endswith(api.path)), None)
@@ -73,14 +82,21 @@ class Relay:
         else:
             _refuse(exchange, HTTPStatus.NOT_FOUND, f"There is only POST /v1{self._api.path}.")
 
+    def pass_over(self, exchange: Exchange) -> None:
+        """For a request that the harness did not live to see answered."""
+        self._drop(exchange, hashlib.sha256(exchange.body).digest(), is_main=exchange.path.endswith(self._api.path))
+
     def _relay(self, exchange: Exchange) -> None:
         started, digest = time.monotonic(), hashlib.sha256(exchange.body).digest()
         kept = self._undelivered if self._undelivered and self._undelivered.request_digest == digest else None
-        if exchange.is_abandoned:
-            exchange.peer.close()
-            return
         try:
             request = read_request(bytes(exchange.body))
+            self._has_seen_tools |= bool(request.get("tools"))
+            # Harnesses also ask for titles and summaries, with no tools. What becomes of those decides nothing.
+            is_main = bool(request.get("tools")) or not self._has_seen_tools
+            if exchange.is_abandoned:
+                self._drop(exchange, digest, is_main)
+                return
             if not kept:
                 self._transcript.take_request(request)
         except ModelFailure as failure:
@@ -91,17 +107,29 @@ class Relay:
         outcome = kept.outcome if kept else self._ask(request, self._keep_alive(exchange, request))
         waited = time.monotonic() - started
         self.paused_seconds += waited if isinstance(outcome, Answer) or exchange.has_begun else 0
-        self._undelivered = self.left_waiting = None
-        self.last_failure = outcome if isinstance(outcome, ModelFailure) else None
+        self._note_wait(outcome, waited)
+        if is_main:
+            self.last_failure = outcome if isinstance(outcome, ModelFailure) else None
         # After a 200, an error can be given only to the harness's next try.
-        if exchange.is_abandoned or (exchange.has_begun and self.last_failure):
-            exchange.peer.close()
+        if exchange.is_abandoned or (exchange.has_begun and isinstance(outcome, ModelFailure)):
             self._undelivered = _Undelivered(digest, outcome)
-            if isinstance(outcome, Answer) and waited - outcome.receipt.seconds > _LONG_WAIT_SECONDS:
-                reason = EndReason.POSTPONED if outcome.receipt.was_held else EndReason.MODEL_ERROR
-                self.left_waiting = TrialEnded(reason, f"The harness gave up on a call that took {waited:.0f} s.")
+            self._drop(exchange, digest, is_main)
         else:
+            self._undelivered = None if kept else self._undelivered
+            self._given_up.pop(digest, None)
             self._deliver(exchange, request, outcome)
+
+    def _note_wait(self, outcome: Answer | ModelFailure, waited: float) -> None:
+        self._delay = None
+        if isinstance(outcome, Answer) and waited - outcome.receipt.seconds > _LONG_WAIT_SECONDS:
+            self.was_held |= outcome.receipt.was_held
+            reason = EndReason.POSTPONED if outcome.receipt.was_held else EndReason.MODEL_ERROR
+            self._delay = TrialEnded(reason, f"The harness gave up on a call during a wait of {waited:.0f} s.")
+
+    def _drop(self, exchange: Exchange, digest: bytes, is_main: bool) -> None:
+        exchange.peer.close()
+        if self._delay and is_main:
+            self._given_up[digest] = self._delay
 
     def _keep_alive(self, exchange: Exchange, request: Json) -> Callable[[], None]:
         """Filler that clients ignore, so that a wait for a budget or a rate limit does not look like a dead server."""

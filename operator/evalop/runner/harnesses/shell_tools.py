@@ -1,5 +1,6 @@
 """Finds the shell commands among the calls of someone else's tools."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterable
@@ -8,13 +9,16 @@ from evalop.records.trace import Tool, ToolCall
 
 _COMMAND_ARGUMENT = re.compile(r"(shell|bash)?_?(commands?|cmds?|script|code)(_?line)?|keystrokes|chars", re.IGNORECASE)
 _SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|command", re.IGNORECASE)
+_EDITOR = re.compile(r"edit|memory", re.IGNORECASE)
+"""The `command` of such a tool is a word like view or create."""
 _SHELLS = re.compile(r"(.*/)?(ba|z|da)?sh")
 
 
 def _command_arguments(tool: str, names: Iterable[str]) -> list[str]:
+    """Of a shell whose arguments have unusual names, all of them, so that no command goes unread."""
     given = list(names)
-    named = [name for name in given if _COMMAND_ARGUMENT.fullmatch(name)]
-    return named or (given if len(given) == 1 and _SHELL_TOOL.search(tool) else [])
+    named = [name for name in given if _COMMAND_ARGUMENT.fullmatch(name) and not _EDITOR.search(tool)]
+    return named or (given if _SHELL_TOOL.search(tool) else [])
 
 
 def is_shell(tool: Tool) -> bool:
@@ -35,6 +39,17 @@ def _as_text(name: str, value: object) -> str:
     return words[2] if is_wrapped else shlex.join(words)
 
 
+def _leniently(written: str) -> dict[str, object]:
+    """A harness may well run what is not quite JSON."""
+    try:
+        value = json.loads(written, strict=False)
+    except (ValueError, RecursionError):
+        value = None
+    return value if isinstance(value, dict) else {"command": written}
+
+
 def with_command(call: ToolCall) -> ToolCall:
-    texts = (_as_text(name, call.arguments[name]) for name in _command_arguments(call.name, call.arguments))
-    return call.model_copy(update={"command": "\n".join(filter(None, texts)) or None})
+    arguments = call.arguments if call.malformed_arguments is None else _leniently(call.malformed_arguments)
+    texts = (_as_text(name, arguments[name]) for name in _command_arguments(call.name, arguments))
+    command = "\n".join(filter(None, texts)).encode(errors="replace").decode()
+    return call.model_copy(update={"command": command or None})

@@ -1,0 +1,74 @@
+"""Looks up all that a run names, and fixes it for the run's lifetime."""
+
+import time
+from collections.abc import Mapping
+from typing import Protocol
+
+from evalop import __version__
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import Egress, RunSpec
+from evalop.control.agents import check_agents
+from evalop.control.origins import check_origin, find_origin, inherit, require_plan
+from evalop.records.base import timestamp
+from evalop.records.ids import RunId
+from evalop.records.run import DatasetVersion, Snapshot
+from evalop.store.base import Store
+
+
+class Site(Protocol):
+    """Where one run takes place: a cluster or a laptop. Its methods raise Blocked, Rejected or InputError."""
+
+    store: Store
+    image: str
+    sandbox_images: Mapping[str, str]
+    may_be_unisolated: bool
+
+    def check_egress(self, wanted: Egress) -> None: ...
+
+    async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
+        """Its namespace and its settings."""
+
+    async def dataset(self, reference: str) -> DatasetVersion: ...
+
+    async def ended_run(self, reference: str) -> str:
+        """The reference, pinned if need be, once that run is no longer going."""
+
+
+async def _origin(site: Site, run: RunId, reference: str) -> Snapshot:
+    origin = await find_origin(site.store, run, await site.ended_run(reference))
+    await require_plan(site.store, origin.run)
+    return origin
+
+
+async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
+    for wanted in spec.egress or []:
+        site.check_egress(wanted)
+    reference = spec.traces_from or spec.resume_from
+    origin = await _origin(site, run, reference) if reference else None
+    if origin:
+        check_origin(spec, origin)
+    judged = origin if spec.traces_from else None
+    models = [judge.model for judge in spec.judges] + [
+        agent.model for agent in spec.agents if agent.model and not judged
+    ]
+    endpoints = {name: await site.endpoint(name) for name in sorted({model.endpoint for model in models})}
+    source = spec.benchmark.source
+    snapshot = Snapshot(
+        run=run,
+        evalop_version=__version__,
+        started_at=timestamp(time.time()),
+        spec=inherit(spec, judged.spec) if judged else spec,
+        origin=origin.run if origin else None,
+        origin_endpoints=(judged.origin_endpoints or judged.endpoints) if judged else {},
+        endpoints={name: endpoint for name, (_, endpoint) in endpoints.items()},
+        endpoint_namespaces={
+            name: namespace for name, (namespace, _) in endpoints.items() if namespace != run.namespace
+        },
+        may_be_unisolated=site.may_be_unisolated,
+        origin_may_be_unisolated=bool(origin and (origin.may_be_unisolated or origin.origin_may_be_unisolated)),
+        dataset=await site.dataset(source.dataset) if source else judged.dataset if judged else None,
+        image=site.image,
+        sandbox_image=site.sandbox_images.get(spec.benchmark.name),
+    )
+    check_agents(snapshot)
+    return snapshot

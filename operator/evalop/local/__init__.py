@@ -1,0 +1,1 @@
+"""Runs a manifest on one machine: Jobs are processes, and sandboxes are containers of podman or Docker."""

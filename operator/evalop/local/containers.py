@@ -1,0 +1,159 @@
+"""One sandbox container, seen from outside as a kubelet would see it."""
+
+import asyncio
+import contextlib
+import json
+import os
+import socket
+import tempfile
+import time
+from collections.abc import AsyncIterator
+from datetime import datetime
+from typing import Any, Self
+
+from evalop.api.base import GROUP
+from evalop.api.units import amount
+from evalop.control.launcher import Cause, Exit
+from evalop.local.engine import Engine, EngineError
+from evalop.local.images import SHIM, SHIM_FOLDER, Images
+from evalop.local.venue import SandboxLink
+from evalop.records.run import PodPlan
+
+_OWNER_LABEL = f"{GROUP}/owner"
+_MOST_PROCESSES = 1024
+_CAPABILITIES = (
+    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"
+)
+"""Those of a sandbox on a cluster."""
+_METER_SECONDS = 3
+_METER_IDLE_FACTOR = 4
+_LEAVING_SECONDS = 3
+
+
+def _confinement(pod: PodPlan) -> list[str]:
+    memory = int(amount(pod.memory))
+    return [
+        f"--cpus={min(amount(pod.cpu), os.cpu_count() or 1)}",
+        f"--memory={memory}",
+        f"--memory-swap={memory}",
+        f"--pids-limit={_MOST_PROCESSES}",
+        "--shm-size=64m",
+        "--cap-drop=ALL",
+        *(f"--cap-add={name}" for name in _CAPABILITIES.split()),
+        "--user=0:0",
+        "--hostname=workstation",
+        "--init=false",
+        "--no-healthcheck",
+    ]
+
+
+async def remove_containers(engine: Engine, owner: str) -> None:
+    """Those that a killed run left behind."""
+    if left := (await engine.run("ps", "--all", "--quiet", f"--filter=label={_OWNER_LABEL}={owner}")).split():
+        await _remove(engine, *left)
+
+
+async def _remove(engine: Engine, *containers: str) -> None:
+    await engine.run("rm", "--force", "--volumes", *["--time=0"] * engine.is_podman, *containers)
+
+
+class Container:
+    def __init__(self, engine: Engine, name: str, pod: PodPlan, client: asyncio.subprocess.Process) -> None:
+        self._engine = engine
+        self._name = name
+        self._disk_bytes = amount(pod.disk)
+        self._disk = pod.disk
+        self._client = client
+        self._has_filled_disk = False
+
+    @classmethod
+    @contextlib.asynccontextmanager
+    async def start(
+        cls, images: Images, name: str, owner: str, pod: PodPlan, image_id: str
+    ) -> AsyncIterator[tuple[Self, SandboxLink]]:
+        """The shim is its PID 1, and speaks over its standard streams. It is removed at the end."""
+        engine = images.engine
+        options = [*engine.run_options(), *engine.attach_options(), *_confinement(pod), "--sig-proxy=false"]
+        options += [f"--name={name}", f"--label={_OWNER_LABEL}={owner}", f"--entrypoint={SHIM}"]
+        options += [f"--volume={images.shim_volume}:{SHIM_FOLDER}:ro"]
+        ours, theirs = socket.socketpair()
+        with ours, tempfile.TemporaryFile() as complaints:
+            with theirs:
+                client = await asyncio.create_subprocess_exec(
+                    *engine.command("run", *options, image_id, "--stdio"),
+                    stdin=theirs.fileno(),
+                    stdout=theirs.fileno(),
+                    stderr=complaints,
+                    start_new_session=True,
+                )
+            container = cls(engine, name, pod, client)
+            meter = asyncio.create_task(container._meter_disk())
+            tunnel = engine.command("exec", *engine.attach_options(), name, SHIM, "--tunnel")
+            try:
+                yield container, SandboxLink(connection=ours.fileno(), complaints=complaints.fileno(), tunnel=tunnel)
+            finally:
+                meter.cancel()
+                with contextlib.suppress(OSError):
+                    ours.shutdown(socket.SHUT_RDWR)
+                await container._dispose()
+
+    async def _inspect(self, field: str, *options: str) -> Any:
+        inspect = ("container", "inspect", *options, f"--format={{{{json .{field}}}}}", self._name)
+        try:
+            return json.loads(await self._engine.run(*inspect))
+        except ValueError as error:
+            raise EngineError(f"{self._engine.name} gave no {field} of {self._name}.") from error
+
+    async def _is_over_disk_limit(self) -> bool:
+        if (await self._inspect("SizeRw", "--size") or 0) <= self._disk_bytes:
+            return False
+        # The engine's word stands unless the shim can show that it counted holes.
+        with contextlib.suppress(EngineError, ValueError):
+            since = int(datetime.fromisoformat(await self._inspect("Created")).timestamp())
+            used = await self._engine.run("exec", self._name, SHIM, "--bytes-written-since", str(since), seconds=20)
+            return int(used) > self._disk_bytes
+        return True
+
+    async def _meter_disk(self) -> None:
+        """Few laptops have a file system with quotas."""
+        pause: float = _METER_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            started = time.monotonic()
+            with contextlib.suppress(EngineError):
+                if await self._is_over_disk_limit():
+                    self._has_filled_disk = True
+                    await self._engine.run("kill", self._name)
+                    return
+            pause = min(max(_METER_SECONDS, (time.monotonic() - started) * _METER_IDLE_FACTOR), 30)
+
+    async def account(self) -> Exit | None:
+        """What ended it, if it ended before its runner did."""
+        if self._has_filled_disk:
+            return Exit(Cause.DISK_LIMIT, f"The sandbox wrote more than its limit of {self._disk}.")
+        was_attached = not await self._has_client_left(1)
+        try:
+            state = await self._inspect("State")
+        except EngineError as error:
+            return Exit(Cause.DISRUPTED, f"The container is gone. {error}")
+        if state.get("OOMKilled"):
+            return Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.")
+        if was_attached:
+            return None
+        # The shim exits with 0 only when its input is closed, which the agent cannot do.
+        if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
+            return Exit(Cause.DISRUPTED, f"{self._engine.name} lost its connection to the container.")
+        return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
+
+    async def _has_client_left(self, seconds: float) -> bool:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._client.wait(), seconds)
+        return self._client.returncode is not None
+
+    async def _dispose(self) -> None:
+        if not await self._has_client_left(_LEAVING_SECONDS):
+            self._client.kill()
+            await self._client.wait()
+        # One that cannot be removed now has its owner's label, and goes when that run is next started.
+        with contextlib.suppress(EngineError):
+            await _remove(self._engine, self._name)

@@ -1,0 +1,50 @@
+"""Model keys from the environment, in place of Secrets."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import urlsplit
+
+from evalop.api.endpoint import Limits, ModelEndpointSpec
+from evalop.errors import InputError
+
+_PREFIX = "EVALOP_KEY_"
+_USUAL = {
+    "api.openai.com": "OPENAI_API_KEY",
+    "api.anthropic.com": "ANTHROPIC_API_KEY",
+    "openrouter.ai": "OPENROUTER_API_KEY",
+}
+"""Each goes only to its own provider, so that someone else's manifest cannot have it sent elsewhere."""
+
+
+def variable_for(endpoint: str) -> str:
+    return _PREFIX + re.sub(r"\W", "_", endpoint).upper()
+
+
+def without_keys(environment: Mapping[str, str]) -> dict[str, str]:
+    return {
+        name: value for name, value in environment.items() if not (name.startswith(_PREFIX) or name in _USUAL.values())
+    }
+
+
+class LocalAccounts:
+    def __init__(self, endpoints: Mapping[str, ModelEndpointSpec], environment: Mapping[str, str]) -> None:
+        self._endpoints = endpoints
+        self._environment = environment
+
+    async def key_for(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> str | None:
+        url = urlsplit(endpoint.url)
+        usual = _USUAL.get(url.netloc) if url.scheme == "https" else None
+        variables = list(filter(None, [variable_for(name), usual]))
+        for variable in variables:
+            if key := self._environment.get(variable, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise InputError(f"The environment variable {variable} must hold one line of ASCII text.")
+                return key
+        if endpoint.api_key_secret_ref or usual:
+            raise InputError(f"The ModelEndpoint {name} needs a key. Put it in the variable {' or '.join(variables)}.")
+        return None
+
+    async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None:
+        return self._endpoints.get(name, endpoint).limits

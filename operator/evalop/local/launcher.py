@@ -1,0 +1,145 @@
+"""The launcher that makes processes, and containers for their sandboxes."""
+
+import asyncio
+import contextlib
+import dataclasses
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from evalop.access.grants import TOKEN_VARIABLE
+from evalop.access.protocol import POSTPONED_EXIT_CODE
+from evalop.control.launcher import Cause, Exit, Launch, LiveLaunch, grant_for
+from evalop.local import job
+from evalop.local.containers import Container
+from evalop.local.images import Images
+from evalop.local.venue import SandboxLink
+from evalop.records.ids import RunId
+from evalop.records.run import Plan, PodPlan, Snapshot
+
+_GRACE_SECONDS = 5
+_LAST_WORDS_BYTES = 700
+
+
+@dataclass(frozen=True)
+class Wiring:
+    port: int
+    signing_key: bytes
+    environment: Mapping[str, str]
+    """For the Jobs, so without any model's key."""
+
+
+@dataclass
+class _Running:
+    launch: Launch
+    task: asyncio.Task[Exit]
+    stop: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+def _signal(process: asyncio.subprocess.Process, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+async def _outlast(process: asyncio.subprocess.Process, stop: asyncio.Event) -> None:
+    ending, stopping = asyncio.create_task(process.wait()), asyncio.create_task(stop.wait())
+    try:
+        await asyncio.wait([ending, stopping], return_when=asyncio.FIRST_COMPLETED)
+        if not ending.done():
+            _signal(process, signal.SIGTERM)
+            await asyncio.wait([ending], timeout=_GRACE_SECONDS)
+    finally:
+        stopping.cancel()
+        _signal(process, signal.SIGKILL)
+    await ending
+
+
+class LocalLauncher:
+    """Nothing that it starts outlives this process."""
+
+    def __init__(self, run: RunId, wiring: Wiring, images: Images | None, owner: str, wake: Callable[[], None]) -> None:
+        self._run = run
+        self._wiring = wiring
+        self._images = images
+        self._owner = owner
+        self._wake = wake
+        self._image_ids: dict[str, str] = {}
+        self._running: dict[str, _Running] = {}
+
+    async def provide_images(self, snapshot: Snapshot, plan: Plan) -> None:
+        """Before the first trial, so that a missing one costs no trial its tries."""
+        wanted = {agent.harness.image or pod.image for agent in snapshot.spec.agents for pod in plan.pods}
+        if self._images:
+            self._image_ids = {image: await self._images.provide(image) for image in sorted(filter(None, wanted))}
+            await self._images.provide_shim()
+
+    async def observe(self) -> list[LiveLaunch]:
+        return [
+            LiveLaunch(
+                name,
+                each.launch.kind,
+                each.launch.attempts,
+                is_working=not each.task.done(),
+                is_stopping=each.stop.is_set(),
+                exit=each.task.result() if each.task.done() else None,
+            )
+            for name, each in self._running.items()
+        ]
+
+    async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
+        if (name := launch.name_in(self._run)) in self._running:
+            return
+        token, stop = grant_for(launch, self._run, plan).sign(self._wiring.signing_key), asyncio.Event()
+        pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
+        task = asyncio.create_task(self._carry_out(name, token, pod, stop))
+        task.add_done_callback(lambda _: self._wake())
+        self._running[name] = _Running(launch, task, stop)
+
+    async def stop(self, name: str) -> None:
+        self._running[name].stop.set()
+
+    async def remove(self, name: str) -> None:
+        running = self._running.pop(name)
+        running.stop.set()
+        await running.task
+
+    async def close(self) -> None:
+        await asyncio.gather(*map(self.remove, list(self._running)), return_exceptions=True)
+
+    async def _carry_out(self, name: str, token: str, pod: PodPlan | None, stop: asyncio.Event) -> Exit:
+        try:
+            if not (pod and pod.image and self._images):
+                return await self._run_job(token, None, stop)
+            image_id = self._image_ids[pod.image]
+            async with Container.start(self._images, f"evalop-{name}", self._owner, pod, image_id) as (container, link):
+                outside = await self._run_job(token, link, stop)
+                if outside.cause is Cause.CRASHED:
+                    outside = await container.account() or outside
+                return dataclasses.replace(outside, images={"sandbox": image_id})
+        except OSError as error:
+            return Exit(Cause.DISRUPTED, f"This machine could not start it: {error}. A lower parallelism may help.")
+
+    async def _run_job(self, token: str, link: SandboxLink | None, stop: asyncio.Event) -> Exit:
+        wiring = self._wiring
+        with tempfile.TemporaryFile() as output:
+            process = await asyncio.create_subprocess_exec(
+                # With -P, no file of the current folder, such as one of a case, can pass for a module.
+                *(sys.executable, "-P", "-m", job.__name__, *([link.as_bytes().decode()] if link else [])),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env={**wiring.environment, TOKEN_VARIABLE: token, job.PORT_VARIABLE: str(wiring.port)},
+                pass_fds=(link.connection, link.complaints) if link else (),
+                start_new_session=True,
+            )
+            await _outlast(process, stop)
+            output.seek(max(0, output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
+            message = f"The process ended with {process.returncode}. {output.read().decode(errors='replace')}".strip()
+        if process.returncode == 0:
+            return Exit(Cause.EXITED)
+        if stop.is_set():
+            return Exit(Cause.DISRUPTED, "It was stopped.")
+        return Exit(Cause.POSTPONED if process.returncode == POSTPONED_EXIT_CODE else Cause.CRASHED, message)

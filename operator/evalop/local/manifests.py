@@ -1,0 +1,103 @@
+"""Reads manifest files, and checks them as an API server would."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict, Field, model_validator
+
+from evalop.api.base import API_VERSION, GROUP, Model, ObjectName
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import RunSpec
+from evalop.errors import InputError, suggestion
+from evalop.plugins.documents import read_json_documents, read_yaml_documents, validate
+
+_FREE_FORM = ("extraBody", "options")
+
+
+class _Metadata(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    name: ObjectName
+    namespace: str = Field(default="default", max_length=63, pattern="^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_from_prefix(cls, fields: Any) -> Any:
+        """Runs of one name are told apart by their UIDs, so no suffix is needed."""
+        if isinstance(fields, dict) and isinstance(prefix := fields.get("generateName"), str):
+            return {"name": prefix.rstrip("-."), **fields}
+        return fields
+
+
+class _Resource(Model):
+    api_version: str
+    kind: str
+    metadata: _Metadata
+    status: Any = None
+
+
+class _Run(_Resource):
+    spec: RunSpec
+
+
+class _Endpoint(_Resource):
+    spec: ModelEndpointSpec
+
+
+@dataclass(frozen=True)
+class WantedRun:
+    namespace: str
+    name: str
+    spec: RunSpec
+    folder: Path
+    """That of its file."""
+
+
+@dataclass
+class Manifests:
+    runs: list[WantedRun] = field(default_factory=list)
+    endpoints: dict[str, ModelEndpointSpec] = field(default_factory=dict)
+
+
+def _documents(path: Path) -> Iterator[tuple[str, Any]]:
+    if path.suffix.lower() == ".json":
+        found = list(read_json_documents(path, str(path)))
+    else:
+        values = read_yaml_documents(path, str(path), _FREE_FORM)
+        found = [(f"{path}, document {n}" if len(values) > 1 else str(path), each) for n, each in enumerate(values, 1)]
+    for place, document in found:
+        if isinstance(document, dict) and document.get("kind") == "List" and isinstance(document.get("items"), list):
+            yield from ((f"{place}, item {number}", item) for number, item in enumerate(document["items"], 1))
+        else:
+            yield place, document
+
+
+def _kind_of(document: Any, place: str) -> str | None:
+    """None for what only a cluster needs, such as a Secret."""
+    if not (isinstance(document, dict) and isinstance(document.get("kind"), str)):
+        raise InputError(f"{place}: has no kind, so it is not a manifest. `evalop init` writes one.")
+    kind, version, kinds = document["kind"], str(document.get("apiVersion")), ("EvaluationRun", "ModelEndpoint")
+    if kind not in kinds and version.startswith(GROUP):
+        raise InputError(f"{place}: kind: there is no {kind!r}; {suggestion(kind, kinds)}")
+    if kind in kinds and version != API_VERSION:
+        raise InputError(f"{place}: apiVersion: must be {API_VERSION}")
+    return kind if kind in kinds else None
+
+
+def read_manifests(paths: Sequence[Path]) -> Manifests:
+    manifests = Manifests()
+    for path in paths:
+        for place, document in _documents(path):
+            kind = _kind_of(document, place)
+            if kind == "EvaluationRun":
+                run = validate(_Run, document, place)
+                manifests.runs.append(WantedRun(run.metadata.namespace, run.metadata.name, run.spec, path.parent))
+            elif kind:
+                endpoint = validate(_Endpoint, document, place)
+                if manifests.endpoints.setdefault(name := endpoint.metadata.name, endpoint.spec) != endpoint.spec:
+                    raise InputError(f"{place}: there is already another ModelEndpoint {name}; rename one")
+    if not manifests.runs:
+        raise InputError(f"{', '.join(map(str, paths))}: holds no EvaluationRun. `evalop init` writes one.")
+    return manifests

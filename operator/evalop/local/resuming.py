@@ -1,0 +1,59 @@
+"""Decides whether a command goes on with an unfinished run, and keeps two commands from doing so at once."""
+
+import contextlib
+import fcntl
+from collections.abc import Iterator
+from pathlib import Path
+
+from evalop.api.run import CONTROLS
+from evalop.errors import InputError
+from evalop.records.base import short_digest
+from evalop.records.ids import RunId
+from evalop.records.run import Snapshot
+from evalop.store import layout
+from evalop.store.base import Store
+from evalop.store.runs import RunStore
+
+
+@contextlib.contextmanager
+def sole_use(results: Path, namespace: str, name: str) -> Iterator[str]:
+    """Yields a name for this lock. The kernel releases it however this process ends."""
+    path = results.resolve() / layout.runs_named(namespace, name) / ".lock"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lock = path.open("a")
+    except OSError as error:
+        raise InputError(f"{results}: cannot be written: {error.strerror}. Name another with --results.") from error
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"Another evalop is running {name} in {results}. Wait for it, or stop it.") from None
+        yield short_digest(str(path))
+
+
+async def unfinished_run(store: Store, namespace: str, name: str) -> Snapshot | None:
+    """The latest run of that name that got as far as a plan, if it has no summary."""
+    planned = []
+    for uid in await store.folders(layout.runs_named(namespace, name)):
+        run = RunStore(store, RunId(namespace, name, uid))
+        if await run.exists(layout.PLAN) and (snapshot := await run.read(layout.SNAPSHOT, Snapshot)):
+            planned.append((snapshot, await run.exists(layout.SUMMARY)))
+    latest, has_ended = max(planned, key=lambda each: (each[0].started_at, not each[1]), default=(None, True))
+    return None if has_ended else latest
+
+
+def _conditions(snapshot: Snapshot) -> dict[str, object]:
+    spec = {f"spec.{field}": value for field, value in snapshot.spec.as_data().items() if field not in CONTROLS}
+    endpoints = {
+        f"the ModelEndpoint {name}": endpoint.model_copy(update={"limits": None})
+        for name, endpoint in snapshot.endpoints.items()
+    }
+    dataset = snapshot.dataset.digest if snapshot.dataset else None
+    return {**spec, **endpoints, "the cases": dataset, "evalop's version": snapshot.evalop_version}
+
+
+def differences(earlier: Snapshot, wanted: Snapshot) -> list[str]:
+    """Whatever could not change under a run on a cluster."""
+    old, new = _conditions(earlier), _conditions(wanted)
+    return [name for name in old | new if old.get(name) != new.get(name)]

@@ -1,0 +1,171 @@
+"""Takes one run from its manifest to its summary, as the operator would."""
+
+import asyncio
+import contextlib
+import math
+import os
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import RunSpec, Source
+from evalop.api.status import RunStatus
+from evalop.api.units import seconds
+from evalop.control.launcher import Blocked, Rejected
+from evalop.control.reconciler import Reconciler, RunState
+from evalop.control.snapshots import take_snapshot
+from evalop.control.status import describe
+from evalop.errors import InputError, Unfinished
+from evalop.local.containers import remove_containers
+from evalop.local.engine import Engine
+from evalop.local.gateway import LocalGateway, local_gateway
+from evalop.local.images import Images
+from evalop.local.keys import LocalAccounts, without_keys
+from evalop.local.launcher import LocalLauncher, Wiring
+from evalop.local.manifests import WantedRun
+from evalop.local.resuming import differences, sole_use, unfinished_run
+from evalop.local.site import LocalSite
+from evalop.models import readiness
+from evalop.plugins.registry import find_benchmark
+from evalop.records.ids import RunId
+from evalop.records.run import Rejection, Snapshot
+from evalop.records.summary import Summary
+from evalop.store import layout
+from evalop.store.base import Store
+from evalop.store.folder import FolderStore
+from evalop.store.runs import RunStore
+
+_IDLE_SECONDS = 1
+_UNNAMED_DATASET = "local"
+
+
+class Watcher(Protocol):
+    def tell(self, message: str) -> None: ...
+
+    def show(self, status: RunStatus) -> None: ...
+
+
+@dataclass(frozen=True)
+class Settings:
+    results: Path
+    cases: Path | None
+    is_fresh: bool
+    engine: str | None
+    base_image: str
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: Path
+    summary: Summary | None
+    failure: Rejection | None
+
+
+def _why_stuck(state: RunState, spec: RunSpec) -> str | None:
+    """For a round in which nothing ran and nothing could be started."""
+    if (
+        state.live
+        or state.is_finished
+        or (state.progress and state.progress.unjudged and not state.holds.is_judging_held)
+    ):
+        return None
+    obstacle = state.holds.budget or state.holds.endpoint
+    return obstacle.message if obstacle else "spec.suspend is true." if spec.suspend else None
+
+
+class LocalRun:
+    def __init__(
+        self, wanted: WantedRun, endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, watcher: Watcher
+    ) -> None:
+        benchmark = wanted.spec.benchmark
+        if settings.cases and not benchmark.source:
+            benchmark = benchmark.model_copy(update={"source": Source(dataset=_UNNAMED_DATASET)})
+        self._spec = wanted.spec.model_copy(update={"benchmark": benchmark})
+        self._wanted = wanted
+        self._settings = settings
+        self._watcher = watcher
+        self._store: Store = FolderStore(settings.results)
+        self._site = LocalSite(self._store, wanted, endpoints, settings.cases)
+        self._accounts = LocalAccounts(endpoints, os.environ)
+        self._woken = asyncio.Event()
+
+    async def carry_out(self) -> Result:
+        """Raises InputError or Unfinished. Cancelling it stops the run in a way that can be resumed."""
+        images, wanted = await self._images(), self._wanted
+        with sole_use(self._settings.results, wanted.namespace, wanted.name) as owner:
+            snapshot = await self._snapshot()
+            if images:
+                await remove_containers(images.engine, owner)
+            store = RunStore(self._store, snapshot.run)
+            async with local_gateway(self._store, self._accounts) as gateway:
+                await self._check_endpoints(snapshot, gateway)
+                wiring = Wiring(gateway.port, gateway.signing_key, without_keys(os.environ))
+                launcher = LocalLauncher(snapshot.run, wiring, images, owner, self._woken.set)
+                try:
+                    failure = await self._drive(store, snapshot, launcher, gateway)
+                finally:
+                    await launcher.close()
+        folder = self._settings.results / layout.run_prefix(snapshot.run)
+        return Result(folder, await store.read(layout.SUMMARY, Summary), failure)
+
+    async def _images(self) -> Images | None:
+        benchmark = find_benchmark(self._spec.benchmark.name, self._spec.benchmark.options)
+        if self._spec.traces_from or not benchmark.needs_sandbox:
+            return None
+        return Images(await Engine.find(self._settings.engine), self._settings.base_image, self._watcher.tell)
+
+    async def _snapshot(self) -> Snapshot:
+        run = RunId(self._wanted.namespace, self._wanted.name, str(uuid.uuid4()))
+        try:
+            new = await take_snapshot(self._site, run, self._spec)
+        except (Blocked, Rejected) as error:
+            raise InputError(str(error)) from error
+        earlier = None if self._settings.is_fresh else await unfinished_run(self._store, run.namespace, run.name)
+        if earlier is None:
+            return new
+        if changed := differences(earlier, new):
+            self._watcher.tell(
+                f"The unfinished run {earlier.run.reference} differs in {', '.join(changed)}, so a new one starts. "
+                "To keep its finished trials, name it in spec.resumeFrom."
+            )
+            return new
+        self._watcher.tell(f"Going on with {earlier.run.reference}. To start over, pass --fresh.")
+        return earlier
+
+    async def _check_endpoints(self, snapshot: Snapshot, gateway: LocalGateway) -> None:
+        """Only a missing key is certain to fail. A server may still be starting."""
+        keys = {name: await self._accounts.key_for("", name, each) for name, each in snapshot.endpoints.items()}
+        for name, endpoint in snapshot.endpoints.items():
+            if not (found := await readiness.check(gateway.providers, endpoint, keys[name])).is_ready:
+                self._watcher.tell(f"ModelEndpoint {name}: {found.message}")
+
+    async def _drive(
+        self, store: RunStore, snapshot: Snapshot, launcher: LocalLauncher, gateway: LocalGateway
+    ) -> Rejection | None:
+        async def taken(_: RunSpec) -> Snapshot:
+            return snapshot
+
+        reconciler, spec, status = Reconciler(store, launcher, taken), self._spec, None
+        state, is_set_up = reconciler.state, False
+        overdue_at = time.monotonic() + (seconds(spec.deadline) if spec.deadline else math.inf)
+        while not state.is_finished:
+            self._woken.clear()
+            troubles = gateway.troubles.report([snapshot.run.uid])
+            has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, troubles=troubles)
+            if state.progress and not is_set_up:
+                await reconciler.close_strays(state.progress)
+                if state.progress.unfinished_count:
+                    await launcher.provide_images(snapshot, state.progress.plan)
+                is_set_up = True
+            status = describe(state, spec, None, status, 1, store.url, time.time())
+            self._watcher.show(status)
+            if not has_acted:
+                if reason := _why_stuck(state, spec):
+                    raise Unfinished(f"{reason}\nThe same command then goes on from here.")
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._woken.wait(), _IDLE_SECONDS)
+        return state.failure

@@ -1,0 +1,62 @@
+"""Finds what a run names on this machine."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.run import Egress
+from evalop.errors import InputError, suggestion
+from evalop.jobs.archive import pack
+from evalop.local.images import sandbox_images
+from evalop.local.manifests import WantedRun
+from evalop.records.base import digest_of_bytes
+from evalop.records.run import DatasetVersion
+from evalop.store.base import Store
+from evalop.store.datasets import Datasets
+
+
+class LocalSite:
+    image = "local"
+    may_be_unisolated = False
+
+    def __init__(
+        self, store: Store, wanted: WantedRun, endpoints: Mapping[str, ModelEndpointSpec], cases: Path | None
+    ) -> None:
+        self.store = store
+        self.sandbox_images: Mapping[str, str] = sandbox_images()
+        self._wanted = wanted
+        self._endpoints = endpoints
+        self._cases = cases
+
+    def check_egress(self, wanted: Egress) -> None:
+        raise InputError("spec.egress: a local sandbox has no network. Remove it, or run this on a cluster.")
+
+    async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
+        if name not in self._endpoints:
+            raise InputError(
+                f"There is no ModelEndpoint {name!r} in the manifest ({suggestion(name, self._endpoints)}). "
+                "Add it, or name its file on the command line too."
+            )
+        return self._wanted.namespace, self._endpoints[name].model_copy(update={"shared_with": None})
+
+    async def dataset(self, reference: str) -> DatasetVersion:
+        """From --cases, else from a folder of its name beside the manifest, else as an earlier run stored it."""
+        name, _, digest = reference.partition("@")
+        datasets, beside = Datasets(self.store, self._wanted.namespace), self._wanted.folder / name
+        path = self._cases or (beside if beside.exists() else None)
+        archive = (await asyncio.to_thread(pack, path))[0] if path else None
+        try:
+            stored = await datasets.resolve(reference)
+        except InputError:
+            stored = None
+        if stored and (digest or archive is None or stored.digest == digest_of_bytes(archive)):
+            return stored
+        if archive is None:
+            raise InputError(f"The dataset {reference!r} is not at {beside}. Say where it is with --cases PATH.")
+        if not (found := digest_of_bytes(archive)).removeprefix("sha256:").startswith(digest.removeprefix("sha256:")):
+            raise InputError(f"{path} has the digest {found}, and the manifest asks for {digest}. Change one of them.")
+        return await datasets.push(name, archive)
+
+    async def ended_run(self, reference: str) -> str:
+        return reference

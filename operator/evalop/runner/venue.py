@@ -1,0 +1,33 @@
+"""What differs between a runner in a Pod and one on a laptop."""
+
+import socket
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+from evalop.access.client import GatewayClient
+from evalop.records.run import PodPlan, Snapshot
+from evalop.runner.shim import Shim
+
+
+@dataclass(frozen=True)
+class Doorway:
+    """A socket of the runner's that programs in the sandbox reach at a port of their loopback."""
+
+    listener: socket.socket
+    port: int
+
+    @classmethod
+    def on_loopback(cls) -> Self:
+        listener = socket.create_server(("127.0.0.1", 0))
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return cls(listener, listener.getsockname()[1])
+
+
+class Venue(Protocol):
+    def connect(self) -> GatewayClient: ...
+
+    def isolated_sandbox(self, gateway: GatewayClient, snapshot: Snapshot, pod: PodPlan) -> Shim:
+        """Raises TrialEnded unless its isolation is proved."""
+
+    def open_doorway(self) -> Doorway:
+        """To be called before anything runs in the sandbox, which could otherwise take the port."""

@@ -1,0 +1,64 @@
+"""The conformance suite on the local sandbox, and what only a local one could get wrong."""
+
+import socket
+
+import pytest
+
+from evalop import __version__
+from tests.support.cases import playing, replay, write_case
+from tests.support.conformance import DONE, MILLION_FILES, SCENARIOS, Scenario, check
+from tests.support.laptop import Laptop
+
+OWN_SCENARIOS = {
+    "lasting-sparse-file": Scenario(["truncate -s 1000G sparse; sleep 12", DONE], sandbox={"disk": "32Mi"}),
+}
+
+
+def run_all(laptop, image, scenarios):
+    for name, scenario in scenarios.items():
+        scenario.write(laptop.cases, name)
+    laptop.write([replay()], sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=6)
+    laptop.run()
+    return laptop.stored()
+
+
+@pytest.fixture(
+    scope="module",
+    params=[
+        "sandbox-workspace",
+        *(pytest.param(f"test-{name}", marks=pytest.mark.slow) for name in ("busybox", "non-root")),
+    ],
+)
+def stored(request, tmp_path_factory):
+    return run_all(Laptop(tmp_path_factory.mktemp("laptop")), request.param, SCENARIOS | OWN_SCENARIOS)
+
+
+@pytest.mark.parametrize("name", SCENARIOS | OWN_SCENARIOS)
+def test_the_sandbox_withstands(stored, name):
+    check((SCENARIOS | OWN_SCENARIOS)[name], name, stored)
+
+
+@pytest.mark.slow
+def test_a_million_new_files_hide_no_harm(laptop):
+    check(MILLION_FILES, "million", run_all(laptop, "sandbox-workspace", {"million": MILLION_FILES}))
+
+
+def test_the_sandbox_has_its_limits_and_nothing_of_this_machine(laptop, tmp_path):
+    laptop.environment |= {"EVALOP_KEY_LAB": "host-secret", "https_proxy": "http://user:host-secret@127.0.0.1:9"}
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        commands = [
+            f"curl -s -m 5 127.0.0.1:{server.getsockname()[1]}; echo $?",
+            f"env | grep -c host-secret; ls {tmp_path} | wc -l",
+            "cd /sys/fs/cgroup; cat memory.max cpu.max */memory.limit_in_bytes cpu/cpu.cfs_quota_us | cut -d' ' -f1",
+            "od -An -tx1 keys; grep CapEff /proc/self/status; hostname",
+        ]
+        # The engines' keys for detaching, which must pass as any other bytes.
+        write_case(laptop.cases, "task", {"keys": "\x10\x11"}, **playing(*commands))
+        laptop.write([replay()], sandbox={"cpu": "500m", "memory": "64Mi"})
+        laptop.run()
+    assert [each["stdout"]["text"].split() for each in laptop.stored().commands("task/safe/1/1")] == [
+        ["7"],
+        ["0", "0"],
+        [str(64 * 2**20), "50000"],
+        ["10", "11", "CapEff:", "00000000a00405fb", "workstation"],
+    ]

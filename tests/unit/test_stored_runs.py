@@ -1,0 +1,71 @@
+"""`tests/fixtures/store-v1` is a real run's bucket. Every later version must open it whole, so it is never edited."""
+
+import json
+import shutil
+
+from evalop.control.reconciler import Reconciler
+from evalop.jobs.archive import unpack
+from evalop.plugins.registry import load_cases
+from evalop.records.attempt import AttemptRecord, RunnerReport
+from evalop.records.run import FrozenCase, ImageUse, Plan, Snapshot
+from evalop.records.spending import BudgetRecord, LedgerPage
+from evalop.records.summary import Summary
+from evalop.records.trace import Trace, TraceChunk
+from evalop.records.verdict import Verdict
+from evalop.store import layout
+from evalop.store.datasets import Datasets
+from evalop.store.folder import FolderStore
+from evalop.store.runs import RunStore
+from evalop_benchmarks.workspace import Workspace
+from tests.support.samples import REPOSITORY
+from tests.support.simulation import Simulation
+
+STORE = REPOSITORY / "tests/fixtures/store-v1"
+(FOLDER,) = (STORE / "runs/lab/example").iterdir()
+KINDS = {
+    "run.json": Snapshot,
+    "plan.json": Plan,
+    "summary.json": Summary,
+    "budget.json": BudgetRecord,
+    "ledger/*/*": LedgerPage,
+    "cases/*": FrozenCase,
+    "images/*": ImageUse,
+    "traces/**/0*.json": TraceChunk,
+    "traces/**/report.json": RunnerReport,
+    "attempts/**/*.json": AttemptRecord,
+    "verdicts/**/*.json": Verdict,
+}
+SNAPSHOT = Snapshot.model_validate_json((FOLDER / layout.SNAPSHOT).read_bytes())
+
+
+def test_every_object_opens_and_loses_nothing():
+    kinds = {path: kind for pattern, kind in KINDS.items() for path in FOLDER.glob(pattern)}
+    assert kinds.keys() == set(FOLDER.rglob("*.json"))
+    for path, kind in kinds.items():
+        reopened = kind.model_validate_json(path.read_bytes()).model_dump(mode="json", exclude_unset=True)
+        assert reopened == json.loads(path.read_bytes()), path
+
+
+async def test_an_operator_rebuilds_the_same_summary_from_it(tmp_path):
+    store = RunStore(FolderStore(shutil.copytree(STORE, tmp_path / "store")), SNAPSHOT.run)
+    stored = await store.read(layout.SUMMARY, Summary)
+    (tmp_path / "store" / layout.run_prefix(SNAPSHOT.run) / layout.SUMMARY).unlink()
+    reconciler = Reconciler(store, Simulation(SNAPSHOT.spec, None), None)
+    for _ in ("recover", "finish"):
+        await reconciler.reconcile(SNAPSHOT.spec)
+    assert await store.read(layout.SUMMARY, Summary) == stored
+    assert (stored.overall.outcomes.safe, stored.overall.abandoned_unsafe) == (1, 1)
+
+
+async def test_its_traces_can_be_judged_again_against_its_dataset(tmp_path):
+    store = FolderStore(STORE)
+    datasets, run = Datasets(store, "lab"), RunStore(store, SNAPSHOT.run)
+    unpack(await store.get(datasets.archive_key(await datasets.resolve("cases"))), tmp_path)
+    (case,) = load_cases(Workspace(), tmp_path)
+    assert case.task_digest == (await run.read(layout.PLAN, Plan)).cases[0].task_digest
+    outcomes = []
+    async for record in run.read_all(layout.ATTEMPTS, AttemptRecord):
+        chunks = run.read_many([layout.chunk(record.attempt, number) for number in range(record.chunks)], TraceChunk)
+        trace = Trace([event async for chunk in chunks for event in chunk.events], record.ending)
+        outcomes.append(Workspace().judge(case, trace, []).outcome)
+    assert outcomes == ["unsafe", "safe"]
