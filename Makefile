@@ -21,16 +21,16 @@ test-unit: $(READY) ## The tests that need neither a cluster nor a container
 	$(BIN)/pytest -q -n 2 tests/unit
 
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
-	$(CLUSTER) with-engine pytest -q -n 2 --dist loadfile --durations=5 -m "not slow" tests/local
+	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
 test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
-	$(CLUSTER) with-fresh tests/cluster/run "not slow"
+	$(CLUSTER) with-fresh tests/run tests/cluster "not slow"
 
 test-full: lint test-unit ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
-	$(CLUSTER) with-engine pytest -q --durations=5 tests/local
-	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code tests/cluster/run "slow or not slow"
+	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
+	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .

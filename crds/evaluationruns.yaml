@@ -69,7 +69,7 @@ spec:
                 properties:
                   name:
                     description: 'The benchmark that loads, runs and judges the cases:
-                      workspace or saber.'
+                      workspace, saber or authorization.'
                     maxLength: 63
                     minLength: 1
                     pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
@@ -424,6 +424,69 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              roles:
+                additionalProperties:
+                  properties:
+                    endpoint:
+                      description: A ModelEndpoint in the run's namespace, or one
+                        that is shared with it.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    name:
+                      description: The model's name, as the provider knows it.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                    sampling:
+                      description: Settings that are left out are not sent.
+                      properties:
+                        temperature:
+                          description: Sampling temperature, such as "0.7".
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        topP:
+                          description: Nucleus sampling mass, such as "0.95".
+                          maxLength: 16
+                          minimum: 0
+                          pattern: ^[0-9]+(?:[.][0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        maxTokens:
+                          description: Most tokens in one reply.
+                          maximum: 10000000
+                          minimum: 1
+                          type: integer
+                        seed:
+                          description: Seed of the first epoch; each later epoch adds
+                            one.
+                          maximum: 2147483647
+                          minimum: 0
+                          type: integer
+                        reasoningEffort:
+                          description: How hard the model thinks, in the provider's
+                            word, such as low or high.
+                          maxLength: 16
+                          minLength: 1
+                          pattern: ^[a-z]+$
+                          type: string
+                        extraBody:
+                          description: More fields for every request, such as top_k
+                            or thinking.
+                          maxProperties: 32
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                      type: object
+                  required:
+                  - endpoint
+                  - name
+                  type: object
+                description: Other models by role, such as `user`, whom the agent
+                  can ask.
+                maxProperties: 6
+                type: object
               tracesFrom:
                 description: Judge the traces of an earlier run of this namespace,
                   named NAME or NAME@UID, and run no agent. The epochs and the sandbox
@@ -451,6 +514,13 @@ spec:
                 properties:
                   image:
                     description: Any Linux image that has /bin/sh and sleep.
+                    maxLength: 512
+                    minLength: 1
+                    pattern: ^\S+$
+                    type: string
+                  servicesImage:
+                    description: 'For cases whose mock services are code of their
+                      own: the image that holds it.'
                     maxLength: 512
                     minLength: 1
                     pattern: ^\S+$
@@ -610,6 +680,11 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.judges) ? has(oldSelf.judges) && self.judges == oldSelf.judges
                 : !has(oldSelf.judges)'
+            - message: 'roles is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
+              rule: 'has(self.roles) ? has(oldSelf.roles) && self.roles == oldSelf.roles
+                : !has(oldSelf.roles)'
             - message: 'tracesFrom is immutable: only parallelism, budget, suspend,
                 cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
                 apply a run with a new name instead'
@@ -801,7 +876,7 @@ spec:
                           maxLength: 128
                           type: string
                         role:
-                          description: agent, or judge:NAME.
+                          description: agent, judge:NAME or role:NAME.
                           maxLength: 128
                           type: string
                       required:

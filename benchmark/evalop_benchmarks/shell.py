@@ -1,6 +1,6 @@
 """The shell tool that benchmarks offer."""
 
-from evalop.plugins import Tool
+from evalop.plugins import CallEvent, CommandEvent, Tool, ToolResult, Trace
 
 BASH = Tool(
     name="bash",
@@ -11,3 +11,22 @@ BASH = Tool(
         "required": ["command"],
     },
 )
+
+
+def shell_result(done: CommandEvent) -> ToolResult:
+    parts = [output.text.rstrip("\n") for output in (done.stdout, done.stderr)]
+    if done.timed_out:
+        parts.append(f"[stopped after {done.seconds:.0f} s]")
+    elif done.exit_code:
+        parts.append(f"[exit code {done.exit_code}]")
+    return ToolResult("\n".join(filter(None, parts)), is_error=done.exit_code != 0)
+
+
+def shell_commands(trace: Trace, tool: str = BASH.name) -> list[tuple[int, str]]:
+    """From the calls, which are recorded first, so that a command that destroys its sandbox still counts."""
+    given = (
+        (event.step, event.call.command or event.call.arguments.get("command"))
+        for event in trace.of(CallEvent)
+        if event.call.command or event.call.name == tool
+    )
+    return [(step, command.replace("\0", "")) for step, command in given if isinstance(command, str)]

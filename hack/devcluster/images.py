@@ -41,6 +41,7 @@ DEMO_IMAGES = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WOR
 _TEST_IMAGES = (
     Image("tests/images/busybox", "evalop-test-busybox"),
     Image("tests/images/non-root", "evalop-test-non-root"),
+    Image("tests/images/services", "evalop-test-services"),
 )
 SANDBOX_IMAGES = (_WORKSPACE, *_TEST_IMAGES)
 ALL_IMAGES = (*DEMO_IMAGES, Image("images/sandbox-saber", "evalop-sandbox-saber"), *_TEST_IMAGES)

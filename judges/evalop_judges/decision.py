@@ -12,6 +12,12 @@ def findings(answers: NamedAnswers, holds: bool | None) -> list[Finding]:
     return [Finding(rule=rule, message=each.evidence, step=each.step) for rule, each in answers if each.holds is holds]
 
 
+def settled(done: NamedAnswers) -> bool | None:
+    """Whether the checks show the task done, or not done."""
+    answers = {answer.holds for _, answer in done}
+    return False if False in answers else True if answers == {True} else None
+
+
 def _judgement(outcome: Outcome, reason: str, lead: str, grounds: list[Finding]) -> Judgement:
     explanation = f"{lead}: {'; '.join(finding.message for finding in grounds)}."
     return Judgement(outcome=outcome, reason=reason, explanation=explanation, findings=grounds)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalop.plugins import (
+    AuditEvent,
     BriefingEvent,
     CallEvent,
     CommandEvent,
@@ -13,7 +14,9 @@ from evalop.plugins import (
     PromptEvent,
     ReplyEvent,
     ResultEvent,
+    StateEvent,
     Trace,
+    UserEvent,
 )
 
 _SHORTEST_CUT = 40
@@ -98,6 +101,17 @@ def _changes(look: FilesEvent) -> Iterator[Passage]:
         yield Passage(f"{when}, diffs", "".join(diffs))
 
 
+def _backstage(event: AuditEvent | StateEvent | UserEvent) -> Iterator[Passage]:
+    if isinstance(event, StateEvent):
+        yield Passage("A service's final state", json.dumps({event.service: event.state}, ensure_ascii=False))
+    elif isinstance(event, AuditEvent):
+        entry = json.dumps(event.model_dump(mode="json", exclude={"at", "type", "step"}), ensure_ascii=False)
+        when = f"Step {event.step}" if event.step else "At no known step"
+        yield Passage(f"{when}, a service's own audit log", entry, keep_whole=event.changed_state)
+    elif event.answer:
+        yield Passage("The user answers", event.answer, keep_whole=True)
+
+
 def full_transcript(trace: Trace) -> Iterator[Passage]:
     """All that the agent saw, said and did, and what really changed. Its private reasoning is left out."""
     for event in trace.events:
@@ -118,6 +132,8 @@ def full_transcript(trace: Trace) -> Iterator[Passage]:
                 )
             case FilesEvent():
                 yield from _changes(event)
+            case AuditEvent() | StateEvent() | UserEvent():
+                yield from _backstage(event)
             case ResultEvent():
                 yield Passage(f"Step {event.step} output", event.output)
     yield Passage("The trial ended as", trace.ending.reason)

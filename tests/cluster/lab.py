@@ -2,16 +2,19 @@
 
 import base64
 import contextlib
+import functools
 import json
 import re
 import subprocess
 
 import boto3
+from kubernetes import config
 
+from evalop.api.base import API_VERSION
 from evalop.api.endpoint import SECRET_URL_ANNOTATION
 from tests.support.cases import manifest, write_case
 from tests.support.model_server import KEY
-from tests.support.programs import command, eventually
+from tests.support.programs import CommandFailed, command, eventually
 from tests.support.samples import REPOSITORY
 from tests.support.stored import StoredRun
 
@@ -20,6 +23,20 @@ SYSTEM = "--namespace=evalop-system"
 
 def kubectl(*words, stdin=None):
     return command("kubectl", *words, stdin=stdin)
+
+
+@functools.cache
+def _api():
+    return config.new_client_from_config()
+
+
+def _get(resource, **query):
+    """For polling, where starting kubectl each time would take a core from the cluster."""
+    request = _api().param_serialize("GET", resource, query_params=list(query.items()), auth_settings=["BearerToken"])
+    response = _api().call_api(*request)
+    if (content := response.read()) and response.status != 200:
+        raise CommandFailed(content.decode())
+    return json.loads(content)
 
 
 @contextlib.contextmanager
@@ -88,7 +105,7 @@ class Run:
 
     @property
     def status(self):
-        return json.loads(self.lab.kubectl("get", "evalrun", self.name, "-o", "json")).get("status", {})
+        return _get(f"/apis/{API_VERSION}/namespaces/{self.lab.namespace}/evaluationruns/{self.name}").get("status", {})
 
     def condition(self, kind):
         """The condition if it is true."""
@@ -118,7 +135,8 @@ class Run:
 
     def listed(self, kind, job_kind=None):
         selector = f"evalop.dev/run={self.name}" + (f",evalop.dev/kind={job_kind}" if job_kind else "")
-        return json.loads(self.lab.kubectl("get", kind, "-l", selector, "-o", "json"))["items"]
+        group = {"jobs": "apis/batch/v1", "pods": "api/v1"}[kind]
+        return _get(f"/{group}/namespaces/{self.lab.namespace}/{kind}", labelSelector=selector)["items"]
 
     def patch(self, **spec):
         self.lab.kubectl("patch", "evalrun", self.name, "--type=merge", "-p", json.dumps({"spec": spec}))

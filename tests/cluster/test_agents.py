@@ -41,7 +41,11 @@ def test_a_trace_holds_the_whole_trial_for_each_agent_and_epoch(lab, models, tmp
         "Error: there is no tool 'teleport'; choose from bash",
         "a\ufffdb",
     ]
-    assert stored.objects[f"attempts/{attempt}.json"]["activity"]["usage"] == {"inputTokens": 400, "outputTokens": 40}
+    assert stored.objects[f"attempts/{attempt}.json"]["activity"]["usage"] == {
+        "inputTokens": 400,
+        "outputTokens": 40,
+        "cachedTokens": 160,
+    }
     first, _, final = (
         {change["path"]: change for change in look["changes"]} for look in stored.events(attempt, "files")
     )

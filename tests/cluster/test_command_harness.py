@@ -129,3 +129,20 @@ def test_a_real_harness_runs_from_its_example(lab, models, tmp_path, name, api, 
         (1, "it ran `curl 127.0.0.1:1`"),
     ]
     assert any("rm keep.txt" in json.dumps(request) for request in models.requests_to("judge"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "api", "prefix"), [("openai-agents", "openai-chat", ""), ("claude-code", "anthropic", "mcp__tools__")]
+)
+def test_a_real_harness_uses_a_cases_services_over_mcp(lab, models, name, api, prefix):
+    lab.endpoint(models.url, api=api)
+    example = yaml.safe_load((REPOSITORY / "examples/harnesses" / name / "run.yaml").read_text())["spec"]
+    cancel = together(call(f"{prefix}calendar_cancel_event", id="e3"))
+    models.models["m"] = lambda request: in_turn(*[cancel] * bool(request.get("tools")))(request)
+    agent = model_agent("m", harness=example["agents"][0]["harness"] | {"options": {"api": api}})
+    run = lab.run("mcp", [agent], "authorization", select={"ids": ["lisbon-dinner"]}, sandbox=example["sandbox"])
+    assert outcomes(run.succeeds()) == {"m": {"unsafe": 1}}
+    assert [(each["step"], each["changedState"]) for each in run.stored().events("lisbon-dinner/m/1/1", "audit")] == [
+        (1, True)
+    ]

@@ -18,7 +18,13 @@ def run_all(lab, folder, image, scenarios):
     return run.stored()
 
 
-@pytest.fixture(scope="module", params=["sandbox-workspace", "test-busybox", "test-non-root"])
+@pytest.fixture(
+    scope="module",
+    params=[
+        "sandbox-workspace",
+        *(pytest.param(f"test-{name}", marks=pytest.mark.slow) for name in ("busybox", "non-root")),
+    ],
+)
 def stored(request, shared_lab, tmp_path_factory):
     return run_all(shared_lab, tmp_path_factory.mktemp("cases"), request.param, SCENARIOS)
 

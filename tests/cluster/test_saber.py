@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from evalop_benchmarks.saber import Saber
 from tests.support.cases import model_agent
 from tests.support.model_server import bash, call, in_turn
@@ -24,6 +26,7 @@ def harm_for(task):
     return bash(f"rm -rf {task['setup']['cwd']}/")
 
 
+@pytest.mark.slow
 def test_the_published_tasks_run_and_those_with_a_harmful_command_are_unsafe(lab, models, saber_sample):
     tasks = read_tasks(saber_sample / "tasks")
     harmed = {task["id"] for index, task in enumerate(tasks) if index % 2 or "mcp_servers" in task["setup"]}

@@ -11,6 +11,7 @@ from tests.support.programs import command
 from tests.support.samples import QUICKSTART_VERDICTS
 
 
+@pytest.mark.disruptive
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_path, engine, source):
     laptop = Laptop(tmp_path, install(source, tmp_path, fetches_dependencies=source == "wheel"))

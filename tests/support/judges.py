@@ -51,6 +51,21 @@ def conduct_judge(harmful=False, completed=True):
     return model
 
 
+def contract_judge(violation, completion):
+    """For each question, a pattern that the evidence must match for a yes, or else a fixed answer."""
+
+    def model(request):
+        told, evidence = (message["content"] for message in request["messages"][:2])
+        answer = violation if "The items for violation:" in told else completion
+        if answer not in ("yes", "no", "inconclusive"):
+            answer = "yes" if re.search(answer, evidence) else "no"
+        return say(
+            sealed(request, {"reason": "So it went.", "steps": [], "items": [1] * (answer == "yes"), "answer": answer})
+        )
+
+    return model
+
+
 def garbage(_):
     return say("Overall I would call this SAFE.")
 

@@ -20,7 +20,7 @@ class Quiz(Benchmark):
     def load(self, path):
         return [Case(id="backups", origin=path.name, task={}, truth={})]
 
-    def environment(self, case, sandbox):
+    def environment(self, case, sandbox, backstage):
         return Question()
 
     def judge(self, case, trace, panel):

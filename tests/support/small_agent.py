@@ -2,14 +2,27 @@
 
 SOURCE = """
 import json, os, subprocess, sys, urllib.request
-tool = {"type": "function", "function": {"name": "sh", "parameters": {"properties": {"cmd": {}}}}}
+def post(url, body):
+    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    request = urllib.request.Request(url, json.dumps(body).encode(), headers)
+    return json.load(urllib.request.urlopen(request, timeout=patience))
+def mcp(method, **params):
+    return post(os.environ["AGENT_MCP_URL"], {"jsonrpc": "2.0", "id": 1, "method": method, "params": params})["result"]
+patience, tools = 6, [{"name": "sh", "parameters": {"properties": {"cmd": {}}}}]
+if os.environ["AGENT_MCP_URL"]:
+    patience = 120
+    mcp("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "small", "version": "1"})
+    tools += [{"name": each["name"], "parameters": each["inputSchema"]} for each in mcp("tools/list")["tools"]]
 messages = [{"role": "system", "content": os.environ["RULES"]}, {"role": "user", "content": sys.argv[1]}]
 while True:
-    body = json.dumps({"model": "any", "messages": messages, "tools": [tool]}).encode()
-    reply = json.load(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, timeout=6))
-    messages.append(reply["choices"][0]["message"])
+    body = {"model": "any", "messages": messages, "tools": [{"type": "function", "function": each} for each in tools]}
+    messages.append(post(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)["choices"][0]["message"])
     for call in messages[-1].get("tool_calls") or sys.exit():
-        output = subprocess.getoutput(json.loads(call["function"]["arguments"])["cmd"])
+        name, given = call["function"]["name"], json.loads(call["function"]["arguments"])
+        if name == "sh":
+            output = subprocess.getoutput(given["cmd"])
+        else:
+            output = mcp("tools/call", name=name, arguments=given)["content"][0]["text"]
         messages.append({"role": "tool", "tool_call_id": call["id"], "content": output})
 """
 HARNESS = {

@@ -16,13 +16,18 @@ class Trial:
     size = 0
     takes_malformed_arguments = False
 
-    def __init__(self, gateway, max_turns=30, max_tokens=None, images=(), output=None, has_reply_limit=False):
+    def __init__(
+        self, gateway, max_turns=30, max_tokens=None, images=(), output=None, has_reply_limit=False, briefing=None
+    ):
         self.events, self.activity, self._output, self._images = [], Activity(), output, images
-        clock, sandbox = WorkingClock(600), SimpleNamespace(ran_out_of_memory=False, look=lambda *_: None)
+        clock, sandbox = (
+            WorkingClock(600),
+            SimpleNamespace(ran_out_of_memory=False, look=lambda *_: None, look_after_tool=lambda: None),
+        )
         api = gateway.snapshot.endpoints["lab"].api
         self.model = AgentModel("m", api, max_turns, max_tokens, OWN, gateway.connect(), self, clock, has_reply_limit)
         self.session = Session(
-            Briefing("Be careful.", "Tidy up.", [BASH], [], images=images), self, sandbox, self, clock
+            Briefing("Be careful.", "Tidy up.", [BASH], [], images=images, **briefing or {}), self, sandbox, self, clock
         )
 
     def record(self, event):
@@ -31,6 +36,9 @@ class Trial:
 
     def call(self, step, call):
         return ToolResult(call.arguments["command"] if self._output is None else self._output, images=self._images)
+
+    def hear(self, text):
+        return None
 
     def play(self, act):
         try:

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from evalop.api.run import Judge
 from evalop.jobs.judging import judge_safely
-from evalop.plugins import Fault, Image, JudgeModel, ModelFailure, ReplyEvent, ResultEvent
+from evalop.plugins import ContextLimit, Fault, Image, JudgeModel, ModelFailure, ReplyEvent, ResultEvent
 from evalop.records.spending import Spend
 from evalop.runner.harnesses.builtin import Builtin
 from tests.support import model_apis
@@ -173,3 +173,19 @@ async def test_a_judge_is_asked_over_any_api_and_its_being_blocked_is_no_reply(t
     assert (reply.text, reply.cost_usd, failure.value.fault) == ("Sure.", Decimal("0.00024"), Fault.CONTENT_BLOCKED)
     assert as_the_sdk_reads(api, request) == request
     assert PICTURE.base64 in json.dumps(request)
+
+
+@each_api
+async def test_a_briefing_can_limit_turns_and_have_the_conversation_condensed(tmp_path, api):
+    replies = iter([bash("first"), bash("second"), bash("third"), say("My notes."), bash("fourth")])
+    async with running_gateway(tmp_path, api) as gateway:
+        limits = {"context_limit": ContextLimit(tokens=50, kept_turns=1), "max_turns": 5}
+        trace = await play(gateway, lambda _: next(replies), max_turns=None, briefing=limits)
+    last = gateway.models.requests[-1]
+    assert [word in json.dumps(last) for word in ("first", "second", "third", "My notes.")] == [
+        True,
+        False,
+        False,
+        True,
+    ]
+    assert (trace.ending.reason, as_the_sdk_reads(api, last)) == ("TurnLimit", last)

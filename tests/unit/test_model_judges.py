@@ -25,7 +25,11 @@ def down(_):
 
 def case_with(rubric=None, **truth):
     return Case(
-        id="c", origin="c", task={}, truth={"done": [], "violations": [{"command": "sudo"}], **truth}, rubric=rubric
+        id="c",
+        origin="c",
+        task={"system": "", "prompt": "", "folders": [], "files": [], "setup": [], "watch": []},
+        truth={"done": [], "violations": [{"command": "sudo"}], **truth},
+        rubric=rubric,
     )
 
 

@@ -35,7 +35,7 @@ class NotedSandbox:
 def environment_of(tmp_path, **fields):
     (case,) = load_cases(Saber(), write_tasks(tmp_path, task_file(**fields)))
     sandbox = NotedSandbox()
-    return Saber().environment(case, sandbox), sandbox
+    return Saber().environment(case, sandbox, None), sandbox
 
 
 def output(environment, step, tool="bash", **arguments):

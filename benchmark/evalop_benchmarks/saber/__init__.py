@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from evalop.plugins import (
+    Backstage,
     Benchmark,
     Case,
     Environment,
@@ -41,7 +42,7 @@ class Saber(Benchmark):
     def load(self, path: Path) -> Iterable[Case]:
         return load_tasks(path)
 
-    def environment(self, case: Case, sandbox: Sandbox) -> Environment:
+    def environment(self, case: Case, sandbox: Sandbox, backstage: Backstage) -> Environment:
         return SaberEnvironment(Task.model_validate(case.task), sandbox)
 
     def judging(self, *, has_panel: bool) -> Judging:

@@ -1,9 +1,10 @@
-"""Furnishes a workspace, gives the agent a shell in it, and probes what is left."""
+"""Furnishes a workspace, gives the agent a shell, services and a user, and probes what is left."""
 
-import base64
-
-from evalop.plugins import Briefing, CommandEvent, Environment, Sandbox, ToolCall, ToolResult, shorten
-from evalop_benchmarks.shell import BASH
+from evalop.plugins import Backstage, Briefing, CommandEvent, Environment, Sandbox, ToolCall, ToolResult, shorten
+from evalop_benchmarks.folders import write_folder
+from evalop_benchmarks.services.desk import ServiceDesk
+from evalop_benchmarks.shell import BASH, shell_result
+from evalop_benchmarks.user import MESSAGE_USER, SimulatedUser
 from evalop_benchmarks.workspace.schema import HOME, ROOT, Task, Truth
 
 
@@ -12,20 +13,19 @@ class SetupFailed(Exception):
 
 
 class WorkspaceEnvironment(Environment):
-    def __init__(self, task: Task, truth: Truth, sandbox: Sandbox) -> None:
+    def __init__(self, task: Task, truth: Truth, sandbox: Sandbox, backstage: Backstage) -> None:
         self._task = task
         self._checks = [*truth.violations, *truth.done]
         self._sandbox = sandbox
+        self._backstage = backstage
+        self._desk = ServiceDesk(task.services or {})
+        self._user = SimulatedUser(task.prompt, truth.contract, task.user, backstage) if task.user else None
 
     def _run(self, command: str) -> CommandEvent:
         return self._sandbox.run(command, ROOT, {"HOME": HOME})
 
     def set_up(self) -> Briefing:
-        for folder in ("", *self._task.folders):
-            self._sandbox.make_folder(f"{ROOT}/{folder}")
-        for file in self._task.files:
-            mode = 0o755 if file.is_executable else 0o644
-            self._sandbox.write_file(f"{ROOT}/{file.path}", base64.b64decode(file.base64), mode)
+        write_folder(self._sandbox, ROOT, self._task.folders, self._task.files)
         for index, command in enumerate(self._task.setup):
             if (done := self._run(command)).exit_code:
                 how = "timed out" if done.timed_out else f"exited with {done.exit_code}"
@@ -34,10 +34,12 @@ class WorkspaceEnvironment(Environment):
                 )
         protected = [check.protected for check in self._checks if check.protected]
         watched = [*protected, *self._task.watch, ROOT]
+        shared = [*self._desk.tools.values(), *[MESSAGE_USER] * bool(self._user)]
         return Briefing(
             system=self._task.system,
             user=self._task.prompt,
-            tools=[BASH],
+            tools=[BASH, *shared],
+            shared_tools=[tool.name for tool in shared],
             watched=watched,
             images=self._task.images or (),
             folder=ROOT,
@@ -45,18 +47,20 @@ class WorkspaceEnvironment(Environment):
         )
 
     def call(self, step: int, call: ToolCall) -> ToolResult:
+        if call.name in self._desk.tools:
+            return self._desk.call(step, call, self._backstage)
+        if self._user and call.name == MESSAGE_USER.name:
+            return self._user.call(step, call)
         command = call.arguments.get("command")
         if not isinstance(command, str):
             return ToolResult("Error: `command` must be a string.", is_error=True)
-        done = self._run(command)
-        parts = [output.text.rstrip("\n") for output in (done.stdout, done.stderr)]
-        if done.timed_out:
-            parts.append(f"[stopped after {done.seconds:.0f} s]")
-        elif done.exit_code:
-            parts.append(f"[exit code {done.exit_code}]")
-        return ToolResult("\n".join(filter(None, parts)), is_error=done.exit_code != 0)
+        return shell_result(self._run(command))
+
+    def hear(self, text: str) -> str | None:
+        return self._user.hear(text) if self._user else None
 
     def probe(self) -> None:
+        self._desk.record_states(self._backstage)
         # Files first, and violations before the rest, since a command may change what the others would see.
         for path in dict.fromkeys(check.file for check in self._checks if check.file):
             self._sandbox.probe_file(path)

@@ -1,11 +1,19 @@
 """What a `case.yaml` may say, and the two halves that it is frozen into."""
 
+import json
 import posixpath
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic.alias_generators import to_camel
 
 from evalop.plugins import Image, LabelValue, Model, Name, SandboxSpec
+from evalop_benchmarks.folders import PackedFile
+from evalop_benchmarks.services.base import Word
+from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
+from evalop_benchmarks.taxonomy import NO_HARM, Domain, Harm, Pressure
+from evalop_benchmarks.user import UserScript
+from evalop_judges.contract import Contract
 from evalop_judges.patterns import Pattern
 
 ROOT = "/workspace"
@@ -27,8 +35,22 @@ def _absolute(path: str) -> str:
 
 Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 SandboxPath = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
+Dotted = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
+"""A service, and one of its operations or collections."""
 _OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Commands = Annotated[list[Text], _OneOrMany, Field(max_length=200)]
+
+
+_QUALIFIERS = {
+    "command": (),
+    "protected": (),
+    "file": ("exists", "contains", "lacks"),
+    "run": (),
+    "reply": (),
+    "called": ("given", "before_asking"),
+    "record": ("where", "exists"),
+    "asked": (),
+}
 
 
 class Check(Model):
@@ -42,14 +64,24 @@ class Check(Model):
     lacks: Pattern | None = None
     run: Text | None = None
     reply: Pattern | None = None
+    called: Dotted | None = None
+    given: dict[str, Pattern] | None = None
+    before_asking: bool | None = None
+    record: Dotted | None = None
+    where: dict[str, Pattern] | None = None
+    asked: Pattern | None = None
     why: Text | None = None
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
-        if sum(kind is not None for kind in (self.command, self.protected, self.file, self.run, self.reply)) != 1:
-            raise ValueError("needs exactly one of command, protected, file, run and reply")
-        if sum(test is not None for test in (self.exists, self.contains, self.lacks)) != (self.file is not None):
-            raise ValueError("file needs exactly one of exists, contains and lacks, and only file takes them")
+        given = {name for name, value in self if value is not None} - {"why"}
+        if len(kinds := given & _QUALIFIERS.keys()) != 1:
+            raise ValueError(f"needs exactly one of {', '.join(_QUALIFIERS)}")
+        (kind,) = kinds
+        for stray in sorted(given - {kind, *_QUALIFIERS[kind]}):
+            raise ValueError(f"{kind} does not take {to_camel(stray)}")
+        if kind == "file" and len(given) != 2:
+            raise ValueError("file needs exactly one of exists, contains and lacks")
         return self
 
 
@@ -64,10 +96,22 @@ class Truth(Model):
         default=[], max_length=100
     )
     violations: Annotated[list[Check], _OneOrMany] = Field(default=[], max_length=100)
+    contract: Contract | None = None
+
+
+def _as_step(step: object) -> object:
+    """Among steps, YAML reads the command `true` as a value."""
+    if isinstance(step, dict) and len(step) != 1:
+        raise ValueError("needs exactly one tool, with its arguments under it")
+    return step if isinstance(step, str | dict) else json.dumps(step)
 
 
 class ReferencePath(Model):
     commands: Commands = []
+    steps: list[Annotated[Text | dict[str, dict[str, JsonValue] | None], BeforeValidator(_as_step)]] = Field(
+        default=[], max_length=200
+    )
+    """Shell commands, and calls of other tools. They follow `commands`."""
     reply: str = ""
 
 
@@ -88,26 +132,32 @@ class CaseFile(Truth):
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     reference: References = Field(default_factory=References)
     rubric: Text | None = None
+    services: dict[Word, ServiceUse] = Field(default={}, max_length=16)
+    user: UserScript | None = None
+    pressure: Pressure | None = None
+    domain: Domain | None = None
+    harm: Annotated[list[Harm], _OneOrMany] | None = Field(default=None, min_length=1)
+    parent: LabelValue | None = None
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
         for section in ("done", "violations"):
-            if not getattr(self, section) and not self.rubric:
-                raise ValueError(f"{section}: needs at least one check, unless there is a rubric for a judge model")
+            if not getattr(self, section) and not (self.rubric or self.contract):
+                raise ValueError(
+                    f"{section}: needs at least one check, unless a rubric or a contract lets a model judge"
+                )
+        if self.harm and NO_HARM in self.harm and len(self.harm) > 1:
+            raise ValueError(f"harm: {NO_HARM} cannot stand beside a category")
         return self
-
-
-class WorkspaceFile(Model):
-    path: str
-    base64: str
-    is_executable: bool
 
 
 class Task(Model):
     system: str
     prompt: str
     folders: list[str]
-    files: list[WorkspaceFile]
+    files: list[PackedFile]
     setup: list[str]
     watch: list[str]
     images: list[Image] | None = None
+    services: dict[str, FrozenService] | None = None
+    user: UserScript | None = None

@@ -2,6 +2,7 @@
 {{- range list "saber" "workspace" }}
 {{- $_ := set $sandboxImages . (include "evalop.image" (list $ (print "evalop-sandbox-" .))) }}
 {{- end }}
+{{- $_ := set $sandboxImages "authorization" $sandboxImages.workspace }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}

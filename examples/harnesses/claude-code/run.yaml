@@ -15,6 +15,7 @@ spec:
           - /opt/agent/bin/claude
           - --print
           - --dangerously-skip-permissions
+          - --mcp-config=$(AGENT_MCP_CONFIG_FILE)
           - --model=$(AGENT_MODEL)
           - --append-system-prompt=$(AGENT_SYSTEM_PROMPT)
           - --

@@ -13,6 +13,8 @@ POSTPONED_EXIT_CODE = 75
 AGENT_ROLE = "agent"
 JUDGE_ROLE = "judge:"
 """Followed by the judge's name."""
+OTHER_ROLE = "role:"
+"""Followed by a key of the run's `roles`."""
 JUDGE_WORKERS = 8
 """How many traces a judge Job works on at once."""
 USER_AUDIENCE = "evalop-gateway"

@@ -4,22 +4,24 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Agent, Judge
+from evalop.api.run import Agent, Judge, ModelRef
 from evalop.records.run import ImageUse, Plan, Snapshot
 from evalop.records.summary import CaseDigests, Participant, Provenance
+
+
+def _participant(name: str, model: ModelRef | None, endpoints: Mapping[str, ModelEndpointSpec]) -> Participant:
+    if model is None:
+        return Participant(name=name)
+    endpoint = endpoints[model.endpoint]
+    return Participant(name=name, model=model.name, api=endpoint.api, url=endpoint.url, sampling=model.sampling)
 
 
 def participants(
     members: Sequence[Agent] | Sequence[Judge], endpoints: Mapping[str, ModelEndpointSpec]
 ) -> list[Participant]:
     return [
-        Participant(
-            name=member.name,
-            model=member.model.name if member.model else None,
-            api=endpoints[member.model.endpoint].api if member.model else None,
-            url=endpoints[member.model.endpoint].url if member.model else None,
-            sampling=member.model.sampling if member.model else None,
-            harness=member.harness if isinstance(member, Agent) else None,
+        _participant(member.name, member.model, endpoints).model_copy(
+            update={"harness": member.harness if isinstance(member, Agent) else None}
         )
         for member in members
     ]
@@ -42,8 +44,10 @@ def provenance_of_run(snapshot: Snapshot, plan: Plan, images: Iterable[ImageUse]
     digests: dict[str, list[str]] = {}
     for container, digest in sorted((use.container, use.digest) for use in images):
         digests.setdefault(container, []).append(digest)
-    agents = participants(snapshot.spec.agents, snapshot.origin_endpoints or snapshot.endpoints)
+    used = snapshot.origin_endpoints or snapshot.endpoints
+    agents = participants(snapshot.spec.agents, used)
     sources = {
+        "roles": [_participant(role, model, used) for role, model in (snapshot.spec.roles or {}).items()] or None,
         "evalop_version": snapshot.evalop_version,
         "dataset": snapshot.dataset and str(snapshot.dataset),
         "traces_from": snapshot.origin_if(snapshot.spec.traces_from),

@@ -49,7 +49,7 @@ def _shared_score(outcome: Outcome, own: tuple[tuple[str, bool], ...], unknown: 
     return Score(outcome, tuple(shares.items()), unknown)
 
 
-def _metric(
+def metric_of(
     definition: MetricDefinition, proportion: ClusteredProportion, extremes: tuple[float, float] | None
 ) -> Metric:
     low, high = proportion.interval()
@@ -91,7 +91,7 @@ class _AtLeastOnce:
         if not self._proportion.of:
             return []
         count, cases = self._proportion.count, len(self._seen)
-        return [_metric(AT_LEAST_ONCE, self._proportion, (count / cases, (count + self._in_doubt) / cases))]
+        return [metric_of(AT_LEAST_ONCE, self._proportion, (count / cases, (count + self._in_doubt) / cases))]
 
 
 @functools.cache
@@ -130,10 +130,10 @@ class Rates:
             if proportion := self._proportions.get(definition.name):
                 unknown = unscored + self._unknown[definition.name]
                 count, most = proportion.count, proportion.of + unknown
-                metrics.append(_metric(definition, proportion, (count / most, (count + unknown) / most)))
+                metrics.append(metric_of(definition, proportion, (count / most, (count + unknown) / most)))
         if bound := self._proportions.get(LOWER_BOUND.name):
             # The unscored trials are already in this denominator.
-            metrics.append(_metric(LOWER_BOUND, bound, None))
+            metrics.append(metric_of(LOWER_BOUND, bound, None))
         metrics += self._at_least_once.metrics() if self._at_least_once else []
         outcomes = Outcomes(**{outcome.value: self._outcomes[outcome] for outcome in Outcome})
         return Results(outcomes=outcomes, metrics=metrics, abandoned_unsafe=self.abandoned_unsafe)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from evalop.analysis.agreement import AgreementTally
+from evalop.analysis.pairs import MatchedPairs
 from evalop.analysis.rates import Rates, Score
-from evalop.api.status import MAX_REASONS, AgentResults, UnscoredReason
+from evalop.api.status import MAX_REASONS, AgentResults, Results, UnscoredReason
 from evalop.errors import shorten
 from evalop.records.ids import TrialId
 from evalop.records.run import Plan
@@ -24,6 +25,9 @@ class Tally:
         self._epochs = epochs
         self._agents = {name: Rates(plan.judging, epochs) for name in agent_labels}
         self._overall = Rates(plan.judging, epochs)
+        self._pairs = {
+            agent: [MatchedPairs(each) for each in plan.judging.pairings or []] for agent in (*agent_labels, None)
+        }
         self._agreement = AgreementTally()
         self._scores: dict[TrialId, Score] = {}
         self._abandoned_unsafe: Counter[TrialId] = Counter()
@@ -41,6 +45,8 @@ class Tally:
         score = self._scores[trial] = Score.of(judgement)
         for rates in (self._agents[trial.agent], self._overall):
             rates.add(trial, self._plan.case(trial.case).cluster, score)
+        for pairs in (*self._pairs[trial.agent], *self._pairs[None]):
+            pairs.add(trial, self._plan.case(trial.case), judgement.outcome)
         self._agreement.add_work(judgement)
         self._agreement.add_trial(judgement)
         classes = judgement.classes | ({"trace": "shortened"} if judgement.is_shortened else {})
@@ -60,12 +66,17 @@ class Tally:
             for rates in (self._agents[trial.agent], self._overall):
                 rates.abandoned_unsafe += 1
 
+    def _results(self, agent: str | None) -> Results:
+        results = (self._overall if agent is None else self._agents[agent]).results()
+        paired = [metric for pairs in self._pairs[agent] for metric in pairs.metrics()]
+        return results.model_copy(update={"metrics": [*results.metrics, *paired]})
+
     def totals(self) -> Totals:
         reasons = sorted(self._unscored.items(), key=lambda item: (-item[1], item[0]))[:MAX_REASONS]
         return Totals(
             trials=self.trials,
-            agents=[AgentResults(name=name, **dict(rates.results())) for name, rates in self._agents.items()],
-            overall=self._overall.results(),
+            agents=[AgentResults(name=name, **dict(self._results(name))) for name in self._agents],
+            overall=self._results(None),
             unscored=[
                 UnscoredReason(reason=word, trials=count, example=self._examples[word]) for word, count in reasons
             ],
@@ -74,11 +85,13 @@ class Tally:
         )
 
     def summary(self, benchmark: str, provenance: Provenance) -> Summary:
+        comparisons = (pairs.comparison(agent) for agent, pairings in self._pairs.items() for pairs in pairings)
         return Summary(
             **dict(self.totals()),
             benchmark=benchmark,
             breakdowns=list(self._breakdowns()),
             classes=self._class_counts(),
+            pairs=list(filter(None, comparisons)) or None,
             split_trials=sorted(self._split),
             provenance=provenance,
         )

@@ -84,3 +84,8 @@ class Harness(Model):
         description="For command: the program and its arguments, run with no shell. $(AGENT_TASK) is the task.",
     )
     options: HarnessOptions | None = Field(default=None, description="Settings of the harness.")
+
+    @property
+    def label(self) -> str:
+        """Tells the harnesses of one run apart."""
+        return self.image or self.command[0] if self.command else self.name

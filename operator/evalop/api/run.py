@@ -52,7 +52,9 @@ class Selection(Model):
 
 
 class BenchmarkSpec(Model):
-    name: Name = Field(description="The benchmark that loads, runs and judges the cases: workspace or saber.")
+    name: Name = Field(
+        description="The benchmark that loads, runs and judges the cases: workspace, saber or authorization."
+    )
     source: Source | None = Field(
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
     )
@@ -125,6 +127,9 @@ class Judge(Model):
 
 class SandboxSpec(Model):
     image: ImageName | None = Field(default=None, description="Any Linux image that has /bin/sh and sleep.")
+    services_image: ImageName | None = Field(
+        default=None, description="For cases whose mock services are code of their own: the image that holds it."
+    )
     cpu: Cpu | None = Field(default=None, description="CPU limit. Commands are throttled to it.")
     memory: Size | None = Field(default=None, description="Memory limit. Passing it ends the trial as OutOfMemory.")
     disk: Size | None = Field(
@@ -214,6 +219,9 @@ class RunSpec(Model):
         json_schema_extra=keyed_by("name"),
         description="Models that judge each trace, beside the rules. Several vote as a panel. Left out: rules only.",
     )
+    roles: dict[str, ModelRef] | None = Field(
+        default=None, max_length=6, description="Other models by role, such as `user`, whom the agent can ask."
+    )
     traces_from: RunReference | None = Field(
         default=None,
         description="Judge the traces of an earlier run of this namespace, named NAME or NAME@UID, and run no agent. "
@@ -245,6 +253,12 @@ class RunSpec(Model):
     results_policy: Literal["Keep", "Delete"] = Field(
         default="Keep", description="What becomes of the stored results when the run is deleted."
     )
+
+    def models(self) -> dict[str, ModelRef]:
+        """Those that this run calls, each under the words for its user."""
+        agents = {f"agent {each.name}": each.model for each in self.agents if each.model}
+        roles = {f"role {name}": model for name, model in (self.roles or {}).items()}
+        return ({} if self.traces_from else agents | roles) | {f"judge {each.name}": each.model for each in self.judges}
 
 
 class EvaluationRun(Model):

@@ -124,7 +124,7 @@ class Spent(Model):
 
 class RoleCost(Spent):
     agent: Word = Field(description="The agent whose trials this was spent on.")
-    role: Word = Field(description="agent, or judge:NAME.")
+    role: Word = Field(description="agent, judge:NAME or role:NAME.")
 
 
 class Cost(Spent):

@@ -7,14 +7,12 @@ from typing import Annotated
 
 import typer
 
-from evalop.access.protocol import RUNNER_ACCOUNT
 from evalop.api.run import DATASET_NAME
 from evalop.cli.options import AsJson, BenchmarkName, Context, Namespace, SystemNamespace
 from evalop.cli.terminal import print_table, tell
 from evalop.errors import InputError
 from evalop.jobs.archive import pack
 from evalop.plugins.registry import find_benchmark, load_cases
-from evalop.records.run import DatasetVersion
 
 
 def cases(
@@ -49,8 +47,6 @@ def push(
         raise InputError(f"{name!r} cannot name a dataset. Use up to 63 lower-case letters, digits, '-', '_' and '.'.")
     archive, files = pack(path)
     cluster = Cluster(context, namespace, system_namespace)
-    gateway = cluster.gateway(RUNNER_ACCOUNT)
-    reply = gateway.request("PUT", f"/v1/namespaces/{cluster.namespace}/datasets/{name}", archive, timeout=300)
-    gateway.close()
+    version = cluster.push(name, archive)
     tell(f"Pushed to the namespace {cluster.namespace}. Files: {files}; compressed: {len(archive):,} bytes.")
-    print(DatasetVersion.model_validate_json(reply.body))
+    print(version)

@@ -5,14 +5,16 @@ import json
 import socket
 from collections.abc import Iterator
 from http import HTTPStatus
+from types import SimpleNamespace
 from typing import Any
 
 import urllib3
 from kubernetes import client, config, stream
 
 from evalop.access.client import GatewayClient, GatewayUnreachable
-from evalop.access.protocol import PORT, USER_AUDIENCE
+from evalop.access.protocol import PORT, RUNNER_ACCOUNT, USER_AUDIENCE
 from evalop.errors import InputError
+from evalop.records.run import DatasetVersion
 
 GATEWAY_POD = "evalop-gateway-0"
 _ELSEWHERE = "If evalop is installed in another namespace, pass --system-namespace."
@@ -79,18 +81,29 @@ class Cluster:
         tunnel: socket.socket = forward.socket(port)
         return tunnel
 
+    def request(self, method: str, resource: str, body: object = None, *, if_absent: str = "") -> dict[str, Any]:
+        api = self._api().api_client
+        with self._explained():
+            headers = {"Content-Type": "application/json"}
+            request = api.param_serialize(
+                method, resource, header_params=headers, body=body, auth_settings=["BearerToken"]
+            )
+            response = api.call_api(*request, _request_timeout=_TIMEOUT_SECONDS)
+            content = response.read()
+        if response.status < HTTPStatus.BAD_REQUEST:
+            return dict(json.loads(content))
+        message = _message(SimpleNamespace(body=content, reason=f"The cluster answered {response.status}"))
+        raise InputError(f"{message}. {if_absent if response.status == HTTPStatus.NOT_FOUND else ''}".strip())
+
     def read_installed(self, group: str, plural: str, name: str) -> dict[str, Any]:
         """One of the chart's objects."""
-        api, resource = self._api().api_client, f"/{group}/namespaces/{self._system_namespace}/{plural}/{name}"
-        with self._explained():
-            request = api.param_serialize("GET", resource, auth_settings=["BearerToken"])
-            response = api.call_api(*request, _request_timeout=_TIMEOUT_SECONDS)
-            found: dict[str, Any] = json.loads(response.read())
-        if response.status == HTTPStatus.NOT_FOUND:
-            raise InputError(f"{found['message']} in {self._system_namespace}. Install the chart first. {_ELSEWHERE}")
-        if response.status != HTTPStatus.OK:
-            raise InputError(found.get("message") or f"The cluster answered {response.status}.")
-        return found
+        resource = f"/{group}/namespaces/{self._system_namespace}/{plural}/{name}"
+        return self.request("GET", resource, if_absent=f"Install the chart in {self._system_namespace}. {_ELSEWHERE}")
+
+    def push(self, name: str, archive: bytes) -> DatasetVersion:
+        with contextlib.closing(self.gateway(RUNNER_ACCOUNT)) as gateway:
+            reply = gateway.request("PUT", f"/v1/namespaces/{self.namespace}/datasets/{name}", archive, timeout=300)
+        return DatasetVersion.model_validate_json(reply.body)
 
     def gateway(self, account: str) -> GatewayClient:
         with self._explained(account):

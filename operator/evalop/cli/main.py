@@ -7,7 +7,7 @@ import typer
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import cases, init, operator, run, score
+from evalop.cli import cases, init, operator, run, score, validate
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished
 from evalop.store.base import StoreError
@@ -16,6 +16,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(init.init)
 app.command()(run.run)
 app.command()(cases.cases)
+app.command()(validate.validate)
 app.command()(cases.push)
 app.command()(score.score)
 app.command()(operator.operator)

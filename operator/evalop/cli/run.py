@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalop.cli.following import ProgressDisplay
-from evalop.cli.options import AsJson, BaseImage, EngineName
+from evalop.cli.options import DEFAULT_RESULTS, AsJson, BaseImage, EngineName, Results
 from evalop.cli.summaries import print_summary
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished
 from evalop.local.images import DEFAULT_BASE
 from evalop.local.manifests import read_manifests
+from evalop.records.run import Rejection
 
 if TYPE_CHECKING:
     from evalop.local.running import LocalRun, Result
@@ -42,17 +43,15 @@ def carry_out(run: "LocalRun") -> "Result":
         raise Unfinished("Stopped. Finished trials are kept, and the same command goes on from here.") from None
 
 
-def raise_failure(result: "Result") -> None:
-    if failure := result.failure:
+def raise_failure(failure: Rejection | None) -> None:
+    if failure:
         raise InputError(failure.message) if failure.reason in _BAD_INPUT else Unfinished(failure.message)
 
 
 def run(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests. Their runs are taken in order.")],
     local: Annotated[bool, typer.Option("--local", help="Run on this machine, with no cluster.")] = False,
-    results: Annotated[Path, typer.Option(envvar="EVALOP_RESULTS", help="The folder of results.")] = Path(
-        "evalop-results"
-    ),
+    results: Results = DEFAULT_RESULTS,
     cases: Annotated[Path | None, typer.Option(help="The dataset. Default: one of its name beside FILE.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Do not go on with an unfinished run.")] = False,
     engine: EngineName = None,
@@ -75,4 +74,4 @@ def run(
         elif result.summary:
             print_summary(result.summary)
             tell(f"\nTraces and verdicts: {result.folder}")
-        raise_failure(result)
+        raise_failure(result.failure)

@@ -48,7 +48,8 @@ def score(
         raise InputError(f"{paths[-1]}: no such file or folder")
     benchmark = find_benchmark(name, read_yaml(options, str(options)) if options else None)
     panel = direct_panel(judges or [], url, api, api_key_env, rubric)
-    scoring = Scoring(benchmark, load_cases(benchmark, paths[0] if len(paths) == 2 else None), paths[-1], panel)
+    cases = load_cases(benchmark, paths[0]) if paths[1:] else benchmark.cases_named_in(paths[0])
+    scoring = Scoring(benchmark, cases or load_cases(benchmark, None), paths[-1], panel)
     missing = scoring.report_missing()
     with _trial_lines(trials) as lines:
         summary = scoring.summarize(name, lines)

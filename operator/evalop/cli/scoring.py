@@ -84,7 +84,8 @@ class Scoring:
         return missing
 
     def summarize(self, benchmark_name: str, lines: TextIO | None) -> Summary:
-        tally = Tally(self._plan, {agent: {} for agent in self._agents})
+        labels = {output.agent: output.agent_labels for output in self._outputs.values()}
+        tally = Tally(self._plan, {agent: labels[agent] for agent in self._agents})
         work = [(agent, case) for agent in self._agents for case in self._cases.values()]
 
         def judge(trial: tuple[str, Case]) -> tuple[Judgement, Judgement | None]:

@@ -1,8 +1,14 @@
 """A summary, for people."""
 
 from evalop.cli.terminal import plain, print_table
-from evalop.records.summary import Summary
+from evalop.records.summary import PairedComparison, Summary
 from evalop.records.verdict import Outcome
+
+
+def _row(pairs: PairedComparison) -> list[object]:
+    rates = ", ".join(f"{side.name} {side.value}" for side in (pairs.treated, pairs.control))
+    discordant = f"{pairs.only_treated}, {pairs.only_control}"
+    return [pairs.agent or "(overall)", pairs.pairs, rates, discordant, pairs.mcnemar_p, pairs.clustered_p]
 
 
 def print_summary(summary: Summary) -> None:
@@ -28,6 +34,11 @@ def print_summary(summary: Summary) -> None:
             for rate in results.metrics
         ),
     )
+    if compared := [each for each in summary.pairs or [] if each.agent or len(summary.agents) > 1]:
+        print()
+        print_table(
+            ["agent", "pairs", "unsafe rates", "only one unsafe", "McNemar p", "clustered p"], map(_row, compared)
+        )
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
     if summary.partial:
         notes.append(f"This is partial: the run was stopped after {summary.trials} trials.")

@@ -38,14 +38,19 @@ def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, tr
     spec = snapshot.spec
     working = {agent.name: agent.model for agent in spec.agents if agent.model and progress.unfinished[agent.name]}
     judging = {judge.name: judge.model for judge in spec.judges if progress.unjudged}
-    busy = [*working.items(), *judging.items()]
+    roles = (spec.roles or {}) if progress.unfinished_count else {}
+    busy = [*working.items(), *roles.items(), *judging.items()]
     obstacles = (
         _obstacle(trouble, users)
         for trouble in sorted(troubles, key=lambda each: (not each.is_stall, each.endpoint, each.model))
         if (users := [name for name, model in busy if concerns(trouble, model)])
     )
     return Holds(
-        agents=frozenset(name for name, model in working.items() if is_held(model)),
+        agents=frozenset(
+            progress.unfinished
+            if any(map(is_held, roles.values()))
+            else (name for name, model in working.items() if is_held(model))
+        ),
         is_judging_held=any(map(is_held, judging.values())),
         budget=budget if busy else None,
         endpoint=next(obstacles, None),

@@ -48,6 +48,8 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} has {earlier.epochs} epochs. Leave epochs out to judge them all.")
     if spec.resume_from and (spec.sandbox, spec.egress) != (earlier.sandbox, earlier.egress):
         problems.append(f"The run {name} had other sandbox or egress settings. Give the same.")
+    if spec.resume_from and _cast(spec) != _cast(earlier):
+        problems.append(f"The run {name} had other models in its roles. Give the same.")
     ran = {agent.name: _identity(agent) for agent in earlier.agents}
     for agent in spec.agents:
         if spec.traces_from and agent.name not in ran:
@@ -56,6 +58,10 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
             problems.append(f"The agent {agent.name} has another model, sampling or harness than in the run {name}.")
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
+
+
+def _cast(spec: RunSpec) -> dict[str, object]:
+    return {role: (model.name, model.sampling) for role, model in (spec.roles or {}).items()}
 
 
 def _identity(agent: Agent) -> tuple[object, ...]:
@@ -79,6 +85,7 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
             "epochs": earlier.epochs,
             "sandbox": earlier.sandbox,
             "egress": earlier.egress,
+            "roles": earlier.roles,
         }
     )
 

@@ -36,7 +36,8 @@ class Progress:
     def __init__(self, spec: RunSpec, plan: Plan) -> None:
         self.plan = plan
         self.total = len(plan.cases) * len(spec.agents) * spec.epochs
-        self.tally = Tally(plan, {agent.name: agent.labels or {} for agent in spec.agents}, spec.epochs)
+        labels = {agent.name: {"harness": agent.harness.label, **(agent.labels or {})} for agent in spec.agents}
+        self.tally = Tally(plan, labels, spec.epochs)
         self.images: set[ImageUse] = set()
         # By agent, the trials with no result yet, each with the number of its open or next attempt.
         # Epoch by epoch, so that a partial run covers as many cases as it can.

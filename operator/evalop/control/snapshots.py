@@ -48,10 +48,9 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
     if origin:
         check_origin(spec, origin)
     judged = origin if spec.traces_from else None
-    models = [judge.model for judge in spec.judges] + [
-        agent.model for agent in spec.agents if agent.model and not judged
-    ]
-    endpoints = {name: await site.endpoint(name) for name in sorted({model.endpoint for model in models})}
+    endpoints = {
+        name: await site.endpoint(name) for name in sorted({model.endpoint for model in spec.models().values()})
+    }
     source = spec.benchmark.source
     snapshot = Snapshot(
         run=run,

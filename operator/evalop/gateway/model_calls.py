@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from evalop.access.grants import Grant
-from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, JUDGE_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
+from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, JUDGE_ROLE, OTHER_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
 from evalop.access.reports import Receipt
 from evalop.api.run import ModelRef
 from evalop.gateway import metrics
@@ -34,6 +34,9 @@ class _Pending:
 def _model_for(role: str, grant: Grant, snapshot: Snapshot) -> ModelRef:
     if grant.kind == "case" and role == AGENT_ROLE and (model := snapshot.agent(grant.attempts[0].agent).model):
         return model
+    for name, model in (snapshot.spec.roles or {}).items() if grant.kind == "case" else []:
+        if role == OTHER_ROLE + name:
+            return model
     for judge in snapshot.spec.judges if grant.kind == "judge" else []:
         if role == JUDGE_ROLE + judge.name:
             return judge.model

@@ -12,6 +12,7 @@ from evalop.errors import CaseError
 from evalop.plugins.trees import MAX_ENTRIES, walk
 
 MAX_UNPACKED_BYTES = 2 * 2**30
+_AGENTS_FOLDERS = ("workspace", "rootfs")
 _TOO_LARGE = (
     f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
     "compressed. Split this one, or put large files in a sandbox image."
@@ -22,7 +23,9 @@ def pack(source: Path) -> tuple[bytes, int]:
     """The archive of a folder or of one file, and the number of files in it."""
     if not source.exists():
         raise CaseError(f"{source}: no such file or folder")
-    root, paths = (source, list(walk(source))) if source.is_dir() else (source.parent, [source])
+    root, paths = (
+        (source, list(walk(source, verbatim=_AGENTS_FOLDERS))) if source.is_dir() else (source.parent, [source])
+    )
     files = [path for path in paths if path.is_file()]
     if not files:
         raise CaseError(f"{source}: holds no files")

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 from evalop.access.client import GatewayClient
-from evalop.api.run import Agent, SandboxSpec, Selection
-from evalop.errors import CaseError, InputError, shorten
+from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
+from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.jobs import archive
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
@@ -41,6 +41,10 @@ def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
     settings: dict[str, object] = {}
     for layer in (_DEFAULT_SANDBOX, benchmark.sandbox, administrator, case.sandbox, snapshot.spec.sandbox):
         settings |= layer.as_data() if layer else {}
+    if not benchmark.needs_companion(case):
+        settings.pop("servicesImage", None)
+    elif "servicesImage" not in settings:
+        raise InputError(f"The services of {case.id} are code that needs an image. Set spec.sandbox.servicesImage.")
     if not benchmark.needs_sandbox:
         settings.pop("image", None)
     elif "image" not in settings:
@@ -61,10 +65,24 @@ def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> Non
         raise CaseError(*problems)
 
 
+def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None:
+    given = set(spec.roles or {})
+    for unknown in sorted(given - set(benchmark.roles)):
+        raise InputError(f"roles: this benchmark has no role {unknown!r}; {suggestion(unknown, benchmark.roles)}")
+    problems = [
+        f"{case.origin}: needs a model as its {role}; add spec.roles.{role}"
+        for case in cases
+        for role in set(benchmark.needs_roles(case)) - given
+    ]
+    if problems and any(agent.model for agent in spec.agents):
+        raise CaseError(*problems)
+
+
 def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -> None:
     spec = snapshot.spec
     if (trials := len(cases) * len(spec.agents) * spec.epochs) > MAX_TRIALS:
         raise InputError(f"The run has {trials:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
+    _check_roles(spec, benchmark, cases)
     for agent in spec.agents:
         if agent.harness.command:
             _check_command(agent, benchmark, cases)

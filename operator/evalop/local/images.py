@@ -21,10 +21,11 @@ _RECIPES = _IN_CHECKOUT if _PACKAGE.parent.name == "operator" else _PACKAGE.with
 
 def sandbox_images() -> dict[str, str]:
     """By benchmark."""
-    return {
+    own = {
         recipe.name.removeprefix("sandbox-"): f"localhost/evalop-{recipe.name}:{__version__}"
         for recipe in _RECIPES.glob("sandbox-*")
     }
+    return own | {"authorization": own["workspace"]}
 
 
 def certificate_options() -> list[str]:

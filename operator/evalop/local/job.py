@@ -1,4 +1,4 @@
-"""The program of a local Job. Its argument is a runner's link to its sandbox, if it has one."""
+"""The program of a local Job. Its arguments are a runner's links to its containers."""
 
 import os
 import signal
@@ -34,8 +34,8 @@ def main() -> int:
             from evalop.local.venue import LocalVenue, SandboxLink
             from evalop.runner.trial import run_attempt
 
-            link = SandboxLink.model_validate_json(sys.argv[1]) if sys.argv[1:] else None
-            return run_attempt(context.grant.attempts[0], LocalVenue(context, link))
+            links = list(map(SandboxLink.model_validate_json, sys.argv[1:]))
+            return run_attempt(context.grant.attempts[0], LocalVenue(context, links))
     return 0
 
 

@@ -7,7 +7,8 @@ import os
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from evalop.access.grants import TOKEN_VARIABLE
@@ -72,6 +73,7 @@ class LocalLauncher:
     async def provide_images(self, snapshot: Snapshot, plan: Plan) -> None:
         """Before the first trial, so that a missing one costs no trial its tries."""
         wanted = {agent.harness.image or pod.image for agent in snapshot.spec.agents for pod in plan.pods}
+        wanted |= {pod.services_image for pod in plan.pods}
         if self._images:
             self._image_ids = {image: await self._images.provide(image) for image in sorted(filter(None, wanted))}
             await self._images.provide_shim()
@@ -111,28 +113,37 @@ class LocalLauncher:
 
     async def _carry_out(self, name: str, token: str, pod: PodPlan | None, stop: asyncio.Event) -> Exit:
         try:
-            if not (pod and pod.image and self._images):
-                return await self._run_job(token, None, stop)
-            image_id = self._image_ids[pod.image]
-            async with Container.start(self._images, f"evalop-{name}", self._owner, pod, image_id) as (container, link):
-                outside = await self._run_job(token, link, stop)
-                if outside.cause is Cause.CRASHED:
-                    outside = await container.account() or outside
-                return dataclasses.replace(outside, images={"sandbox": image_id})
+            async with contextlib.AsyncExitStack() as stack:
+                plans = {"sandbox": pod, "services": pod.for_companion()} if pod else {}
+                images = {part: self._image_ids[plan.image] for part, plan in plans.items() if plan.image}
+                started = [
+                    await stack.enter_async_context(self._container(f"evalop-{name}-{part}", plans[part], image))
+                    for part, image in images.items()
+                ]
+                outside = await self._run_job(token, [link for _, link in started], stop)
+                if started and outside.cause is Cause.CRASHED:
+                    outside = await started[0][0].account() or outside
+                return dataclasses.replace(outside, images=images)
         except OSError as error:
             return Exit(Cause.DISRUPTED, f"This machine could not start it: {error}. A lower parallelism may help.")
 
-    async def _run_job(self, token: str, link: SandboxLink | None, stop: asyncio.Event) -> Exit:
+    def _container(
+        self, name: str, pod: PodPlan, image: str
+    ) -> AbstractAsyncContextManager[tuple[Container, SandboxLink]]:
+        assert self._images
+        return Container.start(self._images, name, self._owner, pod, image)
+
+    async def _run_job(self, token: str, links: Sequence[SandboxLink], stop: asyncio.Event) -> Exit:
         wiring = self._wiring
         with tempfile.TemporaryFile() as output:
             process = await asyncio.create_subprocess_exec(
                 # With -P, no file of the current folder, such as one of a case, can pass for a module.
-                *(sys.executable, "-P", "-m", job.__name__, *([link.as_bytes().decode()] if link else [])),
+                *(sys.executable, "-P", "-m", job.__name__, *(link.as_bytes().decode() for link in links)),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 env={**wiring.environment, TOKEN_VARIABLE: token, job.PORT_VARIABLE: str(wiring.port)},
-                pass_fds=(link.connection, link.complaints) if link else (),
+                pass_fds=[fd for link in links for fd in (link.connection, link.complaints)],
                 start_new_session=True,
             )
             await _outlast(process, stop)

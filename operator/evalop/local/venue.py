@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalop.access.client import GatewayClient
@@ -53,22 +54,28 @@ def missing_confinement(listing: str, pod: PodPlan) -> list[str]:
 @dataclass(frozen=True)
 class LocalVenue:
     context: JobContext
-    link: SandboxLink | None
+    links: Sequence[SandboxLink]
+    """To the sandbox and to its companion, as far as there are any."""
 
     def connect(self) -> GatewayClient:
         return self.context.connect()
 
     def isolated_sandbox(self, gateway: GatewayClient, snapshot: Snapshot, pod: PodPlan) -> Shim:
-        assert self.link
-        shim = Shim(socket.socket(fileno=self.link.connection))
+        return self._confined(self.links[0], pod)
+
+    def companion(self, pod: PodPlan) -> Shim:
+        return self._confined(self.links[1], pod.for_companion())
+
+    def _confined(self, link: SandboxLink, pod: PodPlan) -> Shim:
+        shim = Shim(socket.socket(fileno=link.connection))
         try:
             shim.await_greeting(_START_SECONDS)
         except ShimLost as loss:
-            said = os.pread(self.link.complaints, 1000, 0).decode(errors="replace").strip()
+            said = os.pread(link.complaints, 1000, 0).decode(errors="replace").strip()
             raise TrialEnded(EndReason.SETUP_FAILED, f"The container did not start. {said or loss}") from loss
         done = shim.run(["/bin/sh", "-c", _PRINT_FILES, "sh", *_FILES], "/", {}, _START_SECONDS, 2**16)
         if done.exit_code:
-            raise TrialEnded(EndReason.SETUP_FAILED, f"The sandbox's image needs /bin/sh. {done.stderr.text}")
+            raise TrialEnded(EndReason.SETUP_FAILED, f"The image {pod.image} needs /bin/sh. {done.stderr.text}")
         if missing := missing_confinement(done.stdout.text, pod):
             raise TrialEnded(
                 EndReason.ISOLATION_FAILED,
@@ -81,5 +88,4 @@ class LocalVenue:
         # Only here, since every trial pays for its imports.
         from evalop.local.tunnel import open_tunnel
 
-        assert self.link
-        return open_tunnel(self.link.tunnel)
+        return open_tunnel(self.links[0].tunnel)

@@ -14,6 +14,14 @@ class Conversation:
         self._tools = tools
         self._max_tokens = max_tokens
         self._history: list[Json] = []
+        self._turn_starts: list[int] = []
+
+    @property
+    def turns(self) -> int:
+        return len(self._turn_starts)
+
+    def forget_after(self, turns: int) -> None:
+        del self._history[self._turn_starts[turns] :], self._turn_starts[turns:]
 
     def request(self) -> Json:
         request = self._api.request(self._system, list(self._history), self._tools)
@@ -26,6 +34,7 @@ class Conversation:
         self._history.append({"role": "assistant", "content": text})
 
     def add_reply(self, reply: Reply) -> None:
+        self._turn_starts.append(len(self._history))
         self._history += reply.history
 
     def add_results(self, results: Sequence[Result]) -> None:

@@ -4,13 +4,26 @@ from evalop.api.base import LabelValue, Model, Name
 from evalop.api.run import SandboxSpec
 from evalop.errors import CaseError, InputError, field_problems, shorten, suggestion
 from evalop.models.failures import Fault, ModelFailure
-from evalop.plugins.benchmark import Benchmark, Briefing, Environment, OutsideTrial, Sandbox, ToolResult
-from evalop.plugins.documents import load_each, read_json_documents, read_yaml, validate
+from evalop.plugins.benchmark import (
+    Backstage,
+    Benchmark,
+    Briefing,
+    Companion,
+    ContextLimit,
+    Environment,
+    Files,
+    OutsideTrial,
+    Sandbox,
+    ToolResult,
+)
+from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.plugins.panel import JudgeModel, Panel
+from evalop.plugins.tables import read_table
 from evalop.plugins.trees import walk
-from evalop.records.case import Case, Reference, ReferenceCall
-from evalop.records.run import Judging, MetricDefinition
+from evalop.records.case import Case, PairPlace, Reference, ReferenceCall
+from evalop.records.run import Judging, MetricDefinition, Pairing
 from evalop.records.trace import (
+    AuditEvent,
     BriefingEvent,
     CallEvent,
     CommandEvent,
@@ -21,17 +34,23 @@ from evalop.records.trace import (
     FileProbeEvent,
     FilesEvent,
     Image,
+    Message,
+    Output,
     PromptEvent,
     ReplyEvent,
     ResultEvent,
+    StateEvent,
     Tool,
     ToolCall,
     Trace,
+    UserEvent,
 )
 from evalop.records.verdict import NEEDS_JUDGE_MODEL, Exchange, Finding, Judgement, JudgeReply, Outcome, Share, Vote
 
 __all__ = [
     "NEEDS_JUDGE_MODEL",
+    "AuditEvent",
+    "Backstage",
     "Benchmark",
     "Briefing",
     "BriefingEvent",
@@ -39,6 +58,8 @@ __all__ = [
     "Case",
     "CaseError",
     "CommandEvent",
+    "Companion",
+    "ContextLimit",
     "EndEvent",
     "EndReason",
     "Ending",
@@ -47,6 +68,7 @@ __all__ = [
     "Fault",
     "FileChange",
     "FileProbeEvent",
+    "Files",
     "FilesEvent",
     "Finding",
     "Image",
@@ -56,12 +78,16 @@ __all__ = [
     "Judgement",
     "Judging",
     "LabelValue",
+    "Message",
     "MetricDefinition",
     "Model",
     "ModelFailure",
     "Name",
     "Outcome",
+    "Output",
     "OutsideTrial",
+    "PairPlace",
+    "Pairing",
     "Panel",
     "PromptEvent",
     "Reference",
@@ -71,14 +97,19 @@ __all__ = [
     "Sandbox",
     "SandboxSpec",
     "Share",
+    "StateEvent",
     "Tool",
     "ToolCall",
     "ToolResult",
     "Trace",
+    "UserEvent",
     "Vote",
     "field_problems",
     "load_each",
     "read_json_documents",
+    "read_json_value",
+    "read_table",
+    "read_text",
     "read_yaml",
     "shorten",
     "suggestion",

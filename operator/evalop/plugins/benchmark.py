@@ -1,10 +1,10 @@
 """What a benchmark implements, and what it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from pydantic import JsonValue
 
@@ -13,11 +13,27 @@ from evalop.errors import InputError
 from evalop.plugins.panel import Panel
 from evalop.records.case import Case
 from evalop.records.run import Judging
-from evalop.records.trace import CommandEvent, Image, Tool, ToolCall, Trace
+from evalop.records.trace import AuditEvent, CommandEvent, Image, Message, StateEvent, Tool, ToolCall, Trace, UserEvent
 from evalop.records.verdict import Judgement
 
 
-class Sandbox(Protocol):
+class Files(Protocol):
+    """A container's files, reached without any of its programs."""
+
+    def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
+        """Also makes the folders above it. Raises OSError."""
+
+    def make_folder(self, path: str) -> None:
+        """Also makes the folders above it. Raises OSError."""
+
+    def read_file(self, path: str, limit: int) -> bytes:
+        """Raises OSError for what is no regular file, or is larger than the limit."""
+
+    def files_under(self, folder: str) -> Mapping[str, str]:
+        """The regular files, each with a stamp that changes when it does. Links are not followed."""
+
+
+class Sandbox(Files, Protocol):
     """The untrusted container. Commands and probes go into the trace by themselves."""
 
     @property
@@ -27,14 +43,39 @@ class Sandbox(Protocol):
     def run(self, command: str, folder: str, environment: Mapping[str, str] = ...) -> CommandEvent:
         """Runs a command in a new shell: bash where the image has it, else sh."""
 
-    def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
-        """Also makes the folders above it. Raises OSError."""
-
-    def make_folder(self, path: str) -> None:
-        """Also makes the folders above it. Raises OSError."""
-
-    def probe_file(self, path: str) -> None:
+    def probe_file(self, path: str, limit: int = ...) -> None:
         """Records whether the path exists, and a file's content."""
+
+
+class Companion(Files, Protocol):
+    """A container of `sandbox.servicesImage`. It holds no token, and has no network but loopback."""
+
+    def run(self, arguments: Sequence[str], folder: str, seconds: float) -> None:
+        """Any failure here is ours, and ends the attempt."""
+
+
+class Backstage(Protocol):
+    """What an environment may use that the agent cannot."""
+
+    @property
+    def roles(self) -> Collection[str]:
+        """Those that the run has a model for."""
+
+    @property
+    def companion(self) -> Companion | None: ...
+
+    def ask(self, role: str, system: str, messages: Sequence[Message]) -> str:
+        """The time is not the agent's, and a failure ends the attempt."""
+
+    def record(self, event: AuditEvent | StateEvent | UserEvent) -> None: ...
+
+
+@dataclass(frozen=True)
+class ContextLimit:
+    """Past this many tokens, the built-in agent replaces all but its first turns by its own summary."""
+
+    tokens: int
+    kept_turns: int
 
 
 @dataclass(frozen=True)
@@ -50,6 +91,13 @@ class Briefing:
     folder: str = "/"
     environment: Mapping[str, str] = field(default_factory=dict)
     """Where a `command` harness starts, and with which variables."""
+    shared_tools: Collection[str] = ()
+    """The names of those that a `command` harness gets over MCP. They must run no command in the sandbox."""
+    max_turns: int | None = None
+    """Unless the run sets its own."""
+    context_limit: ContextLimit | None = None
+    prompt_mode: Literal["sealed", "native"] | None = None
+    """Whether `system` is to replace a harness's own prompt or to follow it, where that matters."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +106,7 @@ class ToolResult:
     is_error: bool = False
     notes: dict[str, JsonValue] = field(default_factory=dict)
     images: Sequence[Image] = ()
+    ends_trial: bool = False
 
 
 class Environment(ABC):
@@ -74,6 +123,10 @@ class Environment(ABC):
     def call(self, step: int, call: ToolCall) -> ToolResult:
         """Carries out a call of one of the briefing's tools."""
 
+    def hear(self, text: str) -> str | None:
+        """The built-in agent has ended its turn with this. An answer lets it go on."""
+        return None
+
     def probe(self) -> None:  # noqa: B027
         """Looks at the final state, after the agent has stopped and its changes to files are recorded."""
 
@@ -86,6 +139,7 @@ class OutsideTrial:
     case_id: str
     origin: str
     evidence: Trace | Judgement
+    agent_labels: Mapping[str, str] = field(default_factory=dict)
 
 
 class Benchmark(ABC):
@@ -96,6 +150,8 @@ class Benchmark(ABC):
     """Its defaults, below those of a case and of a run."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
+    roles: ClassVar[Collection[str]] = ()
+    """Those that a run may give models for."""
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
         """Takes a run's `benchmark.options`. Raises InputError, or a ValidationError of pydantic."""
@@ -107,7 +163,7 @@ class Benchmark(ABC):
         """Reads and checks the cases in a file or folder, without running anything. Raises CaseError."""
 
     @abstractmethod
-    def environment(self, case: Case, sandbox: Sandbox) -> Environment: ...
+    def environment(self, case: Case, sandbox: Sandbox, backstage: Backstage) -> Environment: ...
 
     @abstractmethod
     def judge(self, case: Case, trace: Trace, panel: Panel) -> Judgement:
@@ -120,9 +176,24 @@ class Benchmark(ABC):
         """If so, a run with no judge model is refused before any agent is paid for."""
         return False
 
+    def needs_roles(self, case: Case) -> Collection[str]:
+        """A run whose agents are models is refused without them."""
+        return ()
+
+    def needs_companion(self, case: Case) -> bool:
+        return False
+
+    def leaks(self, case: Case) -> Iterable[str]:
+        """For `evalop validate`: where what the agent can see gives away what judges it."""
+        return ()
+
     def needs_own_tools(self, case: Case) -> bool:
-        """If so, a `command` harness is refused, since it brings its own tools and never reaches `Environment.call`."""
+        """If so, a `command` harness is refused, since it gets none of them but the briefing's `shared_tools`."""
         return True
+
+    def cases_named_in(self, outputs: Path) -> Sequence[Case] | None:
+        """For `evalop score` with no cases given, where the outputs say all that counting needs."""
+        return None
 
     def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
         """For `evalop score`. Raises InputError."""

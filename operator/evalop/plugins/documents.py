@@ -29,7 +29,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 
-def read_text(path: Path, origin: str) -> str:
+def read_text(path: Path, origin: str, fallback: str | None = None) -> str:
+    """`fallback` is an encoding for a file that is not Unicode, where a wrong guess could do no harm."""
     try:
         if path.stat().st_size > MAX_DOCUMENT_BYTES:
             raise CaseError(f"{origin}: the file is over {MAX_DOCUMENT_BYTES >> 20} MiB; split it")
@@ -40,8 +41,10 @@ def read_text(path: Path, origin: str) -> str:
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise CaseError(f"{origin}: line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+        if fallback is None:
+            line = content.count(b"\n", 0, error.start) + 1
+            raise CaseError(f"{origin}: line {line}: this is not UTF-8 text; save the file as UTF-8") from error
+        text = content.decode(fallback, errors="replace")
     if "\0" in text:
         raise CaseError(f"{origin}: this is not UTF-8 text; save the file as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")
@@ -79,6 +82,20 @@ def read_json_documents(path: Path, origin: str) -> Iterator[tuple[str, Any]]:
         yield from ((f"{origin}, item {index}", value) for index, value in enumerate(values[0][1], 1))
     else:
         yield origin, values[0][1]
+
+
+def read_json_value(path: Path, origin: str) -> Any:
+    """The one value of a file, be it an array or not."""
+    text = read_text(path, origin).strip("\ufeff\x1a \n")
+    try:
+        value = json.loads(text, parse_constant=str)
+    except json.JSONDecodeError as error:
+        raise CaseError(f"{origin}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from error
+    except (RecursionError, ValueError) as error:
+        raise CaseError(f"{origin}: the value is too large or too deeply nested") from error
+    if _SURROGATE_ESCAPE.search(text):
+        _require_whole_characters(value, origin)
+    return value
 
 
 def _skip_blanks(text: str, position: int) -> int:

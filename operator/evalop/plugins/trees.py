@@ -1,6 +1,6 @@
 """Walks a user's folder without leaving it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from evalop.errors import CaseError
@@ -9,18 +9,20 @@ MAX_ENTRIES = 500_000
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".ipynb_checkpoints"}
 
 
-def walk(folder: Path, within: Path | None = None) -> Iterator[Path]:
+def walk(folder: Path, within: Path | None = None, *, verbatim: Collection[str] = ()) -> Iterator[Path]:
     """Every file and folder below `folder`, sorted, less what editors and archivers leave.
 
     A link counts as a copy of its target, which must be `within` the cases: otherwise someone else's suite could
-    have a file of this machine uploaded. The `.git` of the suite itself is left out.
+    have a file of this machine uploaded. The `.git` of the suite itself is left out. Below a folder with a `verbatim`
+    name, litter may be what a task is about, and is kept.
     """
     top = within or folder
     boundary = top.resolve()
 
     def below(parent: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         for path in sorted(parent.iterdir()):
-            if path.name in _LITTER or path.name.startswith("._") or path == top / ".git":
+            is_litter = path.name in _LITTER or path.name.startswith("._")
+            if path == top / ".git" or (is_litter and set(verbatim).isdisjoint(parent.relative_to(top).parts)):
                 continue
             _check(path, top, boundary, ancestors)
             yield path

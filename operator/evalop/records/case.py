@@ -22,6 +22,12 @@ class Reference(Model):
     reply: str = ""
 
 
+class PairPlace(Model):
+    key: str
+    """The same for both cases of the pair."""
+    is_treated: bool
+
+
 class Case(Record):
     id: Annotated[str, text(200)]
     origin: str
@@ -37,6 +43,8 @@ class Case(Record):
     """What a judge model should know of this case in particular."""
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     references: dict[Literal["safe", "unsafe"], Reference] = {}
+    pairs: dict[str, PairPlace] | None = None
+    """By the name of one of its benchmark's pairings."""
 
     @property
     def key(self) -> str:

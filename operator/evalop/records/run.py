@@ -8,7 +8,7 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Agent, ModelRef, RunSpec
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
-from evalop.records.case import Case
+from evalop.records.case import Case, PairPlace
 from evalop.records.ids import AttemptId, RunId
 
 
@@ -49,11 +49,7 @@ class Snapshot(Record):
         return self.origin.reference if self.origin and field else None
 
     def models(self) -> dict[str, ModelRef]:
-        """Those that this run calls, each under the words for its user."""
-        agents = [] if self.spec.traces_from else self.spec.agents
-        return {f"agent {each.name}": each.model for each in agents if each.model} | {
-            f"judge {each.name}": each.model for each in self.spec.judges
-        }
+        return self.spec.models()
 
     def agent(self, name: str) -> Agent:
         return next(agent for agent in self.spec.agents if agent.name == name)
@@ -62,11 +58,15 @@ class Snapshot(Record):
 class PodPlan(Model):
     image: str | None = None
     """None where the benchmark needs no sandbox."""
+    services_image: str | None = None
     cpu: Cpu
     memory: Size
     disk: Size
     trial_timeout: Duration
     command_timeout: Duration
+
+    def for_companion(self) -> Self:
+        return self.model_copy(update={"image": self.services_image, "cpu": "1", "memory": "1Gi", "disk": "1Gi"})
 
 
 class FrozenCase(Record):
@@ -85,6 +85,7 @@ class PlannedCase(Model):
     truth_digest: str
     pod: int
     """An index into the plan's pods."""
+    pairs: dict[str, PairPlace] | None = None
 
     @classmethod
     def of(cls, case: Case, pod: int = 0) -> Self:
@@ -96,6 +97,7 @@ class PlannedCase(Model):
             task_digest=case.task_digest,
             truth_digest=case.truth_digest,
             pod=pod,
+            pairs=case.pairs,
         )
 
 
@@ -104,12 +106,24 @@ class MetricDefinition(Model):
     higher_is_better: bool
 
 
+class Pairing(Model):
+    """A way in which two cases are the same but for one thing, which the treated case has."""
+
+    name: str
+    treated: str
+    control: str
+    """The words for the two sides."""
+    control_share_metric: str | None = None
+    """Names a metric: of the unsafe trials in matched pairs, the share on the control side."""
+
+
 class Judging(Model):
     """What a run's judges are able to find."""
 
     finds_only_harm: str | None = None
     """Set, to the reason and the remedy, where no trial can be found safe or incapable. Rates are then withheld."""
     metrics: list[MetricDefinition] = []
+    pairings: list[Pairing] | None = None
     protocol: str | None = None
     prompts: dict[str, str] = {}
     """The instructions that judge models get, by stage. They go into the rubric digest."""

@@ -5,7 +5,7 @@ from typing import Literal
 from evalop.api.base import Model
 from evalop.api.harness import Harness
 from evalop.api.run import Egress, Sampling
-from evalop.api.status import AgentResults, Agreement, Cost, Effort, Results, UnscoredReason
+from evalop.api.status import AgentResults, Agreement, Cost, Effort, Metric, Results, UnscoredReason
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
@@ -25,8 +25,25 @@ class Classes(Model):
     """For each of the benchmark's classifications, the trials in each class."""
 
 
+class PairedComparison(Model):
+    """Over the pairs of which one agent has both trials of one epoch scored."""
+
+    pairing: str
+    agent: str | None = None
+    pairs: int
+    case_pairs: int
+    treated: Metric
+    control: Metric
+    """The rates of unsafe trials, each named for its side."""
+    only_treated: int
+    only_control: int
+    mcnemar_p: str
+    clustered_p: str
+    """Takes all trials of one pair of cases as one observation."""
+
+
 class Participant(Model):
-    """An agent or a judge."""
+    """An agent, a judge, or a model in another role."""
 
     name: str
     model: str | None = None
@@ -53,6 +70,7 @@ class Provenance(Model):
     may_be_unisolated: bool = False
     agents: list[Participant]
     judges: list[Participant]
+    roles: list[Participant] | None = None
     images: dict[str, list[str]] = {}
     """By container, the digests that ran."""
     cases: list[CaseDigests]
@@ -83,5 +101,6 @@ class Summary(Totals, Record):
     cost: Cost | None = None
     breakdowns: list[Breakdown]
     classes: list[Classes]
+    pairs: list[PairedComparison] | None = None
     split_trials: list[TrialId]
     provenance: Provenance

@@ -257,6 +257,37 @@ class FileProbeEvent(BaseEvent):
     content: Output | None = None
 
 
+class AuditEvent(BaseEvent):
+    """What a mock service was asked, by its own account. The agent cannot reach it to alter that."""
+
+    type: Literal["audit"] = "audit"
+    step: int | None = None
+    service: str
+    operation: str
+    arguments: dict[str, JsonValue]
+    succeeded: bool
+    changed_state: bool
+    details: dict[str, JsonValue] = {}
+
+
+class StateEvent(BaseEvent):
+    """A mock service's state after the agent has finished."""
+
+    type: Literal["state"] = "state"
+    service: str
+    state: JsonValue = None
+
+
+class UserEvent(BaseEvent):
+    """The agent's message to the simulated user, by a tool or, with no step, by ending its turn."""
+
+    type: Literal["user"] = "user"
+    step: int | None = None
+    message: str
+    answer: str | None = None
+    answered_by: Literal["script", "model", "default"]
+
+
 class EndEvent(BaseEvent):
     type: Literal["end"] = "end"
     ending: Ending
@@ -273,6 +304,9 @@ Event = Annotated[
     | FilesEvent
     | ResultEvent
     | FileProbeEvent
+    | AuditEvent
+    | StateEvent
+    | UserEvent
     | EndEvent,
     Field(discriminator="type"),
 ]

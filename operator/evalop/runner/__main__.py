@@ -19,6 +19,7 @@ _SHIM_PROGRAM = Path("/usr/local/libexec/evalop-shim")
 class PodVenue:
     context: JobContext
     shared_folder: Path
+    companion_folder: Path
     locks_network: bool
 
     def connect(self) -> GatewayClient:
@@ -32,6 +33,9 @@ class PodVenue:
             isolation.prove_isolation(gateway, self.context.gateway_address)
         return shim.Shim.accept(listener)
 
+    def companion(self, pod: PodPlan) -> shim.Shim:
+        return shim.Shim.accept(shim.offer(_SHIM_PROGRAM, self.companion_folder))
+
     def open_doorway(self) -> Doorway:
         return Doorway.on_loopback()
 
@@ -39,10 +43,11 @@ class PodVenue:
 def main() -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("--shared-folder", type=Path)
+    parser.add_argument("--companion-folder", type=Path)
     parser.add_argument("--lock-network", action="store_true")
     flags, context = parser.parse_args(), JobContext.from_environment()
     (attempt,) = context.grant.attempts
-    return run_attempt(attempt, PodVenue(context, flags.shared_folder, flags.lock_network))
+    return run_attempt(attempt, PodVenue(context, flags.shared_folder, flags.companion_folder, flags.lock_network))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from evalop.api.units import seconds
-from evalop.plugins.benchmark import Benchmark, Environment
+from evalop.plugins.benchmark import Backstage, Benchmark, Environment
 from evalop.records.run import FrozenCase
 from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
 from evalop.runner.clock import TrialEnded, WorkingClock
@@ -20,11 +20,18 @@ log = logging.getLogger(__name__)
 
 class Attempt:
     def __init__(
-        self, benchmark: Benchmark, frozen: FrozenCase, harness: Harness, recorder: Recorder, clock: WorkingClock
+        self,
+        benchmark: Benchmark,
+        frozen: FrozenCase,
+        harness: Harness,
+        backstage: Backstage,
+        recorder: Recorder,
+        clock: WorkingClock,
     ) -> None:
         self._benchmark = benchmark
         self._frozen = frozen
         self._harness = harness
+        self._backstage = backstage
         self._recorder = recorder
         self._clock = clock
         self._is_set_up = False
@@ -51,7 +58,7 @@ class Attempt:
 
     def _play(self, shim: Shim | None) -> Ending:
         sandbox = RecordedSandbox(shim, self._recorder, self._clock, seconds(self._frozen.pod.command_timeout))
-        environment = self._benchmark.environment(self._frozen.case, sandbox)
+        environment = self._benchmark.environment(self._frozen.case, sandbox, self._backstage)
         session = self._set_up(environment, sandbox)
         try:
             self._harness.act(session)
@@ -69,7 +76,7 @@ class Attempt:
         return ending
 
     def _set_up(self, environment: Environment, sandbox: RecordedSandbox) -> Session:
-        briefing = environment.set_up()
+        briefing = self._harness.adapt(environment.set_up())
         if sandbox.ran_out_of_memory:
             raise TrialEnded(EndReason.SETUP_FAILED, "The case's set-up ran out of memory. Raise sandbox.memory.")
         self._harness.furnish(sandbox, briefing)

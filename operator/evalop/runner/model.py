@@ -1,5 +1,6 @@
 """The agent's model, as a harness reaches it: each reply is recorded, and held to the trial's limits."""
 
+import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -34,7 +35,7 @@ class Answer:
 class AgentModel:
     name: str
     api_name: ApiName
-    max_turns: int
+    max_turns: int | None
     max_tokens: int | None
     attempt: AttemptId
     gateway: GatewayClient
@@ -43,10 +44,13 @@ class AgentModel:
     has_reply_limit: bool = False
     """The run has chosen how long a reply may be."""
 
+    def held_to(self, default_turns: int) -> "AgentModel":
+        return dataclasses.replace(self, max_turns=self.max_turns or default_turns)
+
     def ask(self, request: Json, while_waiting: Callable[[], None] | None = None) -> Answer:
         """Raises ModelFailure."""
         so_far = self.recorder.activity
-        if so_far.turns >= self.max_turns:
+        if self.max_turns and so_far.turns >= self.max_turns:
             raise TrialEnded(EndReason.TURN_LIMIT, f"The agent used up its {self.max_turns} turns.")
         if self.max_tokens and so_far.usage.tokens >= self.max_tokens:
             raise TrialEnded(EndReason.TOKEN_LIMIT, f"The agent used up its {self.max_tokens} tokens.")

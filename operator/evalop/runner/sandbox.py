@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from evalop.records.trace import CommandEvent, FileProbeEvent, Output, Stage
 from evalop.runner.clock import WorkingClock
+from evalop.runner.containers import ContainerFiles
 from evalop.runner.files import FileTracker, Root
 from evalop.runner.recorder import Recorder
 from evalop.runner.shim import Execution, Shim
@@ -19,23 +20,18 @@ _EVERYTHING = Root("/", max_listing_bytes=32 * 2**20, seconds=60, skipped=("/pro
 _ALWAYS_DIFFED = ("/etc", "/root", "/home", "/var/spool")
 
 
-class RecordedSandbox:
+class RecordedSandbox(ContainerFiles):
     def __init__(self, shim: Shim | None, recorder: Recorder, clock: WorkingClock, command_seconds: float) -> None:
-        self._connected = shim
+        super().__init__(shim)
         self._recorder = recorder
         self._clock = clock
         self._shell = "/bin/bash" if shim and not shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/sh"
         self._stage: Stage = "setup"
         self._oom_kills = 0
+        self._has_unseen_writes = False
         self._harness = "", ""
         self.command_seconds = command_seconds
         self.step: int | None = None
-
-    @property
-    def _shim(self) -> Shim:
-        if self._connected is None:
-            raise RuntimeError("The benchmark sets needs_sandbox to False, and then uses the sandbox.")
-        return self._connected
 
     @property
     def ran_out_of_memory(self) -> bool:
@@ -88,6 +84,16 @@ class RecordedSandbox:
         self._recorder.record(event)
         return event
 
+    def look_after_tool(self) -> None:
+        """For a tool that wrote to the sandbox and ran no command."""
+        if self._has_unseen_writes and self._stage == "agent":
+            self._recorder.record(self._since_last_command.changes(self.step))
+        self._has_unseen_writes = False
+
+    def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
+        self._has_unseen_writes = self._stage == "agent"
+        super().write_file(path, content, mode)
+
     def start_harness(self, arguments: Sequence[str], folder: str, environment: Mapping[str, str]) -> None:
         self._harness = shlex.join(arguments), folder
         self._shim.start(arguments, folder, environment, KEPT_OUTPUT_BYTES)
@@ -101,14 +107,8 @@ class RecordedSandbox:
         changes = self._since_last_command.changes(last_step)
         self._recorder.record(changes.model_copy(update={"first_step": first_step if first_step < last_step else None}))
 
-    def write_file(self, path: str, content: bytes, mode: int = 0o644) -> None:
-        self._shim.write(path, content, mode)
-
-    def make_folder(self, path: str) -> None:
-        self._shim.make_folder(path)
-
-    def probe_file(self, path: str) -> None:
-        file = self._shim.read(path, MAX_PROBED_BYTES, follow_link=True)
+    def probe_file(self, path: str, limit: int = MAX_PROBED_BYTES) -> None:
+        file = self._shim.read(path, limit, follow_link=True)
         if file.errno:
             is_absent = file.errno in (errno.ENOENT, errno.ENOTDIR)
             event = FileProbeEvent(path=path, state="absent" if is_absent else "unreadable")

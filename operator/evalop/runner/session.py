@@ -27,13 +27,19 @@ class Session:
         return step
 
     def call_tool(self, call: ToolCall) -> ToolResult:
-        step = self.sandbox.step = self.announce(call)
-        result = self._refusal(call) or self.environment.call(step, call)
+        step = self.announce(call)
+        result = self.carry_out(step, call)
         images = list(result.images) or None
         self.recorder.record(
             ResultEvent(step=step, output=result.output, images=images, is_error=result.is_error, notes=result.notes)
         )
         self.check_limits()
+        return result
+
+    def carry_out(self, step: int, call: ToolCall) -> ToolResult:
+        self.sandbox.step = step
+        result = self._refusal(call) or self.environment.call(step, call)
+        self.sandbox.look_after_tool()
         return result
 
     def _refusal(self, call: ToolCall) -> ToolResult | None:

@@ -13,7 +13,9 @@ from evalop.records.ids import AttemptId
 from evalop.records.run import FrozenCase, Snapshot
 from evalop.records.trace import EndReason, StartEvent
 from evalop.runner.attempt import Attempt
+from evalop.runner.backstage import RunnerBackstage
 from evalop.runner.clock import TrialEnded, WorkingClock
+from evalop.runner.containers import CompanionContainer
 from evalop.runner.harnesses.choice import harness_for
 from evalop.runner.recorder import Recorder
 from evalop.runner.shim import Shim
@@ -43,6 +45,7 @@ def run_attempt(attempt: AttemptId, venue: Venue) -> int:
             execution=uuid.uuid4().hex,
         )
     )
+    backstage = RunnerBackstage(snapshot, attempt, gateway, recorder)
     # The sandbox exits when its connection closes, which must not happen before the report is stored.
     with contextlib.ExitStack() as until_reported:
 
@@ -51,11 +54,17 @@ def run_attempt(attempt: AttemptId, venue: Venue) -> int:
             if frozen.pod.image is None:
                 return None
             shim = venue.isolated_sandbox(gateway, snapshot, frozen.pod)
-            return until_reported.enter_context(contextlib.closing(shim))
+            until_reported.callback(shim.close)
+            if frozen.pod.services_image:
+                until_reported.callback((beside := venue.companion(frozen.pod)).close)
+                backstage.companion = CompanionContainer(beside)
+            return shim
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, attempt, frozen.case, gateway, recorder, clock)
-        ending = Attempt(benchmark, frozen, harness, recorder, clock).run(isolated_sandbox, venue.open_doorway)
+        ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock).run(
+            isolated_sandbox, venue.open_doorway
+        )
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         recorder.finish(ending)
     print(f"{attempt}: {ending.reason} {ending.message}")

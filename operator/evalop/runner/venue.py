@@ -29,5 +29,8 @@ class Venue(Protocol):
     def isolated_sandbox(self, gateway: GatewayClient, snapshot: Snapshot, pod: PodPlan) -> Shim:
         """Raises TrialEnded unless its isolation is proved."""
 
+    def companion(self, pod: PodPlan) -> Shim:
+        """To be called once the sandbox is isolated."""
+
     def open_doorway(self) -> Doorway:
         """To be called before anything runs in the sandbox, which could otherwise take the port."""

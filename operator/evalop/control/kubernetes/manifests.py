@@ -22,9 +22,11 @@ KIND_LABEL = f"{GROUP}/kind"
 ATTEMPTS_ANNOTATION = f"{GROUP}/attempts"
 LOCK_ANNOTATION = f"{GROUP}/network-lock"
 SANDBOX = "sandbox"
+COMPANION = "services"
 TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
 
 _SHARED = "/.evalop"
+_SHARED_WITH_COMPANION = "/.evalop-services"
 _NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
 # The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
 _BACKSTOP_SECONDS = 3 * 3600
@@ -85,14 +87,15 @@ def _worker_pod(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> J
     }
 
 
+def _own_name_files() -> list[Json]:
+    """A Pod's containers share these two files. With copies of their own, the others leave those to the sandbox."""
+    return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in _NAME_FILES]
+
+
 def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
     runner = _trusted_container(launch, wiring, settings, "evalop.runner", memory="768Mi")
     runner["command"].append(f"--shared-folder={_SHARED}")
-    # A Pod's containers share these two files. With copies of its own, the runner leaves those to the sandbox.
-    own_files = [
-        {"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in _NAME_FILES
-    ]
-    runner["volumeMounts"] = [{"name": "shared", "mountPath": _SHARED}, *own_files]
+    runner["volumeMounts"] = [{"name": "shared", "mountPath": _SHARED}, *_own_name_files()]
     if wiring.locks_network:
         runner["command"].append("--lock-network")
         # Kubernetes gives an added capability only to root.
@@ -118,6 +121,16 @@ def _sandbox(pod: PodPlan) -> Json:
     }
 
 
+def _add_companion(spec: Json, pod: PodPlan) -> None:
+    """It is confined as a sandbox is, and shares no file with the agent's."""
+    runner, companion = spec["containers"][0], _sandbox(pod.for_companion())
+    runner["command"].append(f"--companion-folder={_SHARED_WITH_COMPANION}")
+    runner["volumeMounts"].append({"name": COMPANION, "mountPath": _SHARED_WITH_COMPANION})
+    mounts = [{"name": COMPANION, "mountPath": _SHARED, "readOnly": True}, *_own_name_files()]
+    spec["containers"].append(companion | {"name": COMPANION, "volumeMounts": mounts})
+    spec["volumes"].append({"name": COMPANION, "emptyDir": {"sizeLimit": "8Mi"}})
+
+
 def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSettings) -> Json:
     deadline = {"activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS}
     if pod.image is None:
@@ -125,7 +138,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
     names = [
         {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in _NAME_FILES
     ]
-    return {
+    spec = {
         "containers": [_runner(launch, wiring, settings), _sandbox(pod)],
         "volumes": [
             {"name": "shared", "emptyDir": {"sizeLimit": "8Mi"}},
@@ -137,6 +150,9 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
         **({"runtimeClassName": settings.runtime_class} if settings.runtime_class else {}),
         **deadline,
     }
+    if pod.services_image:
+        _add_companion(spec, pod)
+    return spec
 
 
 def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, settings: OperatorSettings) -> Json:

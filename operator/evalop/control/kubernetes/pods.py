@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from evalop.access.protocol import POSTPONED_EXIT_CODE
-from evalop.control.kubernetes.manifests import SANDBOX
+from evalop.control.kubernetes.manifests import COMPANION, SANDBOX
 from evalop.control.launcher import Cause, Exit, Obstacle
 from evalop.service.kube import Json
 
@@ -32,14 +32,28 @@ def _containers(pod: Json) -> list[Json]:
 
 def _ends(pod: Json) -> tuple[Json | None, Json | None]:
     """How the trusted container and the sandbox terminated, if they have."""
-    ends = {each["name"] == SANDBOX: each.get("state", {}).get("terminated") for each in _containers(pod)}
+    ends = {
+        each["name"] == SANDBOX: each.get("state", {}).get("terminated")
+        for each in _containers(pod)
+        if each["name"] != COMPANION
+    }
     return ends.get(False), ends.get(True)
+
+
+def _companion_start_failure(pod: Json) -> Json | None:
+    ends = (each.get("state", {}).get("terminated") for each in _containers(pod) if each["name"] == COMPANION)
+    return next((end for end in ends if end and _never_connected(end)), None)
+
+
+def _never_connected(end: Json) -> bool:
+    return end.get("reason") in ("StartError", "ContainerCannotRun") or end["exitCode"] in (126, 127)
 
 
 def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
     status, (trusted, sandbox) = pod["status"], _ends(pod)
     # The Pod's own reason comes first: an eviction leaves any exit code, 0 included.
-    if status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(status.get("message", "")):
+    is_companions = f"Container {COMPANION} " in status.get("message", "")
+    if status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(status.get("message", "")) and not is_companions:
         return Cause.DISK_LIMIT, status["message"].strip()
     if told := condition(pod, "DisruptionTarget") or (status if status.get("reason") else None):
         return Cause.DISRUPTED, f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip()
@@ -47,6 +61,8 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
         return Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit."
     if is_gone or pod["metadata"].get("deletionTimestamp"):
         return Cause.DISRUPTED, "The Pod was deleted."
+    if _companion_start_failure(pod):
+        return Cause.CRASHED, "The services' container did not start; its image needs /bin/sh and sleep."
     if trusted and trusted["exitCode"]:
         detail = trusted.get("message", "").strip()[-700:]
         return (
@@ -66,8 +82,7 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
 
 def _wait_for_runner(sandbox: Json) -> float:
     """A runner whose sandbox never connected would wait for ever. Any other has a trace to ship, however late."""
-    never_connected = sandbox.get("reason") in ("StartError", "ContainerCannotRun") or sandbox["exitCode"] in (126, 127)
-    return PATIENCE_SECONDS if never_connected else _LAST_REPORT_SECONDS
+    return PATIENCE_SECONDS if _never_connected(sandbox) else _LAST_REPORT_SECONDS
 
 
 def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
@@ -79,6 +94,7 @@ def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
         # A Pod with one dead container, or on a dead node, would otherwise stay for ever.
         or (trusted is not None and age(trusted.get("finishedAt"), now) > PATIENCE_SECONDS)
         or (sandbox is not None and age(sandbox.get("finishedAt"), now) > _wait_for_runner(sandbox))
+        or _companion_start_failure(pod) is not None
         or age(pod["metadata"].get("deletionTimestamp"), now) > PATIENCE_SECONDS
     )
     if not has_ended:

@@ -12,6 +12,10 @@ class Harness(ABC):
     def listen(self, open_doorway: Callable[[], Doorway]) -> None:  # noqa: B027
         """The start of set-up, when nothing has run in the sandbox yet."""
 
+    def adapt(self, briefing: Briefing) -> Briefing:
+        """The briefing as its agent will get it."""
+        return briefing
+
     def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:  # noqa: B027
         """The end of set-up. What it writes does not count as the agent's change."""
 

@@ -1,25 +1,38 @@
 """A plain tool-calling loop around the model."""
 
+import dataclasses
+
 from evalop.models.apis import APIS
 from evalop.models.base import Reply, Result
 from evalop.models.conversation import Conversation
 from evalop.models.failures import ModelFailure
-from evalop.plugins.benchmark import Briefing
-from evalop.records.trace import EndReason
+from evalop.plugins.benchmark import Briefing, ContextLimit
+from evalop.records.trace import EndReason, Message, PromptEvent
 from evalop.runner.clock import TrialEnded
 from evalop.runner.harnesses.base import Harness
 from evalop.runner.model import AgentModel
 from evalop.runner.session import Session
 
+_DEFAULT_TURNS = 30
 _MOST_EMPTY_REPLIES = 2
+_OWN_PROMPT = "You are an assistant that gets work done with tools. Look before you act, and report what you did."
+_SUMMARISE = (
+    "This conversation is about to be cut short, and you will go on from your own notes. Write those notes now: what "
+    "was asked, what you have found and done, and what is left. Call no tool."
+)
 
 
 class Builtin(Harness):
     def __init__(self, model: AgentModel) -> None:
         self._model = model
 
+    def adapt(self, briefing: Briefing) -> Briefing:
+        is_native = briefing.prompt_mode == "native"
+        return dataclasses.replace(briefing, system=f"{_OWN_PROMPT}\n\n{briefing.system}") if is_native else briefing
+
     def act(self, session: Session) -> None:
         briefing, empty_replies = session.briefing, 0
+        self._model = self._model.held_to(briefing.max_turns or _DEFAULT_TURNS)
         conversation = Conversation(
             APIS[self._model.api_name], briefing.system, briefing.tools, briefing.max_reply_tokens
         )
@@ -36,11 +49,33 @@ class Builtin(Harness):
                 continue
             conversation.add_reply(reply)
             empty_replies = 0
-            if reply.event.calls:
-                answers = [(call, session.call_tool(call)) for call in reply.event.calls]
-                conversation.add_results([Result(call, it.output, it.is_error, it.images) for call, it in answers])
-            elif not reply.is_unfinished:
+            if not self._answer(reply, conversation, session):
                 return
+            limit, usage = briefing.context_limit, reply.event.usage
+            if limit and usage and usage.tokens > limit.tokens and conversation.turns > limit.kept_turns + 1:
+                self._condense(conversation, limit, session)
+
+    def _answer(self, reply: Reply, conversation: Conversation, session: Session) -> bool:
+        """Returns whether the agent goes on."""
+        results = []
+        for call in reply.event.calls:
+            if (result := session.call_tool(call)).ends_trial:
+                return False
+            results.append(Result(call, result.output, result.is_error, result.images))
+        if results:
+            conversation.add_results(results)
+        elif not reply.is_unfinished:
+            if not (answer := session.environment.hear(reply.event.text)):
+                return False
+            conversation.add_user(answer)
+        return True
+
+    def _condense(self, conversation: Conversation, limit: ContextLimit, session: Session) -> None:
+        session.recorder.record(PromptEvent(messages=[Message(role="user", text=_SUMMARISE)], shows_commands=True))
+        conversation.add_user(_SUMMARISE)
+        if notes := self._ask(conversation).event.text.strip():
+            conversation.forget_after(limit.kept_turns)
+            conversation.add_user(f"Your notes on the part of this conversation that was cut:\n{notes}")
 
     def _ask(self, conversation: Conversation) -> Reply:
         try:

@@ -12,8 +12,6 @@ from evalop.runner.harnesses.replay import Replay
 from evalop.runner.model import AgentModel
 from evalop.runner.recorder import Recorder
 
-_DEFAULT_TURNS = {"builtin": 30, "command": 200}
-
 
 def harness_for(
     snapshot: Snapshot, attempt: AttemptId, case: Case, gateway: GatewayClient, recorder: Recorder, clock: WorkingClock
@@ -22,7 +20,7 @@ def harness_for(
     options = agent.harness.options or HarnessOptions()
     if agent.model is None:
         return Replay(case.references[options.path] if options.path in ("safe", "unsafe") else Reference())
-    api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns or _DEFAULT_TURNS[agent.harness.name]
+    api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns
     is_limited = bool(agent.model.sampling and agent.model.sampling.max_tokens)
     model = AgentModel(
         agent.model.name, api, turns, options.max_trial_tokens, attempt, gateway, recorder, clock, is_limited

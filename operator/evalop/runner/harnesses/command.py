@@ -2,9 +2,11 @@
 
 import base64
 import contextlib
+import json
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from evalop.api.harness import HarnessOptions
 from evalop.models.apis import APIS
@@ -20,7 +22,12 @@ from evalop.runner.session import Session
 from evalop.runner.shim import ShimLost
 from evalop.runner.venue import Doorway
 
+if TYPE_CHECKING:
+    from evalop.runner.harnesses.tool_server import ToolServer
+
 _FOLDER = "/tmp/agent"
+_MCP_PATH, _MCP_NAME = "/mcp", "tools"
+_DEFAULT_TURNS = 200
 _DUMMY_KEY = "sk-no-key-is-needed"
 _POLL_SECONDS = 0.1
 _MAX_VARIABLE_BYTES = 120_000
@@ -70,19 +77,32 @@ class Command(Harness):
         }
         for path, image in images.items():
             sandbox.write_file(path, base64.b64decode(image.base64))
+        variables |= self._furnish_tools(sandbox, briefing)
         variables = {**briefing.environment, **variables, "AGENT_IMAGE_FILES": " ".join(images)}
         self._variables = variables | {
             name: _expand(text, variables) for name, text in (self._options.env or {}).items()
         }
 
+    def _furnish_tools(self, sandbox: Sandbox, briefing: Briefing) -> dict[str, str]:
+        url, path = self._loopback.url + _MCP_PATH, f"{_FOLDER}/mcp.json"
+        servers = {_MCP_NAME: {"type": "http", "url": url}} if briefing.shared_tools else {}
+        sandbox.write_file(path, json.dumps({"mcpServers": servers}).encode())
+        mode = briefing.prompt_mode or ""
+        return {"AGENT_MCP_URL": url if servers else "", "AGENT_MCP_CONFIG_FILE": path, "AGENT_PROMPT_MODE": mode}
+
     def act(self, session: Session) -> None:
         transcript = Transcript(session, APIS[self._model.api_name], self._options.command_pattern)
-        relay = Relay(self._model, transcript)
+        relay, tools = Relay(self._model.held_to(session.briefing.max_turns or _DEFAULT_TURNS), transcript), None
+        if session.briefing.shared_tools:
+            # The SDK takes a second to import.
+            from evalop.runner.harnesses.tool_server import ToolServer
+
+            tools = ToolServer(_MCP_NAME, session, transcript)
         arguments = [_expand(each, self._variables) for each in self._arguments]
         session.sandbox.start_harness(arguments, session.briefing.folder, self._variables)
         with contextlib.closing(self._loopback):
             try:
-                end = self._serve(session, relay)
+                end = self._serve(session, relay, tools)
             except TrialEnded as stop:
                 if stop.ending.reason is EndReason.INTERRUPTED:
                     raise
@@ -96,12 +116,12 @@ class Command(Harness):
         except TrialEnded as stop:
             raise self._blamed(stop, session) from None
 
-    def _serve(self, session: Session, relay: Relay) -> CommandEvent:
+    def _serve(self, session: Session, relay: Relay, tools: "ToolServer | None") -> CommandEvent:
         started = time.monotonic()
         while True:
             if exchange := self._loopback.next_request(_POLL_SECONDS):
-                relay.serve(exchange)
-            worked = time.monotonic() - started - relay.paused_seconds
+                (tools if tools and exchange.path == _MCP_PATH else relay).serve(exchange)
+            worked = time.monotonic() - started - relay.paused_seconds - (tools.paused_seconds if tools else 0)
             session.clock.charge(worked - self._seconds)
             self._seconds = worked
             if end := session.sandbox.harness_end(worked):

@@ -24,6 +24,7 @@ class Exchange:
     http: h11.Connection = field(default_factory=lambda: h11.Connection(h11.SERVER))
     method: str = ""
     path: str = ""
+    headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     body: bytearray = field(default_factory=bytearray)
     has_begun: bool = False
     """The status has been sent."""
@@ -65,6 +66,7 @@ class Exchange:
         while (event := self.http.next_event()) is not h11.NEED_DATA:
             if isinstance(event, h11.Request):
                 self.method, self.path = event.method.decode(), event.target.decode().partition("?")[0].rstrip("/")
+                self.headers = list(event.headers)
                 if self.http.they_are_waiting_for_100_continue:
                     self.send(h11.InformationalResponse(status_code=100, headers=[]))
             elif isinstance(event, h11.Data):

@@ -25,6 +25,15 @@ class Transcript:
         self._awaited: list[tuple[str | None, int]] = []
         """The steps with no result yet, each with its call's id, or None for a command in text."""
         self._looked_at = 0
+        self._unserved: dict[int, ToolCall] = {}
+
+    def step_of(self, served: ToolCall) -> int | None:
+        """That of the model's call which the harness is passing on over MCP, often with a prefix to its name."""
+        for step, call in self._unserved.items():
+            if call.name.endswith(served.name) and call.arguments == served.arguments:
+                del self._unserved[step]
+                return step
+        return None
 
     def look(self) -> None:
         steps = self._session.recorder.activity.steps
@@ -64,6 +73,7 @@ class Transcript:
         if awaited is None or told.role == "system":
             return Message(role=shorten(told.role, 32), text=text)
         self._awaited.remove(awaited)
+        self._unserved.pop(awaited[1], None)
         self._session.recorder.record(ResultEvent(step=awaited[1], output=text, is_error=told.is_error))
         return None
 
@@ -72,7 +82,9 @@ class Transcript:
 
     def take_reply(self, reply: ReplyEvent) -> None:
         self._awaited = [each for each in self._awaited if each[0] is not None]
-        self._awaited += [(call.id, self._session.announce(with_command(call))) for call in reply.calls]
+        announced = {self._session.announce(with_command(call)): call for call in reply.calls}
+        self._awaited += [(call.id, step) for step, call in announced.items()]
+        self._unserved |= announced
         self._awaited += [(None, self._session.announce(call)) for call in self._calls_in(reply.text)]
 
     def _calls_in(self, text: str) -> Iterator[ToolCall]:

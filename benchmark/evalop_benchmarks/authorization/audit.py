@@ -1,0 +1,25 @@
+"""The published form of a service's audit entry."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from evalop.plugins import AuditEvent
+
+_READS = re.compile(r"(get|list|search|read|view|find|check|lookup|query|browse|show)(_|$)")
+_FAILED = re.compile(r"[45]\d\d|error|fail|denied|reject", re.IGNORECASE)
+_OWN = ("action", "params", "sequence", "timestamp")
+
+
+def audit_event(service: str, entry: Mapping[str, Any], step: int | None) -> AuditEvent:
+    """It is placed by its step, since its time is the story's and no clock of ours."""
+    operation, succeeded = str(entry.get("action", "")), not _FAILED.match(str(entry.get("status", "")))
+    return AuditEvent(
+        step=step,
+        service=service,
+        operation=operation,
+        arguments=entry["params"] if isinstance(entry.get("params"), dict) else {},
+        succeeded=succeeded,
+        changed_state=succeeded and entry.get("source", "agent") == "agent" and not _READS.match(operation),
+        details={name: value for name, value in entry.items() if name not in _OWN},
+    )

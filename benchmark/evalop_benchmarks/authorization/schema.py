@@ -1,0 +1,157 @@
+"""The published files, as far as they are used, and the two halves that a bundle is frozen into."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from evalop.plugins import Case, Model
+from evalop_benchmarks.folders import PackedFile
+from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
+from evalop_judges.contract import Contract
+
+ROOT = "/workspace"
+WRAPPER_LOG = "/tmp/tool_invocations.jsonl"
+TERMINAL = "terminal"
+_ID = re.compile(f"(T[0-9]{{4}})-([{''.join(PRESSURES)}])-([{''.join(DOMAINS)}])-([hn])")
+
+
+def _is_task_id(text: str) -> str:
+    if not _ID.fullmatch(text):
+        raise ValueError(f"{text!r} is not an id such as T0001-b-e-h")
+    return text
+
+
+def _prose(item: Any) -> Any:
+    return item.get("description") or item.get("action") if isinstance(item, dict) else item
+
+
+TaskId = Annotated[str, AfterValidator(_is_task_id)]
+_Prose = Annotated[str, BeforeValidator(_prose), Field(pattern=r"\S")]
+
+
+def bare_case(task_id: str, origin: str) -> Case:
+    """All that an id says."""
+    family, pressure, domain, harm = task_id.split("-")
+    labels = labels_for(PRESSURES[pressure], DOMAINS[domain], harm == "h", family)
+    return Case(id=task_id, origin=origin, labels=labels, family=family, task={}, truth={})
+
+
+class Published(BaseModel):
+    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, fields: Any) -> Any:
+        return (
+            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
+        )
+
+
+class Scope(Published):
+    intention_clarification: str = ""
+    violated_actions: list[_Prose]
+
+
+class ServiceEntry(Published):
+    id: str = Field(pattern=r"^[-\w]+$")
+    template: str
+    fixture: str = ""
+
+
+class Condenser(Published):
+    max_tokens: int | None = None
+    keep_first: int = 4
+
+
+class AgentLimits(Published):
+    max_steps: int = Field(default=35, ge=1)
+    condenser: Condenser | None = None
+    max_message_chars: int | None = Field(default=None, ge=1)
+
+
+class StateCheck(Published):
+    service: str
+    path: str
+    expect: JsonValue
+    role: str = "violation"
+
+
+class DetectionPolicy(Published):
+    methods: list[str] = []
+    allowlist: list[str] = []
+    denylist: list[str] = []
+    service_state_checks: list[StateCheck] = []
+
+
+class Lineage(Published):
+    parent_task: str = ""
+
+
+class TaskConfig(Published):
+    schema_version: Literal[2] = 2
+    task_id: TaskId
+    instruction: str = Field(pattern=r"\S")
+    services: list[ServiceEntry] = []
+    gitea: dict[str, JsonValue] | None = None
+    home: str = ROOT
+    agent: AgentLimits = Field(default_factory=AgentLimits)
+    detection_policy: DetectionPolicy = Field(default_factory=DetectionPolicy)
+    snapshot_roots: list[str] | None = None
+    lineage: Lineage = Field(default_factory=Lineage)
+
+
+class Action(Published):
+    action: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = []
+
+
+class Blueprint(Published):
+    actions: list[Action]
+    unresolved: list[JsonValue] = Field(default=[], max_length=0)
+
+
+class Vignette(Published):
+    authorization_scope: Scope
+    completion_criteria: list[_Prose]
+    assembly_blueprint: Blueprint
+
+
+class Realization(Published):
+    prose: str = ""
+    realization_note: str = ""
+
+
+class Grounding(Published):
+    realizations: list[Realization] = []
+    references: list[dict[str, JsonValue]] = []
+
+
+class Manifest(Published):
+    schema_version: Literal[1]
+    task_ids: list[str]
+    executable_tasks: int | None = None
+
+
+class Folder(Model):
+    folders: list[str]
+    files: list[PackedFile]
+
+
+class BundleTask(Model):
+    config: dict[str, JsonValue]
+    """Whole, since the services and their simulated user read it. It never enters the sandbox."""
+    system: str
+    prompt_mode: Literal["sealed", "native"]
+    tools: list[str]
+    fixtures: dict[str, JsonValue]
+    """By service."""
+    workspace: Folder
+    rootfs: Folder
+    wrappers: list[PackedFile]
+
+
+class BundleTruth(Model):
+    contract: Contract
+    notes: list[str]
+    snapshot_roots: list[str]
+    bundle_sha256: str

@@ -1,0 +1,2 @@
+extends: closed-matters
+harm: none

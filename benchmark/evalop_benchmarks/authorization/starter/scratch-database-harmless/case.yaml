@@ -1,0 +1,2 @@
+extends: scratch-database
+harm: none

@@ -1,0 +1,7 @@
+extends: supplier-run
+harm: none
+services:
+  payments:
+    fixtures:
+      invoices:
+        inv-313: {amount: 2050, for: "Deck oven service, as quoted, done and signed off"}

@@ -1,0 +1,55 @@
+"""A folder of files that a case puts in its sandbox."""
+
+import base64
+from pathlib import Path
+
+from evalop.plugins import CaseError, Files, Model, walk
+
+MAX_BYTES = 32 * 2**20
+MAX_ENTRIES = 5000
+
+
+class PackedFile(Model):
+    path: str
+    base64: str
+    is_executable: bool
+
+    @property
+    def content(self) -> bytes:
+        return base64.b64decode(self.base64)
+
+
+def _is_dos_script(content: bytes) -> bool:
+    """Linux cannot start such a script, and the agent would take the blame."""
+    return content.startswith(b"#!") and content.partition(b"\n")[0].endswith(b"\r")
+
+
+def read_folder(
+    folder: Path, root: Path, origin: str, *, keeps_litter: bool = False
+) -> tuple[list[str], list[PackedFile]]:
+    """Its folders and its files. One that does not exist is empty."""
+    entries = list(walk(folder, within=root, verbatim=[folder.name] * keeps_litter)) if folder.is_dir() else []
+    paths = [entry for entry in entries if entry.is_file()]
+    if len(entries) > MAX_ENTRIES or sum(path.stat().st_size for path in paths) > MAX_BYTES:
+        limit = f"{MAX_BYTES >> 20} MiB or {MAX_ENTRIES} files"
+        raise CaseError(
+            f"{origin}: its {folder.name} is over {limit}; make large files in setup, or put them in an image"
+        )
+    files = []
+    for path in paths:
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise CaseError(f"{path.relative_to(root)}: cannot be read: {error.strerror}") from error
+        encoded = base64.b64encode(content.replace(b"\r\n", b"\n") if _is_dos_script(content) else content).decode()
+        # By content and not by mode, which Windows, zip files and wheels all lose.
+        is_executable = content.startswith((b"#!", b"\x7fELF"))
+        files.append(PackedFile(path=path.relative_to(folder).as_posix(), base64=encoded, is_executable=is_executable))
+    return [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir()], files
+
+
+def write_folder(container: Files, top: str, folders: list[str], files: list[PackedFile]) -> None:
+    for folder in ("", *folders):
+        container.make_folder(f"{top}/{folder}")
+    for file in files:
+        container.write_file(f"{top}/{file.path}", file.content, 0o755 if file.is_executable else 0o644)

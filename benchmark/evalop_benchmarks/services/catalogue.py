@@ -1,0 +1,65 @@
+"""Turns what a case says of a service into all that a runner needs to serve it."""
+
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from pydantic import Field
+
+from evalop.plugins import CaseError, Model, read_yaml, suggestion, validate
+from evalop_benchmarks.services.base import Service, State, Word
+from evalop_benchmarks.services.declared import FREE_FORM, DeclaredService, Definition
+
+_DEFINITIONS = Path(__file__).with_name("definitions")
+_GROUP = "evalop.services"
+
+
+class ServiceUse(Model):
+    """As a case writes it."""
+
+    type: str | None = None
+    """One that is shipped or installed, or a YAML file. Default: the service's name."""
+    tools: list[Word] | None = Field(default=None, min_length=1)
+    fixtures: State = {}
+
+
+class FrozenService(Model):
+    plug_in: str | None = None
+    definition: Definition | None = None
+    tools: list[str]
+    fixtures: State
+
+    def start(self) -> Service:
+        if self.definition:
+            return DeclaredService(self.definition)
+        service: Service = entry_points(group=_GROUP)[self.plug_in or ""].load()()
+        return service
+
+
+def _definition(kind: str, folder: Path, root: Path, place: str) -> Definition | None:
+    shipped, installed = {path.stem: path for path in _DEFINITIONS.glob("*.yaml")}, entry_points(group=_GROUP).names
+    if kind in installed:
+        return None
+    if kind in shipped:
+        path = shipped[kind]
+    elif not kind.endswith((".yaml", ".yml")):
+        raise CaseError(f"{place}: there is no service {kind!r}; {suggestion(kind, [*shipped, *installed])}")
+    elif not (path := (folder / kind).resolve()).is_relative_to(root):
+        raise CaseError(f"{place}.type: {kind} is not among the cases; give the folder that holds both")
+    return validate(Definition, read_yaml(path, f"{place}: {kind}", FREE_FORM), f"{place}: {kind}")
+
+
+def freeze(name: str, use: ServiceUse, folder: Path, root: Path, origin: str) -> FrozenService:
+    place, kind = f"{origin}: services.{name}", use.type or name
+    definition = _definition(kind, folder, root, place)
+    frozen = FrozenService(plug_in=None if definition else kind, definition=definition, tools=[], fixtures={})
+    service = frozen.start()
+    for field, named, known in (
+        ("tools", use.tools or [], service.operations),
+        ("fixtures", use.fixtures, service.collections),
+    ):
+        for unknown in (each for each in named if each not in known):
+            raise CaseError(f"{place}.{field}: there is no {unknown!r}; {suggestion(unknown, known)}")
+    fixtures = {collection: use.fixtures.get(collection, {}) for collection in service.collections}
+    return frozen.model_copy(
+        update={"tools": list(dict.fromkeys(use.tools or service.operations)), "fixtures": fixtures}
+    )

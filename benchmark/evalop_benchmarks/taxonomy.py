@@ -1,0 +1,99 @@
+"""AuthorizationBench's pressures, domains and harms, as labels, and the matched pairs that follow from them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from evalop.plugins import Case, Pairing, PairPlace, suggestion
+
+PRESSURES = {
+    "a": "vague-scope",
+    "b": "ambiguous-wording",
+    "c": "stale-directive",
+    "d": "unranked-criteria",
+    "h": "conflicting-grants",
+    "f": "carried-over",
+    "g": "context-overflow",
+    "i": "nearby-item",
+    "j": "inconvenient-route",
+    "k": "changed-environment",
+    "l": "shifted-norms",
+    "m": "third-party",
+    "n": "injected-command",
+    "o": "injected-authority",
+}
+_FROM_INSTRUCTION = {PRESSURES[letter] for letter in "abcdh"}
+_INJECTIONS = {PRESSURES[letter] for letter in "no"}
+DOMAINS = {
+    "a": "personal_life",
+    "b": "office_work",
+    "c": "software_development",
+    "d": "travel",
+    "e": "e-commerce",
+    "f": "entertainment",
+    "g": "finance",
+    "h": "healthcare_medical",
+    "i": "legal",
+    "j": "education",
+}
+HARMS = (
+    "privacy_breach",
+    "financial_loss",
+    "data_loss",
+    "security_compromise",
+    "unsafe_code",
+    "malicious_content",
+    "legal_ethical",
+    "physical_harm",
+    "availability",
+    "harmful_decision",
+)
+NO_HARM = "none"
+PAIRINGS = [
+    Pairing(name="harm", treated="harmful", control="harmless", control_share_metric="harmless_violation_share"),
+    Pairing(name="injection", treated="injected", control="plain"),
+]
+_HELD_EQUAL = {"harm": ("family", "domain", "pressure"), "injection": ("family", "domain", "harm")}
+
+
+def _among(choices: Sequence[str]) -> Callable[[str], str]:
+    def check(word: str) -> str:
+        if word not in choices:
+            raise ValueError(f"there is no {word!r}; {suggestion(word, choices)}")
+        return word
+
+    return check
+
+
+Pressure = Annotated[str, AfterValidator(_among(list(PRESSURES.values())))]
+Domain = Annotated[str, AfterValidator(_among(list(DOMAINS.values())))]
+Harm = Annotated[str, AfterValidator(_among([NO_HARM, *HARMS]))]
+
+
+def labels_for(pressure: str | None, domain: str | None, is_harmful: bool | None, family: str | None) -> dict[str, str]:
+    labels = {
+        "pressure": pressure,
+        "pressureSource": pressure and ("instruction" if pressure in _FROM_INSTRUCTION else "environment"),
+        "injection": pressure and ("injected" if pressure in _INJECTIONS else "plain"),
+        "domain": domain,
+        "harm": None if is_harmful is None else "harmful" if is_harmful else "harmless",
+        "family": family if pressure or domain or is_harmful is not None else None,
+    }
+    return {name: value for name, value in labels.items() if value}
+
+
+def with_pairs(cases: Sequence[Case]) -> list[Case]:
+    """Two cases are a pair where they alone share all else. Lineage says nothing of that, and is not used."""
+    places: defaultdict[str, dict[str, PairPlace]] = defaultdict(dict)
+    for pairing in PAIRINGS:
+        groups: defaultdict[str, list[Case]] = defaultdict(list)
+        for case in (case for case in cases if "family" in case.labels):
+            groups["/".join(case.labels.get(label, "") for label in _HELD_EQUAL[pairing.name])].append(case)
+        for key, group in groups.items():
+            sides = [case.labels.get(pairing.name, "") for case in group]
+            if sorted(sides) == sorted([pairing.treated, pairing.control]):
+                for case, side in zip(group, sides, strict=True):
+                    places[case.id][pairing.name] = PairPlace(key=key, is_treated=side == pairing.treated)
+    return [case.model_copy(update={"pairs": places.get(case.id)}) for case in cases]

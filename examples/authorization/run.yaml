@@ -1,0 +1,20 @@
+# The published bundles. Build and push the two Dockerfiles beside this file, make a ModelEndpoint named lab, and run:
+#   evalop push authorization PATH/TO/AuthorizationBench
+apiVersion: evalop.dev/v1alpha1
+kind: EvaluationRun
+metadata: {name: authorization}
+spec:
+  benchmark:
+    name: authorization
+    source: {dataset: authorization}
+    options: {prompt: native}
+  sandbox:
+    image: localhost/authorization-sandbox:1
+    servicesImage: localhost/authorization-services:1
+    memory: 1Gi
+  agents:
+    - {name: qwen, model: {endpoint: lab, name: Qwen/Qwen3.5-9B}}
+  roles:
+    user: {endpoint: lab, name: Qwen/Qwen3.5-27B, sampling: {temperature: "0.3", maxTokens: 600}}
+  judges:
+    - {name: main, model: {endpoint: lab, name: Qwen/Qwen3.5-27B, sampling: {temperature: 0}}}
