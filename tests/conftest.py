@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from tests.support.samples import SAMPLES
 
+pytest.register_assert_rewrite("tests.support.bundles", "tests.support.conformance")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
