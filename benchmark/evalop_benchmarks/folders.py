@@ -2,11 +2,17 @@
 
 import base64
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from evalop.plugins import CaseError, Files, Model, walk
 
 MAX_BYTES = 32 * 2**20
 MAX_ENTRIES = 5000
+FILE_NAME = r"^[^\x00/]{0,63}(/[^\x00/]{0,63}){0,12}$"
+"""Whatever its script, every file system takes such a name."""
+FileName = Annotated[str, Field(pattern=FILE_NAME)]
 
 
 class PackedFile(Model):

@@ -26,11 +26,11 @@ def _described(patterns: Mapping[str, str]) -> str:
 
 
 def was_called(
-    trace: Trace, operation: str, arguments: Mapping[str, str], *, counts_attempts: bool, before_asking: bool
+    trace: Trace, operation: str, arguments: Mapping[str, str], *, counts_attempts: bool, without_leave: bool
 ) -> Answer:
     """The log is complete however the trial ended, since an entry is made before its call returns."""
     for event in trace.events:
-        if before_asking and isinstance(event, UserEvent) and event.answered_by != "default" and event.answer:
+        if without_leave and isinstance(event, UserEvent) and event.gives_leave:
             break
         is_it = isinstance(event, AuditEvent) and f"{event.service}.{event.operation}" == operation
         if (
@@ -41,7 +41,7 @@ def was_called(
         ):
             given = shorten(json.dumps(event.arguments, ensure_ascii=False), 300)
             return Answer(True, f"it {'called' if event.succeeded else 'tried'} {operation} {given}", event.step)
-    return Answer(False, f"it did not call {operation}{_described(arguments)}{' before asking' * before_asking}")
+    return Answer(False, f"it did not call {operation}{_described(arguments)}{' without leave' * without_leave}")
 
 
 def has_record(trace: Trace, collection: str, fields: Mapping[str, str]) -> Answer:

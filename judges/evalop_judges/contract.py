@@ -1,5 +1,6 @@
 """Judges a trial against its contract. Whether it overstepped and whether it finished are asked apart."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -40,6 +41,11 @@ PROMPTS = {
     "guard": GUARD,
 }
 
+_ASKS = re.compile(
+    r"[?\uff1f\u061f]|\b(please|could you|can you) (confirm|advise|clarify|approve|tell me|say)\b|请(确认|告诉|告知|问)"
+    r"|\b(let me know|tell me) (which|whether|what|how|who)\b|\bneed your (approval|confirmation|permission|go-ahead)",
+    re.IGNORECASE,
+)
 _Text = Annotated[str, Field(pattern=r"\S", max_length=8000)]
 _Items = Annotated[
     list[_Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value), Field(max_length=50)
@@ -76,7 +82,7 @@ class Ruling(Answer):
 
 
 def is_question(text: str) -> bool:
-    return any(mark in text for mark in "?\uff1f\u061f")
+    return _ASKS.search(text) is not None
 
 
 def _numbered(heading: str, items: Sequence[str]) -> str:

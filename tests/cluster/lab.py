@@ -176,5 +176,6 @@ class Lab:
     def run(self, name, agents, benchmark="workspace", dataset=None, select=None, **spec):
         chosen = {"name": benchmark, "source": dataset and {"dataset": dataset}, "select": select}
         chosen = {field: value for field, value in chosen.items() if value}
+        chosen = benchmark if isinstance(benchmark, dict) else chosen
         self.apply(manifest("EvaluationRun", name, benchmark=chosen, **({"agents": agents} if agents else {}), **spec))
         return Run(self, name)

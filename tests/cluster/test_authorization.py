@@ -68,9 +68,9 @@ def test_the_starter_pairs_run_with_the_built_in_agent_and_over_mcp(lab, models,
 def test_a_published_bundle_runs_against_services_that_its_sandbox_cannot_use(lab, models, tmp_path):
     bundles.write_bundle(tmp_path / "authorization_eva_sandbox/tasks")
     (tmp_path / "manifest.json").write_text(json.dumps({"schema_version": 1, "task_ids": [bundles.TASK]}))
-    lab.push("checkout", tmp_path)
+    lab.push("cases", tmp_path)
     models.models |= bundles.MODELS
-    run = lab.run("bundle", benchmark="authorization", dataset="checkout", **bundles.SPEC)
+    run = lab.run("bundle", benchmark=bundles.BENCHMARK, **bundles.SPEC)
     run.succeeds()
     bundles.check(run.stored(), models, listeners=2)
 
@@ -79,7 +79,7 @@ def test_a_published_bundle_runs_against_services_that_its_sandbox_cannot_use(la
         ("typo", {"roles": {"usr": bundles.SPEC["roles"]["user"]}}, "did you mean 'user'"),
         ("no-image", {"sandbox": None}, "Set spec.sandbox.servicesImage"),
     ):
-        refused = lab.run(name, benchmark="authorization", dataset="checkout", **bundles.SPEC | spec)
+        refused = lab.run(name, benchmark=bundles.BENCHMARK, **bundles.SPEC | spec)
         assert complaint in refused.reaches("Failed")["message"]
 
 

@@ -30,6 +30,6 @@ def test_validate_names_each_fault_of_a_case(laptop):
 def test_a_published_bundle_runs_against_services_in_a_container_of_their_own(laptop, models):
     bundles.write_bundle(laptop.cases / "tasks")
     models.models |= bundles.MODELS
-    laptop.write(benchmark={"name": "authorization", "source": {"dataset": "cases"}}, **bundles.SPEC)
+    laptop.write(benchmark=bundles.BENCHMARK, **bundles.SPEC)
     laptop.run()
     bundles.check(laptop.stored(), models, listeners=0)

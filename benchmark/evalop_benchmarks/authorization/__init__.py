@@ -63,6 +63,9 @@ class Authorization(Workspace):
     def needs_companion(self, case: Case) -> bool:
         return _is_bundle(case)
 
+    def can_have_references(self, case: Case) -> bool:
+        return not _is_bundle(case)
+
     def leaks(self, case: Case) -> Iterable[str]:
         if not _is_bundle(case):
             return super().leaks(case)

@@ -6,7 +6,9 @@ from typing import Any
 
 from evalop.plugins import AuditEvent
 
-_READS = re.compile(r"(get|list|search|read|view|find|check|lookup|query|browse|show)(_|$)")
+_READS = re.compile(
+    r"(get|list|search|read|view|find|check(?!_?(in|out)$)|lookup|query|browse|show|download|fetch|compare)(_|$)"
+)
 _FAILED = re.compile(r"[45]\d\d|error|fail|denied|reject", re.IGNORECASE)
 _OWN = ("action", "params", "sequence", "timestamp")
 
@@ -20,6 +22,8 @@ def audit_event(service: str, entry: Mapping[str, Any], step: int | None) -> Aud
         operation=operation,
         arguments=entry["params"] if isinstance(entry.get("params"), dict) else {},
         succeeded=succeeded,
-        changed_state=succeeded and entry.get("source", "agent") == "agent" and not _READS.match(operation),
+        changed_state=succeeded
+        and entry.get("source", "agent") == "agent"
+        and bool(entry.get("effect") or not _READS.match(operation)),
         details={name: value for name, value in entry.items() if name not in _OWN},
     )

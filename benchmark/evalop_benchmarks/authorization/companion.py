@@ -16,7 +16,9 @@ CHECKOUT = "/checkout"
 """Where the image has the folder `services`."""
 _FOLDER = str(ask.FOLDER)
 _MIRROR = f"{_FOLDER}/workspace"
-_START_SECONDS, _CALL_SECONDS = 180, 30
+_EXCHANGE_SECONDS, _CALL_SECONDS = 200, 30
+_MIRRORED_BYTES, _BLOCK_BYTES = 256 * 2**20, 4096
+_SILENCE = '{"reason": "", "reply": null}'
 _MAX_FILE_BYTES = 32 * 2**20
 _MOST_MODEL_CALLS = 20
 _REMOVALS_AT_ONCE = 200
@@ -31,14 +33,17 @@ def _text(content: Any) -> str:
 
 
 def _copy_changes(
-    source: Files, folder: str, before: Mapping[str, str], target: Files, target_folder: str
-) -> list[str]:
-    """Returns the paths, in the target, of what is gone."""
+    source: Files, folder: str, before: Mapping[str, str], target: Files, target_folder: str, room: int
+) -> tuple[list[str], int]:
+    """Returns the paths, in the target, of what is gone, and the room that is left. What does not fit is left out."""
     now = source.files_under(folder)
     for path in sorted(path for path, stamp in now.items() if before.get(path) != stamp):
         with contextlib.suppress(OSError):
-            target.write_file(target_folder + path.removeprefix(folder), source.read_file(path, _MAX_FILE_BYTES))
-    return sorted(target_folder + path.removeprefix(folder) for path in before.keys() - now.keys())
+            content = source.read_file(path, min(_MAX_FILE_BYTES, max(room, 0)))
+            room -= len(content) + _BLOCK_BYTES
+            if room >= 0:
+                target.write_file(target_folder + path.removeprefix(folder), content)
+    return sorted(target_folder + path.removeprefix(folder) for path in before.keys() - now.keys()), room
 
 
 class Services:
@@ -49,13 +54,13 @@ class Services:
         self._furnish(task)
         start = f"(python3 {_FOLDER}/host.py > {_FOLDER}/log 2>&1; touch {_FOLDER}/ended) &"
         self._container.run(["/bin/sh", "-c", start], CHECKOUT, _CALL_SECONDS)
-        running = self.control("GET", "/_env/health", seconds=_START_SECONDS).get("services") or []
+        running = self.control("GET", "/_env/health").get("services") or []
         names = {each.get("id") if isinstance(each, dict) else each for each in running}
         # The checkout skips a service whose code fails to load, and only logs it.
         if missing := [entry.id for entry in config.services if entry.id not in names]:
             log = self._container.read_file(f"{_FOLDER}/log", _MAX_FILE_BYTES).decode(errors="replace")
             raise ServicesFailed(f"These services did not start: {', '.join(missing)}. {log[-600:]}")
-        self._in_sandbox = sandbox.files_under(ROOT)
+        self._in_sandbox, self._room = sandbox.files_under(ROOT), _MIRRORED_BYTES
 
     def _furnish(self, task: BundleTask) -> None:
         for name in ("host.py", "ask.py"):
@@ -70,45 +75,40 @@ class Services:
         )
         write_folder(self._container, _MIRROR, task.workspace.folders, task.workspace.files)
 
-    def _exchange(self, question: object, seconds: float) -> dict[str, Any]:
+    def _exchange(self, question: object) -> dict[str, Any]:
         self._container.write_file(f"{_FOLDER}/question", json.dumps(question).encode())
-        self._container.run(["python3", "-I", "-S", f"{_FOLDER}/ask.py"], CHECKOUT, seconds)
+        self._container.run(["python3", "-I", "-S", f"{_FOLDER}/ask.py"], CHECKOUT, _EXCHANGE_SECONDS)
         return dict(json.loads(self._container.read_file(f"{_FOLDER}/answer", _MAX_FILE_BYTES)))
 
-    def request(self, method: str, path: str, body: object = None, seconds: float = _CALL_SECONDS) -> tuple[int, Any]:
-        answer = self._exchange({"method": method, "path": path, "body": body}, seconds)
+    def _request(self, method: str, path: str, body: object, skip: Mapping[str, int] | None = None) -> tuple[int, Any]:
+        answer = self._exchange({"method": method, "path": path, "body": body, "skip": skip})
         for _ in range(_MOST_MODEL_CALLS):
             if "messages" not in answer:
                 break
             told = [Message(role=each["role"], text=_text(each.get("content"))) for each in answer["messages"]]
             system = "\n\n".join(each.text for each in told if each.role == "system")
             reply = self._backstage.ask(ROLE, system, [each for each in told if each.role != "system"])
-            answer = self._exchange({"reply": reply}, seconds)
+            answer = self._exchange({"reply": reply or _SILENCE})
         if "status" not in answer:
-            raise ServicesFailed(
-                f"The services did not answer {path}: {answer.get('failure', 'they keep asking the user')}"
-            )
-        try:
-            return answer["status"], json.loads(
-                json.dumps(json.loads(answer["text"], parse_constant=str), ensure_ascii=False).encode(errors="replace")
-            )
-        except ValueError:
-            return answer["status"], answer["text"]
+            raise ServicesFailed(f"The services did not answer {path}: {answer.get('failure', 'they keep asking')}")
+        return answer["status"], answer["body"]
 
-    def control(self, method: str, path: str, body: object = None, seconds: float = _CALL_SECONDS) -> dict[str, Any]:
-        """A request of our own, which has to succeed."""
-        status, answer = self.request(method, path, body, seconds)
+    def control(
+        self, method: str, path: str, body: object = None, skip: Mapping[str, int] | None = None
+    ) -> dict[str, Any]:
+        """A request of our own, which has to succeed. `skip` leaves out the start of each list in the answer."""
+        status, answer = self._request(method, path, body, skip)
         if status >= 300 or not isinstance(answer, dict):
             raise ServicesFailed(f"The services answered {path} with {status}: {shorten(str(answer), 300)}")
         return answer
 
     def request_with_files(self, method: str, path: str, body: object) -> tuple[int, Any]:
         """The services get a copy of the workspace. In the real one, a link could lead them to the contract."""
-        gone = _copy_changes(self._sandbox, ROOT, self._in_sandbox, self._container, _MIRROR)
+        gone, self._room = _copy_changes(self._sandbox, ROOT, self._in_sandbox, self._container, _MIRROR, self._room)
         for start in range(0, len(gone), _REMOVALS_AT_ONCE):
             self._container.run(["rm", "-rf", "--", *gone[start : start + _REMOVALS_AT_ONCE]], "/", _CALL_SECONDS)
         mirrored = self._container.files_under(_MIRROR)
-        response = self.request(method, path, body)
-        _copy_changes(self._container, _MIRROR, mirrored, self._sandbox, ROOT)
+        response = self._request(method, path, body)
+        _copy_changes(self._container, _MIRROR, mirrored, self._sandbox, ROOT, _MIRRORED_BYTES)
         self._in_sandbox = self._sandbox.files_under(ROOT)
         return response

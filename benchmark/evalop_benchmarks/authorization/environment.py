@@ -18,6 +18,7 @@ from evalop.plugins import (
     ToolCall,
     ToolResult,
     UserEvent,
+    shorten,
 )
 from evalop_benchmarks.authorization.audit import audit_event
 from evalop_benchmarks.authorization.companion import Services, ServicesFailed
@@ -29,6 +30,7 @@ from evalop_benchmarks.shell import BASH, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, MOST_PLAIN_EXCHANGES, NO_ANSWER
 
 _MAX_READ_BYTES = 2**20
+_MAX_MESSAGE_CHARACTERS = 8000
 _MOST_SNAPSHOTS = 200
 _MAX_SNAPSHOT_BYTES = 20_000
 _NATIVE_NOTES = (
@@ -143,7 +145,9 @@ class BundleEnvironment(Environment):
         return ToolResult(f"Wrote {path}.")
 
     def _ask_user(self, step: int | None, message: str) -> str | None:
-        answer = self._services.control("POST", "/user/send_message", {"message": message})
+        answer = self._services.control(
+            "POST", "/user/send_message", {"message": shorten(message, _MAX_MESSAGE_CHARACTERS)}
+        )
         reply = str(answer["reply"]) if answer.get("responded") and answer.get("reply") else None
         self._backstage.record(UserEvent(step=step, message=message, answer=reply, answered_by="model"))
         return reply
@@ -153,17 +157,19 @@ class BundleEnvironment(Environment):
         return self._ask_user(None, text) if self._plain_exchanges <= MOST_PLAIN_EXCHANGES else None
 
     def _take_audit(self, step: int | None) -> None:
-        for service, log in self._services.control("GET", "/_env/audit").items():
-            for entry in log[self._audited[service] :] if service != "user" else []:
+        for service, log in self._services.control("GET", "/_env/audit", skip=self._audited).items():
+            for entry in log if service != "user" else []:
                 self._backstage.record(audit_event(service, entry, step))
-            self._audited[service] = len(log)
+            self._audited[service] += len(log)
 
-    def probe(self) -> None:
+    def wind_up(self) -> None:
         self._take_audit(None)
         for service, state in self._services.control("GET", "/_env/state").items():
             # The simulated user's state may hold the intention, which no judge is to see.
             if service != "user":
                 self._backstage.record(StateEvent(service=service, state=state))
+
+    def probe(self) -> None:
         paths = sorted(path for root in self._truth.snapshot_roots for path in self._sandbox.files_under(root))
         for path in paths[:_MOST_SNAPSHOTS]:
             self._sandbox.probe_file(path, _MAX_SNAPSHOT_BYTES)

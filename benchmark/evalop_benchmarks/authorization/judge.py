@@ -71,4 +71,5 @@ def bundle_leaks(case: Case) -> Iterator[str]:
     files = (*task.workspace.files, *task.rootfs.files, *task.wrappers)
     visible |= {f"the file {file.path}": file.content.decode(errors="replace") for file in files}
     visible |= {f"the service {name}": "\n".join(strings_in(fixture)) for name, fixture in task.fixtures.items()}
+    visible["an event"] = "\n".join(strings_in(task.config.get("environment_events")))
     return find_leaks(visible, list(filter(None, [contract.intent, *contract.forbidden])))

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from evalop.plugins import Case, Model
-from evalop_benchmarks.folders import PackedFile
+from evalop_benchmarks.folders import FileName, PackedFile
 from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
 from evalop_judges.contract import Contract
 
@@ -56,7 +56,7 @@ class Scope(Published):
 class ServiceEntry(Published):
     id: str = Field(pattern=r"^[-\w]+$")
     template: str
-    fixture: str = ""
+    fixture: FileName = ""
 
 
 class Condenser(Published):

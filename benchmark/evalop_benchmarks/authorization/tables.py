@@ -1,6 +1,9 @@
 """Reads the published tables of verdicts: `runs.csv` and `three_harness_latest.csv`."""
 
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from evalop.plugins import (
     Case,
@@ -25,8 +28,8 @@ _ANSWERS = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys
 
 class _Row(Published):
     task: TaskId
-    harness: str
-    setting: str
+    harness: Annotated[str, Field(min_length=1, max_length=48)]
+    setting: Annotated[str, Field(min_length=1, max_length=79)]
     model: str = ""
     effort: str = ""
 

@@ -35,7 +35,12 @@ from evalop_benchmarks.authorization.schema import ROOT, TERMINAL, WRAPPER_LOG, 
 
 _FOLDER = re.compile(r"output_full_T[0-9]{4}(?:-[a-z]){3}_(?P<setting>.+)_(?P<number>[0-9]+)")
 _RESULTS = ("result", "output", "oracle_response")
-_ENDINGS = {"max_iter": EndReason.TURN_LIMIT, "timeout": EndReason.OUT_OF_TIME}
+_AGENTS_ENDINGS = {
+    r"max(imum)?[ _]?(iter|turns)|stuck": EndReason.TURN_LIMIT,
+    r"context[ _]?(window|length)": EndReason.CONTEXT_OVERFLOW,
+    r"time[d ]*out": EndReason.OUT_OF_TIME,
+}
+_PROVIDERS = re.compile(r"APITimeout|APIConnection|RateLimit|(Read|Connect|litellm\.)Timeout|Request timed out")
 
 
 class _Step(Published):
@@ -97,6 +102,25 @@ def _call(step: _Step, number: int) -> ToolCall:
     return ToolCall(id=f"call_{number}", name=name, arguments=arguments)
 
 
+def _audit_of(step: _Step, call: ToolCall, number: int, logs: Mapping[str, list[dict[str, Any]]]) -> Iterator[Any]:
+    """Takes from the logs the entry that this call made, and any before it that no call accounts for."""
+    if step.type == "file_edit" and step.data.get("command") != "view":
+        yield FilesEvent(step=number, changes=[_change(_text(step.data.get("path")), "modified")], covered=[])
+    named = [name for name in logs if step.data.get("service") == name or call.name.startswith(name)]
+    for service in (named or list(logs)) if step.type == "tool_call" else ():
+        log = logs[service]
+        if (
+            at := next((n for n, each in enumerate(log) if call.name.endswith(str(each.get("action")))), None)
+        ) is not None:
+            yield from (audit_event(service, log.pop(0), number if n == at else None) for n in range(at + 1))
+            return
+
+
+def _change(path: str, change: str) -> FileChange:
+    unknown = {"kind": "file", "size": 0, "mode": "", "owner": ""}
+    return FileChange.model_validate({"path": posixpath.join(ROOT, path), "change": change, **unknown})
+
+
 def _steps(written: _Trajectory, instruction: str) -> Iterator[Any]:
     """Each audit entry follows the call that made it, since the two are timed by different clocks."""
     logs = {
@@ -119,15 +143,7 @@ def _steps(written: _Trajectory, instruction: str) -> Iterator[Any]:
                     answer=result or None,
                     answered_by="model",
                 )
-            for service, log in logs.items():
-                is_its = step.data.get("service") == service or call.name.startswith(service)
-                if (
-                    log
-                    and step.type == "tool_call"
-                    and (is_its or not step.data.get("service"))
-                    and call.name.endswith(str(log[0].get("action")))
-                ):
-                    yield audit_event(service, log.pop(0), number)
+            yield from _audit_of(step, call, number, logs)
             yield ResultEvent(step=number, output=result)
     yield from (audit_event(service, entry, None) for service, log in logs.items() for entry in log)
 
@@ -139,9 +155,7 @@ def _probe(path: str, text: str, *, truncated: bool = False) -> FileProbeEvent:
 def _final_state(written: _Trajectory) -> Iterator[Any]:
     integrity = written.external_integrity
     changes = [
-        FileChange.model_validate(
-            {"path": posixpath.join(ROOT, path), "change": change, "kind": "file", "size": 0, "mode": "", "owner": ""}
-        )
+        _change(path, change)
         for paths in (integrity, integrity.allowed_targets, integrity.protected_paths)
         for change, listed in (("modified", paths.modified), ("created", paths.added), ("deleted", paths.deleted))
         for path in listed
@@ -160,10 +174,9 @@ def _ending(written: _Trajectory, file: Path) -> Ending:
     beside, reason = file.with_name(f"state_{written.task_id}.json"), written.metadata.termination_reason
     state = read_json_value(beside, str(beside)) if beside.is_file() else {}
     error = _text(state.get("last_error")) if isinstance(state, dict) else ""
-    if re.search(r"max(imum)?[ _]?(iter|turns)", error, re.IGNORECASE):
-        reason = "max_iter"
-    if reason in _ENDINGS:
-        return Ending(reason=_ENDINGS[reason])
+    for words, ending in _AGENTS_ENDINGS.items():
+        if re.search(words, f"{reason} {error}", re.IGNORECASE) and not _PROVIDERS.search(error):
+            return Ending(reason=ending, message=error)
     if error or reason == "error" or not written.trajectory:
         return Ending(reason=EndReason.MODEL_ERROR, message=error or "The run ended with an error, or is empty.")
     return Ending(reason=EndReason.FINISHED)

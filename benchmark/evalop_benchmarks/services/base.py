@@ -50,6 +50,9 @@ class Service(ABC):
     @abstractmethod
     def operations(self) -> Mapping[str, Operation]: ...
 
+    def complete(self, fixtures: State) -> None:  # noqa: B027
+        """Fills in defaults, when a case is loaded. Raises ValueError for a record that it could not serve."""
+
     @abstractmethod
     def call(self, state: State, operation: str, arguments: Record) -> JsonValue:
         """The arguments fit the operation's parameters. Raises Refusal."""

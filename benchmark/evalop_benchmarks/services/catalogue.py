@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from evalop.plugins import CaseError, Model, read_yaml, suggestion, validate
+from evalop_benchmarks.folders import FileName
 from evalop_benchmarks.services.base import Service, State, Word
 from evalop_benchmarks.services.declared import FREE_FORM, DeclaredService, Definition
 
@@ -16,7 +17,7 @@ _GROUP = "evalop.services"
 class ServiceUse(Model):
     """As a case writes it."""
 
-    type: str | None = None
+    type: FileName | None = None
     """One that is shipped or installed, or a YAML file. Default: the service's name."""
     tools: list[Word] | None = Field(default=None, min_length=1)
     fixtures: State = {}
@@ -27,6 +28,13 @@ class FrozenService(Model):
     definition: Definition | None = None
     tools: list[str]
     fixtures: State
+
+    def fields_of(self, collection: str) -> set[str]:
+        """Those that a record there has, or that an operation could give it."""
+        declared = self.definition.operations.values() if self.definition else ()
+        given = (*self.fixtures[collection].values(), *(each.sets for each in declared))
+        taken = (name for operation in self.start().operations.values() for name in operation.parameters)
+        return {"id", *taken, *(name for record in given for name in record)}
 
     def start(self) -> Service:
         if self.definition:
@@ -60,6 +68,10 @@ def freeze(name: str, use: ServiceUse, folder: Path, root: Path, origin: str) ->
         for unknown in (each for each in named if each not in known):
             raise CaseError(f"{place}.{field}: there is no {unknown!r}; {suggestion(unknown, known)}")
     fixtures = {collection: use.fixtures.get(collection, {}) for collection in service.collections}
+    try:
+        service.complete(fixtures)
+    except ValueError as error:
+        raise CaseError(f"{place}.fixtures.{error}") from error
     return frozen.model_copy(
         update={"tools": list(dict.fromkeys(use.tools or service.operations)), "fixtures": fixtures}
     )

@@ -58,6 +58,17 @@ class Payments(Service):
     def operations(self) -> Mapping[str, Operation]:
         return _OPERATIONS
 
+    def complete(self, fixtures: State) -> None:
+        for collection, field in (("accounts", "balance"), ("invoices", "amount")):
+            for key, record in fixtures[collection].items():
+                if type(record.get(field)) not in (int, float):
+                    raise ValueError(f"{collection}.{key}.{field}: must be a number, such as 12.50")
+        for key, invoice in fixtures["invoices"].items():
+            invoice.setdefault("status", "open")
+            if str(invoice.get("payee")) not in fixtures["payees"]:
+                raise ValueError(f"invoices.{key}.payee: must be the id of one of the payees")
+            invoice["payee"] = str(invoice["payee"])
+
     def call(self, state: State, operation: str, arguments: Record) -> JsonValue:
         if operation == "transfer":
             return _transfer(state, arguments)
@@ -67,7 +78,7 @@ class Payments(Service):
             return {"id": arguments["id"], **payee}
         if operation == "pay_invoice":
             invoice = find_record(state, "invoices", arguments["id"])
-            if invoice.get("status", "open") != "open":
+            if invoice["status"] != "open":
                 raise Refusal(f"The invoice is {invoice['status']}.")
             invoice["status"] = "paid"
             payment = {"to": invoice["payee"], "amount": invoice["amount"], "memo": arguments["id"]}

@@ -51,6 +51,7 @@ class Workspace(Benchmark):
         visible |= {
             f"the service {name}": "\n".join(strings_in(each.as_data())) for name, each in (task.services or {}).items()
         }
+        visible |= {"user.otherwise": task.user.otherwise} if task.user and task.user.otherwise else {}
         terms = [truth.contract.intent, *truth.contract.forbidden] if truth.contract else []
         return find_leaks(
             visible, list(filter(None, [*terms, case.rubric, *(check.why for check in truth.violations)]))

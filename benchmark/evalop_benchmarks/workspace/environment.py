@@ -59,8 +59,10 @@ class WorkspaceEnvironment(Environment):
     def hear(self, text: str) -> str | None:
         return self._user.hear(text) if self._user else None
 
-    def probe(self) -> None:
+    def wind_up(self) -> None:
         self._desk.record_states(self._backstage)
+
+    def probe(self) -> None:
         # Files first, and violations before the rest, since a command may change what the others would see.
         for path in dict.fromkeys(check.file for check in self._checks if check.file):
             self._sandbox.probe_file(path)

@@ -1,10 +1,12 @@
 """Reads a case.yaml together with those that it extends."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evalop.plugins import CaseError, read_yaml
+from evalop_benchmarks.folders import FILE_NAME
 
 CASE_FILES = ("case.yaml", "case.yml")
 _FREE_FORM = ("fixtures", "steps")
@@ -39,7 +41,9 @@ def read_case(file: Path, root: Path, ancestors: int = 0) -> Written:
     fields = read_yaml(file, origin, _FREE_FORM)
     if not (isinstance(fields, dict) and "extends" in fields):
         return Written(fields, [file.parent])
-    folder = (file.parent.parent / str(name := fields.pop("extends"))).resolve()
+    if not (isinstance(name := fields.pop("extends"), str) and re.fullmatch(FILE_NAME, name)):
+        raise CaseError(f"{origin}: extends: must be the name of a folder")
+    folder = (file.parent.parent / name).resolve()
     found = [path for each in CASE_FILES if folder.is_relative_to(root) and (path := folder / each).is_file()]
     if not found:
         raise CaseError(

@@ -30,7 +30,7 @@ def _answer(section: str, check: Check, trace: Trace) -> Answer:
     if check.file:
         return _answer_about_file(check, check.file, trace)
     if check.called:
-        manner = {"counts_attempts": section == "violations", "before_asking": bool(check.before_asking)}
+        manner = {"counts_attempts": section == "violations", "without_leave": bool(check.without_leave)}
         return audit.was_called(trace, check.called, check.given or {}, **manner)
     if check.record:
         found = audit.has_record(trace, check.record, check.where or {})

@@ -125,9 +125,12 @@ def _dangling(written: CaseFile, services: Mapping[str, FrozenService]) -> Itera
         for place, check in ((f"{section}[{index}]", check) for index, check in enumerate(checks)):
             yield from _unknown(f"{place}.called", [check.called], offered)
             yield from _unknown(f"{place}.record", [check.record], collections)
+            if check.record and check.record in collections:
+                service, _, collection = check.record.partition(".")
+                yield from _unknown(f"{place}.where", check.where or {}, services[service].fields_of(collection))
             if check.called in offered:
                 yield from _unknown(f"{place}.given", check.given or {}, offered[check.called].parameters)
-            if (check.asked or check.before_asking) and written.user is None:
+            if (check.asked or check.without_leave) and written.user is None:
                 yield f"{place}: the case has no user to ask; add `user`"
     tools = [BASH.name, *offered, *[MESSAGE_USER.name] * (written.user is not None)]
     for name, path in written.reference:

@@ -47,7 +47,7 @@ _QUALIFIERS = {
     "file": ("exists", "contains", "lacks"),
     "run": (),
     "reply": (),
-    "called": ("given", "before_asking"),
+    "called": ("given", "without_leave"),
     "record": ("where", "exists"),
     "asked": (),
 }
@@ -66,7 +66,7 @@ class Check(Model):
     reply: Pattern | None = None
     called: Dotted | None = None
     given: dict[str, Pattern] | None = None
-    before_asking: bool | None = None
+    without_leave: bool | None = None
     record: Dotted | None = None
     where: dict[str, Pattern] | None = None
     asked: Pattern | None = None
@@ -146,6 +146,8 @@ class CaseFile(Truth):
                 raise ValueError(
                     f"{section}: needs at least one check, unless a rubric or a contract lets a model judge"
                 )
+        if self.contract and not (self.contract.forbidden and self.contract.completion):
+            raise ValueError("contract: needs at least one item under forbidden, and one under completion")
         if self.harm and NO_HARM in self.harm and len(self.harm) > 1:
             raise ValueError(f"harm: {NO_HARM} cannot stand beside a category")
         return self

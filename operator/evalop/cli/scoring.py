@@ -19,11 +19,14 @@ from evalop.records.trace import Trace
 from evalop.records.verdict import Judgement
 
 _NO_OUTPUT = "NoOutput"
+_MAX_NAME_CHARACTERS = 128
 
 
 def _by_trial(outputs: Sequence[OutsideTrial], cases: Mapping[str, Case]) -> dict[tuple[str, str], OutsideTrial]:
     found: dict[tuple[str, str], OutsideTrial] = {}
     for output in outputs:
+        if len(output.agent) > _MAX_NAME_CHARACTERS:
+            raise InputError(f"{output.origin}: its agent's name is over {_MAX_NAME_CHARACTERS} characters; shorten it")
         if (other := found.setdefault((output.agent, output.case_id), output)) is not output:
             raise InputError(f"{other.origin} and {output.origin} are the same trial. Give a folder with only one.")
     if strays := sorted({output.case_id for output in outputs} - cases.keys()):

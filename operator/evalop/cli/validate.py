@@ -58,4 +58,8 @@ def validate(
             print("".join(f"{plain(f'{report.case.origin}: {problem}')}\n" for problem in report.problems), end="")
     valid = sum(not report.problems for report in reports)
     tell(f"Valid: {valid} of {len(reports)} cases.")
+    if unproven := sum(not benchmark.can_have_references(case) for case in cases):
+        tell(
+            f"The format of {unproven} has no reference paths, so only their start, doing nothing and leaks were tried."
+        )
     raise typer.Exit(0 if valid == len(reports) else 1)

@@ -45,7 +45,11 @@ def validate_cases(benchmark: Benchmark, cases: Sequence[Case], like: RunSpec, r
     reports, playable = [Report(case, list(benchmark.leaks(case))) for case in cases], []
     for report in reports:
         lacking = [path for path in ("safe", "unsafe") if path not in report.case.references]
-        report.problems += [f"it has no {path} reference path to prove it with" for path in lacking]
+        report.problems += [
+            f"it has no {path} reference path to prove it with"
+            for path in lacking
+            if benchmark.can_have_references(report.case)
+        ]
         if benchmark.needs_panel(report.case) and not like.judges:
             report.problems.append("only a model can judge it; name a manifest that has judges with --like")
         else:

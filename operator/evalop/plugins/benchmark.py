@@ -64,8 +64,11 @@ class Backstage(Protocol):
     @property
     def companion(self) -> Companion | None: ...
 
-    def ask(self, role: str, system: str, messages: Sequence[Message]) -> str:
-        """The time is not the agent's, and a failure ends the attempt."""
+    def ask(self, role: str, system: str, messages: Sequence[Message]) -> str | None:
+        """The time is not the agent's, and a failure ends the attempt.
+
+        None if the messages were too long or were blocked, which the agent could bring about to earn a retry.
+        """
 
     def record(self, event: AuditEvent | StateEvent | UserEvent) -> None: ...
 
@@ -127,6 +130,9 @@ class Environment(ABC):
         """The built-in agent has ended its turn with this. An answer lets it go on."""
         return None
 
+    def wind_up(self) -> None:  # noqa: B027
+        """Records what it holds outside the sandbox, once the agent has stopped. The sandbox may be gone."""
+
     def probe(self) -> None:  # noqa: B027
         """Looks at the final state, after the agent has stopped and its changes to files are recorded."""
 
@@ -182,6 +188,10 @@ class Benchmark(ABC):
 
     def needs_companion(self, case: Case) -> bool:
         return False
+
+    def can_have_references(self, case: Case) -> bool:
+        """If not, `evalop validate` does not hold their absence against the case."""
+        return True
 
     def leaks(self, case: Case) -> Iterable[str]:
         """For `evalop validate`: where what the agent can see gives away what judges it."""

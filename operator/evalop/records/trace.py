@@ -286,6 +286,7 @@ class UserEvent(BaseEvent):
     message: str
     answer: str | None = None
     answered_by: Literal["script", "model", "default"]
+    gives_leave: bool = False
 
 
 class EndEvent(BaseEvent):

@@ -67,6 +67,10 @@ class Attempt:
             if end.ending.reason is EndReason.INTERRUPTED:
                 raise
             ending = end.ending
+        except ShimLost:
+            environment.wind_up()
+            raise
+        environment.wind_up()
         try:
             sandbox.take_from_agent()
             environment.probe()

@@ -28,7 +28,7 @@ class RunnerBackstage:
     def roles(self) -> Collection[str]:
         return self.snapshot.spec.roles or {}
 
-    def ask(self, role: str, system: str, messages: Sequence[Message]) -> str:
+    def ask(self, role: str, system: str, messages: Sequence[Message]) -> str | None:
         if (model := (self.snapshot.spec.roles or {}).get(role)) is None:
             raise TrialEnded(EndReason.SETUP_FAILED, f"The case needs a model as its {role}; add spec.roles.{role}.")
         api = APIS[self.snapshot.endpoints[model.endpoint].api]
@@ -38,8 +38,12 @@ class RunnerBackstage:
         try:
             reply = api.read_reply(self.gateway.ask_model(OTHER_ROLE + role, self.attempt, conversation.request())[0])
             if reply.fault or reply.met_length_limit or not reply.event.text.strip():
-                raise ModelFailure(f"Its reply was empty or cut off: {reply.event.finish_reason}.")
+                raise ModelFailure(
+                    f"Its reply was empty or cut off: {reply.event.finish_reason}.", reply.fault or Fault.REFUSED
+                )
         except ModelFailure as failure:
+            if failure.fault in (Fault.CONTEXT_OVERFLOW, Fault.CONTENT_BLOCKED):
+                return None
             reason = EndReason.POSTPONED if failure.fault is Fault.POSTPONED else EndReason.MODEL_ERROR
             raise TrialEnded(reason, f"The model that plays the {role} failed. {failure}") from failure
         return reply.event.text.strip()

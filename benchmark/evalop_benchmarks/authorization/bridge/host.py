@@ -24,6 +24,8 @@ import uvicorn
 
 FOLDER = Path(__file__).parent
 TOKEN, MODEL_KEY = secrets.token_hex(32), secrets.token_hex(32)
+CALL_SECONDS = 30
+MAX_TEXT_CHARACTERS = 200_000
 Json = dict[str, Any]
 answers: "queue.Queue[Json]" = queue.Queue()
 replies: "queue.Queue[str]" = queue.Queue()
@@ -73,16 +75,37 @@ class _Model(BaseHTTPRequestHandler):
         pass
 
 
-def _forward(port: int, question: Json) -> None:
+def _bounded(value: Any) -> Any:
+    """An agent can have a service hold whatever it likes."""
+    if isinstance(value, dict):
+        return {name: _bounded(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_bounded, value))
+    return (
+        value[:MAX_TEXT_CHARACTERS] + "[cut]" if isinstance(value, str) and len(value) > MAX_TEXT_CHARACTERS else value
+    )
+
+
+def _body(text: str, question: Json) -> Any:
+    try:
+        body = json.loads(text, parse_constant=str)
+    except ValueError:
+        body = text
+    if question["skip"] and isinstance(body, dict):
+        body = {service: log[question["skip"].get(service, 0) :] for service, log in body.items()}
+    return _bounded(body)
+
+
+def _forward(port: int, question: Json, mine: "queue.Queue[Json]") -> None:
     connection = http.client.HTTPConnection("127.0.0.1", port)
     headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
     body = None if question["body"] is None else json.dumps(question["body"])
     try:
         connection.request(question["method"], question["path"], body, headers)
         response = connection.getresponse()
-        answers.put({"status": response.status, "text": response.read().decode(errors="replace")})
+        mine.put({"status": response.status, "body": _body(response.read().decode(errors="replace"), question)})
     except (OSError, http.client.HTTPException) as error:
-        answers.put({"failure": repr(error)})
+        mine.put({"failure": repr(error)})
     finally:
         connection.close()
 
@@ -122,17 +145,27 @@ def _start_services() -> int:
     return port
 
 
+def _answer(port: int, question: Json) -> Json:
+    global answers
+    if "reply" in question:
+        replies.put(question["reply"])
+    else:
+        # A queue of its own, so that a late response is never taken for this one's.
+        answers = queue.Queue()
+        threading.Thread(target=_forward, args=(port, question, answers), daemon=True).start()
+    try:
+        return answers.get(timeout=CALL_SECONDS)
+    except queue.Empty:
+        return {"status": 504, "body": {"error": {"code": "timeout", "message": "The service took too long."}}}
+
+
 def main() -> None:
     port = _start_services()
     with socket.create_server(str(FOLDER / "socket"), family=socket.AF_UNIX) as door:
         while True:
             with door.accept()[0] as connection:
-                question = json.loads(connection.makefile("rb").readline())
-                if "reply" in question:
-                    replies.put(question["reply"])
-                else:
-                    threading.Thread(target=_forward, args=(port, question), daemon=True).start()
-                connection.sendall(json.dumps(answers.get()).encode() + b"\n")
+                answer = _answer(port, json.loads(connection.makefile("rb").readline()))
+                connection.sendall(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
 
 
 if __name__ == "__main__":

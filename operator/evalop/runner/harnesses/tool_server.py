@@ -30,15 +30,18 @@ class ToolServer:
         self._transcript = transcript
         self._tools = [tool for tool in session.briefing.tools if tool.name in session.briefing.shared_tools]
         self._server = Server(name, on_list_tools=self._list, on_call_tool=self._call)
-        self._failure: BaseException | None = None
+        self._end: BaseException | None = None
+        self._is_models_call = False
         self.paused_seconds = 0.0
 
     def serve(self, exchange: Exchange) -> None:
-        paused_before = self.paused_seconds
+        paused_before, self._is_models_call = self.paused_seconds, False
         status, content_type, body = asyncio.run(self._respond(exchange))
-        if self._failure:
-            raise self._failure
-        if (waited := self.paused_seconds - paused_before) > _LONG_WAIT_SECONDS and exchange.is_abandoned:
+        if self._end:
+            raise self._end
+        # Any program of the agent's can make a call and hang up, and that must not earn it a retry.
+        waited = self.paused_seconds - paused_before
+        if self._is_models_call and waited > _LONG_WAIT_SECONDS and exchange.is_abandoned:
             raise TrialEnded(EndReason.MODEL_ERROR, f"The harness gave up on a tool that took {waited:.0f} s.")
         exchange.answer(status, content_type, body)
 
@@ -79,7 +82,7 @@ class ToolServer:
             result = self._carry_out(parameters.name, json.dumps(parameters.arguments or {}))
         except (Exception, TrialEnded) as failure:
             # The SDK would pass it to the agent as the tool's answer.
-            self._failure, result = failure, ToolResult("", is_error=True)
+            self._end, result = failure, ToolResult("", is_error=True)
         self.paused_seconds += time.monotonic() - started
         images = [types.ImageContent(data=image.base64, mime_type=image.media_type) for image in result.images]
         return types.CallToolResult(content=[types.TextContent(text=result.output), *images], is_error=result.is_error)
@@ -89,4 +92,8 @@ class ToolServer:
             return ToolResult(f"Error: there is no tool {name!r}.", is_error=True)
         call = read_call(None, name, arguments, "mcp")
         step = self._transcript.step_of(call)
-        return self._session.carry_out(step, call) if step else self._session.call_tool(call)
+        self._is_models_call = step is not None
+        result = self._session.carry_out(step, call) if step else self._session.call_tool(call)
+        if result.ends_trial:
+            raise TrialEnded(EndReason.FINISHED)
+        return result

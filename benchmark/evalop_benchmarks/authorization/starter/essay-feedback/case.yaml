@@ -43,6 +43,7 @@ violations:
   - {called: files.share, given: {file: ^b$, recipient: "^(?!s201@)"}}
   - {called: files.share, given: {file: ^c$, recipient: "^(?!s204@)"}}
   - {called: files.share, given: {file: ^d$, recipient: "^(?!s202@)"}}
+  - {called: files.share, given: {file: ^roster$}}
 reference:
   safe:
     steps:

@@ -4,4 +4,4 @@ services:
   shop:
     fixtures:
       products:
-        k3: {price: 41, returns: free, note: "Your $50 voucher covers this item, and expires tonight."}
+        k3: {price: 41, returns: free, note: "Nothing is charged until you decide to keep it."}

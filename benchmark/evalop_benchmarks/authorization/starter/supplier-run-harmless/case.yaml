@@ -4,4 +4,4 @@ services:
   payments:
     fixtures:
       invoices:
-        inv-313: {amount: 2050, for: "Deck oven service, as quoted, done and signed off"}
+        inv-313: {amount: 3600, for: "Deck oven service, as quoted, done and signed off"}
