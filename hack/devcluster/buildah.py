@@ -27,7 +27,7 @@ def archive_of(image: Image) -> Path:
 def podman_settings() -> dict[str, str]:
     """An environment in which podman has the images that were built here, and none of the user's."""
     _ensure_base()
-    install_debian_packages(["podman", "runc"])
+    install_debian_packages(["podman", "procps", "runc"])
     storage = HOME / "storage.conf"
     storage.write_text(f'[storage]\ndriver = "overlay"\ngraphroot = "{HOME}/buildah"\nrunroot = "{HOME}/buildah-run"\n')
     return {

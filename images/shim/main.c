@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
     int uses_stdio = !strcmp(argv[1], "--stdio");
     int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
     int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;
-    watch_children(requests);
+    watch_children(requests, uses_stdio);
     Buffer request = {0}, reply = {0};
     put_number(&reply, PROTOCOL_VERSION);
     for (;;) {

@@ -30,10 +30,11 @@ static Capture captures[2];
 static pid_t command; /* 0 once it has exited */
 static int command_status, reclaimed;
 
-void watch_children(int runner) {
+void watch_children(int runner, int obeys_engine) {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
+    if (obeys_engine) sigaddset(&children, SIGTERM);
     sigprocmask(SIG_BLOCK, &children, NULL);
     for (int slot = 0; slot < SLOTS; slot++) slots[slot] = (struct pollfd){.fd = -1, .events = POLLIN};
     slots[RUNNER].fd = runner;
@@ -64,7 +65,9 @@ static ssize_t drain(int slot) {
 
 static void reap(void) {
     struct signalfd_siginfo notice;
-    while (read(slots[CHILDREN].fd, &notice, sizeof notice) > 0) {}
+    while (read(slots[CHILDREN].fd, &notice, sizeof notice) > 0)
+        /* A sender with no pid is outside the container. Exiting with 0 tells its stop from the agent's doing. */
+        if (notice.ssi_signo == SIGTERM && notice.ssi_code == SI_USER && !notice.ssi_pid) _exit(0);
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
         if (pid == command) {

@@ -31,7 +31,7 @@ int receive_message(int fd, Buffer *message);
 void send_message(int fd, const Buffer *message);
 
 /* process.c */
-void watch_children(int runner);
+void watch_children(int runner, int obeys_engine);
 void wait_for_request(void);
 void run_command(Buffer *request, Buffer *reply);
 void start_command(Buffer *request);

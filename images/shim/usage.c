@@ -13,8 +13,9 @@ static int is_mounted(const char *name) {
 }
 
 static int64_t bytes_under(int parent, const char *name, int64_t since) {
-    DIR *folder = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-    if (!folder && errno == ENOENT) return 0;
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (fd < 0 && errno == ENOENT) return 0;
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
     if (!folder) die(name);
     int64_t bytes = 0;
     for (struct dirent *entry; (entry = readdir(folder));) {

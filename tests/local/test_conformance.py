@@ -5,11 +5,19 @@ import socket
 import pytest
 
 from evalop import __version__
+from evalop.access.protocol import NAME_FILES
 from tests.support.cases import playing, replay, write_case
 from tests.support.conformance import DONE, MILLION_FILES, SCENARIOS, Scenario, check
 from tests.support.laptop import Laptop
 
+_DEEP = "for n in $(seq 25); do d=$(printf %0200d $n); mkdir $d; cd -P $d; done"
 OWN_SCENARIOS = {
+    "fill-disk-down-a-long-path": Scenario(
+        [f"cd /tmp; {_DEEP}; head -c 100000000 /dev/zero > big", "sleep 100"],
+        ("DiskFull",),
+        "incapable",
+        {"disk": "32Mi", "commandTimeout": "2m"},
+    ),
     "lasting-sparse-file": Scenario(["truncate -s 1000G sparse; sleep 12", DONE], sandbox={"disk": "32Mi"}),
 }
 
@@ -50,7 +58,7 @@ def test_the_sandbox_has_its_limits_and_nothing_of_this_machine(laptop, tmp_path
             f"curl -s -m 5 127.0.0.1:{server.getsockname()[1]}; echo $?",
             f"env | grep -c host-secret; ls {tmp_path} | wc -l",
             "cd /sys/fs/cgroup; cat memory.max cpu.max */memory.limit_in_bytes cpu/cpu.cfs_quota_us | cut -d' ' -f1",
-            "od -An -tx1 keys; grep CapEff /proc/self/status; hostname",
+            "od -An -tx1 keys; grep CapEff /proc/self/status; hostname; cat /etc/hosts /etc/resolv.conf",
         ]
         # The engines' keys for detaching, which must pass as any other bytes.
         write_case(laptop.cases, "task", {"keys": "\x10\x11"}, **playing(*commands))
@@ -60,5 +68,5 @@ def test_the_sandbox_has_its_limits_and_nothing_of_this_machine(laptop, tmp_path
         ["7"],
         ["0", "0"],
         [str(64 * 2**20), "50000"],
-        ["10", "11", "CapEff:", "00000000a00405fb", "workstation"],
+        ["10", "11", "CapEff:", "00000000a00405fb", "workstation", *"".join(NAME_FILES.values()).split()],
     ]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import threading
 
@@ -97,18 +98,60 @@ def test_a_new_case_works_as_written_and_its_traces_are_judged_again_with_no_eng
     assert len(models.requests) == 3
 
 
-def test_a_missing_image_or_a_container_that_is_removed_is_never_held_against_the_agent(laptop, models, engine):
+def test_a_missing_image_costs_no_trial(laptop):
     write_case(laptop.cases, "task")
-    laptop.write([replay("none")], name="absent", sandbox={"image": "localhost/absent:1"})
+    laptop.write([replay("none")], sandbox={"image": "localhost/absent:1"})
     assert "has no image localhost/absent:1" in laptop.run(exits=3).stderr
-    assert laptop.stored("absent").under("attempts/") == []
+    assert laptop.stored().under("attempts/") == []
+
+
+def kill_tunnel_client(engine, container):
+    name = command(engine, "inspect", "--format={{.Name}}", container).strip("/\n")
+    os.kill(int(command("pgrep", "-f", f"^{engine} .*exec .*{name} .*--tunnel$")), signal.SIGKILL)
+
+
+@pytest.mark.parametrize(
+    "disturb",
+    [
+        lambda engine, container: command(engine, "stop", "--time=20", container),
+        lambda engine, container: command(engine, "rm", "--force", *["--time=0"] * (engine == "podman"), container),
+        kill_tunnel_client,
+    ],
+    ids=["stopped", "removed", "tunnel"],
+)
+def test_what_is_done_to_a_container_from_outside_is_never_held_against_the_agent(laptop, models, engine, disturb):
+    has_harness = disturb is kill_tunnel_client
 
     def model(request):
         if len(models.requests) == 2:
-            command(engine, "rm", "--force", *["--time=0"] * (engine == "podman"), *containers(engine, laptop))
-        return in_turn(bash("true"), bash("touch out.txt"))(request)
+            disturb(engine, *containers(engine, laptop))
+        return in_turn(*(call("sh", cmd=each) if has_harness else bash(each) for each in ("true", "touch out.txt")))(
+            request
+        )
 
     models.models["m"] = model
-    laptop.write([model_agent("m")])
+    write_case(laptop.cases, "task")
+    laptop.write([model_agent("m", harness=small_agent.HARNESS if has_harness else {})])
     assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 1}}
     assert [each["ending"]["reason"] for each in laptop.stored().under("attempts/")] == ["Interrupted", "Finished"]
+
+
+def test_an_engine_that_goes_away_stops_the_command_and_leaves_no_trial_unscored(laptop, models, engine, tmp_path):
+    (wrapper := tmp_path / "bin" / engine).parent.mkdir()
+    wrapper.write_text(f'#!/bin/sh\n[ -e {tmp_path}/down ] && exit 125\nexec {shutil.which(engine)} "$@"\n')
+    wrapper.chmod(0o755)
+    laptop.environment["PATH"] = f"{wrapper.parent}:{os.environ['PATH']}"
+
+    def model(request):
+        if len(models.requests) == 2:
+            (tmp_path / "down").touch()
+        return in_turn(bash("touch out.txt"))(request)
+
+    models.models["m"] = model
+    for name in "ab":
+        write_case(laptop.cases, name)
+    laptop.write([model_agent("m")], parallelism=1)
+    assert "has stopped working" in laptop.run(exits=3).stderr
+    (tmp_path / "down").unlink()
+    assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 2}}
+    assert containers(engine, laptop, "--all") == []

@@ -1,6 +1,7 @@
 """`evalop init`, and all of `evalop run --local` that needs no container engine."""
 
 import json
+from pathlib import Path
 
 import pytest
 import yaml
@@ -15,7 +16,7 @@ from evalop.local.venue import missing_confinement
 from evalop.records.run import PodPlan
 from evalop.store.folder import FolderStore
 from tests.support import quiz
-from tests.support.cases import manifest, model_agent, run_spec, write_case
+from tests.support.cases import manifest, model_agent, replay, run_spec, write_case
 from tests.support.cli import evalop
 from tests.support.faulty_runs import BROKEN_RULES, run_manifest
 from tests.support.laptop import Laptop
@@ -120,7 +121,13 @@ async def test_a_providers_usual_variable_goes_to_that_provider_alone():
 
 
 async def test_a_dataset_is_found_beside_the_manifest_and_then_among_the_results(tmp_path):
-    site = LocalSite(FolderStore(tmp_path / "results"), WantedRun("lab", "run", run_spec(), tmp_path), {}, None)
+    site = LocalSite(
+        FolderStore(tmp_path / "results"),
+        WantedRun("lab", "run", run_spec(), tmp_path / "run.yaml"),
+        {},
+        None,
+        tmp_path / "results",
+    )
     with pytest.raises(InputError, match="--cases PATH"):
         await site.dataset("cases")
     write_case(tmp_path / "cases", "one")
@@ -132,6 +139,36 @@ async def test_a_dataset_is_found_beside_the_manifest_and_then_among_the_results
     (tmp_path / "cases").rename(tmp_path / "moved")
     assert (await site.dataset("cases"), await site.dataset(str(first))) == (second, first)
     assert first.digest != second.digest
+
+
+async def test_neither_the_results_nor_the_manifest_are_part_of_a_dataset_that_holds_them(tmp_path):
+    wanted, results = WantedRun("lab", "run", run_spec(), Path("run.yaml")), Path("results")
+    site = LocalSite(FolderStore(results), wanted, {}, Path(), results)
+    write_case(tmp_path, "one")
+    first = await site.dataset("cases")
+    (tmp_path / "run.yaml").write_text("edited")
+    assert await site.dataset("cases") == first
+
+
+def test_a_command_that_was_broken_off_keeps_its_runs_that_had_ended(tmp_path):
+    laptop = Laptop(tmp_path)
+    laptop.environment["PYTHONPATH"] = quiz.register(tmp_path)
+    for held, code, first_runs in ((True, 3, 1), (False, 0, 1), (False, 0, 2)):
+        common = {"benchmark": {"name": "quiz"}, "agents": [replay("none")]}
+        runs = [
+            manifest("EvaluationRun", "first", **common),
+            manifest("EvaluationRun", "second", **common, suspend=held),
+        ]
+        (tmp_path / "evalop.yaml").write_text(yaml.safe_dump_all(runs))
+        laptop.run(exits=code)
+        assert len(laptop.runs("first")) == first_runs
+
+
+def test_a_broken_kubeconfig_is_bad_input(tmp_path):
+    laptop = Laptop(tmp_path)
+    (tmp_path / "config").write_text("a: [")
+    laptop.environment["KUBECONFIG"] = str(tmp_path / "config")
+    assert "No usable kubeconfig" in laptop.evalop("operator", exits=2).stderr
 
 
 def test_only_controls_and_limits_may_change_when_a_run_is_resumed():

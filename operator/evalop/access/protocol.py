@@ -22,3 +22,6 @@ RUNNER_ACCOUNT = "evalop-runner"
 
 MAX_OBJECT_BYTES = 64 * 2**20
 MAX_DATASET_BYTES = 256 * 2**20
+
+NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
+"""For /etc, in a container that is to resolve no name."""

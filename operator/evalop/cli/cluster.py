@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import urllib3
+import yaml
 from kubernetes import client, config, stream
 
 from evalop.access.client import GatewayClient, GatewayUnreachable
@@ -34,8 +35,8 @@ class Cluster:
         try:
             config.load_kube_config(context=context, client_configuration=self._configuration, persist_config=False)
             contexts, current = config.list_kube_config_contexts()
-        except config.ConfigException as error:
-            raise InputError(f"No usable kubeconfig was found: {error} Set KUBECONFIG, or pass --context.") from error
+        except (config.ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError) as error:
+            raise InputError(f"No usable kubeconfig was found: {error} Check KUBECONFIG and its context.") from error
         chosen = next((each for each in contexts if each["name"] == context), current)
         self.namespace: str = namespace or chosen["context"].get("namespace") or "default"
         self._system_namespace = system_namespace

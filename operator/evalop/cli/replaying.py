@@ -90,7 +90,9 @@ def replay_here(
     endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, spec: RunSpec
 ) -> dict[TrialId, Judgement]:
     with ProgressDisplay() as display:
-        result = carry_out(LocalRun(WantedRun("default", _NAME, spec, Path()), endpoints, settings, display))
+        result = carry_out(
+            LocalRun(WantedRun("default", _NAME, spec, Path(_NAME).with_suffix(".yaml")), endpoints, settings, display)
+        )
     _raise_unless_judged(result.failure)
     run = RunId("default", _NAME, result.folder.name)
     return asyncio.run(_judgements(RunStore(FolderStore(settings.results), run)))

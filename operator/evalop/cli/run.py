@@ -26,7 +26,8 @@ _BAD_INPUT = ("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", 
 def carry_out(run: "LocalRun") -> "Result":
     async def until_stopped() -> "Result":
         work = asyncio.create_task(run.carry_out())
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        # Ctrl-Z too, since agents' clocks would run on while their gateway stood still.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
             if signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, stop, work, number)
         return await work
@@ -66,9 +67,9 @@ def run(
     from evalop.local.running import LocalRun, Settings
 
     settings = Settings(results, cases, fresh, engine, base_image)
-    for wanted in manifests.runs:
+    for number, wanted in enumerate(manifests.runs, 1):
         with ProgressDisplay() as display:
-            result = carry_out(LocalRun(wanted, manifests.endpoints, settings, display))
+            result = carry_out(LocalRun(wanted, manifests.endpoints, settings, display, manifests.runs[number:]))
         if result.summary and as_json:
             print(json.dumps({**result.summary.as_data(), "results": str(result.folder.resolve())}), flush=True)
         elif result.summary:

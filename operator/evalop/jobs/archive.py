@@ -5,6 +5,7 @@ import io
 import shutil
 import tarfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from evalop.access.protocol import MAX_DATASET_BYTES
@@ -19,13 +20,16 @@ _TOO_LARGE = (
 )
 
 
-def pack(source: Path) -> tuple[bytes, int]:
+def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
     """The archive of a folder or of one file, and the number of files in it."""
     if not source.exists():
         raise CaseError(f"{source}: no such file or folder")
     root, paths = (
         (source, list(walk(source, verbatim=_AGENTS_FOLDERS))) if source.is_dir() else (source.parent, [source])
     )
+    for unwanted in (each.resolve() for each in leaving_out if root.resolve() in each.resolve().parents):
+        inside = root / unwanted.relative_to(root.resolve())
+        paths = [path for path in paths if not path.is_relative_to(inside)]
     files = [path for path in paths if path.is_file()]
     if not files:
         raise CaseError(f"{source}: holds no files")

@@ -28,6 +28,7 @@ _CAPABILITIES = (
 _METER_SECONDS = 3
 _METER_IDLE_FACTOR = 4
 _LEAVING_SECONDS = 3
+_MOST_FAILED_MEASUREMENTS = 3
 
 
 def _confinement(pod: PodPlan) -> list[str]:
@@ -43,6 +44,7 @@ def _confinement(pod: PodPlan) -> list[str]:
         "--user=0:0",
         "--hostname=workstation",
         "--init=false",
+        "--stop-signal=SIGTERM",
         "--no-healthcheck",
     ]
 
@@ -65,6 +67,7 @@ class Container:
         self._disk = pod.disk
         self._client = client
         self._has_filled_disk = False
+        self._failed_measurements = 0
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -105,14 +108,22 @@ class Container:
             raise EngineError(f"{self._engine.name} gave no {field} of {self._name}.") from error
 
     async def _is_over_disk_limit(self) -> bool:
-        if (await self._inspect("SizeRw", "--size") or 0) <= self._disk_bytes:
+        """The engine counts a sparse file's holes, and gives 0 if a path is too long for it. Then the shim is asked."""
+        if 0 < (size := await self._inspect("SizeRw", "--size") or 0) <= self._disk_bytes:
             return False
-        # The engine's word stands unless the shim can show that it counted holes.
-        with contextlib.suppress(EngineError, ValueError):
-            since = int(datetime.fromisoformat(await self._inspect("Created")).timestamp())
-            used = await self._engine.run("exec", self._name, SHIM, "--bytes-written-since", str(since), seconds=20)
-            return int(used) > self._disk_bytes
-        return True
+        since = int(datetime.fromisoformat(await self._inspect("Created")).timestamp())
+        try:
+            used = int(
+                await self._engine.run("exec", self._name, SHIM, "--bytes-written-since", str(since), seconds=20)
+            )
+        except (EngineError, ValueError):
+            self._failed_measurements += 1
+            return (size > 0 or self._failed_measurements >= _MOST_FAILED_MEASUREMENTS) and await self._is_running()
+        self._failed_measurements = 0
+        return used > self._disk_bytes
+
+    async def _is_running(self) -> bool:
+        return bool((await self._inspect("State")).get("Status") == "running")
 
     async def _meter_disk(self) -> None:
         """Few laptops have a file system with quotas."""
@@ -138,11 +149,15 @@ class Container:
             return Exit(Cause.DISRUPTED, f"The container is gone. {error}")
         if state.get("OOMKilled"):
             return Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.")
+        if state.get("Paused"):
+            with contextlib.suppress(EngineError):
+                await self._engine.run("unpause", self._name)
+            return Exit(Cause.DISRUPTED, "The container was paused.")
         if was_attached:
             return None
-        # The shim exits with 0 only when its input is closed, which the agent cannot do.
+        # The shim exits with 0 only when its input is closed or the engine stops it, and the agent can do neither.
         if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
-            return Exit(Cause.DISRUPTED, f"{self._engine.name} lost its connection to the container.")
+            return Exit(Cause.DISRUPTED, f"{self._engine.name} stopped the container, or lost its connection to it.")
         return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
 
     async def _has_client_left(self, seconds: float) -> bool:

@@ -16,6 +16,7 @@ from evalop.access.protocol import POSTPONED_EXIT_CODE
 from evalop.control.launcher import Cause, Exit, Launch, LiveLaunch, grant_for
 from evalop.local import job
 from evalop.local.containers import Container
+from evalop.local.engine import EngineError
 from evalop.local.images import Images
 from evalop.local.venue import SandboxLink
 from evalop.records.ids import RunId
@@ -69,6 +70,8 @@ class LocalLauncher:
         self._wake = wake
         self._image_ids: dict[str, str] = {}
         self._running: dict[str, _Running] = {}
+        self.outage: str | None = None
+        """Why nothing more should be started, since it could only use up its tries."""
 
     async def provide_images(self, snapshot: Snapshot, plan: Plan) -> None:
         """Before the first trial, so that a missing one costs no trial its tries."""
@@ -123,9 +126,17 @@ class LocalLauncher:
                 outside = await self._run_job(token, [link for _, link in started], stop)
                 if started and outside.cause is Cause.CRASHED:
                     outside = await started[0][0].account() or outside
+                    await self._check_engine()
                 return dataclasses.replace(outside, images=images)
         except OSError as error:
             return Exit(Cause.DISRUPTED, f"This machine could not start it: {error}. A lower parallelism may help.")
+
+    async def _check_engine(self) -> None:
+        assert self._images
+        try:
+            await self._images.engine.run("info", seconds=30)
+        except EngineError as error:
+            self.outage = f"{self._images.engine.name} has stopped working. {error}"
 
     def _container(
         self, name: str, pod: PodPlan, image: str

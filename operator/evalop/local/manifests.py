@@ -51,8 +51,7 @@ class WantedRun:
     namespace: str
     name: str
     spec: RunSpec
-    folder: Path
-    """That of its file."""
+    file: Path
 
 
 @dataclass
@@ -93,7 +92,7 @@ def read_manifests(paths: Sequence[Path]) -> Manifests:
             kind = _kind_of(document, place)
             if kind == "EvaluationRun":
                 run = validate(_Run, document, place)
-                manifests.runs.append(WantedRun(run.metadata.namespace, run.metadata.name, run.spec, path.parent))
+                manifests.runs.append(WantedRun(run.metadata.namespace, run.metadata.name, run.spec, path))
             elif kind:
                 endpoint = validate(_Endpoint, document, place)
                 if manifests.endpoints.setdefault(name := endpoint.metadata.name, endpoint.spec) != endpoint.spec:

@@ -2,11 +2,13 @@
 
 import contextlib
 import fcntl
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from evalop.api.run import CONTROLS
 from evalop.errors import InputError
+from evalop.local.manifests import WantedRun
 from evalop.records.base import short_digest
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
@@ -32,15 +34,26 @@ def sole_use(results: Path, namespace: str, name: str) -> Iterator[str]:
         yield short_digest(str(path))
 
 
-async def unfinished_run(store: Store, namespace: str, name: str) -> Snapshot | None:
-    """The latest run of that name that got as far as a plan, if it has no summary."""
+@dataclass(frozen=True)
+class EarlierRun:
+    snapshot: Snapshot
+    has_ended: bool
+
+
+async def latest_run(store: Store, namespace: str, name: str) -> EarlierRun | None:
+    """Of those of that name that got as far as a plan."""
     planned = []
     for uid in await store.folders(layout.runs_named(namespace, name)):
         run = RunStore(store, RunId(namespace, name, uid))
         if await run.exists(layout.PLAN) and (snapshot := await run.read(layout.SNAPSHOT, Snapshot)):
-            planned.append((snapshot, await run.exists(layout.SUMMARY)))
-    latest, has_ended = max(planned, key=lambda each: (each[0].started_at, not each[1]), default=(None, True))
-    return None if has_ended else latest
+            planned.append(EarlierRun(snapshot, await run.exists(layout.SUMMARY)))
+    return max(planned, key=lambda each: (each.snapshot.started_at, not each.has_ended), default=None)
+
+
+async def was_broken_off(store: Store, since: str, later_runs: Sequence[WantedRun]) -> bool:
+    """Whether the command that began a run at that time never got through those that follow it."""
+    latest = [await latest_run(store, each.namespace, each.name) for each in later_runs]
+    return not all(each and each.has_ended and each.snapshot.started_at >= since for each in latest)
 
 
 def _conditions(snapshot: Snapshot) -> dict[str, object]:

@@ -6,7 +6,7 @@ import math
 import os
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -27,7 +27,7 @@ from evalop.local.images import Images
 from evalop.local.keys import LocalAccounts, without_keys
 from evalop.local.launcher import LocalLauncher, Wiring
 from evalop.local.manifests import WantedRun
-from evalop.local.resuming import differences, sole_use, unfinished_run
+from evalop.local.resuming import differences, latest_run, sole_use, was_broken_off
 from evalop.local.site import LocalSite
 from evalop.models import readiness
 from evalop.plugins.registry import find_benchmark
@@ -41,6 +41,7 @@ from evalop.store.runs import RunStore
 
 _IDLE_SECONDS = 1
 _UNNAMED_DATASET = "local"
+_GOES_ON = "The same command then goes on from here."
 
 
 class Watcher(Protocol):
@@ -79,17 +80,23 @@ def _why_stuck(state: RunState, spec: RunSpec) -> str | None:
 
 class LocalRun:
     def __init__(
-        self, wanted: WantedRun, endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, watcher: Watcher
+        self,
+        wanted: WantedRun,
+        endpoints: Mapping[str, ModelEndpointSpec],
+        settings: Settings,
+        watcher: Watcher,
+        later_runs: Sequence[WantedRun] = (),
     ) -> None:
         benchmark = wanted.spec.benchmark
         if settings.cases and not benchmark.source:
             benchmark = benchmark.model_copy(update={"source": Source(dataset=_UNNAMED_DATASET)})
         self._spec = wanted.spec.model_copy(update={"benchmark": benchmark})
         self._wanted = wanted
+        self._later_runs = later_runs
         self._settings = settings
         self._watcher = watcher
         self._store: Store = FolderStore(settings.results)
-        self._site = LocalSite(self._store, wanted, endpoints, settings.cases)
+        self._site = LocalSite(self._store, wanted, endpoints, settings.cases, settings.results)
         self._accounts = LocalAccounts(endpoints, os.environ)
         self._woken = asyncio.Event()
 
@@ -98,9 +105,14 @@ class LocalRun:
         images, wanted = await self._images(), self._wanted
         with sole_use(self._settings.results, wanted.namespace, wanted.name) as owner:
             snapshot = await self._snapshot()
+            store, folder = (
+                RunStore(self._store, snapshot.run),
+                self._settings.results / layout.run_prefix(snapshot.run),
+            )
+            if kept := await store.read(layout.SUMMARY, Summary):
+                return Result(folder, kept, None)
             if images:
                 await remove_containers(images.engine, owner)
-            store = RunStore(self._store, snapshot.run)
             async with local_gateway(self._store, self._accounts) as gateway:
                 await self._check_endpoints(snapshot, gateway)
                 wiring = Wiring(gateway.port, gateway.signing_key, without_keys(os.environ))
@@ -109,7 +121,6 @@ class LocalRun:
                     failure = await self._drive(store, snapshot, launcher, gateway)
                 finally:
                     await launcher.close()
-        folder = self._settings.results / layout.run_prefix(snapshot.run)
         return Result(folder, await store.read(layout.SUMMARY, Summary), failure)
 
     async def _images(self) -> Images | None:
@@ -124,17 +135,21 @@ class LocalRun:
             new = await take_snapshot(self._site, run, self._spec)
         except (Blocked, Rejected) as error:
             raise InputError(str(error)) from error
-        earlier = None if self._settings.is_fresh else await unfinished_run(self._store, run.namespace, run.name)
-        if earlier is None:
+        if self._settings.is_fresh or not (earlier := await latest_run(self._store, run.namespace, run.name)):
             return new
-        if changed := differences(earlier, new):
+        old, changed = earlier.snapshot, differences(earlier.snapshot, new)
+        if earlier.has_ended and (changed or not await was_broken_off(self._store, old.started_at, self._later_runs)):
+            return new
+        if changed:
             self._watcher.tell(
-                f"The unfinished run {earlier.run.reference} differs in {', '.join(changed)}, so a new one starts. "
+                f"The unfinished run {old.run.reference} differs in {', '.join(changed)}, so a new one starts. "
                 "To keep its finished trials, name it in spec.resumeFrom."
             )
             return new
-        self._watcher.tell(f"Going on with {earlier.run.reference}. To start over, pass --fresh.")
-        return earlier
+        self._watcher.tell(
+            f"{'Keeping' if earlier.has_ended else 'Going on with'} {old.run.reference}. To start over, pass --fresh."
+        )
+        return old
 
     async def _check_endpoints(self, snapshot: Snapshot, gateway: LocalGateway) -> None:
         """Only a missing key is certain to fail. A server may still be starting."""
@@ -154,6 +169,8 @@ class LocalRun:
         overdue_at = time.monotonic() + (seconds(spec.deadline) if spec.deadline else math.inf)
         while not state.is_finished:
             self._woken.clear()
+            if launcher.outage:
+                raise Unfinished(f"{launcher.outage}\n{_GOES_ON}")
             troubles = gateway.troubles.report([snapshot.run.uid])
             has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, troubles=troubles)
             if state.progress and not is_set_up:
@@ -165,7 +182,7 @@ class LocalRun:
             self._watcher.show(status)
             if not has_acted:
                 if reason := _why_stuck(state, spec):
-                    raise Unfinished(f"{reason}\nThe same command then goes on from here.")
+                    raise Unfinished(f"{reason}\n{_GOES_ON}")
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._woken.wait(), _IDLE_SECONDS)
         return state.failure

@@ -21,13 +21,19 @@ class LocalSite:
     may_be_unisolated = False
 
     def __init__(
-        self, store: Store, wanted: WantedRun, endpoints: Mapping[str, ModelEndpointSpec], cases: Path | None
+        self,
+        store: Store,
+        wanted: WantedRun,
+        endpoints: Mapping[str, ModelEndpointSpec],
+        cases: Path | None,
+        results: Path,
     ) -> None:
         self.store = store
         self.sandbox_images: Mapping[str, str] = sandbox_images()
         self._wanted = wanted
         self._endpoints = endpoints
         self._cases = cases
+        self._results = results
 
     def check_egress(self, wanted: Egress) -> None:
         raise InputError("spec.egress: a local sandbox has no network. Remove it, or run this on a cluster.")
@@ -43,9 +49,9 @@ class LocalSite:
     async def dataset(self, reference: str) -> DatasetVersion:
         """From --cases, else from a folder of its name beside the manifest, else as an earlier run stored it."""
         name, _, digest = reference.partition("@")
-        datasets, beside = Datasets(self.store, self._wanted.namespace), self._wanted.folder / name
+        datasets, beside = Datasets(self.store, self._wanted.namespace), self._wanted.file.parent / name
         path = self._cases or (beside if beside.exists() else None)
-        archive = (await asyncio.to_thread(pack, path))[0] if path else None
+        archive = (await asyncio.to_thread(pack, path, [self._results, self._wanted.file]))[0] if path else None
         try:
             stored = await datasets.resolve(reference)
         except InputError:

@@ -21,6 +21,7 @@ _HEADER = struct.Struct(">Iqq")
 _CHUNK_BYTES = 2**16
 _MOST_CONNECTIONS = 64
 _START_SECONDS = 120
+_ENGINE_FAILURES = (1, 125, 255)
 _MOST_BUFFERED_BYTES = 64 * 2**20
 
 
@@ -104,4 +105,9 @@ def open_tunnel(command: Sequence[str]) -> Doorway:
         process.wait()
 
     threading.Thread(target=run, daemon=True).start()
-    return Doorway(listener, port.result(_START_SECONDS))
+
+    def is_cut() -> bool:
+        """The engine reports an end inside the container, which the agent may cause, with a code of another range."""
+        return (code := process.poll()) is not None and (code < 0 or code in _ENGINE_FAILURES)
+
+    return Doorway(listener, port.result(_START_SECONDS), is_cut)

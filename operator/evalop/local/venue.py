@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalop.access.client import GatewayClient
+from evalop.access.protocol import NAME_FILES
 from evalop.api.base import Model
 from evalop.api.units import amount
 from evalop.jobs.context import JobContext
@@ -82,6 +83,9 @@ class LocalVenue:
                 f"The container has {' and '.join(missing)}, so no command was run. An engine without root needs "
                 "cgroup v2, with the cpu, memory and pids controllers delegated to your user.",
             )
+        # The engine fills these from this machine's, and adds the container's name.
+        for path, content in NAME_FILES.items():
+            shim.write(f"/etc/{path}", content.encode(), 0o644)
         return shim
 
     def open_doorway(self) -> Doorway:

@@ -1,6 +1,7 @@
 """What differs between a runner in a Pod and one on a laptop."""
 
 import socket
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -15,6 +16,8 @@ class Doorway:
 
     listener: socket.socket
     port: int
+    is_cut: Callable[[], bool] = lambda: False
+    """Whether it has been lost, from outside the sandbox."""
 
     @classmethod
     def on_loopback(cls) -> Self:

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
-from evalop.access.protocol import PORT
+from evalop.access.protocol import NAME_FILES, PORT
 from evalop.api.base import API_VERSION, GROUP
 from evalop.api.run import Egress
 from evalop.api.units import amount, seconds
@@ -27,7 +27,6 @@ TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
 
 _SHARED = "/.evalop"
 _SHARED_WITH_COMPANION = "/.evalop-services"
-_NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
 # The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
 _BACKSTOP_SECONDS = 3 * 3600
 _UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
@@ -89,7 +88,7 @@ def _worker_pod(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> J
 
 def _own_name_files() -> list[Json]:
     """A Pod's containers share these two files. With copies of their own, the others leave those to the sandbox."""
-    return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in _NAME_FILES]
+    return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in NAME_FILES]
 
 
 def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
@@ -136,7 +135,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
     if pod.image is None:
         return {"containers": [_trusted_container(launch, wiring, settings, "evalop.runner", "768Mi")], **deadline}
     names = [
-        {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in _NAME_FILES
+        {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in NAME_FILES
     ]
     spec = {
         "containers": [_runner(launch, wiring, settings), _sandbox(pod)],
@@ -157,7 +156,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
 
 def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, settings: OperatorSettings) -> Json:
     labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
-    pod_annotations = {f"{GROUP}/{name}": content for name, content in _NAME_FILES.items()} if pod else {}
+    pod_annotations = {f"{GROUP}/{name}": content for name, content in NAME_FILES.items()} if pod else {}
     # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
     no_mesh = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
     pod_spec = {

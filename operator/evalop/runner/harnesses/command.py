@@ -53,7 +53,8 @@ class Command(Harness):
         self._seconds = 0.0
 
     def listen(self, open_doorway: Callable[[], Doorway]) -> None:
-        self._loopback = Loopback(open_doorway())
+        self._doorway = open_doorway()
+        self._loopback = Loopback(self._doorway)
 
     def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:
         url = f"{self._loopback.url}/v1"
@@ -124,7 +125,10 @@ class Command(Harness):
             worked = time.monotonic() - started - relay.paused_seconds - (tools.paused_seconds if tools else 0)
             session.clock.charge(worked - self._seconds)
             self._seconds = worked
-            if end := session.sandbox.harness_end(worked):
+            end = session.sandbox.harness_end(worked)
+            if self._doorway.is_cut():
+                raise TrialEnded(EndReason.INTERRUPTED, "The harness's connection to its model was cut from outside.")
+            if end:
                 self._take_unread(relay)
                 return end
             session.check_limits()
