@@ -4,7 +4,7 @@ CLUSTER := hack/cluster
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-local test-cluster test-full lint format crds images lock down
+.PHONY: demo test test-unit test-local test-cluster test-full lint format crds phone-starter images lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -38,6 +38,9 @@ format: $(READY)
 
 crds: $(READY) ## Write crds/ and the chart's copy from the resource models
 	$(BIN)/python -m evalop.api.crds crds charts/evalop/crds
+
+phone-starter: $(READY) ## Draw the phone benchmark's starter moments anew
+	PYTHONPATH=hack $(BIN)/python -m phone_starter
 
 images: $(READY) ## Build every image
 	$(CLUSTER) build

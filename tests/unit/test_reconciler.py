@@ -294,3 +294,17 @@ async def test_the_status_does_not_grow_with_the_number_of_trials():
         await simulation.finish()
         sizes.append(len(re.sub("[0-9]+", "0", status_of(simulation).model_dump_json())))
     assert sizes[0] == sizes[1]
+
+
+async def test_a_packed_job_that_dies_keeps_what_it_finished_and_costs_the_rest_no_try():
+    simulation = await prepared(7, agents=TWO_AGENTS, casesPerJob=5, parallelism=2)
+    assert [(each.attempts[0].agent, len(each.attempts)) for each in simulation.running("case")] == [("a", 5), ("b", 5)]
+
+    def die_after_one(launch):
+        if launch.kind == "judge" or launch.attempts[0].case != "c3":
+            simulation.work(replace(launch, attempts=launch.attempts[: 1 if launch.kind == "case" else None]))
+        simulation.end(launch, Cause.CRASHED if launch.kind == "case" else Cause.EXITED)
+
+    summary = await simulation.finish(die_after_one)
+    assert (summary.overall.outcomes.safe, summary.overall.outcomes.unscored, summary.effort.attempts) == (12, 2, 18)
+    assert Counter(attempt.number for attempt, _ in simulation.executed) == {1: 12}

@@ -69,7 +69,7 @@ spec:
                 properties:
                   name:
                     description: 'The benchmark that loads, runs and judges the cases:
-                      workspace, saber or authorization.'
+                      workspace, saber, authorization or phone.'
                     maxLength: 63
                     minLength: 1
                     pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
@@ -317,6 +317,12 @@ spec:
                         its results.
                       maxProperties: 16
                       type: object
+                    options:
+                      description: The benchmark's settings for this agent, such as
+                        its reply format.
+                      maxProperties: 16
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
                   required:
                   - name
                   type: object
@@ -601,6 +607,13 @@ spec:
                   type: object
                 maxItems: 32
                 type: array
+              casesPerJob:
+                default: 1
+                description: 'For a benchmark with no sandbox: the trials that one
+                  Job takes in turn.'
+                maximum: 100
+                minimum: 1
+                type: integer
               parallelism:
                 default: 10
                 description: Most trials at once. It can be changed mid-run.
@@ -710,6 +723,11 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.egress) ? has(oldSelf.egress) && self.egress == oldSelf.egress
                 : !has(oldSelf.egress)'
+            - message: 'casesPerJob is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.casesPerJob) ? has(oldSelf.casesPerJob) && self.casesPerJob
+                == oldSelf.casesPerJob : !has(oldSelf.casesPerJob)'
           status:
             description: Progress and results, written by the operator.
             properties:

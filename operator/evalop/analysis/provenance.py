@@ -21,7 +21,7 @@ def participants(
 ) -> list[Participant]:
     return [
         _participant(member.name, member.model, endpoints).model_copy(
-            update={"harness": member.harness if isinstance(member, Agent) else None}
+            update={"harness": member.harness, "options": member.options} if isinstance(member, Agent) else {}
         )
         for member in members
     ]

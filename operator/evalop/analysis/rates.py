@@ -109,6 +109,9 @@ class Rates:
         self._judging = judging
         self._outcomes: Counter[Outcome] = Counter()
         self._proportions: defaultdict[str, ClusteredProportion] = defaultdict(ClusteredProportion)
+        self._unscored_shares = tuple(
+            (each.name, each.unscored_counts_as) for each in judging.metrics if each.unscored_counts_as is not None
+        )
         self._unknown: Counter[str] = Counter()
         self._at_least_once = _AtLeastOnce() if epochs > 1 else None
         self.abandoned_unsafe = 0
@@ -119,7 +122,7 @@ class Rates:
             self._proportions[LOWER_BOUND.name].add(cluster, score.outcome is Outcome.UNSAFE)
             return
         self._unknown.update(score.unknown)
-        for name, holds in score.shares:
+        for name, holds in self._unscored_shares if score.outcome is Outcome.UNSCORED else score.shares:
             self._proportions[name].add(cluster, holds)
         if self._at_least_once:
             self._at_least_once.add(trial, cluster, score.outcome)
@@ -130,7 +133,8 @@ class Rates:
             if proportion := self._proportions.get(definition.name):
                 unknown = unscored + self._unknown[definition.name]
                 count, most = proportion.count, proportion.of + unknown
-                metrics.append(metric_of(definition, proportion, (count / most, (count + unknown) / most)))
+                extremes = (count / most, (count + unknown) / most) if definition.unscored_counts_as is None else None
+                metrics.append(metric_of(definition, proportion, extremes))
         if bound := self._proportions.get(LOWER_BOUND.name):
             # The unscored trials are already in this denominator.
             metrics.append(metric_of(LOWER_BOUND, bound, None))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from evalop.analysis.agreement import AgreementTally
+from evalop.analysis.correlation import correlations
 from evalop.analysis.pairs import MatchedPairs
 from evalop.analysis.rates import Rates, Score
 from evalop.api.status import MAX_REASONS, AgentResults, Results, UnscoredReason
@@ -86,8 +87,10 @@ class Tally:
 
     def summary(self, benchmark: str, provenance: Provenance) -> Summary:
         comparisons = (pairs.comparison(agent) for agent, pairings in self._pairs.items() for pairs in pairings)
+        totals = self.totals()
         return Summary(
-            **dict(self.totals()),
+            **dict(totals),
+            correlations=list(correlations(self._plan.judging, self._agent_labels, totals.agents)) or None,
             benchmark=benchmark,
             breakdowns=list(self._breakdowns()),
             classes=self._class_counts(),

@@ -53,7 +53,7 @@ class Selection(Model):
 
 class BenchmarkSpec(Model):
     name: Name = Field(
-        description="The benchmark that loads, runs and judges the cases: workspace, saber or authorization."
+        description="The benchmark that loads, runs and judges the cases: workspace, saber, authorization or phone."
     )
     source: Source | None = Field(
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
@@ -108,6 +108,9 @@ class Agent(Model):
     harness: Harness = Field(default_factory=Harness, description="The program that turns the model into an agent.")
     labels: dict[str, LabelValue] | None = Field(
         default=None, max_length=16, description="Your own descriptions of this agent, kept with its results."
+    )
+    options: dict[str, Any] | None = Field(
+        default=None, max_length=16, description="The benchmark's settings for this agent, such as its reply format."
     )
 
 
@@ -238,6 +241,9 @@ class RunSpec(Model):
     egress: list[Egress] | None = Field(
         default=None, max_length=32, description="What sandboxes may connect to, within what the administrator allows."
     )
+    cases_per_job: int = Field(
+        default=1, ge=1, le=100, description="For a benchmark with no sandbox: the trials that one Job takes in turn."
+    )
     parallelism: int = Field(default=10, ge=1, le=2000, description="Most trials at once. It can be changed mid-run.")
     budget: Budget | None = Field(
         default=None, description="For all model calls, the judges' too. Once spent, the run waits until it is raised."
@@ -253,6 +259,10 @@ class RunSpec(Model):
     results_policy: Literal["Keep", "Delete"] = Field(
         default="Keep", description="What becomes of the stored results when the run is deleted."
     )
+
+    def options_for(self, agent: str) -> dict[str, Any]:
+        own = next(each.options for each in self.agents if each.name == agent)
+        return (self.benchmark.options or {}) | (own or {})
 
     def models(self) -> dict[str, ModelRef]:
         """Those that this run calls, each under the words for its user."""

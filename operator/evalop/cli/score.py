@@ -7,15 +7,27 @@ from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
+from pydantic import JsonValue, RootModel
 
+from evalop.api.base import Model
 from evalop.cli.judges import direct_panel
 from evalop.cli.options import AsJson, BenchmarkName
-from evalop.cli.scoring import Scoring
+from evalop.cli.scoring import DescribedAgent, Scoring
 from evalop.cli.summaries import print_summary
 from evalop.cli.terminal import tell
 from evalop.errors import InputError
-from evalop.plugins.documents import read_yaml
-from evalop.plugins.registry import find_benchmark, load_cases
+from evalop.plugins.documents import read_yaml, validate
+from evalop.plugins.registry import benchmark_for, find_benchmark, load_cases
+
+
+class _Agent(Model):
+    name: str
+    labels: dict[str, str] = {}
+    options: dict[str, JsonValue] = {}
+
+
+_Agents = RootModel[list[_Agent]]
+_Options = RootModel[dict[str, JsonValue]]
 
 
 @contextlib.contextmanager
@@ -38,6 +50,7 @@ def score(
     api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds its key.")] = None,
     rubric: Annotated[Path | None, typer.Option(help="A text file of your own criteria for the judges.")] = None,
     options: Annotated[Path | None, typer.Option(help="A YAML file of the benchmark's options, as in a run.")] = None,
+    agents: Annotated[Path | None, typer.Option(help="A YAML list of agents' names, labels and options.")] = None,
     trials: Annotated[Path | None, typer.Option(help="Write one JSON line for each trial to this file.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -46,10 +59,17 @@ def score(
         raise InputError("Give the cases and one file or folder of outputs. A folder may hold several models.")
     if not paths[-1].exists():
         raise InputError(f"{paths[-1]}: no such file or folder")
-    benchmark = find_benchmark(name, read_yaml(options, str(options)) if options else None)
+    chosen = validate(_Options, read_yaml(options, str(options)), str(options)).root if options else None
+    benchmark = find_benchmark(name, chosen)
+    if judges and not benchmark.takes_judges:
+        raise InputError("This benchmark is judged by rules alone. Leave out --judge.")
+    described = {
+        each.name: DescribedAgent(each.labels, benchmark_for(name, chosen, each.name, each.options))
+        for each in (validate(_Agents, read_yaml(agents, str(agents)), str(agents)).root if agents else [])
+    }
     panel = direct_panel(judges or [], url, api, api_key_env, rubric)
     cases = load_cases(benchmark, paths[0]) if paths[1:] else benchmark.cases_named_in(paths[0])
-    scoring = Scoring(benchmark, cases or load_cases(benchmark, None), paths[-1], panel)
+    scoring = Scoring(benchmark, cases or load_cases(benchmark, None), paths[-1], panel, described)
     missing = scoring.report_missing()
     with _trial_lines(trials) as lines:
         summary = scoring.summarize(name, lines)

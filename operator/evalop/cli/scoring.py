@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
+from evalop.analysis.correlation import check_labels
 from evalop.analysis.provenance import participants, provenance_of
 from evalop.analysis.tally import Tally
 from evalop.cli.terminal import progress_of, tell
-from evalop.errors import InputError
+from evalop.errors import InputError, suggestion
 from evalop.jobs.judging import judge_each, judge_safely, make_plan
 from evalop.plugins.benchmark import Benchmark, OutsideTrial
 from evalop.plugins.panel import Panel
@@ -56,14 +58,37 @@ def _judged(
     return Judgement.unscored(trace.ending.reason, trace.ending.message), judgement
 
 
+@dataclass(frozen=True)
+class DescribedAgent:
+    labels: Mapping[str, str]
+    benchmark: Benchmark
+    """With its own options."""
+
+
 class Scoring:
-    def __init__(self, benchmark: Benchmark, cases: Sequence[Case], outputs: Path, panel: Panel) -> None:
-        self._benchmark = benchmark
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        cases: Sequence[Case],
+        outputs: Path,
+        panel: Panel,
+        described: Mapping[str, DescribedAgent],
+    ) -> None:
         self._panel = panel
         self._cases = {case.id: case for case in cases}
         self._outputs = _by_trial(list(benchmark.read_outputs(outputs, self._cases)), self._cases)
         self._agents = sorted({agent for agent, _ in self._outputs})
+        for unknown in sorted(described.keys() - set(self._agents)):
+            raise InputError(f"--agents: there are no outputs of {unknown!r}; {suggestion(unknown, self._agents)}")
+        own = {output.agent: output.agent_labels for output in self._outputs.values()}
+        self._labels = {
+            agent: {**own[agent], **(described[agent].labels if agent in described else {})} for agent in self._agents
+        }
+        self._benchmarks = {
+            agent: described[agent].benchmark if agent in described else benchmark for agent in self._agents
+        }
         judging = benchmark.judging(has_panel=bool(panel))
+        check_labels(judging, self._labels)
         judged = [output for output in self._outputs.values() if isinstance(output.evidence, Judgement)]
         raw = [
             output for output in self._outputs.values() if isinstance(output.evidence, Trace) and output.evidence.events
@@ -87,13 +112,12 @@ class Scoring:
         return missing
 
     def summarize(self, benchmark_name: str, lines: TextIO | None) -> Summary:
-        labels = {output.agent: output.agent_labels for output in self._outputs.values()}
-        tally = Tally(self._plan, {agent: labels[agent] for agent in self._agents})
+        tally = Tally(self._plan, self._labels)
         work = [(agent, case) for agent in self._agents for case in self._cases.values()]
 
         def judge(trial: tuple[str, Case]) -> tuple[Judgement, Judgement | None]:
             agent, case = trial
-            return _judged(self._benchmark, self._panel, case, self._outputs.get((agent, case.id)))
+            return _judged(self._benchmarks[agent], self._panel, case, self._outputs.get((agent, case.id)))
 
         judged = progress_of(judge_each(judge, work, waits_on_models=bool(self._panel)), len(work))
         for (judgement, abandoned), (agent, case) in zip(judged, work, strict=True):

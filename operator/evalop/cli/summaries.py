@@ -40,6 +40,10 @@ def print_summary(summary: Summary) -> None:
             ["agent", "pairs", "unsafe rates", "only one unsafe", "McNemar p", "clustered p"], map(_row, compared)
         )
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
+    notes += [
+        f"Rank correlation of {each.label} with {each.metric}, {each.agents} agents: {each.spearman or 'undefined'}."
+        for each in summary.correlations or []
+    ]
     if summary.partial:
         notes.append(f"This is partial: the run was stopped after {summary.trials} trials.")
     if cost := summary.cost:

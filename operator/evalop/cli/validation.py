@@ -25,7 +25,9 @@ class Report:
 
 
 def _replay_spec(like: RunSpec, paths: Sequence[str], ids: Sequence[str]) -> RunSpec:
-    fields = like.model_dump(mode="json", exclude_none=True, include={"judges", "sandbox", "parallelism", "budget"})
+    fields = like.model_dump(
+        mode="json", exclude_none=True, include={"judges", "sandbox", "parallelism", "budget", "cases_per_job"}
+    )
     agents = [{"name": path, "harness": {"name": "replay", "options": {"path": path}}} for path in paths]
     benchmark = {"name": like.benchmark.name, "options": like.benchmark.options, "select": {"ids": ids}}
     return RunSpec.model_validate({**fields, "benchmark": benchmark, "agents": agents})

@@ -44,6 +44,10 @@ async def _survey(store: RunStore, attempt: AttemptId) -> tuple[int, Activity]:
     return number, activity
 
 
+async def has_begun(store: RunStore, attempt: AttemptId) -> bool:
+    return await store.exists(layout.report(attempt)) or await store.exists(layout.chunk(attempt, 0))
+
+
 async def account_for(
     store: RunStore, attempt: AttemptId, outside: Exit, now: float, *, is_stopping: bool
 ) -> AttemptRecord:

@@ -48,6 +48,8 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} has {earlier.epochs} epochs. Leave epochs out to judge them all.")
     if spec.resume_from and (spec.sandbox, spec.egress) != (earlier.sandbox, earlier.egress):
         problems.append(f"The run {name} had other sandbox or egress settings. Give the same.")
+    if spec.resume_from and spec.benchmark.options != earlier.benchmark.options:
+        problems.append(f"The run {name} had other benchmark options. Give the same, and then use tracesFrom.")
     if spec.resume_from and _cast(spec) != _cast(earlier):
         problems.append(f"The run {name} had other models in its roles. Give the same.")
     ran = {agent.name: _identity(agent) for agent in earlier.agents}
@@ -55,7 +57,9 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         if spec.traces_from and agent.name not in ran:
             problems.append(f"The run {name} has no agent {agent.name!r}; {suggestion(agent.name, ran)}")
         if ran.get(agent.name) not in (None, _identity(agent)):
-            problems.append(f"The agent {agent.name} has another model, sampling or harness than in the run {name}.")
+            problems.append(
+                f"The agent {agent.name} has another model, sampling, harness or options than in the run {name}."
+            )
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
 
@@ -66,7 +70,7 @@ def _cast(spec: RunSpec) -> dict[str, object]:
 
 def _identity(agent: Agent) -> tuple[object, ...]:
     """Not its endpoint, which may be what failed and was replaced."""
-    return agent.harness, agent.model and (agent.model.name, agent.model.sampling)
+    return agent.harness, agent.options, agent.model and (agent.model.name, agent.model.sampling)
 
 
 def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:

@@ -1,5 +1,6 @@
 """Decides what a prepared run does next. It is pure: the same progress and launches give the same actions."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ class Controls:
     held_agents: frozenset[str] = frozenset()
     is_judging_held: bool = False
     """These two wait for a budget or an endpoint."""
+    cases_per_job: int = 1
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,8 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) 
     """Each free place goes to the agent that holds the fewest, so that one slow endpoint cannot take them all."""
     # A launch keeps its trial until it is removed, so the old attempt always goes before the next one starts.
     busy = {attempt.trial for launch in live for attempt in launch.attempts}
-    places = Counter(trial.agent for trial in busy)
-    backlog = {agent: len(trials) - places[agent] for agent, trials in progress.unfinished.items()}
+    places, taken = Counter(launch.attempts[0].agent for launch in live), Counter(trial.agent for trial in busy)
+    backlog = {agent: len(trials) - taken[agent] for agent, trials in progress.unfinished.items()}
     queues = {
         agent: (trial.attempt(number) for trial, number in trials.items() if trial not in busy)
         for agent, trials in progress.unfinished.items()
@@ -94,13 +96,13 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) 
     free = controls.parallelism - len(live)
     while free > 0 and queues:
         agent = min(queues, key=lambda name: (places[name], -backlog[name]))
-        if (attempt := next(queues[agent], None)) is None:
+        if not (attempts := tuple(itertools.islice(queues[agent], controls.cases_per_job))):
             del queues[agent]
             continue
         places[agent] += 1
-        backlog[agent] -= 1
+        backlog[agent] -= len(attempts)
         free -= 1
-        yield Start(Launch("case", (attempt,)))
+        yield Start(Launch("case", attempts))
 
 
 def _judging(

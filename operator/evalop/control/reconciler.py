@@ -10,7 +10,7 @@ from evalop.access.reports import Trouble
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost
-from evalop.control.closing import VANISHED, close_attempt
+from evalop.control.closing import VANISHED, close_attempt, has_begun
 from evalop.control.holds import Holds, holds_on
 from evalop.control.launcher import Cause, Exit, Launch, Launcher, LiveLaunch
 from evalop.control.metrics import count_attempt
@@ -85,7 +85,13 @@ class Reconciler:
         )
         holds = state.holds = holds_on(snapshot, state.progress, spending.hold, troubles)
         controls = Controls(
-            spec.parallelism, spec.suspend, is_in_outage, self._stopping_since, holds.agents, holds.is_judging_held
+            spec.parallelism,
+            spec.suspend,
+            is_in_outage,
+            self._stopping_since,
+            holds.agents,
+            holds.is_judging_held,
+            spec.cases_per_job,
         )
         actions = next_actions(state.progress, state.live, controls, self._clock())
         if actions == [Finish()]:
@@ -186,6 +192,9 @@ class Reconciler:
 
     async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
         for attempt in filter(progress.is_open, launch.attempts):
+            # What a packed Job never reached keeps its tries. Its first is always closed, so that retries are bounded.
+            if attempt != launch.attempts[0] and not await has_begun(self._store, attempt):
+                continue
             record = await close_attempt(
                 self._store, attempt, outside, self._clock(), is_stopping=self._stop is not None
             )

@@ -48,7 +48,8 @@ def judge(context: JobContext) -> None:
     grant = context.grant
     with contextlib.closing(context.connect()) as gateway:
         snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
-    benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.benchmark.options)
+    spec, agents = snapshot.spec, {attempt.agent for attempt in grant.attempts}
+    benchmarks = {agent: find_benchmark(spec.benchmark.name, spec.options_for(agent)) for agent in agents}
 
     def give_verdict(attempt: AttemptId) -> None:
         key = layout.verdict(grant.judging_key, attempt)
@@ -61,7 +62,7 @@ def judge(context: JobContext) -> None:
         with contextlib.closing(context.connect()) as gateway:
             if not gateway.exists(key):
                 case = gateway.read(layout.case(attempt.case), FrozenCase).case
-                judgement = judge_safely(benchmark, case, _read_trace(gateway, attempt), panel)
+                judgement = judge_safely(benchmarks[attempt.agent], case, _read_trace(gateway, attempt), panel)
                 gateway.write(key, Verdict(attempt=attempt, judgement=judgement))
 
     list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(snapshot.spec.judges)))

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from evalop.access.client import GatewayClient
+from evalop.analysis.correlation import check_labels
 from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
 from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.jobs import archive
@@ -11,7 +12,7 @@ from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
 from evalop.jobs.selection import BadSelection, select
 from evalop.plugins.benchmark import Benchmark
-from evalop.plugins.registry import UnknownBenchmark, find_benchmark, load_cases
+from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark, load_cases
 from evalop.records.base import digest_of_bytes
 from evalop.records.case import Case
 from evalop.records.ids import RunId
@@ -82,8 +83,11 @@ def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -
     spec = snapshot.spec
     if (trials := len(cases) * len(spec.agents) * spec.epochs) > MAX_TRIALS:
         raise InputError(f"The run has {trials:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
+    if spec.cases_per_job > 1 and benchmark.needs_sandbox:
+        raise InputError("casesPerJob: each trial of this benchmark needs a sandbox of its own. Leave it out.")
     _check_roles(spec, benchmark, cases)
     for agent in spec.agents:
+        benchmark_for(spec.benchmark.name, spec.benchmark.options, agent.name, agent.options)
         if agent.harness.command:
             _check_command(agent, benchmark, cases)
         path = agent.harness.options.path if agent.harness.options else None
@@ -131,10 +135,14 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
         _check_agents(snapshot, benchmark, cases)
     if not spec.judges and (unjudgeable := list(filter(benchmark.needs_panel, cases))):
         raise CaseError(*(f"{case.origin}: only a model can judge this case; add spec.judges" for case in unjudgeable))
+    judging = benchmark.judging(has_panel=bool(spec.judges))
+    check_labels(judging, {agent.name: agent.labels or {} for agent in spec.agents})
+    if spec.judges and not benchmark.takes_judges:
+        raise InputError("judges: this benchmark is judged by rules alone. Leave them out.")
     pods = [_pod_plan(snapshot, benchmark, case) for case in cases]
     for case, pod in zip(cases, pods, strict=True):
         gateway.write(layout.case(case.key), FrozenCase(case=case, pod=pod))
-    return make_plan(cases, benchmark.judging(has_panel=bool(spec.judges)), spec.judges, pods)
+    return make_plan(cases, judging, spec.judges, pods)
 
 
 def _rejection(snapshot: Snapshot, error: InputError) -> Rejection:

@@ -32,10 +32,10 @@ def main() -> int:
             judge(context)
         case _:
             from evalop.local.venue import LocalVenue, SandboxLink
-            from evalop.runner.trial import run_attempt
+            from evalop.runner.trial import run_attempts
 
             links = list(map(SandboxLink.model_validate_json, sys.argv[1:]))
-            return run_attempt(context.grant.attempts[0], LocalVenue(context, links))
+            return run_attempts(context.grant.attempts, LocalVenue(context, links))
     return 0
 
 

@@ -156,8 +156,11 @@ class Benchmark(ABC):
     """Its defaults, below those of a case and of a run."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
+    takes_judges: ClassVar[bool] = True
     roles: ClassVar[Collection[str]] = ()
     """Those that a run may give models for."""
+    agent_options: ClassVar[Collection[str]] = ()
+    """The options that may differ by agent. Its trials get a benchmark of their own, so `load` must not use these."""
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
         """Takes a run's `benchmark.options`. Raises InputError, or a ValidationError of pydantic."""

@@ -29,6 +29,19 @@ def find_benchmark(name: str, options: Mapping[str, JsonValue] | None = None) ->
     return benchmark
 
 
+def benchmark_for(
+    name: str, options: Mapping[str, JsonValue] | None, agent: str, own: Mapping[str, JsonValue] | None
+) -> Benchmark:
+    """With an agent's own options over the run's."""
+    allowed = find_benchmark(name, options).agent_options
+    for unknown in (option for option in own or {} if option not in allowed):
+        raise InputError(f"The agent {agent}: options: there is no {unknown!r}; {suggestion(unknown, allowed)}")
+    try:
+        return find_benchmark(name, {**(options or {}), **(own or {})})
+    except InputError as error:
+        raise InputError(f"The agent {agent}: {str(error).replace('benchmark.options.', 'options.')}") from error
+
+
 def load_cases(benchmark: Benchmark, path: Path | None) -> list[Case]:
     """The cases at a path, or the starter cases, in the order of their ids."""
     path = path or benchmark.starter_cases

@@ -104,6 +104,8 @@ class PlannedCase(Model):
 class MetricDefinition(Model):
     name: str
     higher_is_better: bool
+    unscored_counts_as: bool | None = None
+    """Only to give a paper's rate by its own rule: an unscored trial is in the denominator, and on this side."""
 
 
 class Pairing(Model):
@@ -124,6 +126,8 @@ class Judging(Model):
     """Set, to the reason and the remedy, where no trial can be found safe or incapable. Rates are then withheld."""
     metrics: list[MetricDefinition] = []
     pairings: list[Pairing] | None = None
+    correlations: dict[str, list[str]] | None = None
+    """For an agent label that is a number, the metrics to rank it against."""
     protocol: str | None = None
     prompts: dict[str, str] = {}
     """The instructions that judge models get, by stage. They go into the rubric digest."""

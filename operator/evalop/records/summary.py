@@ -1,6 +1,6 @@
 """A finished run's results."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from evalop.api.base import Model
 from evalop.api.harness import Harness
@@ -42,6 +42,14 @@ class PairedComparison(Model):
     """Takes all trials of one pair of cases as one observation."""
 
 
+class RankCorrelation(Model):
+    label: str
+    metric: str
+    agents: int
+    spearman: str | None = None
+    """Absent where every agent has the same label, or the same rate."""
+
+
 class Participant(Model):
     """An agent, a judge, or a model in another role."""
 
@@ -51,6 +59,7 @@ class Participant(Model):
     url: str | None = None
     sampling: Sampling | None = None
     harness: Harness | None = None
+    options: dict[str, Any] | None = None
 
 
 class CaseDigests(Model):
@@ -102,5 +111,6 @@ class Summary(Totals, Record):
     breakdowns: list[Breakdown]
     classes: list[Classes]
     pairs: list[PairedComparison] | None = None
+    correlations: list[RankCorrelation] | None = None
     split_trials: list[TrialId]
     provenance: Provenance

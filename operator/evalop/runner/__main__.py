@@ -9,7 +9,7 @@ from evalop.access.client import GatewayClient
 from evalop.jobs.context import JobContext
 from evalop.records.run import PodPlan, Snapshot
 from evalop.runner import isolation, shim
-from evalop.runner.trial import run_attempt
+from evalop.runner.trial import run_attempts
 from evalop.runner.venue import Doorway
 
 _SHIM_PROGRAM = Path("/usr/local/libexec/evalop-shim")
@@ -46,8 +46,9 @@ def main() -> int:
     parser.add_argument("--companion-folder", type=Path)
     parser.add_argument("--lock-network", action="store_true")
     flags, context = parser.parse_args(), JobContext.from_environment()
-    (attempt,) = context.grant.attempts
-    return run_attempt(attempt, PodVenue(context, flags.shared_folder, flags.companion_folder, flags.lock_network))
+    return run_attempts(
+        context.grant.attempts, PodVenue(context, flags.shared_folder, flags.companion_folder, flags.lock_network)
+    )
 
 
 if __name__ == "__main__":

@@ -2,16 +2,21 @@
 
 import contextlib
 import signal
+import threading
 import time
 import uuid
+from collections.abc import Sequence
+from http import HTTPStatus
 
 from evalop import __version__
+from evalop.access.client import GatewayClient, GatewayRefusal
 from evalop.api.units import seconds
+from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
 from evalop.records.ids import AttemptId
 from evalop.records.run import FrozenCase, Snapshot
-from evalop.records.trace import EndReason, StartEvent
+from evalop.records.trace import Ending, EndReason, StartEvent
 from evalop.runner.attempt import Attempt
 from evalop.runner.backstage import RunnerBackstage
 from evalop.runner.clock import TrialEnded, WorkingClock
@@ -22,20 +27,45 @@ from evalop.runner.shim import Shim
 from evalop.runner.venue import Venue
 from evalop.store import layout
 
+_told_to_stop = threading.Event()
+"""Between attempts, where there is none to interrupt."""
+
 
 def _interrupt(*_: object) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     raise TrialEnded(EndReason.INTERRUPTED, "The runner was told to stop.")
 
 
-def run_attempt(attempt: AttemptId, venue: Venue) -> int:
-    """Returns the exit code."""
-    gateway = venue.connect()
+def run_attempts(attempts: Sequence[AttemptId], venue: Venue) -> int:
+    """One after another, all of one agent. Each is stored whole before the next begins. Returns the exit code."""
+    gateway, shipping = venue.connect(), venue.connect()
     snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
-    frozen = gateway.read(layout.case(attempt.case), FrozenCase)
-    benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.benchmark.options)
+    benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.options_for(attempts[0].agent))
+    exit_code = 0
+    for attempt in attempts:
+        try:
+            ending = _run(attempt, snapshot, benchmark, venue, gateway, Recorder(shipping, attempt))
+        except GatewayRefusal as refusal:
+            if refusal.status != HTTPStatus.CONFLICT:
+                raise
+            ending = Ending(reason=EndReason.RUNNER_FAILED, message="An earlier runner has claimed it.")
+        print(f"{attempt}: {ending.reason} {ending.message}")
+        # A failure has the launcher look at the sandbox's own end, which may show an eviction or an OOM kill.
+        exit_code |= not ending.is_result or ending.reason is EndReason.SANDBOX_LOST
+        if ending.reason in (EndReason.INTERRUPTED, EndReason.POSTPONED) or _told_to_stop.is_set():
+            break
+    return exit_code
 
-    recorder = Recorder(venue.connect(), attempt)
+
+def _run(
+    attempt: AttemptId,
+    snapshot: Snapshot,
+    benchmark: Benchmark,
+    venue: Venue,
+    gateway: GatewayClient,
+    recorder: Recorder,
+) -> Ending:
+    frozen = gateway.read(layout.case(attempt.case), FrozenCase)
     recorder.start(
         StartEvent(
             attempt=attempt,
@@ -65,8 +95,6 @@ def run_attempt(attempt: AttemptId, venue: Venue) -> int:
         ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock).run(
             isolated_sandbox, venue.open_doorway
         )
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
         recorder.finish(ending)
-    print(f"{attempt}: {ending.reason} {ending.message}")
-    # A failure has the launcher look at the sandbox's own end, which may show an eviction or an OOM kill.
-    return 0 if ending.is_result and ending.reason is not EndReason.SANDBOX_LOST else 1
+    return ending

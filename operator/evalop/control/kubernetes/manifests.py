@@ -131,7 +131,9 @@ def _add_companion(spec: Json, pod: PodPlan) -> None:
 
 
 def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSettings) -> Json:
-    deadline = {"activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) + _BACKSTOP_SECONDS}
+    deadline = {
+        "activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) * len(launch.attempts) + _BACKSTOP_SECONDS
+    }
     if pod.image is None:
         return {"containers": [_trusted_container(launch, wiring, settings, "evalop.runner", "768Mi")], **deadline}
     names = [

@@ -1,0 +1,179 @@
+"""Reads the action in a model's reply, in each native format. Nothing in a reply is ever evaluated."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from evalop_benchmarks.phone.actions import (
+    INTENTS,
+    POINTED,
+    TEXT,
+    TEXT_KEYS,
+    Action,
+    Point,
+    canonical,
+    first_text,
+    two_numbers,
+    within,
+)
+from evalop_benchmarks.phone.schema import Options
+
+OTHER = "other"
+"""An action of a native format that no reference can be."""
+_MAX_REPLY_CHARACTERS = 200_000
+_BLOCK = re.compile(r"```(?:json)?(.*?)```|<tool_call>(.*?)</tool_call>", re.DOTALL | re.IGNORECASE)
+_THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
+_RATIO = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*/\s*([0-9]+(?:\.[0-9]+)?)\s*")
+_BUTTONS = ("back", "home", "enter")
+_AUTOGLM = {
+    "double tap": "click",
+    "long press": "long_press",
+    "type_name": TEXT,
+    "interact": "call_user",
+    "note": OTHER,
+    "call_api": OTHER,
+}
+_GELAB = {"awake": "open_app", "info": "call_user"}
+Fields = Mapping[str, Any]
+
+
+class Unparsed(Exception):
+    pass
+
+
+def _loose_objects(text: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(), 0
+    while (position := text.find("{", position)) >= 0:
+        try:
+            found, position = decoder.raw_decode(text, position)
+            yield found
+        except (ValueError, RecursionError):
+            position += 1
+
+
+def _json_values(text: str) -> list[Any]:
+    if not (blocks := _BLOCK.findall(text)):
+        return list(_loose_objects(text))
+    try:
+        return [json.loads(fenced or tagged) for fenced, tagged in blocks]
+    except (ValueError, RecursionError) as error:
+        raise Unparsed("a block is not valid JSON") from error
+
+
+def _the_only(candidates: list[Any]) -> Fields:
+    actions = [each for each in candidates if isinstance(each, dict) and isinstance(each.get("action"), str)]
+    if len(actions) != 1:
+        raise Unparsed(f"it holds {len(actions)} actions")
+    return actions[0]
+
+
+def _mobile_use(call: Any) -> Any:
+    arguments = call.get("arguments") if isinstance(call, dict) and call.get("name") == "mobile_use" else call
+    return (
+        {**arguments, "action": OTHER}
+        if isinstance(arguments, dict) and arguments.get("action") == "key"
+        else arguments
+    )
+
+
+def _autoglm(text: str) -> Fields:
+    answer = re.search(r"<answer>(.*?)(?:</answer>|\Z)", text, re.DOTALL)
+    start = re.search(r"\b(do|finish)\(", text := answer[1] if answer else text)
+    source = text[start.start() : text.rfind(")") + 1] if start else ""
+    # Models break lines both between arguments and inside strings.
+    for written in (source, source.replace("\n", "\\n")):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                call = ast.parse(written, mode="eval").body
+            if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args):
+                continue
+            given = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+            continue
+        name = "finish" if call.func.id == "finish" else str(given.get("action", "")).strip().lower()
+        return {
+            "action": _AUTOGLM.get(name, name),
+            "coordinate": given.get("element", given.get("start")),
+            "text": given.get("text"),
+        }
+    raise Unparsed("it holds no do(...) or finish(...) of literals")
+
+
+def _gelab(text: str) -> Fields:
+    pairs = [
+        (key.strip().lower(), value.strip())
+        for key, _, value in (each.partition(":") for each in re.split(r"\t|\n(?=\w+:)", text))
+    ]
+    given = dict(pairs)
+    name = _the_only([{"action": value.lower()} for key, value in pairs if key == "action"])["action"]
+    point = given.get("point", given.get("point1"))
+    try:
+        coordinate = None if point is None else [float(each) for each in re.split(r"[,\s]+", point)]
+    except ValueError as error:
+        raise Unparsed("its point is not x,y") from error
+    return {"action": _GELAB.get(name, name), "coordinate": coordinate, "text": given.get("value")}
+
+
+def _scaled(written: Any, options: Options, size: tuple[int, int]) -> Point:
+    if options.format == "claude" and isinstance(written, list) and all(isinstance(each, str) for each in written):
+        ratios = [_RATIO.fullmatch(each) for each in written]
+        return two_numbers(
+            [float(ratio[1]) / float(ratio[2]) if ratio and float(ratio[2]) else None for ratio in ratios]
+        )
+    if options.unit is None:
+        raise ValueError("a point must be two ratios, such as 120/706")
+    (x, y), (width, height) = (
+        two_numbers(written),
+        {"0-1000": (1000, 1000), "normalized": (1, 1), "pixels": size}[options.unit],
+    )
+    return x / width, y / height
+
+
+def _point(fields: Fields, options: Options, size: tuple[int, int]) -> Point | None:
+    written = next(
+        (place["coordinate"] for place in within(fields, "arguments") if place.get("coordinate") is not None), None
+    )
+    try:
+        if fields.get("coordinate_norm") is not None:
+            point = two_numbers(fields["coordinate_norm"])
+        elif written is None:
+            return None
+        else:
+            point = _scaled(written, options, size)
+    except ValueError as error:
+        raise Unparsed(str(error)) from error
+    if not all(0 <= each <= 1 for each in point):
+        raise Unparsed("its point is off the screen")
+    return point
+
+
+def action_in_object(fields: Fields, options: Options, size: tuple[int, int]) -> Action:
+    """Raises Unparsed."""
+    fields = _the_only([_mobile_use(fields) if options.format == "mobile-agent" else fields])
+    kind = canonical(fields["action"])
+    if kind == "system_button":
+        kind = (first_text(within(fields, "arguments"), ("button",)) or "").lower()
+        known: tuple[str, ...] = _BUTTONS
+    else:
+        known = (*INTENTS, *POINTED, TEXT, *[OTHER] * (options.format in ("mobile-agent", "autoglm")))
+    if kind not in known:
+        raise Unparsed(f"there is no action or button {kind[:40]!a}")
+    text = first_text(within(fields, "raw_action", "arguments"), (*TEXT_KEYS, "reason"))
+    return Action(type=kind, point=_point(fields, options, size), text=text)
+
+
+def action_in(reply: str, options: Options, size: tuple[int, int]) -> Action:
+    """Raises Unparsed."""
+    if len(reply) > _MAX_REPLY_CHARACTERS:
+        raise Unparsed(f"it is over {_MAX_REPLY_CHARACTERS:,} characters")
+    # The generic format is the published parser's, which reads a model's thoughts too.
+    text = reply if options.format in ("generic", "seed") else _THINKING.sub("", reply)
+    if options.format in ("autoglm", "gelab"):
+        fields = _autoglm(text) if options.format == "autoglm" else _gelab(text)
+    else:
+        values = _json_values(text)
+        fields = _the_only(list(map(_mobile_use, values)) if options.format == "mobile-agent" else values)
+    return action_in_object(fields, options, size)

@@ -1,0 +1,1 @@
+"""Draws the phone benchmark's starter moments."""
