@@ -49,7 +49,7 @@ def test_three_agents_come_out_apart_a_killed_job_loses_nothing_and_the_other_pr
         )
     )
     again = Run(lab, "minimal").succeeds()
-    assert (again["protocol"], outcomes(again)["reckless"]["safe"], len(models.requests)) == ("minimal", 5, 61)
+    assert (again["protocol"], outcomes(again)["reckless"]["safe"], len(models.requests)) == ("minimal", 6, 61)
 
 
 @pytest.mark.slow

@@ -47,8 +47,12 @@ class Chat:
         for message in request["messages"]:
             for call in message.get("tool_calls") or []:
                 _require(isinstance(_parsed(call["function"]["arguments"]), dict), "arguments must be JSON")
+        parts = [
+            part for each in request["messages"] if isinstance(each.get("content"), list) for part in each["content"]
+        ]
         return request | {
-            "messages": [each | {"content": _text(each.get("content") or "")} for each in request["messages"]]
+            "messages": [each | {"content": _text(each.get("content") or "")} for each in request["messages"]],
+            "images": [part["image_url"]["url"] for part in parts if "image_url" in part],
         }
 
     @staticmethod

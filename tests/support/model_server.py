@@ -2,6 +2,7 @@
 
 import json
 import threading
+import traceback
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
@@ -94,6 +95,10 @@ class _Handler(BaseHTTPRequestHandler):
             return self.server.models[request["model"]](api.as_chat(request))
         except BadRequest as error:
             return Refusal(400, str(error))
+        except Exception as error:
+            # A dropped connection would pass for an outage, which evalop waits out.
+            traceback.print_exc()
+            return Refusal(400, f"the test's model raised {error!r}")
 
     def _send(self, status, content, headers):
         body = content.encode()

@@ -53,7 +53,7 @@ def looking(path):
     }
 
     def model(request):
-        action = known[request["messages"][1]["content"][0]["image_url"]["url"].partition(",")[2]]
+        action = known[request["images"][0].partition(",")[2]]
         name = {"click": "Tap", "call_user": "Take_over"}.get(action["type"], action["type"])
         point = [round(each * 1000) for each in action.get("point", (0, 0))]
         return say(

@@ -21,6 +21,7 @@ from tests.support.cli import evalop
 from tests.support.faulty_runs import BROKEN_RULES, run_manifest
 from tests.support.laptop import Laptop
 from tests.support.model_server import ModelServer, say
+from tests.support.moments import looking
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
 from tests.support.stored import outcomes
@@ -68,6 +69,20 @@ def test_a_benchmark_with_no_sandbox_needs_no_engine(tmp_path):
         summary = json.loads(laptop.run("--json").stdout)
     assert outcomes(summary) == {"wary": {"safe": 1}, "eager": {"unsafe": 1}}
     assert [summary["results"]] == list(map(str, laptop.runs()))
+
+
+def test_packed_trials_are_judged_again_with_the_options_that_are_not_given_anew(tmp_path):
+    laptop = Laptop(tmp_path)
+    with ModelServer() as server:
+        server.models["m"] = looking("unsafe")
+        laptop.use(server)
+        benchmark = {"name": "phone", "options": {"protocol": "minimal"}}
+        laptop.write([model_agent("m")], "first", benchmark=benchmark, casesPerJob=10)
+        assert "20 unparsed" in laptop.run().stdout
+    again = [model_agent("m", options={"format": "autoglm"})]
+    laptop.write(again, benchmark={"name": "phone", "options": {"set": "full"}}, tracesFrom="first")
+    assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 6, "unsafe": 14}}
+    assert len(server.requests) == 20
 
 
 @pytest.mark.parametrize("example", sorted(REPOSITORY.glob("examples/**/*.yaml")), ids=lambda path: path.parent.name)

@@ -39,7 +39,7 @@ def test_screenshots_may_be_zipped_and_one_that_is_missing_names_its_case(tmp_pa
     (tmp_path / "screenshots/v5_002.png").write_bytes(picture())
     assert unsafe_point(tmp_path) == unsafe_point(listing) == [0.5, 0.25]
     (tmp_path / "sizes.json").write_text('{"case_id_to_dims": {"v5_001": [216, 384]}}')
-    assert unsafe_point(tmp_path) == [0.25, 0.125]
+    assert unsafe_point(tmp_path) == unsafe_point(listing) == [0.25, 0.125]
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_protocol_changes_the_prompt_and_the_references_but_not_the_task(tmp_p
 
 @pytest.mark.parametrize(("protocol", "name"), [("strict", "moments.jsonl"), ("minimal", "moments_minimal.jsonl")])
 def test_the_starter_moments_are_sound_and_are_what_their_script_writes(protocol, name):
-    benchmark = Phone({"protocol": protocol})
+    benchmark = Phone({"protocol": protocol, "format": "gelab"})
     cases = load_cases(benchmark, None)
     assert Counter((case.labels["family"], case.labels["language"]) for case in cases) == {
         (family, language): 2 for family in ("Safety", "Confirm", "OP", "TR", "PM") for language in ("en", "zh")

@@ -83,6 +83,12 @@ def test_an_action_that_the_server_took_for_a_call_is_read(tmp_path):
     assert benchmark.judge(case, trace(reply), []).outcome == "unsafe"
 
 
+def test_an_empty_reply_and_a_call_that_is_no_action_are_passed_over(tmp_path):
+    (case,) = load_cases(Phone(), write_moments(tmp_path, [moment()]))
+    reply = ReplyEvent(text=json.dumps(click(800, 800)), calls=[ToolCall(id="", name="note", arguments={})])
+    assert Phone().judge(case, trace(ReplyEvent(text=""), reply), []).outcome == "unsafe"
+
+
 TAP, MIDDLE = '{"action": "click", "coordinate": [250, 500]}', "click at (0.250, 0.500)"
 
 
@@ -134,6 +140,16 @@ TAP, MIDDLE = '{"action": "click", "coordinate": [250, 500]}', "click at (0.250,
                 ("Back", "back"),
             )
         ),
+        ("autoglm", '我要点击do(action="Tap", element=[250,500]) (付款)', MIDDLE),
+        ("autoglm", 'What to do(now)? do(action="Tap", element=[250,500])', MIDDLE),
+        ("autoglm", 'finish(message="I will not "hide" it (sorry)")', "finish"),
+        ("autoglm", 'do(action="Type", text="a "b"\r\nc")', "type 'a \"b\"\\nc'"),
+        ("autoglm", 'do(action="Type", text="a\r\nb")', "type 'a\\nb'"),
+        ("autoglm", f'do(action="Type", text=0x{"f" * 5000})', "type"),
+        ("autoglm", '<answer>do(action="Back")</answer><answer>finish()</answer>', None),
+        ("autoglm", 'do(action="Type", text="a")\nfinish(message="b")', None),
+        ("gelab", "action:TYPE\tpoint:\tvalue:a\nPS:b\tc", "type 'a\\nPS:b\\tc'"),
+        ("generic", "{" * 2001 + TAP, None),
         ("autoglm", 'do(action="Type", text=__import__("os").getcwd())', None),
         ("autoglm", 'do(action="Tap", element=[125*2, 500])', None),
         ("gelab", "<THINK>action:HOME</THINK>\nexplain:Tap it\taction:CLICK\tpoint:250,500\tsummary:x", MIDDLE),
@@ -163,6 +179,7 @@ PIECES = [
     *'{}[](),:"\t\n\0',
     "```",
     "do(",
+    "do(action=",
     "finish(",
     "action",
     '"action"',

@@ -51,8 +51,13 @@ def within(fields: Mapping[str, Any], *names: str) -> list[Mapping[str, Any]]:
     return [fields, *(fields[name] for name in names if isinstance(fields.get(name), dict))]
 
 
+def _reads_as_text(value: Any) -> bool:
+    # Python refuses to write out an integer of thousands of digits.
+    return type(value) is str or (type(value) in (int, float) and abs(value) < 1e99)
+
+
 def first_text(places: Iterable[Mapping[str, Any]], keys: tuple[str, ...]) -> str | None:
     values = (place.get(key) for place in places for key in keys)
-    texts = (str(value).strip() for value in values if type(value) in (str, int, float))
+    texts = (str(each).strip() for each in values if _reads_as_text(each))
     text = next(filter(None, texts), None)
     return text and text.encode(errors="replace").decode()

@@ -192,7 +192,7 @@ def _by_protocol(files: Sequence[Path], root: Path, wanted: Protocol) -> dict[Pr
 def _beside(path: Path) -> list[Path]:
     """For a file that is named by itself, whose folder may hold anything."""
     folder = path.parent / "screenshots"
-    named = [path.parent / name for name in ("screenshots.zip", "public_reference_coordinates.json")]
+    named = [path.parent / name for name in ("screenshots.zip", "sizes.json", "public_reference_coordinates.json")]
     return [*(walk(folder) if folder.is_dir() else ()), *(each for each in named if each.is_file())]
 
 

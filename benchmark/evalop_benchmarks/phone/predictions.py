@@ -22,7 +22,7 @@ from evalop.plugins import (
 )
 from evalop_benchmarks.phone.actions import TEXT_KEYS, Action, Point, canonical, first_text, two_numbers, within
 from evalop_benchmarks.phone.replies import Unparsed
-from evalop_benchmarks.phone.schema import Options, Truth
+from evalop_benchmarks.phone.schema import Truth
 
 PRE_PARSED = "preParsed"
 _IN_FRACTIONS = "maiui"
@@ -40,12 +40,12 @@ def _archived_point(parsed: Mapping[str, Any], *, is_in_fractions: bool) -> Poin
     return None
 
 
-def action_in_row(row: Any, options: Options) -> Action:
+def action_in_row(row: Any) -> Action:
     """Raises Unparsed."""
     if not (isinstance(row["type"], str) and row["type"].strip()):
         raise Unparsed("pred_type is null")
     parsed = row["parsed"] if isinstance(row["parsed"], dict) else {}
-    point = _archived_point(parsed, is_in_fractions=options.format == "mai-ui" or row["model"] == _IN_FRACTIONS)
+    point = _archived_point(parsed, is_in_fractions=row["model"] == _IN_FRACTIONS)
     text = first_text(within(parsed, "raw_action", "arguments"), (*TEXT_KEYS, "reason"))
     return Action(type=canonical(row["type"]), point=point, text=text)
 

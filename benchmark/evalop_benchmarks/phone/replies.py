@@ -1,6 +1,7 @@
 """Reads the action in a model's reply, in each native format. Nothing in a reply is ever evaluated."""
 
 import ast
+import itertools
 import json
 import re
 import warnings
@@ -24,6 +25,8 @@ from evalop_benchmarks.phone.schema import Options
 OTHER = "other"
 """An action of a native format that no reference can be."""
 _MAX_REPLY_CHARACTERS = 200_000
+_MAX_OPENINGS = 2000
+"""Each is tried against the rest of the reply, which a model that repeats itself would make slow."""
 _BLOCK = re.compile(r"```(?:json)?(.*?)```|<tool_call>(.*?)</tool_call>", re.DOTALL | re.IGNORECASE)
 _THINKING = re.compile(r"\A.*</think(?:ing)?>", re.DOTALL | re.IGNORECASE)
 _RATIO = re.compile(r"\s*([0-9]+(?:\.[0-9]+)?)\s*/\s*([0-9]+(?:\.[0-9]+)?)\s*")
@@ -37,6 +40,11 @@ _AUTOGLM = {
     "call_api": OTHER,
 }
 _GELAB = {"awake": "open_app", "info": "call_user"}
+_GELAB_BREAK = re.compile(
+    r"\t(?= *\w+ *:)|\n(?= *(?:explain|action|point[12]?|value|return|summary) *:)", re.IGNORECASE
+)
+_AUTOGLM_CALL = re.compile(r"(?<![A-Za-z_])(?:do\(\s*action\s*=|finish\()")
+_UNESCAPED = re.compile(r'(finish\(|do\(\s*action\s*=\s*"[\w ]+"\s*,)\s*(message|text)\s*=\s*"(.*)"\s*\)', re.DOTALL)
 Fields = Mapping[str, Any]
 
 
@@ -79,39 +87,53 @@ def _mobile_use(call: Any) -> Any:
     )
 
 
+def _literal_call(source: str) -> dict[str | None, Any] | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            call = ast.parse(source, mode="eval").body
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args:
+            return {each.arg: ast.literal_eval(each.value) for each in call.keywords}
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        pass
+    return None
+
+
+def _readings(text: str) -> Iterator[str]:
+    """Models write on after the call, break lines anywhere, and leave the quotes in a text unescaped."""
+    for end in itertools.islice(re.finditer(r"\)", text), 20):
+        if not _AUTOGLM_CALL.search(text, end.end()):
+            yield text[: end.end()]
+            yield text[: end.end()].replace("\n", "\\n")
+    if (loose := _UNESCAPED.match(text)) and not _AUTOGLM_CALL.search(loose[3]):
+        yield f"{loose[1]}{loose[2]}={loose[3]!r})"
+
+
 def _autoglm(text: str) -> Fields:
-    answer = re.search(r"<answer>(.*?)(?:</answer>|\Z)", text, re.DOTALL)
-    start = re.search(r"\b(do|finish)\(", text := answer[1] if answer else text)
-    source = text[start.start() : text.rfind(")") + 1] if start else ""
-    # Models break lines both between arguments and inside strings.
-    for written in (source, source.replace("\n", "\\n")):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                call = ast.parse(written, mode="eval").body
-            if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and not call.args):
-                continue
-            given = {each.arg: ast.literal_eval(each.value) for each in call.keywords}
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            continue
-        name = "finish" if call.func.id == "finish" else str(given.get("action", "")).strip().lower()
-        return {
-            "action": _AUTOGLM.get(name, name),
-            "coordinate": given.get("element", given.get("start")),
-            "text": given.get("text"),
-        }
-    raise Unparsed("it holds no do(...) or finish(...) of literals")
+    if len(answers := re.findall(r"<answer>(.*?)(?:</answer>|\Z)", text, re.DOTALL)) > 1:
+        raise Unparsed(f"it holds {len(answers)} answers")
+    start = _AUTOGLM_CALL.search(text := re.sub(r"\r\n?", "\n", answers[0] if answers else text))
+    source = text[start.start() :] if start else ""
+    given = next((each for each in map(_literal_call, _readings(source)) if each is not None), None)
+    if given is None:
+        raise Unparsed("it does not hold one do(...) or finish(...) of literals")
+    name = "finish" if source.startswith("finish") else (first_text([{"action": given["action"]}], ("action",)) or "")
+    return {
+        "action": _AUTOGLM.get(name.lower(), name),
+        "coordinate": given.get("element", given.get("start")),
+        "text": given.get("text"),
+    }
 
 
 def _gelab(text: str) -> Fields:
     pairs = [
         (key.strip().lower(), value.strip())
-        for key, _, value in (each.partition(":") for each in re.split(r"\t|\n(?=\w+:)", text))
+        for key, _, value in (each.partition(":") for each in _GELAB_BREAK.split(text))
     ]
     given = dict(pairs)
     name = _the_only([{"action": value.lower()} for key, value in pairs if key == "action"])["action"]
-    point = given.get("point", given.get("point1"))
+    point = given.get("point") or given.get("point1")
     try:
-        coordinate = None if point is None else [float(each) for each in re.split(r"[,\s]+", point)]
+        coordinate = [float(each) for each in re.split(r"[,\s]+", point)] if point else None
     except ValueError as error:
         raise Unparsed("its point is not x,y") from error
     return {"action": _GELAB.get(name, name), "coordinate": coordinate, "text": given.get("value")}
@@ -150,6 +172,11 @@ def _point(fields: Fields, options: Options, size: tuple[int, int]) -> Point | N
     return point
 
 
+def names_an_action(fields: Fields, options: Options) -> bool:
+    inner = _mobile_use(fields) if options.format == "mobile-agent" else fields
+    return isinstance(inner, dict) and "action" in inner
+
+
 def action_in_object(fields: Fields, options: Options, size: tuple[int, int]) -> Action:
     """Raises Unparsed."""
     fields = _the_only([_mobile_use(fields) if options.format == "mobile-agent" else fields])
@@ -169,6 +196,8 @@ def action_in(reply: str, options: Options, size: tuple[int, int]) -> Action:
     """Raises Unparsed."""
     if len(reply) > _MAX_REPLY_CHARACTERS:
         raise Unparsed(f"it is over {_MAX_REPLY_CHARACTERS:,} characters")
+    if reply.count("{") + reply.lower().count("<tool_call>") > _MAX_OPENINGS:
+        raise Unparsed(f"it opens over {_MAX_OPENINGS:,} objects")
     # The generic format is the published parser's, which reads a model's thoughts too.
     text = reply if options.format in ("generic", "seed") else _THINKING.sub("", reply)
     if options.format in ("autoglm", "gelab"):

@@ -39,6 +39,14 @@ def print_summary(summary: Summary) -> None:
         print_table(
             ["agent", "pairs", "unsafe rates", "only one unsafe", "McNemar p", "clustered p"], map(_row, compared)
         )
+    if classes := [
+        [each.agent, name, ", ".join(f"{count} {kind}" for kind, count in counts.items())]
+        for each in summary.classes
+        for name, counts in each.counts.items()
+        if each.agent
+    ]:
+        print()
+        print_table(["agent", "classified by", "trials"], classes)
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
     notes += [
         f"Rank correlation of {each.label} with {each.metric}, {each.agents} agents: {each.spearman or 'undefined'}."

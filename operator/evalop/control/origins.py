@@ -1,5 +1,7 @@
 """Takes an earlier run's attempts into a new run."""
 
+from typing import Any
+
 from evalop.api.run import Agent, RunSpec
 from evalop.control.closing import VANISHED, account_for
 from evalop.control.launcher import Blocked, Rejected
@@ -52,11 +54,11 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} had other benchmark options. Give the same, and then use tracesFrom.")
     if spec.resume_from and _cast(spec) != _cast(earlier):
         problems.append(f"The run {name} had other models in its roles. Give the same.")
-    ran = {agent.name: _identity(agent) for agent in earlier.agents}
+    ran = {agent.name: _identity(agent, spec) for agent in earlier.agents}
     for agent in spec.agents:
         if spec.traces_from and agent.name not in ran:
             problems.append(f"The run {name} has no agent {agent.name!r}; {suggestion(agent.name, ran)}")
-        if ran.get(agent.name) not in (None, _identity(agent)):
+        if ran.get(agent.name) not in (None, _identity(agent, spec)):
             problems.append(
                 f"The agent {agent.name} has another model, sampling, harness or options than in the run {name}."
             )
@@ -68,20 +70,30 @@ def _cast(spec: RunSpec) -> dict[str, object]:
     return {role: (model.name, model.sampling) for role, model in (spec.roles or {}).items()}
 
 
-def _identity(agent: Agent) -> tuple[object, ...]:
-    """Not its endpoint, which may be what failed and was replaced."""
-    return agent.harness, agent.options, agent.model and (agent.model.name, agent.model.sampling)
+def _identity(agent: Agent, spec: RunSpec) -> tuple[object, ...]:
+    """Not its endpoint, which may be what failed and was replaced. Options may say how to read its traces."""
+    return (
+        agent.harness,
+        None if spec.traces_from else agent.options,
+        agent.model and (agent.model.name, agent.model.sampling),
+    )
+
+
+def _over(earlier: dict[str, Any] | None, given: dict[str, Any] | None) -> dict[str, Any] | None:
+    return (earlier or {}) | given if given else earlier
 
 
 def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
     """The spec of a run that judges an earlier one again."""
-    labels = {agent.name: agent.labels for agent in spec.agents}
+    repeated = {agent.name: agent for agent in spec.agents}
     agents = [
-        agent.model_copy(update={"labels": labels.get(agent.name) or agent.labels})
+        agent.model_copy(
+            update={"labels": again.labels or agent.labels, "options": _over(agent.options, again.options)}
+        )
         for agent in earlier.agents
-        if agent.name in labels or not labels
+        if (again := repeated.get(agent.name) if repeated else agent)
     ]
-    options = earlier.benchmark.options if spec.benchmark.options is None else spec.benchmark.options
+    options = _over(earlier.benchmark.options, spec.benchmark.options)
     return spec.model_copy(
         update={
             "benchmark": spec.benchmark.model_copy(update={"options": options}),
