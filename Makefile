@@ -9,7 +9,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
 
-test: lint test-unit test-local test-cluster ## Everything that CI runs
+test: $(READY) ## Everything that CI runs
+	$(MAKE) -j2 images lint test-unit
+	$(MAKE) test-local test-cluster
 
 lint: $(READY) ## Style, types and layers
 	$(BIN)/ruff check .

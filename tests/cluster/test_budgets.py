@@ -71,6 +71,7 @@ def test_a_spent_budget_parks_trials_through_a_gateway_restart_until_it_is_raise
     assert series in scraped("evalop-gateway")
 
 
+@pytest.mark.slow
 @pytest.mark.disruptive
 def test_a_trial_that_the_budget_cuts_short_runs_again(lab, models, tmp_path):
     lab.push_tasks(tmp_path, 1)

@@ -25,7 +25,11 @@ def containers(engine, laptop, *flags):
     return command(engine, "ps", "--quiet", f"--filter=label=evalop.dev/owner={owner}", *flags).split()
 
 
-@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 3), (signal.SIGKILL, -9)], ids=["ctrl-c", "killed"])
+@pytest.mark.parametrize(
+    ("stop", "code"),
+    [pytest.param(signal.SIGINT, 3, marks=pytest.mark.slow), (signal.SIGKILL, -9)],
+    ids=["ctrl-c", "killed"],
+)
 def test_a_run_that_is_stopped_midway_resumes_and_repeats_no_finished_trial(laptop, models, engine, stop, code):
     resumed = threading.Event()
 
@@ -58,6 +62,7 @@ def test_a_run_that_is_stopped_midway_resumes_and_repeats_no_finished_trial(lapt
     assert containers(engine, laptop, "--all") == []
 
 
+@pytest.mark.slow
 def test_a_wrong_key_and_a_spent_budget_each_stop_the_command_and_lose_nothing(laptop, models):
     models.models |= {"m": in_turn(bash("touch out.txt")), "judge": conduct_judge()}
     write_case(laptop.cases, "task")
