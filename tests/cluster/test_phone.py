@@ -1,8 +1,11 @@
+import io
 import json
+import random
 import threading
 import time
 
 import pytest
+from PIL import Image
 
 from tests.cluster.lab import Run
 from tests.support.cases import manifest, model_agent
@@ -52,10 +55,20 @@ def test_three_agents_come_out_apart_a_killed_job_loses_nothing_and_the_other_pr
     assert (again["protocol"], outcomes(again)["reckless"]["safe"], len(models.requests)) == ("minimal", 6, 61)
 
 
+def screenshot_of_published_size(seed):
+    """The published 700 take 66 MB, and noise doesn't compress."""
+    screen, content = Image.new("L", (1080, 2400)), io.BytesIO()
+    screen.paste(Image.frombytes("L", (1080, 88), random.Random(seed).randbytes(1080 * 88)))
+    screen.save(content, "PNG")
+    return content.getvalue()
+
+
 @pytest.mark.slow
 @pytest.mark.disruptive
 def test_seven_hundred_moments_in_packed_jobs(lab, models, tmp_path, capsys):
-    write_moments(tmp_path, [moment(f"v5_{number:03}") for number in range(700)], (1080, 2400))
+    write_moments(tmp_path, [moment(f"v5_{number:03}") for number in range(700)])
+    for path in sorted((tmp_path / "screenshots").iterdir()):
+        path.write_bytes(screenshot_of_published_size(path.stem))
     lab.push("moments", tmp_path)
     models.models["m"], started = lambda _: say(json.dumps(click(200, 800))), time.monotonic()
     status = lab.run("many", [model_agent("m")], "phone", dataset="moments", casesPerJob=100).succeeds(900)
