@@ -1,12 +1,9 @@
 import json
 
-import pytest
-
 from tests.support import bundles
 from tests.support.cases import playing, write_case
 
 
-@pytest.mark.slow
 def test_every_starter_case_of_authorization_is_valid(laptop):
     done = laptop.evalop("validate", "authorization", "--local", "--json")
     reports = list(map(json.loads, done.stdout.splitlines()))

@@ -12,7 +12,7 @@ from tests.support.samples import QUICKSTART_VERDICTS
 
 
 @pytest.mark.disruptive
-@pytest.mark.parametrize("source", [pytest.param("wheel", marks=pytest.mark.slow), "git"])
+@pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_path, engine, source):
     laptop = Laptop(tmp_path, install(source, tmp_path, fetches_dependencies=source == "wheel"))
     image = sandbox_images()["workspace"]
