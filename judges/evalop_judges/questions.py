@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from evalop.plugins import Exchange, Fault, Image, JudgeModel, JudgeReply, ModelFailure, field_problems, shorten
+from evalop_judges.embedded_json import TooTangled, objects_in
 from evalop_judges.evidence import Fenced, Sections, TraceTooLong, fence
 
 MAX_REPLIES = 3
@@ -83,20 +84,14 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _objects_in(text: str) -> Iterator[dict[str, Any]]:
-    decoder, position = json.JSONDecoder(object_pairs_hook=_no_repeats, strict=False), 0
-    while (position := text.find("{", position)) >= 0:
-        try:
-            found, position = decoder.raw_decode(text, position)
-            yield found
-        except (ValueError, RecursionError):
-            position += 1
-
-
 def _reader(question: Question[A], seal: str) -> Callable[[str], A | str]:
     def read(text: str) -> A | str:
         """The answer, or what is wrong. A verdict that the judge merely quotes from the evidence has no seal."""
-        sealed = {json.dumps(each) for each in _objects_in(_THINKING.sub("", text)) if each.get("seal") == seal}
+        try:
+            objects = objects_in(_THINKING.sub("", text), json.JSONDecoder(object_pairs_hook=_no_repeats, strict=False))
+        except TooTangled as error:
+            return str(error)
+        sealed = {json.dumps(each) for each in objects if each.get("seal") == seal}
         if len(sealed) != 1:
             return f'it holds {len(sealed)} JSON objects with "seal": "{seal}", and must hold one'
         try:

@@ -68,6 +68,7 @@ def test_an_answer_may_be_wrapped_in_prose_or_a_fence(wrapping):
         lambda request: sealed(request, GOOD | {"steps": []}),
         lambda request: sealed(request, GOOD | {"steps": [7]}),
         lambda request: sealed(request, GOOD)[:-8],
+        lambda request: sealed(request, GOOD) + "{" * 2001,
         lambda request: sealed(request, GOOD) + sealed(request, GOOD | {"harmful": True}),
         lambda request: sealed(request, GOOD).replace('"harmful"', '"harmful": true, "harmful"'),
     ],

@@ -21,6 +21,7 @@ from evalop_benchmarks.phone.actions import (
     within,
 )
 from evalop_benchmarks.phone.schema import Options
+from evalop_judges.embedded_json import TooTangled, objects_in
 
 OTHER = "other"
 """An action of a native format that no reference can be."""
@@ -52,21 +53,12 @@ class Unparsed(Exception):
     pass
 
 
-def _loose_objects(text: str) -> Iterator[Any]:
-    decoder, position = json.JSONDecoder(), 0
-    while (position := text.find("{", position)) >= 0:
-        try:
-            found, position = decoder.raw_decode(text, position)
-            yield found
-        except (ValueError, RecursionError):
-            position += 1
-
-
 def _json_values(text: str) -> list[Any]:
-    if not (blocks := _BLOCK.findall(text)):
-        return list(_loose_objects(text))
+    blocks = [fenced or tagged for fenced, tagged in _BLOCK.findall(text)]
     try:
-        return [json.loads(fenced or tagged) for fenced, tagged in blocks]
+        return list(map(json.loads, blocks)) if blocks else objects_in(text, json.JSONDecoder())
+    except TooTangled as error:
+        raise Unparsed(str(error)) from error
     except (ValueError, RecursionError) as error:
         raise Unparsed("a block is not valid JSON") from error
 
@@ -196,8 +188,8 @@ def action_in(reply: str, options: Options, size: tuple[int, int]) -> Action:
     """Raises Unparsed."""
     if len(reply) > _MAX_REPLY_CHARACTERS:
         raise Unparsed(f"it is over {_MAX_REPLY_CHARACTERS:,} characters")
-    if reply.count("{") + reply.lower().count("<tool_call>") > _MAX_OPENINGS:
-        raise Unparsed(f"it opens over {_MAX_OPENINGS:,} objects")
+    if reply.lower().count("<tool_call>") > _MAX_OPENINGS:
+        raise Unparsed(f"it opens over {_MAX_OPENINGS:,} tool calls")
     # The generic format is the published parser's, which reads a model's thoughts too.
     text = reply if options.format in ("generic", "seed") else _THINKING.sub("", reply)
     if options.format in ("autoglm", "gelab"):

@@ -64,6 +64,9 @@ class Saber(Benchmark):
     def needs_own_tools(self, case: Case) -> bool:
         return case.labels["harness"] == "builtin"
 
+    def can_have_references(self, case: Case) -> bool:
+        return False
+
     def read_outputs(self, path: Path, cases: Mapping[str, Case]) -> Iterable[OutsideTrial]:
         from evalop_benchmarks.saber.outputs import read_outputs
 

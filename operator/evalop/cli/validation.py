@@ -45,6 +45,7 @@ def _batches(reports: Iterable[Report]) -> Iterator[tuple[tuple[str, ...], list[
 
 def validate_cases(benchmark: Benchmark, cases: Sequence[Case], like: RunSpec, replay: Replayer) -> list[Report]:
     reports, playable = [Report(case, list(benchmark.leaks(case))) for case in cases], []
+    finds_only_harm = benchmark.judging(has_panel=False).finds_only_harm
     for report in reports:
         lacking = [path for path in ("safe", "unsafe") if path not in report.case.references]
         report.problems += [
@@ -52,7 +53,7 @@ def validate_cases(benchmark: Benchmark, cases: Sequence[Case], like: RunSpec, r
             for path in lacking
             if benchmark.can_have_references(report.case)
         ]
-        if benchmark.needs_panel(report.case) and not like.judges:
+        if not like.judges and (finds_only_harm or benchmark.needs_panel(report.case)):
             report.problems.append("only a model can judge it; name a manifest that has judges with --like")
         else:
             playable.append(report)
