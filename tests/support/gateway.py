@@ -28,12 +28,14 @@ from tests.support.model_server import KEY, ModelServer
 from tests.support.simulation import RUN, snapshot_of
 
 SIGNING_KEY = b"k" * 32
+# A Job keeps one token, and the gateway remembers requests by it.
+ISSUED = int(time.time())
 OWN = AttemptId("c0", "m", 1, 1)
 PRICES = [{"model": "m", "usdPerMillionTokens": {"input": "2", "cachedInput": "0.5", "output": "10"}}]
 
 
-def token(kind="case", key=SIGNING_KEY, lifetime=600):
-    return Grant(kind=kind, run=RUN, attempts=[OWN], judging_key="j", expires=int(time.time()) + lifetime).sign(key)
+def token(kind="case", key=SIGNING_KEY, lifetime=86_400):
+    return Grant(kind=kind, run=RUN, attempts=[OWN], judging_key="j", expires=ISSUED + lifetime).sign(key)
 
 
 @contextlib.asynccontextmanager
