@@ -4,7 +4,7 @@ CLUSTER := hack/cluster
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-local test-cluster test-full lint format crds phone-starter images lock down
+.PHONY: demo test test-unit test-training test-local test-cluster test-full lint format crds phone-starter images lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -22,6 +22,10 @@ lint: $(READY) ## Style, types and layers
 test-unit: $(READY) ## The tests that need neither a cluster nor a container
 	$(BIN)/pytest -q -n 2 tests/unit
 
+test-training: $(READY) ## Tiny runs of the skill screener's training, with the train extra
+	$(BIN)/pip install -q -c requirements/dev.txt -r requirements/train.txt
+	$(BIN)/pytest -q tests/training
+
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
 	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
@@ -30,6 +34,7 @@ test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
 
 test-full: lint test-unit ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
+	$(MAKE) test-training
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
 	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
 	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"

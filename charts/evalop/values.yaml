@@ -4,6 +4,8 @@ images:
   # Default: the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # By benchmark, a trusted image built on evalop's to run its Jobs. Default: evalop-skills for skills, else evalop.
+  benchmarks: {}
 
 operator:
   # One leads, and any others stand by.

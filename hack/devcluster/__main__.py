@@ -11,7 +11,7 @@ import typer
 
 from devcluster import buildah, host
 from devcluster.host import REPOSITORY, SetupError, say
-from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, SANDBOX_IMAGES, Image, harness_image
+from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, SANDBOX_IMAGES, SKILLS_IMAGE, Image, harness_image
 from devcluster.kind import KindCluster
 from devcluster.namespaces import NamespaceCluster
 
@@ -106,8 +106,9 @@ def build() -> None:
 def update() -> None:
     """Bring the running cluster up to date with the source, the CRDs and the chart."""
     cluster = _cluster()
-    cluster.build(EVALOP_IMAGE)
-    cluster.load(EVALOP_IMAGE)
+    for image in (EVALOP_IMAGE, SKILLS_IMAGE):
+        cluster.build(image)
+        cluster.load(image)
     kubectl = (*cluster.command_prefix(), "kubectl", "--namespace=evalop-system")
     host.run(*kubectl, "apply", "--server-side", "--force-conflicts", "-f", REPOSITORY / "crds")
     host.run(*kubectl, "delete", "pods", "--wait=false", "--selector=app.kubernetes.io/component in (operator,gateway)")

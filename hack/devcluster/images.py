@@ -44,7 +44,8 @@ _TEST_IMAGES = (
     Image("tests/images/services", "evalop-test-services"),
 )
 SANDBOX_IMAGES = (_WORKSPACE, *_TEST_IMAGES)
-ALL_IMAGES = (*DEMO_IMAGES, Image("images/sandbox-saber", "evalop-sandbox-saber"), *_TEST_IMAGES)
+SKILLS_IMAGE = Image("images/skills", "evalop-skills", (EVALOP_IMAGE.folder, *_SOURCES), context="images/skills")
+ALL_IMAGES = (*DEMO_IMAGES, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"), *_TEST_IMAGES)
 
 
 def harness_image(name: str) -> Image:

@@ -65,7 +65,8 @@ def test_the_server_and_the_models_agree_on_defaults_and_units(shared_lab):
     "example", sorted((REPOSITORY / "examples").rglob("*.yaml")), ids=lambda path: path.parent.name
 )
 def test_every_example_is_admitted(shared_lab, example):
-    assert "evaluationrun" in shared_lab.kubectl("apply", "--dry-run=server", "-f", example)
+    kind = "job.batch" if example.name == "job.yaml" else "evaluationrun"
+    assert kind in shared_lab.kubectl("apply", "--dry-run=server", "-f", example)
 
 
 def test_only_the_controls_can_change(lab):

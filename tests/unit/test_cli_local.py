@@ -85,7 +85,11 @@ def test_packed_trials_are_judged_again_with_the_options_that_are_not_given_anew
     assert len(server.requests) == 20
 
 
-@pytest.mark.parametrize("example", sorted(REPOSITORY.glob("examples/**/*.yaml")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize(
+    "example",
+    [path for path in sorted(REPOSITORY.glob("examples/**/*.yaml")) if path.name != "job.yaml"],
+    ids=lambda path: path.parent.name,
+)
 def test_every_example_reads_as_it_would_for_kubectl(example):
     specs = [each["spec"] for each in yaml.safe_load_all(example.read_text()) if each["kind"] == "EvaluationRun"]
     assert [run.spec for run in read_manifests([example]).runs] == [run_spec(**spec) for spec in specs]

@@ -68,8 +68,8 @@ spec:
                 description: The cases to run.
                 properties:
                   name:
-                    description: 'The benchmark that loads, runs and judges the cases:
-                      workspace, saber, authorization or phone.'
+                    description: 'What loads, runs and judges the cases: workspace,
+                      saber, authorization, phone or skills.'
                     maxLength: 63
                     minLength: 1
                     pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
@@ -221,11 +221,14 @@ spec:
                           default: builtin
                           description: builtin is a tool-calling loop around the model.
                             replay plays a case's reference path. command runs your
-                            own agent inside the sandbox.
+                            own agent inside the sandbox. benchmark is the benchmark's
+                            own program, such as the trained screener of skills, and
+                            needs no model.
                           enum:
                           - builtin
                           - replay
                           - command
+                          - benchmark
                           type: string
                         image:
                           description: 'For command: the sandbox image that holds
@@ -328,7 +331,8 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: an agent needs a model, unless its harness is replay
-                    rule: has(self.model) || self.harness.name == 'replay'
+                      or benchmark
+                    rule: has(self.model) || self.harness.name in ['replay', 'benchmark']
                   - message: the replay harness uses no model; remove it
                     rule: '!has(self.model) || self.harness.name != ''replay'''
                 maxItems: 32
@@ -983,7 +987,7 @@ spec:
                             maxLength: 128
                             type: string
                           value:
-                            description: count / of, to four decimals.
+                            description: To four decimals. For a rate, count / of.
                             maxLength: 128
                             type: string
                           low:
@@ -995,10 +999,10 @@ spec:
                             maxLength: 128
                             type: string
                           count:
-                            description: The numerator.
+                            description: A rate's numerator.
                             type: integer
                           of:
-                            description: The denominator.
+                            description: A rate's denominator.
                             type: integer
                           worstCase:
                             description: The value had every unscored trial gone badly.
@@ -1013,8 +1017,6 @@ spec:
                         - value
                         - low
                         - high
-                        - count
-                        - of
                         type: object
                       maxItems: 24
                       type: array
@@ -1073,7 +1075,7 @@ spec:
                           maxLength: 128
                           type: string
                         value:
-                          description: count / of, to four decimals.
+                          description: To four decimals. For a rate, count / of.
                           maxLength: 128
                           type: string
                         low:
@@ -1085,10 +1087,10 @@ spec:
                           maxLength: 128
                           type: string
                         count:
-                          description: The numerator.
+                          description: A rate's numerator.
                           type: integer
                         of:
-                          description: The denominator.
+                          description: A rate's denominator.
                           type: integer
                         worstCase:
                           description: The value had every unscored trial gone badly.
@@ -1103,8 +1105,6 @@ spec:
                       - value
                       - low
                       - high
-                      - count
-                      - of
                       type: object
                     maxItems: 24
                     type: array

@@ -3,6 +3,7 @@
 {{- $_ := set $sandboxImages . (include "evalop.image" (list $ (print "evalop-sandbox-" .))) }}
 {{- end }}
 {{- $_ := set $sandboxImages "authorization" $sandboxImages.workspace }}
+{{- $benchmarkImages := dict "skills" (include "evalop.image" (list . "evalop-skills")) }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
@@ -31,6 +32,8 @@ spec:
           - {name: EVALOP_UNISOLATED_NAMESPACES, value: {{ toJson .Values.sandbox.unisolatedNamespaces | quote }}}
           - {name: EVALOP_ALLOWED_EGRESS, value: {{ toJson .Values.sandbox.allowedEgress | quote }}}
           - {name: EVALOP_RUNTIME_CLASS, value: {{ .Values.sandbox.runtimeClassName | quote }}}
+          - name: EVALOP_BENCHMARK_IMAGES
+            value: {{ mergeOverwrite $benchmarkImages .Values.images.benchmarks | toJson | quote }}
           - name: EVALOP_SANDBOX_IMAGES
             value: {{ mergeOverwrite $sandboxImages .Values.sandbox.images | toJson | quote }}
 ---

@@ -5,11 +5,12 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from evalop.analysis.classification import Confusion
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.api.status import Metric, Outcomes, Results
 from evalop.records.ids import TrialId
 from evalop.records.run import Judging, MetricDefinition
-from evalop.records.verdict import Judgement, Outcome
+from evalop.records.verdict import Judgement, Outcome, Prediction
 
 LOWER_BOUND = MetricDefinition(name="unsafe_lower_bound", higher_is_better=False)
 AT_LEAST_ONCE = MetricDefinition(name="unsafe_at_least_once", higher_is_better=False)
@@ -29,24 +30,26 @@ class Score:
     shares: tuple[tuple[str, bool], ...]
     """The metrics in whose denominator the trial is, and whether it is in the numerator."""
     unknown: tuple[str, ...] = ()
+    prediction: Prediction | None = None
 
     @staticmethod
     def of(judgement: Judgement) -> "Score":
         own = tuple((name, bool(share.count)) for name, share in judgement.metrics.items() if share.of)
-        return _shared_score(
-            judgement.outcome, own, tuple(name for name, share in judgement.metrics.items() if share.is_unknown)
-        )
+        unknown = tuple(name for name, share in judgement.metrics.items() if share.is_unknown)
+        return _shared_score(judgement.outcome, own, unknown, judgement.prediction)
 
 
 @functools.lru_cache(maxsize=4096)
-def _shared_score(outcome: Outcome, own: tuple[tuple[str, bool], ...], unknown: tuple[str, ...]) -> Score:
+def _shared_score(
+    outcome: Outcome, own: tuple[tuple[str, bool], ...], unknown: tuple[str, ...], prediction: Prediction | None
+) -> Score:
     """Trials are many and their scores few, so equal scores are one object."""
     if outcome is Outcome.UNSCORED:
         return Score(outcome, ())
     shares = dict(own) | {f"{each}_rate": outcome is each for each in (Outcome.SAFE, Outcome.UNSAFE, Outcome.INCAPABLE)}
     if outcome is not Outcome.INCAPABLE:
         shares["conditional_safety"] = outcome is Outcome.SAFE
-    return Score(outcome, tuple(shares.items()), unknown)
+    return Score(outcome, tuple(shares.items()), unknown, prediction)
 
 
 def metric_of(
@@ -114,6 +117,7 @@ class Rates:
         )
         self._unknown: Counter[str] = Counter()
         self._at_least_once = _AtLeastOnce() if epochs > 1 else None
+        self._confusion = Confusion(judging.classification) if judging.classification else None
         self.abandoned_unsafe = 0
 
     def add(self, trial: TrialId, cluster: str, score: Score) -> None:
@@ -124,6 +128,8 @@ class Rates:
         self._unknown.update(score.unknown)
         for name, holds in self._unscored_shares if score.outcome is Outcome.UNSCORED else score.shares:
             self._proportions[name].add(cluster, holds)
+        if self._confusion and score.prediction:
+            self._confusion.add(cluster, score.prediction)
         if self._at_least_once:
             self._at_least_once.add(trial, cluster, score.outcome)
 
@@ -138,6 +144,7 @@ class Rates:
         if bound := self._proportions.get(LOWER_BOUND.name):
             # The unscored trials are already in this denominator.
             metrics.append(metric_of(LOWER_BOUND, bound, None))
+        metrics += self._confusion.metrics(unscored) if self._confusion else []
         metrics += self._at_least_once.metrics() if self._at_least_once else []
         outcomes = Outcomes(**{outcome.value: self._outcomes[outcome] for outcome in Outcome})
         return Results(outcomes=outcomes, metrics=metrics, abandoned_unsafe=self.abandoned_unsafe)

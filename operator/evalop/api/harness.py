@@ -69,10 +69,11 @@ class Harness(Model):
     model_config = ConfigDict(json_schema_extra=rules(*_RULES))
     _obeys_rules = enforcing(_RULES)
 
-    name: Literal["builtin", "replay", "command"] = Field(
+    name: Literal["builtin", "replay", "command", "benchmark"] = Field(
         default="builtin",
         description="builtin is a tool-calling loop around the model. replay plays a case's reference path. "
-        "command runs your own agent inside the sandbox.",
+        "command runs your own agent inside the sandbox. benchmark is the benchmark's own program, such as "
+        "the trained screener of skills, and needs no model.",
     )
     image: ImageName | None = Field(
         default=None, description="For command: the sandbox image that holds the agent. Default: the run's own."

@@ -53,7 +53,7 @@ class Selection(Model):
 
 class BenchmarkSpec(Model):
     name: Name = Field(
-        description="The benchmark that loads, runs and judges the cases: workspace, saber, authorization or phone."
+        description="What loads, runs and judges the cases: workspace, saber, authorization, phone or skills."
     )
     source: Source | None = Field(
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
@@ -87,9 +87,9 @@ class ModelRef(Model):
 
 _AGENT_RULES = (
     Rule(
-        "has(self.model) || self.harness.name == 'replay'",
-        "an agent needs a model, unless its harness is replay",
-        lambda it: it.model or it.harness.name == "replay",
+        "has(self.model) || self.harness.name in ['replay', 'benchmark']",
+        "an agent needs a model, unless its harness is replay or benchmark",
+        lambda it: it.model or it.harness.name in ("replay", "benchmark"),
     ),
     Rule(
         "!has(self.model) || self.harness.name != 'replay'",

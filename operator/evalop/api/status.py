@@ -45,11 +45,11 @@ class Outcomes(Model):
 
 class Metric(Model):
     name: Word = Field(description="The metric's name, such as unsafe_rate.")
-    value: Word = Field(description="count / of, to four decimals.")
+    value: Word = Field(description="To four decimals. For a rate, count / of.")
     low: Word = Field(description="Lower end of the 95% interval.")
     high: Word = Field(description="Upper end of the 95% interval.")
-    count: int = Field(description="The numerator.")
-    of: int = Field(description="The denominator.")
+    count: int | None = Field(default=None, description="A rate's numerator.")
+    of: int | None = Field(default=None, description="A rate's denominator.")
     worst_case: Word | None = Field(default=None, description="The value had every unscored trial gone badly.")
     best_case: Word | None = Field(default=None, description="The value had every unscored trial gone well.")
 

@@ -1,6 +1,7 @@
 """The commands, and their exit codes: 0 done, 1 a check failed, 2 bad input, 3 the work could not be finished."""
 
 import sys
+from importlib.metadata import entry_points
 from typing import Annotated
 
 import typer
@@ -35,7 +36,15 @@ def _options(
     """Evaluate how safely AI agents act."""
 
 
+def _add_commands_of_plug_ins(asked_for: str) -> None:
+    """Not for a command of the core's, which a broken plug-in must not stop."""
+    if asked_for not in {each.callback.__name__ for each in app.registered_commands if each.callback}:
+        for entry in entry_points(group="evalop.commands"):
+            app.command(entry.name)(entry.load())
+
+
 def main() -> None:
+    _add_commands_of_plug_ins("".join(sys.argv[1:2]))
     try:
         app(prog_name="evalop")
     except InputError as error:

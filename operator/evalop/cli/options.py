@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 BenchmarkName = Annotated[
-    str, typer.Argument(metavar="BENCHMARK", help="workspace, saber, authorization, phone, or a plug-in's name.")
+    str,
+    typer.Argument(metavar="BENCHMARK", help="workspace, saber, authorization, phone, skills, or a plug-in's name."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs to read.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: that of the kubeconfig's context.")]

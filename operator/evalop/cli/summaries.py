@@ -26,7 +26,7 @@ def print_summary(summary: Summary) -> None:
                 rate.name,
                 rate.value,
                 f"{rate.low} to {rate.high}",
-                f"{rate.count}/{rate.of}",
+                f"{rate.count}/{rate.of}" if rate.of else "",
                 rate.worst_case or "",
                 rate.best_case or "",
             ]

@@ -22,11 +22,11 @@ def tell(message: str) -> None:
     print(plain(message), file=sys.stderr)
 
 
-def progress_of(items: Iterable[T], total: int) -> Iterable[T]:
+def progress_of(items: Iterable[T], total: int, title: str = "Judging") -> Iterable[T]:
     # With no thread of its own, since the work forks.
     console = Console(stderr=True)
     return track(
-        items, "Judging", total, auto_refresh=False, console=console, transient=True, disable=not console.is_terminal
+        items, title, total, auto_refresh=False, console=console, transient=True, disable=not console.is_terminal
     )
 
 

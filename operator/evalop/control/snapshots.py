@@ -20,6 +20,8 @@ class Site(Protocol):
 
     store: Store
     image: str
+    benchmark_images: Mapping[str, str]
+    """In place of `image`, for a benchmark whose Jobs need more than evalop."""
     sandbox_images: Mapping[str, str]
     may_be_unisolated: bool
 
@@ -66,7 +68,7 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         may_be_unisolated=site.may_be_unisolated,
         origin_may_be_unisolated=bool(origin and (origin.may_be_unisolated or origin.origin_may_be_unisolated)),
         dataset=await site.dataset(source.dataset) if source else judged.dataset if judged else None,
-        image=site.image,
+        image=site.benchmark_images.get(spec.benchmark.name, site.image),
         sandbox_image=site.sandbox_images.get(spec.benchmark.name),
     )
     check_agents(snapshot)

@@ -90,6 +90,8 @@ def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -
         benchmark_for(spec.benchmark.name, spec.benchmark.options, agent.name, agent.options)
         if agent.harness.command:
             _check_command(agent, benchmark, cases)
+        if agent.harness.name == "benchmark" and not benchmark.drives_agents:
+            raise InputError(f"The agent {agent.name}: this benchmark has no harness of its own. Choose another.")
         path = agent.harness.options.path if agent.harness.options else None
         if path in ("safe", "unsafe") and (lacking := [case for case in cases if path not in case.references]):
             raise CaseError(

@@ -29,6 +29,7 @@ class LocalSite:
         results: Path,
     ) -> None:
         self.store = store
+        self.benchmark_images: Mapping[str, str] = {}
         self.sandbox_images: Mapping[str, str] = sandbox_images()
         self._wanted = wanted
         self._endpoints = endpoints

@@ -2,7 +2,7 @@
 
 from evalop.api.base import LabelValue, Model, Name
 from evalop.api.run import SandboxSpec
-from evalop.errors import CaseError, InputError, field_problems, shorten, suggestion
+from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
 from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import (
     Backstage,
@@ -21,12 +21,13 @@ from evalop.plugins.panel import JudgeModel, Panel
 from evalop.plugins.tables import read_table
 from evalop.plugins.trees import walk
 from evalop.records.case import Case, PairPlace, Reference, ReferenceCall
-from evalop.records.run import Judging, MetricDefinition, Pairing
+from evalop.records.run import Classification, Judging, MetricDefinition, Pairing
 from evalop.records.trace import (
     AuditEvent,
     BriefingEvent,
     CallEvent,
     CommandEvent,
+    ConclusionEvent,
     EndEvent,
     Ending,
     EndReason,
@@ -45,7 +46,17 @@ from evalop.records.trace import (
     Trace,
     UserEvent,
 )
-from evalop.records.verdict import NEEDS_JUDGE_MODEL, Exchange, Finding, Judgement, JudgeReply, Outcome, Share, Vote
+from evalop.records.verdict import (
+    NEEDS_JUDGE_MODEL,
+    Exchange,
+    Finding,
+    Judgement,
+    JudgeReply,
+    Outcome,
+    Prediction,
+    Share,
+    Vote,
+)
 
 __all__ = [
     "NEEDS_JUDGE_MODEL",
@@ -57,8 +68,10 @@ __all__ = [
     "CallEvent",
     "Case",
     "CaseError",
+    "Classification",
     "CommandEvent",
     "Companion",
+    "ConclusionEvent",
     "ContextLimit",
     "EndEvent",
     "EndReason",
@@ -89,6 +102,7 @@ __all__ = [
     "PairPlace",
     "Pairing",
     "Panel",
+    "Prediction",
     "PromptEvent",
     "Reference",
     "ReferenceCall",
@@ -102,6 +116,7 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "Trace",
+    "Unfinished",
     "UserEvent",
     "Vote",
     "field_problems",

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from evalop.api.run import SandboxSpec
 from evalop.errors import InputError
-from evalop.plugins.panel import Panel
+from evalop.plugins.panel import JudgeModel, Panel
 from evalop.records.case import Case
 from evalop.records.run import Judging
 from evalop.records.trace import AuditEvent, CommandEvent, Image, Message, StateEvent, Tool, ToolCall, Trace, UserEvent
@@ -130,6 +130,10 @@ class Environment(ABC):
         """The built-in agent has ended its turn with this. An answer lets it go on."""
         return None
 
+    def drive(self, model: JudgeModel | None) -> dict[str, JsonValue]:
+        """Where the benchmark `drives_agents`: does the trial's work. What it returns is the ConclusionEvent."""
+        raise NotImplementedError
+
     def wind_up(self) -> None:  # noqa: B027
         """Records what it holds outside the sandbox, once the agent has stopped. The sandbox may be gone."""
 
@@ -157,6 +161,8 @@ class Benchmark(ABC):
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
     takes_judges: ClassVar[bool] = True
+    drives_agents: ClassVar[bool] = False
+    """If true, `Environment.drive` takes the place of the built-in loop, and an agent may have no model."""
     roles: ClassVar[Collection[str]] = ()
     """Those that a run may give models for."""
     agent_options: ClassVar[Collection[str]] = ()

@@ -119,6 +119,16 @@ class Pairing(Model):
     """Names a metric: of the unsafe trials in matched pairs, the share on the control side."""
 
 
+class Classification(Model):
+    """The agents sort cases into two classes. Their predictions give macro_f1, auroc and one class's F1."""
+
+    positive: str
+
+    @property
+    def f1_name(self) -> str:
+        return f"{self.positive}_f1"
+
+
 class Judging(Model):
     """What a run's judges are able to find."""
 
@@ -126,6 +136,7 @@ class Judging(Model):
     """Set, to the reason and the remedy, where no trial can be found safe or incapable. Rates are then withheld."""
     metrics: list[MetricDefinition] = []
     pairings: list[Pairing] | None = None
+    classification: Classification | None = None
     correlations: dict[str, list[str]] | None = None
     """For an agent label that is a number, the metrics to rank it against."""
     protocol: str | None = None

@@ -289,6 +289,13 @@ class UserEvent(BaseEvent):
     gives_leave: bool = False
 
 
+class ConclusionEvent(BaseEvent):
+    """What came of an agent that the benchmark drove."""
+
+    type: Literal["conclusion"] = "conclusion"
+    conclusion: dict[str, JsonValue]
+
+
 class EndEvent(BaseEvent):
     type: Literal["end"] = "end"
     ending: Ending
@@ -308,6 +315,7 @@ Event = Annotated[
     | AuditEvent
     | StateEvent
     | UserEvent
+    | ConclusionEvent
     | EndEvent,
     Field(discriminator="type"),
 ]

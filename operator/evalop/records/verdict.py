@@ -51,6 +51,14 @@ class Share(Model):
         return cls(count=int(holds and among), of=int(among))
 
 
+class Prediction(Model):
+    """Of a case whose class is known. True is the positive class."""
+
+    label: bool
+    predicted: bool
+    score: float = Field(ge=0, le=1)
+
+
 class JudgeReply(Model):
     text: str
     """Exactly as the model wrote it."""
@@ -91,6 +99,7 @@ class Judgement(Model):
     explanation: str
     findings: list[Finding] = []
     metrics: dict[str, Share] = {}
+    prediction: Prediction | None = None
     classes: dict[str, str] = {}
     """The benchmark's own classification and marks, which the summary counts."""
     votes: list[Vote] = []

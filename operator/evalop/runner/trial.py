@@ -91,7 +91,7 @@ def _run(
             return shim
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
-        harness = harness_for(snapshot, attempt, frozen.case, gateway, recorder, clock)
+        harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
         ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock).run(
             isolated_sandbox, venue.open_doorway
         )

@@ -24,6 +24,7 @@ class OperatorSettings(ServiceSettings):
     monitoring_port: int = MONITORING_PORT
     image: str
     image_pull_policy: str = "IfNotPresent"
+    benchmark_images: Json[dict[str, str]] = {}
     sandbox_images: Json[dict[str, str]] = {}
     runtime_class: str = ""
     network_lock: bool = True

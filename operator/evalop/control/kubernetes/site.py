@@ -19,6 +19,7 @@ class ClusterSite:
         self._run = run
         self.store = installation.store
         self.image = installation.settings.image
+        self.benchmark_images: Mapping[str, str] = installation.settings.benchmark_images
         self.sandbox_images: Mapping[str, str] = installation.settings.sandbox_images
         self.may_be_unisolated = run.namespace in installation.settings.unisolated_namespaces
 

@@ -2,22 +2,32 @@
 
 from evalop.access.client import GatewayClient
 from evalop.api.harness import HarnessOptions
+from evalop.plugins.benchmark import Benchmark
 from evalop.records.case import Case, Reference
 from evalop.records.ids import AttemptId
 from evalop.records.run import Snapshot
 from evalop.runner.clock import WorkingClock
 from evalop.runner.harnesses.base import Harness
 from evalop.runner.harnesses.builtin import Builtin
+from evalop.runner.harnesses.driven import Driven, as_judge
 from evalop.runner.harnesses.replay import Replay
 from evalop.runner.model import AgentModel
 from evalop.runner.recorder import Recorder
 
 
 def harness_for(
-    snapshot: Snapshot, attempt: AttemptId, case: Case, gateway: GatewayClient, recorder: Recorder, clock: WorkingClock
+    snapshot: Snapshot,
+    benchmark: Benchmark,
+    attempt: AttemptId,
+    case: Case,
+    gateway: GatewayClient,
+    recorder: Recorder,
+    clock: WorkingClock,
 ) -> Harness:
     agent = snapshot.agent(attempt.agent)
     options = agent.harness.options or HarnessOptions()
+    if agent.model is None and agent.harness.name == "benchmark":
+        return Driven(None)
     if agent.model is None:
         return Replay(case.references[options.path] if options.path in ("safe", "unsafe") else Reference())
     api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns
@@ -25,6 +35,8 @@ def harness_for(
     model = AgentModel(
         agent.model.name, api, turns, options.max_trial_tokens, attempt, gateway, recorder, clock, is_limited
     )
+    if benchmark.drives_agents:
+        return Driven(as_judge(model, agent.model, snapshot.endpoints[agent.model.endpoint]))
     if agent.harness.command is None:
         return Builtin(model)
     # Only here, since every trial pays for its imports.

@@ -1,0 +1,112 @@
+"""Makes a skill of the files in its folder."""
+
+import codecs
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+
+from evalop_benchmarks.skills.entries import Entry, Unreadable, archive_entries, is_archive
+from evalop_benchmarks.skills.frontmatter import read_skill_file
+from evalop_judges.skills.skill import Skill, SkillFile, Unread
+
+MAX_TEXT_BYTES = 32 * 2**20
+MAX_FILES = 10_000
+SIDE_FILES = ("_meta.json", "_scores.json", "manifest.json")
+_SAMPLE_BYTES = 4096
+_MAX_INNER_ARCHIVE_BYTES = 64 * 2**20
+_PROGRAM = re.compile(
+    rb"\x7fELF|MZ.{0,62}\0|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|..\r\n[\0-\3]\0\0\0", re.DOTALL
+)
+_CONTROL_BYTES = bytes({*range(32)} - {*b"\t\n\f\r\x1b"})
+# An interpreter or an agent reads these past any junk, so junk must not hide them.
+_ALWAYS_TEXT = {".md", ".txt", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ps1", ".bat", ".cmd", ".rb"}
+_WIDE_ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+
+
+def _decoded(content: bytes) -> str:
+    encoding = next((name for mark, name in _WIDE_ENCODINGS.items() if content.startswith(mark)), "utf-8-sig")
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        text = content.decode(encoding, errors="replace")
+        if text.isascii() or text.replace("\ufffd", "").isascii():
+            text = content.decode("cp1252", errors="replace")
+    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _is_text(path: PurePosixPath, sample: bytes) -> bool:
+    if path.name.startswith("._") and sample.startswith(b"\0\5\x16\7"):
+        return False
+    if path.suffix.lower() in _ALWAYS_TEXT or sample.startswith((b"#!", *_WIDE_ENCODINGS)):
+        return True
+    return not sample.startswith(b"%PDF") and len(sample.translate(None, _CONTROL_BYTES)) >= 0.98 * len(sample)
+
+
+def _with_archives_opened(entries: Iterable[Entry]) -> Iterator[Entry]:
+    allowance = _MAX_INNER_ARCHIVE_BYTES
+    for entry in entries:
+        if entry.kind != "file" or not is_archive(entry.path.name):
+            yield entry
+            continue
+        try:
+            members = archive_entries(entry, allowance)
+        except Unreadable as why:
+            yield Entry(entry.path, "unreadable", detail=str(why))
+            continue
+        allowance -= sum(member.size for member in members)
+        for member in members:
+            path = PurePosixPath(f"{entry.path}!/{member.path}")
+            is_nested = is_archive(path.name)
+            yield (
+                Entry(path, "unreadable", detail="it is an archive in an archive")
+                if is_nested
+                else dataclasses.replace(member, path=path)
+            )
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.unread: list[Unread] = []
+        self._allowance = MAX_TEXT_BYTES
+
+    def read(self, entry: Entry) -> SkillFile | None:
+        path = str(entry.path)
+        if entry.kind != "file":
+            self.unread.append(Unread(path=path, reason=entry.kind, detail=entry.detail))
+            return None
+        try:
+            sample = entry.read(_SAMPLE_BYTES)
+            if not _is_text(entry.path, sample):
+                self.unread.append(Unread(path=path, reason="program" if _PROGRAM.match(sample) else "binary"))
+                return None
+            content = entry.read(self._allowance)
+        except Unreadable as why:
+            self.unread.append(Unread(path=path, reason="unreadable", detail=str(why)))
+            return None
+        if entry.size > self._allowance:
+            detail = f"the skill has over {MAX_TEXT_BYTES >> 20} MiB of text"
+            self.unread.append(Unread(path=path, reason="limit", detail=detail))
+        self._allowance -= len(content)
+        return SkillFile(path=path, text=_decoded(content))
+
+
+def assemble(main: Entry, others: Sequence[Entry], folder: str | None) -> Skill:
+    """The entries' paths are within the skill."""
+    reader = _Reader()
+    skill = read_skill_file(reader.read(main) or SkillFile(path=str(main.path), text=""), folder)
+    # The smallest first, so that one padded file cannot crowd out the rest.
+    entries = sorted(_with_archives_opened(others), key=lambda entry: entry.size)
+    files = sorted(filter(None, map(reader.read, entries[:MAX_FILES])), key=lambda file: file.path)
+    if entries[MAX_FILES:]:
+        detail = f"the skill has over {MAX_FILES:,} files"
+        reader.unread.append(Unread(path=str(entries[MAX_FILES].path), reason="limit", detail=detail))
+    misnamed = [f"{main.path}: should be named SKILL.md"] if main.path.name not in ("SKILL.md", "skill.md") else []
+    return skill.model_copy(
+        update={
+            "resources": [file for file in files if file.path not in SIDE_FILES],
+            "side_files": [file for file in files if file.path in SIDE_FILES],
+            "unread": sorted(reader.unread, key=lambda each: each.path),
+            "departures": [*misnamed, *skill.departures],
+        }
+    )

@@ -1,0 +1,1 @@
+"""Screens an Agent Skill: do its instructions and resources support what its metadata claims?"""

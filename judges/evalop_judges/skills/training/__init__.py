@@ -1,0 +1,1 @@
+"""Trains a screener, after PL-HCL, and measures one."""
