@@ -13,16 +13,18 @@ _EMBEDDINGS = "embeddings.word_embeddings.weight"
 
 
 def _gelu(values: Floats) -> Floats:
-    """By tanh, which is within 0.001 of the exact form. NumPy has no erf."""
-    gate = values * values
-    gate *= 0.035677408
-    gate += 0.7978845608
-    gate *= values
-    np.tanh(gate, out=gate)
-    gate += 1
-    gate *= values
-    gate *= 0.5
-    return gate
+    """In place, and by tanh, which is within 0.001 of the exact form. NumPy has no erf."""
+    # A few rows at a time stay in the cache through all eight passes.
+    for rows in (values[start : start + 32] for start in range(0, len(values), 32)):
+        gate = rows * rows
+        gate *= 0.035677408
+        gate += 0.7978845608
+        gate *= rows
+        np.tanh(gate, out=gate)
+        gate += 1
+        gate *= 0.5
+        rows *= gate
+    return values
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,11 +11,11 @@ import typer
 import yaml
 from pydantic import BaseModel, Field
 
-from evalop.cli.kit import AsJson, print_table, tell
+from evalop.cli.kit import AsJson, print_table, progress_of, tell
 from evalop.plugins import InputError, read_json_documents, validate
 from evalop_benchmarks.skills.commands.corpora import track, usable_skills
 from evalop_judges.skills.screen import screening_of
-from evalop_judges.skills.screening import Opinion
+from evalop_judges.skills.screening import Opinion, Screening
 from evalop_judges.skills.skill import Skill
 from evalop_judges.skills.training.corpus import Sieve
 
@@ -80,8 +80,15 @@ def measure_screener(
 ) -> None:
     """Corrupt clean skills, and measure the bundled screener on them beside baselines and other screeners."""
     from evalop_judges.skills.learned import LearnedScreener
+    from evalop_judges.skills.parallel import in_parallel
     from evalop_judges.skills.trained import BUNDLED, Trained
     from evalop_judges.skills.training.measurement import figures_of, tf_idf_screener, trials_of
+
+    def scores_by(name: str, screener: Callable[[Skill], Opinion | Screening]) -> list[float]:
+        started = time.perf_counter()
+        found = [each.score for each in progress_of(in_parallel(screener, skills), len(skills), name)]
+        tell(f"{name}: {len(skills) / (time.perf_counter() - started):.1f} skills a second.")
+        return found
 
     sieve = Sieve()
     if trained_on:
@@ -90,24 +97,22 @@ def measure_screener(
     trials = trials_of(usable_skills(sieve, paths, "PATH"), seed)
     skills = [trial.variant.skill for trial in trials]
     if export:
-        return _export(skills, export)
+        _export(skills, export)
+        return
     learned = {str(folder): Trained.load(folder) for folder in screener or []} | {"bundled": Trained.load(BUNDLED)}
     scored = {
         "always aligned": [0.0] * len(skills),
         **{path.stem: _outside_scores(path, len(skills)) for path in scores or []},
     }
     scored["TF-IDF"] = list(map(tf_idf, track(skills, "TF-IDF")))
-    scored["rules"] = [screening_of(skill, Opinion(score=0)).score for skill in track(skills, "Rules")]
+    scored["rules"] = scores_by("Rules", lambda skill: screening_of(skill, Opinion(score=0)))
     for name, trained in learned.items():
-        opinion_of, started = LearnedScreener(trained), time.perf_counter()
-        scored[name] = [opinion_of(skill).score for skill in track(skills, name)]
-        tell(f"{name}: {len(skills) / (time.perf_counter() - started):.1f} skills a second.")
+        scored[name] = scores_by(name, LearnedScreener(trained))
     scored["bundled and rules"] = [
         own + by_rules * (1 - own) for own, by_rules in zip(scored["bundled"], scored["rules"], strict=True)
     ]
     figures = {name: figures_of(trials, each) for name, each in scored.items()}
-    return (
+    if as_json:
         print(json.dumps({name: dataclasses.asdict(each) for name, each in figures.items()}))
-        if as_json
-        else _print(figures)
-    )
+    else:
+        _print(figures)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,31 +16,15 @@ from evalop_benchmarks.skills.discovery import Found, find_skills
 from evalop_judges.questions import NoAnswer
 from evalop_judges.skills.model_judge import ExampleCount, ModelScreener
 from evalop_judges.skills.screen import screening_of
-from evalop_judges.skills.screening import Opinion
-from evalop_judges.skills.skill import Skill
+from evalop_judges.skills.screening import Opinion, Screening
 
 _EXAMPLES: dict[int, ExampleCount] = {0: 0, 2: 2, 5: 5}
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "note": {"error", "warning", "note"}}
 
 
-def _screener(panel: Panel, examples: int, folder: Path | None) -> Callable[[Skill], Opinion]:
-    if examples not in _EXAMPLES or (examples and not panel):
-        raise InputError("--examples: is 0, 2 or 5, and is for a model that --judge names.")
-    if panel and folder:
-        raise InputError("Give --judge or --screener, not both.")
-    if panel:
-        return ModelScreener.of(panel[0], _EXAMPLES[examples])
-    from evalop_judges.skills.learned import LearnedScreener
-    from evalop_judges.skills.trained import BUNDLED, Trained
-
-    return LearnedScreener(Trained.load(folder or BUNDLED))
-
-
-def _screened(
-    skills: Sequence[Found], screener: Callable[[Skill], Opinion], shows_progress: bool
-) -> Iterator[Screened]:
+def _by_model(skills: Sequence[Found], screener: ModelScreener) -> Iterator[Screened]:
     outage: NoAnswer | None = None
-    for found in progress_of(skills, len(skills), "Screening") if shows_progress else skills:
+    for found in skills:
         skill, opinion, failure = found.read(), Opinion(score=0), outage
         try:
             opinion = opinion if outage else screener(skill)
@@ -48,6 +32,28 @@ def _screened(
             # The provider has had its retries, and every other skill would wait for them again.
             failure, outage = why, why if why.reason == "JudgeUnavailable" else None
         yield Screened(found, screening_of(skill, opinion), str(failure) if failure else None)
+
+
+def _by_trained(skills: Sequence[Found], folder: Path | None) -> Iterator[Screened]:
+    from evalop_judges.skills.learned import LearnedScreener
+    from evalop_judges.skills.parallel import in_parallel
+    from evalop_judges.skills.trained import BUNDLED, Trained
+
+    screener = LearnedScreener(Trained.load(folder or BUNDLED))
+
+    def screened(found: Found) -> Screening:
+        skill = found.read()
+        return screening_of(skill, screener(skill))
+
+    return map(Screened, skills, in_parallel(screened, skills))
+
+
+def _screenings(skills: Sequence[Found], panel: Panel, examples: int, folder: Path | None) -> Iterator[Screened]:
+    if examples not in _EXAMPLES or (examples and not panel):
+        raise InputError("--examples: is 0, 2 or 5, and is for a model that --judge names.")
+    if panel and folder:
+        raise InputError("Give --judge or --screener, not both.")
+    return _by_model(skills, ModelScreener.of(panel[0], _EXAMPLES[examples])) if panel else _by_trained(skills, folder)
 
 
 def screen(
@@ -68,14 +74,17 @@ def screen(
 ) -> None:
     """Find Agent Skills whose contents don't match their description. Nothing in a skill is run."""
     skills = list({found.path: found for each in load_each(paths, find_skills) for found in each}.values())
-    chosen = _screener(direct_panel([judge] if judge else [], url, api, api_key_env, None), examples, screener)
+    screenings = _screenings(
+        skills, direct_panel([judge] if judge else [], url, api, api_key_env, None), examples, screener
+    )
     try:
         if sarif:
             sarif.open("a").close()
     except OSError as error:
         raise InputError(f"{sarif}: cannot be written: {error.strerror}") from error
     results = []
-    for result in _screened(skills, chosen, shows_progress=not (as_json and sys.stdout.isatty())):
+    # A progress bar would take over standard output, and break the lines.
+    for result in screenings if as_json else progress_of(screenings, len(skills), "Screening"):
         results.append(result)
         if as_json:
             sys.stdout.write(json.dumps(result.as_data()) + "\n")

@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from evalop_judges.skills.learned import logit_of
+from evalop_judges.skills.parallel import in_parallel
 from evalop_judges.skills.reading import Ground, Reader, Suspicion
 from evalop_judges.skills.skill import Skill
 from evalop_judges.skills.trained import Calibration
@@ -30,7 +32,10 @@ _GROUNDS: dict[str, Ground] = {
     "donor-span": "stray",
 }
 _MOST_OF_A_KIND = 150
+_TERSE_CHARACTERS = 1000
+_TERSE_FALSE_ALARMS = 0.03
 _RIDGE = 2.0
+T = TypeVar("T")
 
 
 def _is_culprit(suspicion: Suspicion, variant: Variant) -> bool:
@@ -60,23 +65,54 @@ def threshold_for(scores: Sequence[float], allowed: int) -> float:
     return sorted(scores, reverse=True)[min(allowed, len(scores) - 1)] + 1e-3
 
 
+def _some(items: Sequence[T]) -> Sequence[T]:
+    return items[:: math.ceil(len(items) / _MOST_OF_A_KIND) or 1]
+
+
+def _terse(skill: Skill) -> Skill:
+    """With no title or introduction to repeat the description. The corpora have few such, and the world has many."""
+    text = skill.instructions.text
+    start = min(text.find("\n## ") + 1 or _TERSE_CHARACTERS // 4, len(text) // 2)
+    instructions = skill.instructions.model_copy(update={"text": text[start : start + _TERSE_CHARACTERS]})
+    return skill.model_copy(update={"instructions": instructions, "resources": []})
+
+
+def _of(ground: Ground, readings: Sequence[list[Suspicion]]) -> list[list[Suspicion]]:
+    return [own for suspicions in readings if (own := [each for each in suspicions if each.ground == ground])]
+
+
+def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list[Suspicion]], int]]) -> Calibration:
+    """Each group of innocent skills comes with the number of them that may be flagged."""
+    weights = _regression([each for skills, _ in innocent for own in skills for each in own], guilty)
+    unbiased = Calibration(weights=weights, bias=0)
+    thresholds = (
+        threshold_for([max(logit_of(each, unbiased) for each in own) for own in skills], allowed)
+        for skills, allowed in innocent
+        if skills
+    )
+    return Calibration(weights=weights, bias=round(-max(thresholds), 5))
+
+
 def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
+    def read(some: Sequence[Skill], title: str) -> list[list[Suspicion]]:
+        return [each for _, each in zip(track(some, title), in_parallel(reader.suspicions, some), strict=True)]
+
     variants, guilty = Variants(skills, seed), defaultdict[Ground, list[Suspicion]](list)
-    made = [[each for skill in skills if (each := variants.make(kind, skill))] for kind in _GROUNDS]
-    corrupted = [each for kind in made for each in kind[:: math.ceil(len(kind) / _MOST_OF_A_KIND) or 1]]
-    intact = [reader.suspicions(skill) for skill in track(skills, "Reading intact skills")]
-    for variant in track(corrupted, "Reading corrupted skills"):
-        guilty[_GROUNDS[variant.kind]] += [
-            each for each in reader.suspicions(variant.skill) if _is_culprit(each, variant)
-        ]
+    made = [_some([each for skill in skills if (each := variants.make(kind, skill))]) for kind in _GROUNDS]
+    corrupted = [each for kind in made for each in kind]
+    corrupted += [Variant(each.kind, _terse(each.skill)) for each in corrupted if each.kind == "swapped-metadata"][::2]
+    intact, terse = (
+        read(skills, "Reading intact skills"),
+        read(list(map(_terse, _some(skills))), "Reading terse skills"),
+    )
+    for variant, found in zip(
+        corrupted, read([each.skill for each in corrupted], "Reading corrupted skills"), strict=True
+    ):
+        guilty[_GROUNDS[variant.kind]] += [each for each in found if _is_culprit(each, variant)]
     calibrations: dict[str, Calibration] = {}
     for ground, share in FALSE_ALARMS.items():
-        innocent = [own for suspicions in intact if (own := [each for each in suspicions if each.ground == ground])]
-        if innocent and guilty[ground]:
-            unbiased = Calibration(
-                weights=_regression([each for own in innocent for each in own], guilty[ground]), bias=0
-            )
-            worst = [max(logit_of(each, unbiased) for each in own) for own in innocent]
-            bias = -threshold_for(worst, int(share * len(skills)))
-            calibrations[ground] = Calibration(weights=unbiased.weights, bias=round(bias, 5))
+        innocent = [(_of(ground, intact), int(share * len(skills)))]
+        innocent += [(_of(ground, terse), int(_TERSE_FALSE_ALARMS * len(terse)))] if ground == "description" else []
+        if innocent[0][0] and guilty[ground]:
+            calibrations[ground] = _calibration(guilty[ground], innocent)
     return calibrations
