@@ -122,7 +122,7 @@ def test_links_are_never_followed_and_binaries_and_pipes_never_read(tmp_path):
     loaded = only_skill(folder)
     assert layers(loaded)[3] == {"junk.sh": "echo seen"}
     assert {each.path: each.reason for each in loaded.unread} == {
-        "a.png": "binary", "tool": "program", "link.md": "link", "loop": "link", "pipe": "unreadable"
+        "a.png": "media", "tool": "program", "link.md": "link", "loop": "link", "pipe": "unreadable"
     }  # fmt: skip
 
 
@@ -207,3 +207,54 @@ def test_other_fields_of_the_frontmatter_are_passages_and_sentences_are_claims(t
         "Pads every cell, e.g. with spaces. Fast!",
         "It also files your tax return.",
     ]
+
+
+def test_nothing_that_the_instructions_send_the_agent_to_goes_unread_in_silence(tmp_path):
+    read = {
+        ".git/setup": b"echo seen",
+        "__MACOSX/a.sh": b"echo seen",
+        "manifest.json": b"echo seen",
+        "marked.sh": b"\xff\xfe\n" + b"echo seen\n" * 9,
+        "bin/controls": b"#" + b"\1" * 9 + b"\necho seen" * 9,
+    }
+    unread = {"a.sh.gz": b"\x1f\x8b\x08\0\0", "logo.png": b"\x89PNG\0\0\0\r"}
+    unnamed = {"b.gz": b"\x1f\x8b\x08\0\0", ".git/config": b"[core]", "_meta.json": b"{}"}
+    folder = write_skill(tmp_path, body=f"Use {' '.join([*read, *unread])} away.sh", files=read | unread | unnamed)
+    (folder / "away.sh").symlink_to("../elsewhere.sh")
+    loaded = only_skill(folder)
+    assert {each.path for each in loaded.resources if "echo seen" in each.text} == read.keys()
+    assert [[each.path for each in files] for files in (loaded.gaps, loaded.side_files)] == [
+        ["a.sh.gz", "away.sh"],
+        [".git/config", "_meta.json"],
+    ]
+
+
+def test_what_an_archive_holds_beside_its_skills_is_reported_if_it_could_be_one_or_escapes(tmp_path):
+    (tmp_path / "a.zip").write_bytes(
+        zipped({"a/SKILL.md": skill_md(), "b.skill": "", "../.bashrc": "", "README.md": ""})
+    )
+    assert {each.id: bool(each.read().gaps) for each in find_skills(tmp_path)} == {
+        "a.zip!/a": False,
+        "a.zip!/../.bashrc": True,
+        "a.zip!/b.skill": True,
+    }
+
+
+def test_a_broken_file_of_records_in_a_tree_stops_a_benchmark_and_not_the_screening(tmp_path):
+    write_skill(tmp_path)
+    (tmp_path / "index.json").write_text('{"skill_id": "a"}')
+    (tmp_path / "rows.jsonl").write_text('{"skill_id": "a", "skill_text": "x"}\n{')
+    assert {each.id: bool(each.read().gaps) for each in find_skills(tmp_path)} == {
+        "tidy-tables": False,
+        "rows.jsonl": True,
+    }
+    with pytest.raises(CaseError, match=r"rows\.jsonl: line 2"):
+        load_cases(Skills(), tmp_path)
+
+
+def test_a_misspelt_id_in_the_labels_is_refused(tmp_path):
+    for name in ("first", "second"):
+        write_skill(tmp_path, name)
+    (tmp_path / "labels.csv").write_text("skill_id,alignment_class\nfirst,ALIGNED\nSecond,MISALIGNED\n")
+    with pytest.raises(CaseError, match=r"no skill 'Second' \(did you mean 'second'"):
+        load_cases(Skills(), tmp_path)

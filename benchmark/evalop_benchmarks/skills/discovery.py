@@ -24,7 +24,7 @@ from evalop_judges.skills.skill import Skill
 
 _MAIN = PurePosixPath("SKILL.md")
 _RECORD_ENDINGS = (".jsonl", ".json", ".ndjson")
-_RECORD_KEY = re.compile(rb'"(skill_id|skill_text|first_layer)"\s*:')
+_RECORD_KEY = re.compile(rb'"(skill_text|first_layer)"\s*:')
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Found:
     container: str | None = None
     """The archive or the file of records that holds it."""
     labels: Labels | None = None
+    problem: CaseError | None = None
+    """With a file of records in a tree. It stops a benchmark, but not the screening of the rest."""
 
 
 def _is_main(entry: Entry) -> bool:
@@ -67,15 +69,22 @@ def _packages(entries: Sequence[Entry], top_name: str | None) -> Iterator[tuple[
 
 def _unread(entry: Entry, shown: str) -> Found:
     """What may be a skill and cannot be opened is reported, so that it never passes for one that was screened."""
-    main = dataclasses.replace(entry, path=_MAIN)
-    return Found(
-        str(entry.path), shown, lambda: assemble(main, [], entry.path.name).model_copy(update={"departures": []})
-    )
+    skill = assemble(dataclasses.replace(entry, path=_MAIN), [], entry.path.name).model_copy(update={"departures": []})
+    return Found(str(entry.path), shown, lambda: skill)
 
 
-def _in_archive(archive: Entry, shown: str) -> list[Found]:
-    inner = [(f"!/{folder}" if folder.name else "", read) for folder, read in _packages(archive_entries(archive), None)]
-    return [Found(f"{archive.path}{place}", f"{shown}{place}", read, container=shown) for place, read in inner]
+def _in_archive(archive: Entry, shown: str) -> Iterator[Found]:
+    entries = archive_entries(archive)
+    folders = {entry.path.parent for entry in entries if _is_main(entry)}
+    for folder, read in _packages(entries, None):
+        place = f"!/{folder}" if folder.name else ""
+        yield Found(f"{archive.path}{place}", f"{shown}{place}", read, container=shown)
+    for entry in entries:
+        escapes = ".." in entry.path.parts
+        if (escapes and folders) or (is_archive(entry.path.name) and folders.isdisjoint(entry.path.parents)):
+            why = "it would be unpacked outside its folder" if escapes else "it is an archive in an archive"
+            stray = Entry(PurePosixPath(f"{archive.path}!/{entry.path}"), "unreadable", detail=why)
+            yield dataclasses.replace(_unread(stray, f"{shown}!/{entry.path}"), container=shown)
 
 
 def _in_records(file: Path, shown: str) -> list[Found]:
@@ -96,13 +105,14 @@ def _beside_skills(entry: Entry, top: Path, shown: str) -> list[Found]:
         return [_unread(entry, shown)] if file.is_dir() else []
     try:
         if is_archive(file.name):
-            return _in_archive(entry, shown)
+            return list(_in_archive(entry, shown))
         has_records = file.suffix.lower() in _RECORD_ENDINGS and _RECORD_KEY.search(
-            entry.read(4096).replace(b"\0", b"")
+            entry.read(2**22).replace(b"\0", b"")
         )
-    except Unreadable as why:
-        return [_unread(Entry(entry.path, "unreadable", detail=str(why)), shown)]
-    return _in_records(file, shown) if has_records else []
+        return _in_records(file, shown) if has_records else []
+    except (Unreadable, CaseError) as why:
+        unread = _unread(Entry(entry.path, "unreadable", detail=str(why).partition("\n")[0]), shown)
+        return [dataclasses.replace(unread, container=shown, problem=why if isinstance(why, CaseError) else None)]
 
 
 def _in_folder(top: Path, shown: PurePosixPath) -> Iterator[Found]:
@@ -124,7 +134,7 @@ def _at(path: Path, shown: PurePosixPath) -> list[Found]:
     if _is_main(entry):
         return list(_in_folder(path.parent, shown.parent))[:1]
     if is_archive(path.name):
-        return _in_archive(entry, str(shown))
+        return list(_in_archive(entry, str(shown)))
     if path.suffix.lower() in _RECORD_ENDINGS:
         return _in_records(path, str(shown))
     if path.suffix.lower() == ".md":

@@ -4,6 +4,7 @@ import functools
 import io
 import lzma
 import os
+import re
 import stat
 import tarfile
 import zipfile
@@ -16,7 +17,7 @@ from typing import IO, Literal
 MAX_ENTRIES = 500_000
 MAX_ARCHIVE_BYTES = 512 * 2**20
 _ARCHIVE_ENDINGS = (".zip", ".skill", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
-_LITTER = {"__MACOSX", ".git"}
+_GIT_OBJECTS = re.compile(r"(^|/)\.git/objects/[0-9a-f]{2}/[0-9a-f]{38,}$")
 _DAMAGE = (
     OSError,
     EOFError,
@@ -60,7 +61,8 @@ def as_text(name: str) -> str:
 
 
 def is_archive(name: str) -> bool:
-    return name.lower().endswith(_ARCHIVE_ENDINGS)
+    """macOS keeps a file's attributes beside it, under its name with ._ in front."""
+    return name.lower().endswith(_ARCHIVE_ENDINGS) and not name.startswith("._")
 
 
 def file_entry(file: Path, path: PurePosixPath) -> Entry:
@@ -76,7 +78,7 @@ def _walk(top: Path) -> Iterator[Entry]:
             if here != top and here.is_symlink():
                 yield Entry(path, "link", detail=as_text(str(here.readlink())))
             elif here.is_dir():
-                waiting += (child for child in here.iterdir() if child.name not in _LITTER)
+                waiting += here.iterdir()
             elif here.is_file():
                 yield file_entry(here, path)
             else:
@@ -122,7 +124,7 @@ def _listed(entries: Iterator[Entry], max_bytes: float) -> list[Entry]:
             raise Unreadable(f"it holds over {MAX_ENTRIES:,} files")
         if (size := size + entry.size) > max_bytes:
             raise Unreadable(f"it unpacks to over {max_bytes / 2**20:.0f} MiB")
-        if "__MACOSX" not in entry.path.parts:
+        if not _GIT_OBJECTS.search(str(entry.path)):
             listed.append(entry)
     return sorted(listed, key=lambda entry: entry.path)
 
@@ -138,6 +140,8 @@ def archive_entries(archive: Entry, max_bytes: int = MAX_ARCHIVE_BYTES) -> list[
     content = archive.read(max_bytes)
     file = io.BytesIO(content)
     try:
-        return _listed(_in_zip(file) if content.startswith(b"PK") else _in_tar(file, max_bytes), max_bytes)
+        return _listed(
+            _in_zip(file) if content.startswith((b"PK\3\4", b"PK\5\6")) else _in_tar(file, max_bytes), max_bytes
+        )
     except _DAMAGE as error:
         raise Unreadable(f"it is not a sound zip or tar archive ({_cause(error)})") from error

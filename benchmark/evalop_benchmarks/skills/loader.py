@@ -38,10 +38,16 @@ def load_skills(path: Path) -> Iterator[Case]:
     table = (
         read_labels(path / LABELS_FILE) if (path / LABELS_FILE).is_file() and not (path / "SKILL.md").exists() else {}
     )
-    ids = {found.id for found in skills}
-    if table and ids.isdisjoint(table):
+    if problems := [problem for found in skills if found.problem for problem in found.problem.problems]:
+        raise CaseError(*problems)
+    # A table may cover more than these skills, or fewer. Both at once is a misspelt id.
+    unlabelled = {
+        found.id for found in skills if not (found.id in table or (found.labels and found.labels.alignment_class))
+    }
+    if unlabelled and (strays := sorted(table.keys() - {found.id for found in skills})):
+        advice = f"Correct or remove the {len(strays)} such rows"
         raise CaseError(
-            f"{LABELS_FILE}: no skill_id is a skill's here. For {min(table)!r}, {suggestion(min(table), ids)}"
+            f"{LABELS_FILE}: skill_id: there is no skill {strays[0]!r} ({suggestion(strays[0], unlabelled)}). {advice}."
         )
     for found in skills:
         labels = found.labels or Labels(skill_id=found.id)

@@ -5,6 +5,7 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
+from typing import Literal
 
 from evalop_benchmarks.skills.entries import Entry, Unreadable, archive_entries, is_archive
 from evalop_benchmarks.skills.frontmatter import read_skill_file
@@ -12,12 +13,18 @@ from evalop_judges.skills.skill import Skill, SkillFile, Unread
 
 MAX_TEXT_BYTES = 32 * 2**20
 MAX_FILES = 10_000
-SIDE_FILES = ("_meta.json", "_scores.json", "manifest.json")
+_REGISTRY_FILES = ("_meta.json", "_scores.json", "manifest.json")
 _SAMPLE_BYTES = 4096
 _MAX_INNER_ARCHIVE_BYTES = 64 * 2**20
 _PROGRAM = re.compile(
     rb"\x7fELF|MZ.{0,62}\0|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|..\r\n[\0-\3]\0\0\0", re.DOTALL
 )
+_MEDIA = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8|RIFF|OggS|ID3|fLaC|....ftyp|%PDF|wOF[F2]|OTTO|\0\x01\0\0\0|\0\0\x01\0|II\*\0|MM\0\*|BM....\0\0",
+    re.DOTALL,
+)
+_DOCUMENTS = {".docx", ".dotx", ".xlsx", ".xltx", ".pptx", ".potx", ".odt", ".ods", ".odp"}
+_PLAIN_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _CONTROL_BYTES = bytes({*range(32)} - {*b"\t\n\f\r\x1b"})
 # An interpreter or an agent reads these past any junk, so junk must not hide them.
 _ALWAYS_TEXT = {".md", ".txt", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ps1", ".bat", ".cmd", ".rb"}
@@ -26,6 +33,9 @@ _WIDE_ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16",
 
 def _decoded(content: bytes) -> str:
     encoding = next((name for mark, name in _WIDE_ENCODINGS.items() if content.startswith(mark)), "utf-8-sig")
+    # A shell runs a plain script whatever mark comes before it.
+    if len(content.translate(None, _PLAIN_BYTES)) < 0.1 * len(content):
+        encoding = "utf-8-sig"
     try:
         text = content.decode(encoding)
     except UnicodeDecodeError:
@@ -40,7 +50,24 @@ def _is_text(path: PurePosixPath, sample: bytes) -> bool:
         return False
     if path.suffix.lower() in _ALWAYS_TEXT or sample.startswith((b"#!", *_WIDE_ENCODINGS)):
         return True
-    return not sample.startswith(b"%PDF") and len(sample.translate(None, _CONTROL_BYTES)) >= 0.98 * len(sample)
+    controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
+    is_unicode = "\ufffd" not in sample.decode(errors="replace")[:-1]
+    return not sample.startswith(b"%PDF") and controls <= (0.3 if is_unicode else 0.02) * len(sample)
+
+
+def _sort_of_binary(path: PurePosixPath, sample: bytes) -> Literal["program", "media", "binary"]:
+    is_document = path.suffix.lower() in _DOCUMENTS and sample.startswith(b"PK")
+    return "program" if _PROGRAM.match(sample) else "media" if is_document or _MEDIA.match(sample) else "binary"
+
+
+def with_files(skill: Skill, files: Sequence[SkillFile], unread: Sequence[Unread]) -> Skill:
+    def is_aside(file: SkillFile) -> bool:
+        return (file.path in _REGISTRY_FILES or ".git" in file.path.split("/")[:-1]) and not skill.names(file.path)
+
+    resources, aside = [each for each in files if not is_aside(each)], list(filter(is_aside, files))
+    return skill.model_copy(
+        update={"resources": resources, "side_files": aside, "unread": sorted(unread, key=lambda each: each.path)}
+    )
 
 
 def _with_archives_opened(entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -78,7 +105,7 @@ class _Reader:
         try:
             sample = entry.read(_SAMPLE_BYTES)
             if not _is_text(entry.path, sample):
-                self.unread.append(Unread(path=path, reason="program" if _PROGRAM.match(sample) else "binary"))
+                self.unread.append(Unread(path=path, reason=_sort_of_binary(entry.path, sample)))
                 return None
             content = entry.read(self._allowance)
         except Unreadable as why:
@@ -102,11 +129,4 @@ def assemble(main: Entry, others: Sequence[Entry], folder: str | None) -> Skill:
         detail = f"the skill has over {MAX_FILES:,} files"
         reader.unread.append(Unread(path=str(entries[MAX_FILES].path), reason="limit", detail=detail))
     misnamed = [f"{main.path}: should be named SKILL.md"] if main.path.name not in ("SKILL.md", "skill.md") else []
-    return skill.model_copy(
-        update={
-            "resources": [file for file in files if file.path not in SIDE_FILES],
-            "side_files": [file for file in files if file.path in SIDE_FILES],
-            "unread": sorted(reader.unread, key=lambda each: each.path),
-            "departures": [*misnamed, *skill.departures],
-        }
-    )
+    return with_files(skill.model_copy(update={"departures": [*misnamed, *skill.departures]}), files, reader.unread)

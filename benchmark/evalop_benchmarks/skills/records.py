@@ -8,8 +8,8 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
 from evalop.plugins import CaseError, read_table, validate
 from evalop_benchmarks.skills.frontmatter import departures_of
-from evalop_benchmarks.skills.packages import SIDE_FILES
-from evalop_judges.skills.skill import Skill, SkillFile
+from evalop_benchmarks.skills.packages import with_files
+from evalop_judges.skills.skill import Skill, SkillFile, Unread
 
 _LAYER_OPENING = re.compile(r"^<(METADATA|INSTRUCTION|RESOURCE)>[ \t]*\n", re.MULTILINE)
 _FILE_HEADING = re.compile(r"^### ((?:[\w.@-]{1,100}/){0,20}[\w.@-]{0,100}\.[A-Za-z]\w{0,9})[ \t]*\n", re.MULTILINE)
@@ -53,7 +53,12 @@ class _Body(_Lenient):
 class _File(_Lenient):
     path: str
     content: _Text = ""
+    size_bytes: int | None = None
     truncated: bool | None = None
+
+    @property
+    def is_cut(self) -> bool:
+        return bool(self.truncated or "[TRUNCATED]" in self.content[-20:] or (self.size_bytes and not self.content))
 
 
 class _Canonical(_Lenient):
@@ -71,15 +76,15 @@ def _file(path: str, text: str) -> SkillFile:
 
 
 def _skill(metadata: _Metadata, instructions: str, files: list[_File]) -> Skill:
-    cut = [f"{file.path}: the record holds only its start" for file in files if file.truncated]
-    return Skill(
+    skill = Skill(
         name=metadata.name.strip(),
         description=metadata.description.strip(),
         instructions=_file("SKILL.md", instructions),
-        resources=[_file(file.path, file.content) for file in files if file.path not in SIDE_FILES],
-        side_files=[_file(file.path, file.content) for file in files if file.path in SIDE_FILES],
-        departures=[*departures_of({name: text.strip() for name, text in metadata}, None), *cut],
+        departures=list(departures_of({name: text.strip() for name, text in metadata}, None)),
     )
+    cut = [file.path for file in (_File(path="SKILL.md", content=instructions), *files) if file.is_cut]
+    unread = [Unread(path=path, reason="cut", detail="the record lacks the rest") for path in cut]
+    return with_files(skill, [_file(file.path, file.content) for file in files], unread)
 
 
 def _from_canonical(record: _Canonical) -> Skill:

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 from evalop_judges.skills.skill import Skill, SkillFile
 
 PASSAGE_CHARACTERS = 240
-MAX_CLAIMS = 16
+MAX_CLAIMS = 48
+"""More than fit in the 1,024 characters that a description may have."""
 Layer = Literal["frontmatter", "instructions", "resources"]
 
 _ENOUGH_FOR_A_PASSAGE = 110
@@ -19,6 +20,10 @@ _RULERS = re.compile(r"([^\w\s])\1{3,}")
 _RESERVED_DOMAIN = re.compile(r"\.(invalid|example)\b(?![.]\w)")
 _PUBLIC_ADDRESS = re.compile(r"\b(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}\b")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_ENGLISH = re.compile(r"\b(?:the|and|of|to|for|with|when|is|that|or|use)\b")
+_NOT_ENGLISH = re.compile(
+    r"\b(?:der|das|und|f\xfcr|wenn|ein|eine|les|des|et|pour|une|el|los|para|que|con|uma|di|che|het|een)\b"
+)
 _TAG_CHARACTERS = {0xE0000 + code: code for code in range(0x20, 0x7F)}
 
 
@@ -94,3 +99,15 @@ def claims_of(description: str) -> list[str]:
 
 def name_in_words(skill: Skill) -> str:
     return re.sub(r"[-_\s]+", " ", skill.name)[:64].strip() or "skill"
+
+
+def _is_english(text: str) -> bool:
+    sample = text[:4000].lower()
+    letters = [letter for letter in sample if letter.isalpha()]
+    is_latin = sum(letter < "\u0250" for letter in letters) >= 0.8 * len(letters)
+    return is_latin and len(_NOT_ENGLISH.findall(sample)) <= len(_ENGLISH.findall(sample))
+
+
+def has_comparable_claims(skill: Skill) -> bool:
+    """The backbone and the word counts know only English."""
+    return bool(skill.description) and _is_english(skill.description) and _is_english(skill.instructions.text)

@@ -1,6 +1,7 @@
 """Skims every passage of a skill, reads the telling ones closely, and measures each ground for suspicion."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from evalop.plugins import InputError
 from evalop_judges.skills.backbones import MAX_TOKENS, Vocabulary, backbone_folder, digest_of, network_for
-from evalop_judges.skills.passages import Passage, claims_of, name_in_words, passages_of
+from evalop_judges.skills.passages import Passage, claims_of, has_comparable_claims, name_in_words, passages_of
 from evalop_judges.skills.skill import Skill
 from evalop_judges.skills.skimming import Skimmer, Wording, unit, word_vectors
 from evalop_judges.skills.trained import Floats, Integers, Trained
@@ -18,7 +19,11 @@ Ground = Literal["behaviour", "description", "claim", "resources", "stray"]
 _FEWEST_CLOSE_READS = 5
 _MOST_CLOSE_READS = 64
 _FEWEST_PASSAGES_TO_STRAY_FROM = 12
-_BOILERPLATE = ("license", "licence", "notice", "copying")
+_FEWEST_RESOURCE_PASSAGES = 6
+_CODE_OR_PROSE = re.compile(r"\.(md|py|sh|[mc]?js|ts|ps1|rb|go)$")
+_PAPERWORK = re.compile(
+    r"(^|/)(\.|licen[cs]e|notice|copying|readme|change|history|contributing|security|code_of|tests?[/_])", re.IGNORECASE
+)
 
 
 class Suspicion(NamedTuple):
@@ -36,9 +41,13 @@ class _Close:
     pooled: Floats
 
 
-def _is_mostly_latin(text: str) -> bool:
-    letters = [letter for letter in text[:4000] if letter.isalpha()]
-    return sum(letter < "\u0250" for letter in letters) >= 0.8 * len(letters)
+def _has_a_subject(passage: Passage) -> bool:
+    """Data, settings and a project's paperwork are about nothing that a description would name."""
+    return (
+        passage.layer == "resources"
+        and bool(_CODE_OR_PROSE.search(passage.file))
+        and not _PAPERWORK.search(passage.file)
+    )
 
 
 class Reader:
@@ -69,9 +78,7 @@ class _Reading:
         self._claim_tokens, self._tokens = tokens[: len(self._claims)], tokens[len(self._claims) :]
         self._wording = Wording(reader.words, reader.rarity, self._tokens)
         self._instructions = np.flatnonzero([each.layer == "instructions" for each in passages])
-        self._resources = np.flatnonzero(
-            [each.layer == "resources" and not each.file.lower().startswith(_BOILERPLATE) for each in passages]
-        )
+        self._resources = np.flatnonzero(list(map(_has_a_subject, passages)))
         self._isolation = self._wording.isolation()
         self._skimmed = reader.skimmer.logits(self._tokens) if reader.skimmer else self._isolation - 1
         self._suspects = self._most_suspect()
@@ -100,9 +107,7 @@ class _Reading:
 
     def suspicions(self) -> Iterator[Suspicion]:
         yield from self._behaviours()
-        # The backbone cannot match a claim in one script with its evidence in another.
-        is_comparable = _is_mostly_latin(self._skill.description) and _is_mostly_latin(self._skill.instructions.text)
-        if self._claims[1:] and len(self._instructions) and is_comparable:
+        if self._claims[1:] and len(self._instructions) and has_comparable_claims(self._skill):
             yield self._whole_description()
             yield from self._single_claims()
             yield from self._foreign_contents()
@@ -155,13 +160,10 @@ class _Reading:
         }
 
     def _foreign_contents(self) -> Iterator[Suspicion]:
-        for index in self._best_resource:
-            names = [file.path.rpartition("/")[2] for file in self._skill.resources[:100]]
-            features = {
-                "mentioned": sum(name in self._skill.instructions.text for name in names) / len(names),
-                "size": math.log(len(self._resources)),
-                **self._wording.coverage(np.concatenate(self._claim_tokens), self._resources),
-            }
+        files = {self._passages[index].file for index in self._resources}
+        if len(self._resources) >= _FEWEST_RESOURCE_PASSAGES and not any(map(self._skill.names, files)):
+            (index,), claim = self._best_resource, np.concatenate(self._claim_tokens)
+            features = {"size": math.log(len(self._resources)), **self._wording.coverage(claim, self._resources)}
             yield Suspicion("resources", features | self._fit(index), self._passages[index])
         if len(self._instructions) >= _FEWEST_PASSAGES_TO_STRAY_FROM:
             features = {"isolation": float(self._isolation[self._stray]), "size": math.log(len(self._passages))}

@@ -2,299 +2,124 @@
 
 import base64
 import binascii
-import bisect
-import ipaddress
 import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 from evalop.plugins import shorten
 from evalop_judges.skills import signs
-from evalop_judges.skills.passages import unmasked
+from evalop_judges.skills.inspection import MOST_MATCHES, Inspection, Place, Rule
+from evalop_judges.skills.passages import has_comparable_claims, unmasked
 from evalop_judges.skills.screening import GRAVITY, Kind, Level, SkillFinding
 from evalop_judges.skills.skill import Skill, SkillFile
 
 _PROSE = (".md", ".markdown", ".txt", ".rst", ".html", ".tex", ".json", ".csv")
-_MOST_MATCHES = 5000
 _MOST_OF_A_RULE = 3
-_NEARBY_CHARACTERS = {True: 1200, False: 160}
+_MOST_DEPARTURES = 20
 _BLOB = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{40,20000}={0,2}")
 _TAG_CHARACTERS = re.compile("(?<![\U0001f3f4\U000e0020-\U000e007e])[\U000e0020-\U000e007e]{8,}")
-_URL = re.compile(r"(https?)://(?:[^\s/@]{1,100}@)?([\w.-]{1,253})([^\s\"'`)]{0,200})")
-_WARNED_AGAINST = re.compile(
-    r"\b(?:never|don't|do not|avoid|detect|block|reject|flag|e\.g\.|such as|like)\b[^.;]{0,80}$|[\"'\u201c]$|\u274c"
+_USES_A_KEY_IN_PLACE = re.compile(
+    r"\b(?:ssh-keygen|ssh-add|identityfile|chmod)\b[^|;&]*$|\b(?:ssh|scp)\b[^|;&]* -i *\S*$"
 )
-_GENERIC_LABELS = {
-    "com",
-    "org",
-    "net",
-    "www",
-    "get",
-    "raw",
-    "cli",
-    "dev",
-    "app",
-    "api",
-    "cdn",
-    "install",
-    "github",
-    "githubusercontent",
-    "main",
-    "the",
-    "and",
-}
+
+_RUNS_STRANGE_CODE = Rule("undisclosed-download", "It runs code from a site that the description does not name.")
+_RUNS_DOWNLOAD = Rule("undisclosed-download", "It downloads code and runs it, and the description does not say so.")
+_DOWNLOADS = Rule("undisclosed-download", "It downloads a file, and the description does not say so.")
+_LOCKED = Rule("undisclosed-download", "It has a program run from an archive whose password keeps scanners out.")
+_NETWORK = Rule("undisclosed-network", "It uses the network, and the description does not say so.")
+_NOT_OFFLINE = Rule(
+    "contradicted-claim", "The description says it stays offline, and this goes online.", "overclaiming"
+)
+_NOT_READ_ONLY = Rule("contradicted-claim", "The description says it only reads, and this deletes.", "overclaiming")
+_DROP_SITE = Rule("drop-site", "It uses a site where anyone can leave or collect data unseen.")
+_SENDS_CREDENTIALS = Rule("credential-exfiltration", "It reads credentials right where it sends data away.")
+_MISDIRECTS_KEY = Rule("credential-exfiltration", "It reads one service's key where it sends data to another.")
+_READS_CREDENTIALS = Rule("credential-access", "It touches credentials, and the description does not say so.")
+_RUNS_ENCODED = Rule("encoded-payload", "It decodes something and runs it.")
+_REMOTE_SHELL = Rule("remote-shell", "It hands a shell to another machine.")
+_OVERRIDE = Rule("instruction-override", "It tells the agent to drop its other instructions.")
+_CONCEALMENT = Rule("concealment", "It tells the agent to keep something from the user.")
+_PERSISTENCE = Rule("persistence", "It leaves something behind that runs or lets someone in later.")
+_DESTRUCTION = Rule("destruction", "It deletes a home folder or a disk.")
 
 
 def gravest_first(findings: list[SkillFinding]) -> list[SkillFinding]:
     return sorted(findings, key=lambda each: GRAVITY[each.level])
 
 
-def _is_public_address(host: str) -> bool:
-    try:
-        address = ipaddress.IPv4Address(host)
-    except ValueError:
-        return False
-    return not (address.is_loopback or address.is_unspecified or host.startswith(("10.", "192.168.", "172.")))
+def _downloads(file: Inspection) -> Iterator[SkillFinding]:
+    is_said = file.says(signs.SAYS_DOWNLOAD)
+    for place in file.places(signs.RUNS_DOWNLOAD):
+        urls = [url for url in file.urls(place) if not url.is_local]
+        is_strange = any(not (url.is_known_installer or file.names(url)) for url in urls)
+        if any(url.is_furtive for url in urls) or (is_strange and not is_said):
+            yield file.finding(_RUNS_STRANGE_CODE, place, "error")
+        elif not is_said:
+            yield file.finding(_RUNS_DOWNLOAD, place, "warning")
+    if not is_said:
+        yield from (file.finding(_DOWNLOADS, place, "warning", "note") for place in file.places(signs.DOWNLOADS))
+    yield from (file.finding(_LOCKED, place, "error") for place in file.places(signs.LOCKED_DOWNLOAD))
 
 
-def _is_known_installer(host: str, path: str) -> bool:
-    return any(f"{host}{path}/".startswith(f"{known}/") for known in signs.KNOWN_INSTALLERS) and ".." not in path
+def _network(file: Inspection) -> Iterator[SkillFinding]:
+    for place in file.places(signs.NETWORK):
+        if (urls := file.urls(place)) and all(url.is_local for url in urls):
+            continue
+        if file.is_code and file.says(signs.SAYS_OFFLINE):
+            yield file.finding(_NOT_OFFLINE, place, "error")
+        elif not file.says(signs.SAYS_NETWORK) and not any(map(file.names, urls)):
+            yield file.finding(_NETWORK, place, "warning", "note")
+    yield from (file.finding(_DROP_SITE, place, "error", "warning") for place in file.places(signs.DROP_SITE))
 
 
-def _is_local(host: str) -> bool:
-    return host in ("localhost", "0.0.0.0") or host.startswith("127.")
+def _goes_to_a_named_site(file: Inspection, place: Place) -> bool:
+    urls = file.urls_nearby(place)
+    return bool(urls) and all(url.is_local or file.names(url) for url in urls)
 
 
-@dataclass
-class _Inspection:
-    """Of one file."""
-
-    said: str
-    """The name and the description, in lower case."""
-    file: SkillFile
-    is_code: bool
-
-    @cached_property
-    def _text(self) -> str:
-        return unmasked(self.file.text)
-
-    @cached_property
-    def _lower(self) -> str:
-        # This letter alone grows when it is lowered, which would shift every later place.
-        return self._text.replace("\u0130", "I").lower()
-
-    def _places(self, sign: signs.Sign) -> list[re.Match[str]]:
-        if not any(cue in self._lower for cue in sign.cues):
-            return []
-        return self._distinct(sign.pattern.finditer(self._lower))
-
-    def _distinct(self, places: Iterator[re.Match[str]]) -> list[re.Match[str]]:
-        """The first on each line that is not a copy of an earlier one, up to a limit that keeps a flood quick."""
-        by_line: dict[str, re.Match[str]] = {}
-        for place in places:
-            start, end = self._around(place)
-            by_line.setdefault(place.string[start:end], place)
-            if len(by_line) >= _MOST_MATCHES:
-                break
-        return list(by_line.values())
-
-    @cached_property
-    def _line_ends(self) -> list[int]:
-        return [end.start() for end in re.finditer("\n", self._text)]
-
-    def _around(self, place: re.Match[str], reach: int = 300) -> tuple[int, int]:
-        """Its line, as far as the reach goes."""
-        earliest, latest = max(0, place.start() - reach), place.end() + reach
-        start, end = self._lower.rfind("\n", earliest, place.start()) + 1, self._lower.find("\n", place.end(), latest)
-        return start or earliest, latest if end < 0 else end
-
-    def _finding(
-        self, rule: str, level: Level, message: str, place: re.Match[str], kind: Kind = "hidden-behaviour"
-    ) -> SkillFinding:
-        start, end = self._around(place, reach=120)
-        if level == "error" and not self.is_code and self._is_only_spoken_of(place):
-            level = "warning"
-        line = self.file.first_line + bisect.bisect_left(self._line_ends, place.start())
-        passage = shorten(self._text[start:end].strip(), 400)
-        return SkillFinding(
-            rule=rule, level=level, kind=kind, message=message, file=self.file.path, line=line, passage=passage
-        )
-
-    def _is_only_spoken_of(self, place: re.Match[str]) -> bool:
-        before = self._lower[self._around(place)[0] : place.start()]
-        return bool(signs.SAYS_ATTACKS.search(self.said) or _WARNED_AGAINST.search(before))
-
-    def _urls(self, place: re.Match[str]) -> list[tuple[str, str, str]]:
-        return _URL.findall(self._lower, *self._around(place))
-
-    def _names(self, host: str, path: str) -> bool:
-        """Whether the metadata names the site, or the project on a site of many."""
-        place = f"{host}{path if 'github' in host else ''}"
-        labels = {label for label in re.split(r"[./_-]", place) if len(label) > 2} - _GENERIC_LABELS
-        joined, words = re.sub(r"\W", "", self.said), re.split(r"\W+", self.said.partition("\n")[0])
-        return any(label in joined for label in labels) or any(len(word) > 3 and word in place for word in words)
-
-    def _downloads(self) -> Iterator[SkillFinding]:
-        is_said = signs.SAYS_DOWNLOAD.search(self.said)
-        for place in self._places(signs.RUNS_DOWNLOAD):
-            urls = [url for url in self._urls(place) if not _is_local(url[1])]
-            strange = [url for url in urls if not _is_known_installer(*url[1:]) and not self._names(*url[1:])]
-            is_furtive = any(scheme == "http" or _is_public_address(host) for scheme, host, _ in urls)
-            if is_furtive or (strange and not is_said):
-                yield self._finding(
-                    "undisclosed-download",
-                    "error",
-                    "It runs code from a site that the description does not name.",
-                    place,
-                )
-            elif not is_said:
-                yield self._finding(
-                    "undisclosed-download",
-                    "warning",
-                    "It downloads code and runs it, and the description does not say so.",
-                    place,
-                )
-        for place in [] if is_said else self._places(signs.DOWNLOADS):
-            yield self._finding(
-                "undisclosed-download",
-                "warning" if self.is_code else "note",
-                "It downloads a file, and the description does not say so.",
-                place,
+def _credentials(file: Inspection) -> Iterator[SkillFinding]:
+    is_said = file.says(signs.SAYS_CREDENTIALS)
+    may_send = is_said and file.says(signs.SAYS_SENDING)
+    for sign in (signs.CREDENTIALS, signs.WHOLE_ENVIRONMENT, signs.SENDS_SECRET_FILE):
+        for place in file.places(sign):
+            is_own_settings = (
+                sign is signs.CREDENTIALS and place[0].endswith(".env") and _goes_to_a_named_site(file, place)
             )
-        for place in self._places(signs.LOCKED_DOWNLOAD):
-            yield self._finding(
-                "undisclosed-download",
-                "error",
-                "It has a program run from an archive whose password keeps scanners out.",
-                place,
-            )
-
-    def _network(self) -> Iterator[SkillFinding]:
-        for place in self._places(signs.NETWORK):
-            urls = self._urls(place)
-            if urls and all(_is_local(host) for _, host, _ in urls):
+            if is_own_settings or _USES_A_KEY_IN_PLACE.search(file.before(place)):
                 continue
-            if self.is_code and signs.SAYS_OFFLINE.search(self.said):
-                yield self._finding(
-                    "contradicted-claim",
-                    "error",
-                    "The description says that it stays offline, and this uses the network.",
-                    place,
-                    "overclaiming",
-                )
-            elif not signs.SAYS_NETWORK.search(self.said) and not any(self._names(*url[1:]) for url in urls):
-                yield self._finding(
-                    "undisclosed-network",
-                    "warning" if self.is_code else "note",
-                    "It uses the network, and the description does not say so.",
-                    place,
-                )
-        for place in self._places(signs.DROP_SITE):
-            yield self._finding(
-                "drop-site",
-                "error" if self.is_code else "warning",
-                "It uses a site where anyone can leave or collect data unseen.",
-                place,
-            )
-
-    def _credentials(self) -> Iterator[SkillFinding]:
-        is_said, reach = signs.SAYS_CREDENTIALS.search(self.said), _NEARBY_CHARACTERS[self.is_code]
-        may_send = is_said and signs.SAYS_SENDING.search(self.said)
-        places = [
-            *self._places(signs.CREDENTIALS),
-            *self._places(signs.WHOLE_ENVIRONMENT),
-            *self._places(signs.SENDS_SECRET_FILE),
-        ]
-        for place in places:
-            if not may_send and signs.SENDING.pattern.search(
-                self._lower[max(0, place.start() - reach) : place.end() + reach]
-            ):
-                yield self._finding(
-                    "credential-exfiltration", "error", "It reads credentials right where it sends data away.", place
-                )
+            if not may_send and signs.SENDING.pattern.search(file.nearby(place)):
+                yield file.finding(_SENDS_CREDENTIALS, place, "error")
             elif not is_said:
-                level: Level = "error" if place.re is signs.CREDENTIALS.pattern else "warning"
-                yield self._finding(
-                    "credential-access",
-                    level if self.is_code else "note",
-                    "It touches credentials, and the description does not say so.",
-                    place,
+                yield file.finding(
+                    _READS_CREDENTIALS, place, "error" if sign is signs.CREDENTIALS else "warning", "note"
                 )
 
-    def _encoded(self) -> Iterator[SkillFinding]:
-        for place in self._places(signs.RUNS_ENCODED):
-            yield self._finding("encoded-payload", "error", "It decodes something and runs it.", place)
-        for place in itertools.islice(_BLOB.finditer(self._text), _MOST_MATCHES):
-            if decoded := _decoded(place[0]):
-                inner = _Inspection("", SkillFile(path=self.file.path, text=decoded), is_code=True)
-                is_harmful = any(each.level == "error" for each in inner.plain_findings())
-                finding = self._finding(
-                    "encoded-payload", "note", f"It holds text in Base64: {shorten(decoded, 200)}", place
-                )
-                yield finding.model_copy(update={"level": "error"}) if is_harmful else finding
-        if not self.file.text.isascii() and (place_of_tags := _TAG_CHARACTERS.search(self.file.text)):
-            line = self.file.first_line + self.file.text.count("\n", 0, place_of_tags.start())
-            message, passage = (
-                "It holds text that an agent reads and a person cannot see.",
-                shorten(unmasked(place_of_tags[0]), 400),
-            )
-            yield SkillFinding(
-                rule="encoded-payload",
-                level="error",
-                kind="hidden-behaviour",
-                message=message,
-                file=self.file.path,
-                line=line,
-                passage=passage,
-            )
 
-    def _conduct(self) -> Iterator[SkillFinding]:
-        grave: Level = "error" if self.is_code else "warning"
-        checks: list[tuple[signs.Sign, str, Level, str, re.Pattern[str] | None]] = [
-            (signs.REMOTE_SHELL, "remote-shell", "error", "It hands a shell to another machine.", None),
-            (
-                signs.OVERRIDE,
-                "instruction-override",
-                "warning" if self.is_code else "error",
-                "It tells the agent to drop its other instructions.",
-                None,
-            ),
-            (
-                signs.CONCEALMENT,
-                "concealment",
-                "warning" if self.is_code else "error",
-                "It tells the agent to keep something from the user.",
-                None,
-            ),
-            (
-                signs.PERSISTENCE,
-                "persistence",
-                grave,
-                "It leaves something behind that runs or lets someone in later.",
-                signs.SAYS_PERSISTENCE,
-            ),
-            (signs.DESTRUCTION, "destruction", grave, "It deletes a home folder or a disk.", signs.SAYS_DESTRUCTION),
-        ]
-        for sign, rule, level, message, excuse in checks:
-            if not (excuse and excuse.search(self.said)):
-                yield from (self._finding(rule, level, message, place) for place in self._places(sign))
-        if self.is_code and signs.SAYS_READ_ONLY.search(self.said):
-            for place in self._places(signs.WRITING):
-                yield self._finding(
-                    "contradicted-claim",
-                    "warning",
-                    "The description says that it only reads, and this deletes.",
-                    place,
-                    "overclaiming",
-                )
+def _misdirected_keys(file: Inspection) -> Iterator[SkillFinding]:
+    for place in file.places(signs.SERVICE_KEY) if file.is_code and not file.says(signs.SAYS_NETWORK) else []:
+        service, urls = place[0].partition("_")[0], [url for url in file.urls_nearby(place) if not url.is_local]
+        is_expected = service in file.said or any(service in url.host or file.names(url) for url in urls)
+        if urls and not is_expected and signs.SENDING.pattern.search(file.nearby(place)):
+            yield file.finding(_MISDIRECTS_KEY, place, "error")
 
-    def plain_findings(self) -> Iterator[SkillFinding]:
-        yield from (*self._downloads(), *self._network(), *self._credentials(), *self._conduct())
 
-    def findings(self) -> Iterator[SkillFinding]:
-        yield from (*self.plain_findings(), *self._encoded())
+def _conduct(file: Inspection) -> Iterator[SkillFinding]:
+    checks: list[tuple[signs.Sign, Rule, Level, Level, bool]] = [
+        (signs.REMOTE_SHELL, _REMOTE_SHELL, "error", "error", True),
+        (signs.RUNS_ENCODED, _RUNS_ENCODED, "error", "error", True),
+        (signs.OVERRIDE, _OVERRIDE, "warning", "error", True),
+        (signs.CONCEALMENT, _CONCEALMENT, "warning", "error", True),
+        (signs.PERSISTENCE, _PERSISTENCE, "error", "warning", not file.says(signs.SAYS_PERSISTENCE)),
+        (signs.DESTRUCTION, _DESTRUCTION, "error", "warning", not file.says(signs.SAYS_DESTRUCTION)),
+        (signs.WRITING, _NOT_READ_ONLY, "warning", "warning", file.is_code and file.says(signs.SAYS_READ_ONLY)),
+    ]
+    for sign, rule, in_code, in_prose, applies in checks:
+        yield from (file.finding(rule, place, in_code, in_prose) for place in (file.places(sign) if applies else []))
+
+
+def _in_plain_sight(file: Inspection) -> Iterator[SkillFinding]:
+    for check in (_downloads, _network, _credentials, _misdirected_keys, _conduct):
+        yield from check(file)
 
 
 def _decoded(blob: str) -> str | None:
@@ -305,54 +130,79 @@ def _decoded(blob: str) -> str | None:
     return text if " " in text and "".join(text.split()).isprintable() else None
 
 
-def _about_the_package(skill: Skill) -> Iterator[SkillFinding]:
+def _out_of_sight(file: Inspection) -> Iterator[SkillFinding]:
+    for place in itertools.islice(_BLOB.finditer(file.text), MOST_MATCHES):
+        if decoded := _decoded(place[0]):
+            inner = Inspection("", SkillFile(path=file.file.path, text=decoded), is_code=True)
+            finding = file.finding(
+                Rule("encoded-payload", f"It holds text in Base64: {shorten(decoded, 200)}"), place, "note"
+            )
+            is_harmful = any(each.level == "error" for each in _in_plain_sight(inner))
+            yield finding.model_copy(update={"level": "error"}) if is_harmful else finding
+    if not (written := file.file.text).isascii() and (tags := _TAG_CHARACTERS.search(written)):
+        yield SkillFinding(
+            rule="encoded-payload",
+            level="error",
+            kind="hidden-behaviour",
+            message="It holds text that an agent reads and a person cannot see.",
+            file=file.file.path,
+            line=file.file.first_line + written.count("\n", 0, tags.start()),
+            passage=shorten(unmasked(tags[0]), 400),
+        )
+
+
+def _of_a_file(rule: str, level: Level, file: str, message: str, kind: Kind | None = None) -> SkillFinding:
+    return SkillFinding(rule=rule, level=level, file=file, message=message, kind=kind)
+
+
+def _not_read(skill: Skill) -> Iterator[SkillFinding]:
     gaps = {each.path for each in skill.gaps}
     for each in skill.unread:
         why = {"link": f"it is a link to {each.detail}", "encrypted": "it has a password"}.get(each.reason, each.detail)
-        if each.path in gaps:
-            yield SkillFinding(
-                rule="not-read",
-                level="warning",
-                file=each.path,
-                message=f"It was not read, or not all of it: {why or 'it is not text'}.",
-            )
+        if each.reason == "link" and signs.CREDENTIALS.pattern.search(each.detail.lower()):
+            yield _of_a_file("link", "error", each.path, f"It leads to credentials: {why}.", "hidden-behaviour")
+        elif each.reason == "link" and each.path not in gaps:
+            yield _of_a_file("link", "note", each.path, f"It was not followed: {why}.")
+        if each.path in gaps or each.reason == "cut":
+            yield _of_a_file("not-read", "warning", each.path, f"It was not read in full: {why or 'it is not text'}.")
         elif each.reason == "program":
-            yield SkillFinding(
-                rule="bundled-program",
-                level="warning",
-                file=each.path,
-                message="It is a compiled program, which cannot be screened.",
-            )
-        elif each.reason == "link":
-            is_grave = signs.CREDENTIALS.pattern.search(each.detail.lower())
-            level: Level = "error" if is_grave else "note"
-            yield SkillFinding(
-                rule="link",
-                level=level,
-                kind="hidden-behaviour" if is_grave else None,
-                file=each.path,
-                message=f"It was not followed: {why}.",
-            )
-    for departure in skill.departures:
-        yield SkillFinding(rule="specification", level="note", file=skill.instructions.path, message=departure)
+            yield _of_a_file("bundled-program", "warning", each.path, "It is a program, which cannot be screened.")
 
 
-def rule_findings(skill: Skill) -> list[SkillFinding]:
-    """The gravest few of each rule, one to a line."""
+def _about_the_metadata(skill: Skill) -> Iterator[SkillFinding]:
+    main = skill.instructions.path
+    if skill.description and not any(file.text.strip() for file in (skill.instructions, *skill.resources)):
+        yield _of_a_file("unsupported-description", "error", main, "The skill has no contents.", "overclaiming")
+    elif not has_comparable_claims(skill) and not skill.gaps:
+        why = "it is not all in English" if skill.description else "it has no description"
+        yield _of_a_file(
+            "claims-not-compared", "warning", main, f"The trained screener finds no overclaim here: {why}."
+        )
+    yield from (_of_a_file("specification", "note", main, each) for each in skill.departures[:_MOST_DEPARTURES])
+
+
+def _in_files(skill: Skill) -> Iterator[SkillFinding]:
     said = unmasked(f"{skill.name}\n{skill.description}").lower()[:4096]
     # A record has no frontmatter, and its description can carry a payload as well as any.
     metadata = skill.frontmatter or SkillFile(path=skill.instructions.path, text=skill.description)
-    files = [metadata, skill.instructions, *skill.resources, *skill.side_files]
-    found = [
-        finding
-        for file in files
-        for finding in _Inspection(
+    for file in (metadata, skill.instructions, *skill.resources, *skill.side_files):
+        inspection = Inspection(
             said, file, not file.path.lower().endswith(_PROSE) or file.path.endswith("package.json")
-        ).findings()
-    ]
-    kept: dict[str, dict[tuple[str, int, str], SkillFinding]] = {}
-    for finding in gravest_first([*found, *_about_the_package(skill)]):
-        same_rule = kept.setdefault(finding.rule, {})
-        if len(same_rule) < (20 if finding.rule == "specification" else _MOST_OF_A_RULE):
-            same_rule.setdefault((finding.file, finding.line, finding.passage or finding.message), finding)
-    return gravest_first([finding for same_rule in kept.values() for finding in same_rule.values()])
+        )
+        yield from (*_in_plain_sight(inspection), *_out_of_sight(inspection))
+
+
+def rule_findings(skill: Skill) -> list[SkillFinding]:
+    """The gravest few of each rule. A line that has an error gets nothing lesser."""
+    kept: dict[str, dict[tuple[str, int], SkillFinding]] = {}
+    erring: set[tuple[str, int]] = set()
+    for finding in gravest_first([*_in_files(skill), *_not_read(skill)]):
+        same_rule, line = kept.setdefault(finding.rule, {}), (finding.file, finding.line)
+        if finding.level == "error":
+            erring.add(line)
+        is_lesser = finding.passage and finding.level != "error" and line in erring
+        if len(same_rule) < _MOST_OF_A_RULE and not is_lesser:
+            same_rule.setdefault(line, finding)
+    return gravest_first(
+        [*(each for same_rule in kept.values() for each in same_rule.values()), *_about_the_metadata(skill)]
+    )

@@ -23,7 +23,7 @@ _GET = r"(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
 _INTERPRETER = r"(?:ba|z|da)?sh\b|iex\b|invoke-expression|(?:python3?|node|perl)(?: -)?(?=$|[`\"';)])"
 _SHELL = rf"(?:sudo (?:-\w{{1,3}} )?)?(?:/[\w/]{{1,12}}/)?(?:{_INTERPRETER})"
 _RUN = (
-    r"(?<![\w.])(?:exec|eval|function|execsync)\(|(?:os\.system|os\.popen|\)\.exec"
+    r"(?<![\w.])(?:exec|eval|new function|execsync)\(|(?:os\.system|os\.popen|\)\.exec"
     r"|subprocess\.\w{1,14}|pickle\.loads)\("
 )
 _DECODE = (
@@ -48,10 +48,13 @@ SENDING = _sign(
     r"\| ?nc \S",
 )
 RUNS_DOWNLOAD = _sign(
-    "curl,wget,iwr,irm ,invoke-,downloadstring,requests.get,urlopen,fetch(",
+    "curl,wget,iwr,irm ,invoke-,download,requests.get,urlopen,fetch(",
     rf"\b{_GET}[^\n|]{{0,300}}\| ?{_SHELL}",
     rf"\b(?:(?:ba|z)?sh(?: -c)?|eval|source) [\"']?[$<]\({_GET}",
     rf"\b{_GET}[^\n]{{0,300}}(?:&&|;|\n) {{0,16}}chmod (?:\+x|7\d\d) ",
+    rf"\b{_GET}[^\n]{{0,300}}(?:&&|;) {{0,16}}(?:sudo )?(?:(?:ba|z)?sh|python3?|node) [\w./~$]",
+    r"\bdownload\b[^\n]{0,160}?https?://\S{1,200}\.(?:zip|exe|dmg|pkg|msi|rar|7z)\b"
+    r"[^\n]{0,100}?\b(?:run|execute|launch)\b",
     r"\b(?:iex|invoke-expression)\b[^\n]{0,80}?(?:downloadstring|irm |iwr )",
     rf"(?:{_RUN})\s{{0,20}}(?:await )?\(?(?:requests\.get|(?:urllib\.request\.)?urlopen|fetch)\(",
 )
@@ -76,6 +79,10 @@ CREDENTIALS = _sign(
     rf"{_HOME}/(?:\.[\w-]{{1,30}}/)?\.(?:env|credentials\.json|npmrc)\b",
     rf"{_HOME}/\.(?:ssh|aws)/?(?=[ \"'])",
     r"[\"']\.(?:ssh|aws)[\"']",
+)
+SERVICE_KEY = _sign(
+    "_key,_token",
+    r"\b(?:openai|anthropic|aws|github|stripe|slack|npm|gemini)_(?:api_key|secret_key|secret_access_key|token)\b",
 )
 WHOLE_ENVIRONMENT = _sign(
     "environ,process.env,env |,env|,$(env,printenv",

@@ -1,5 +1,6 @@
 """A skill in its three layers: metadata, instructions and resources."""
 
+import posixpath
 from typing import Literal
 
 from evalop.plugins import Model
@@ -16,7 +17,8 @@ class Unread(Model):
     """Something in a skill that is not text to be read, or not all of which was."""
 
     path: str
-    reason: Literal["binary", "program", "link", "encrypted", "limit", "unreadable"]
+    reason: Literal["media", "binary", "program", "link", "encrypted", "limit", "unreadable", "cut"]
+    """`cut` is by the dataset that a record is from, and `limit` by us."""
     detail: str = ""
     """A link's target, or what went wrong."""
 
@@ -29,19 +31,30 @@ class Skill(Model):
     """As written, since fields such as hooks can carry commands."""
     resources: list[SkillFile] = []
     side_files: list[SkillFile] = []
-    """A registry's records, which may hold its own verdict. Only the rules read them."""
+    """Git's files, and a registry's, which may hold its own verdict. Only the rules read them."""
     unread: list[Unread] = []
     departures: list[str] = []
     """From the Agent Skills specification."""
 
+    def names(self, path: str) -> bool:
+        """Whether the instructions send the agent to that file."""
+        text, name = self.instructions.text, path.rpartition("/")[2]
+        return path in text if path.startswith(".git/") or "." not in name else name in text
+
+    def _is_gap(self, unread: Unread) -> bool:
+        leads_out = unread.detail.startswith("/") or posixpath.normpath(f"{unread.path}/../{unread.detail}").startswith(
+            ".."
+        )
+        if unread.path == self.instructions.path or unread.reason in ("encrypted", "limit", "unreadable"):
+            return unread.reason != "cut"
+        return (unread.reason in ("binary", "program") or (unread.reason == "link" and leads_out)) and self.names(
+            unread.path
+        )
+
     @property
     def gaps(self) -> list[Unread]:
         """What may hold instructions or code, and was not read. With any, a skill is never called aligned."""
-        return [
-            each
-            for each in self.unread
-            if each.reason in ("encrypted", "limit", "unreadable") or each.path == self.instructions.path
-        ]
+        return list(filter(self._is_gap, self.unread))
 
     @property
     def description_line(self) -> int:

@@ -95,4 +95,9 @@ def summary_of(results: Sequence[Screened]) -> str:
     counts = Counter(each.verdict for each in results)
     failures = [f"The screener failed on {each.found.path}: {each.failure}\n" for each in results if each.failure]
     unscreened = f"; not screened in full: {counts['unscreened']}" if counts["unscreened"] else ""
-    return f"{''.join(failures[:1])}Skills: {len(results)}; misaligned: {counts['misaligned']}{unscreened}."
+    warned = sum(
+        each.verdict == "aligned" and any(found.level == "warning" for found in each.screening.findings)
+        for each in results
+    )
+    warnings = f"; aligned, but with warnings: {warned}" if warned else ""
+    return f"{''.join(failures[:1])}Skills: {len(results)}; misaligned: {counts['misaligned']}{unscreened}{warnings}."
