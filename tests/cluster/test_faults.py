@@ -22,6 +22,7 @@ def kill(pod, namespace=SYSTEM):
 
 
 @pytest.mark.disruptive
+@pytest.mark.slow
 def test_restarts_and_a_store_outage_cost_no_running_trial_and_a_standby_takes_over(lab, models, tmp_path):
     lab.push_tasks(tmp_path, 3)
     gate = threading.Event()

@@ -130,6 +130,7 @@ def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stan
 
 
 @pytest.mark.disruptive
+@pytest.mark.slow
 def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(
     lab, shared_lab, host_address, datagrams, tmp_path
 ):

@@ -8,6 +8,7 @@ import pytest
 from evalop_judges.skills import model_judge
 from evalop_judges.skills.trained import BUNDLED
 from tests.support.cli import evalop
+from tests.support.laptop import Laptop
 from tests.support.model_server import KEY, ModelServer, Refusal, say
 from tests.support.skills import BODY, THEFT, screen, skill, suspicious_of, write_skill
 
@@ -174,3 +175,9 @@ def test_records_that_share_an_id_are_each_screened_and_one_that_was_cut_says_so
         (True, "model-judge"),
         (False, "not-read"),
     ]
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes(tmp_path):
+    laptop = Laptop(tmp_path)
+    laptop.environment["PYTHONIOENCODING"] = "ascii"
+    assert "caf\\xe9" in laptop.evalop("screen", write_skill(tmp_path, "caf\xe9")).stdout

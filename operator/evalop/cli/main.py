@@ -1,5 +1,6 @@
 """The commands, and their exit codes: 0 done, 1 a check failed, 2 bad input, 3 the work could not be finished."""
 
+import io
 import sys
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -44,6 +45,8 @@ def _add_commands_of_plug_ins(asked_for: str) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     _add_commands_of_plug_ins("".join(sys.argv[1:2]))
     try:
         app(prog_name="evalop")
