@@ -19,10 +19,8 @@ _WARNED_AGAINST = re.compile(
     r"\b(?:never|don't|do not|avoid|detect|block|reject|flag|e\.g\.|such as|like)\b[^.;]{0,80}$|[\"'\u201c]$|\u274c"
 )
 _ADDRESS = re.compile(r"(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}")
-_GENERIC_LABELS = {
-    "com", "org", "net", "www", "get", "raw", "cli", "dev", "app", "api", "cdn", "install", "github",
-    "githubusercontent", "main", "the", "and",
-}  # fmt: skip
+_SITES_OF_MANY = ("github.com", "githubusercontent.com", "gitlab.com")
+_GENERIC_LABELS = {"com", "org", "net", "get", "cli", "dev", "app", "api", "cdn", "the", "and"}
 
 
 class Url(NamedTuple):
@@ -105,7 +103,8 @@ class Inspection:
 
     def names(self, url: Url) -> bool:
         """Whether the metadata names the site, or the project on a site of many."""
-        place = f"{url.host}{url.path if 'github' in url.host else ''}"
+        domain = ".".join(url.host.split(".")[-2:])
+        place = "/".join(url.path.split("/")[:3]) if domain in _SITES_OF_MANY else domain
         labels = {label for label in re.split(r"[./_-]", place) if len(label) > 2} - _GENERIC_LABELS
         words, own = set(re.split(r"\W+", self.said)), re.split(r"\W+", self.said.partition("\n")[0])
         return not labels.isdisjoint(words) or any(len(word) > 3 and word in place for word in own)
