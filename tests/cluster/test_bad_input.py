@@ -1,5 +1,7 @@
 """What the schema cannot fault gives a condition that names the thing. No run hangs without a reason."""
 
+import pytest
+
 from tests.support.cases import model_agent, playing, replay, write_case
 from tests.support.model_server import ModelServer, Refusal, bash, in_turn
 from tests.support.stored import outcomes
@@ -67,6 +69,7 @@ def test_an_endpoint_that_is_down_stalls_the_run_until_it_is_back(lab, models):
     assert [record["ending"]["reason"] for record in run.stored().under("attempts/")] == ["Finished"]
 
 
+@pytest.mark.slow
 def test_a_quota_that_refuses_pods_stalls_the_run_until_it_is_lifted(lab):
     lab.kubectl("create", "quota", "tight", "--hard=pods=0")
     lab.kubectl("wait", "quota/tight", "--for=jsonpath={.status.hard.pods}=0")

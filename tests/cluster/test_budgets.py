@@ -26,6 +26,7 @@ def scraped(service):
 
 
 @pytest.mark.disruptive
+@pytest.mark.slow
 def test_a_spent_budget_parks_trials_through_a_gateway_restart_until_it_is_raised(lab, models, tmp_path):
     lab.endpoint(models.url, prices=PRICES)
     lab.push_tasks(tmp_path, 3)

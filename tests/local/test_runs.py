@@ -124,6 +124,7 @@ def kill_tunnel_client(engine, container):
     ],
     ids=["stopped", "removed", "tunnel"],
 )
+@pytest.mark.slow
 def test_what_is_done_to_a_container_from_outside_is_never_held_against_the_agent(laptop, models, engine, disturb):
     has_harness = disturb is kill_tunnel_client
 
