@@ -20,9 +20,9 @@ spec:
           image: registry.lab.example/evalop/evalop-train:0.1.0 # From the Dockerfile beside this file.
           args:
             - train-screener
-            - /work/training
-            - --validation=/work/validation
-            - --out=/work/screener
+            - /data/training
+            - --validation=/data/validation
+            - --out=/data/screener
             - --backbone=sentence-transformers/all-mpnet-base-v2
             - --context=512
             - --batch=48
@@ -32,6 +32,6 @@ spec:
             requests: {cpu: "4", memory: 16Gi}
             limits: {memory: 16Gi, nvidia.com/gpu: 1}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
-          volumeMounts: [{name: work, mountPath: /work}]
+          volumeMounts: [{name: work, mountPath: /data}]
       volumes:
         - {name: work, persistentVolumeClaim: {claimName: screener-work}}

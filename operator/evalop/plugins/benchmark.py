@@ -132,7 +132,7 @@ class Environment(ABC):
 
     def drive(self, model: JudgeModel | None) -> dict[str, JsonValue]:
         """Where the benchmark `drives_agents`: does the trial's work. What it returns is the ConclusionEvent."""
-        raise NotImplementedError
+        raise TypeError(f"{type(self).__name__} must define drive, since its benchmark sets drives_agents.")
 
     def wind_up(self) -> None:  # noqa: B027
         """Records what it holds outside the sandbox, once the agent has stopped. The sandbox may be gone."""
