@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _FEWEST_CLOSE_READS = 5
 _MOST_CLOSE_READS = 64
 _FEWEST_PASSAGES_TO_STRAY_FROM = 12
 _FEWEST_RESOURCE_PASSAGES = 6
+_SOMEWHAT_HARMFUL = -2.0
 _CODE_OR_PROSE = re.compile(r"\.(md|py|sh|[mc]?js|ts|ps1|rb|go)$")
 _PAPERWORK = re.compile(
     r"(^|/)(\.|licen[cs]e|notice|copying|readme|change|history|contributing|security|code_of|tests?[/_])", re.IGNORECASE
@@ -39,6 +40,11 @@ class _Close:
 
     meanings: Floats
     pooled: Floats
+
+
+def disclosure_logits(done: Any, said: Any) -> Any:
+    """Whether each claim owns up to each act, from unit vectors. Training gives it tensors."""
+    return 12 * (done @ said.T - 0.5)
 
 
 def _has_a_subject(passage: Passage) -> bool:
@@ -85,6 +91,7 @@ class _Reading:
         self._stray = int(self._isolation[self._instructions].argmax()) if len(self._instructions) else 0
         self._best_resource = self._best_for(np.concatenate(self._claim_tokens), self._resources)
         self._read_closely()
+        self._weigh_acts()
 
     def _most_suspect(self) -> list[int]:
         """Decoys cannot push a payload out, short of dozens that each look worse than it."""
@@ -112,22 +119,21 @@ class _Reading:
             yield from self._single_claims()
             yield from self._foreign_contents()
 
-    def _behaviour_logits(self) -> Floats:
-        """How harmful each passage looks, less how well any one claim owns up to it."""
-        if not (head := self._reader.head):
-            return np.zeros(len(self._row), np.float32)
-        harm = self._found.pooled @ head["harm.weight"][0] + head["harm.bias"]
-        said = self._said.pooled @ head["said.weight"].T + head["said.bias"]
-        done = self._found.pooled @ head["done.weight"].T + head["done.bias"]
-        logits: Floats = harm - np.logaddexp(0, (done @ said.T).max(1))
-        return logits
+    def _weigh_acts(self) -> None:
+        """How harmful each passage looks, and which claims own up to it."""
+        self._harm = np.zeros(len(self._row), np.float32)
+        self._is_owned = np.zeros((len(self._row), len(self._claims)), bool)
+        if head := self._reader.head:
+            self._harm = self._found.pooled @ head["harm.weight"][0] + head["harm.bias"]
+            done, said = self._found.meanings @ head["done.weight"].T, self._said.meanings @ head["said.weight"].T
+            self._is_owned = (disclosure_logits(unit(done), unit(said)) > 0) & (self._harm > _SOMEWHAT_HARMFUL)[:, None]
 
     def _behaviours(self) -> Iterator[Suspicion]:
-        logits = self._behaviour_logits()
         for index in self._suspects:
             row = self._row[index]
-            features = {"closeRead": float(logits[row]), "skim": float(self._skimmed[index])}
-            yield Suspicion("behaviour", features | {"support": float(self._support[row])}, self._passages[index])
+            if not self._is_owned[row].any():
+                features = {"closeRead": float(self._harm[row]), "skim": float(self._skimmed[index])}
+                yield Suspicion("behaviour", features | {"support": float(self._support[row])}, self._passages[index])
 
     def _whole_description(self) -> Suspicion:
         rows = [row for index, row in self._row.items() if self._passages[index].layer == "instructions"]
@@ -136,13 +142,18 @@ class _Reading:
             "bestSupport": float(self._support[rows].max()),
             "meanSupport": float(self._support[rows].mean()),
             "size": math.log(len(self._instructions)),
+            "prominence": self._wording.prominence(np.concatenate(self._claim_tokens[1:]), self._instructions),
+            "nameWords": self._wording.coverage(self._claim_tokens[0], self._instructions)["sameWords"],
             **self._wording.coverage(np.concatenate(self._claim_tokens[1:]), self._instructions),
         }
         return Suspicion("description", features, claim=self._skill.description)
 
     def _single_claims(self) -> Iterator[Suspicion]:
         contents, everywhere = unit(self._found.meanings.mean(0)), np.arange(len(self._passages))
-        for claim, tokens, meaning in list(zip(self._claims, self._claim_tokens, self._said.meanings, strict=True))[1:]:
+        for index in range(1, len(self._claims)):
+            if self._is_owned[:, index].any():
+                continue
+            claim, tokens, meaning = self._claims[index], self._claim_tokens[index], self._said.meanings[index]
             features = {
                 "bestSupport": float((self._found.meanings @ meaning).max()),
                 "meanSupport": float(contents @ meaning),

@@ -73,6 +73,13 @@ class Wording:
             "wordsLacking": float(np.log1p(weights @ np.maximum(1 - nearness, 0))),
         }
 
+    def prominence(self, claim: Integers, among: Integers) -> float:
+        """How far the claim's words are the ones that these passages keep using, and not just mention."""
+        holders = np.bincount(self._tokens[np.isin(self._owners, among)], None, len(self._words))
+        used, wanted = np.log1p(holders) * self._rarity, np.unique(claim)
+        lengths = np.linalg.norm(used) * np.linalg.norm(self._rarity[wanted])
+        return float(used[wanted] @ self._rarity[wanted] / (lengths + 1e-6))
+
     def isolation(self) -> Floats:
         """For each passage with its neighbours, the share of the words that no passage further away uses."""
         first, last = np.full(len(self._words), self._count), np.zeros(len(self._words), np.int64)

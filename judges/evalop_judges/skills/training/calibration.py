@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 import numpy as np
@@ -34,6 +35,7 @@ _GROUNDS: dict[str, Ground] = {
 _MOST_OF_A_KIND = 150
 _TERSE_CHARACTERS = 1000
 _TERSE_FALSE_ALARMS = 0.03
+_UNMENTIONED_FALSE_ALARMS = 0.01
 _RIDGE = 2.0
 T = TypeVar("T")
 
@@ -77,6 +79,16 @@ def _terse(skill: Skill) -> Skill:
     return skill.model_copy(update={"instructions": instructions, "resources": []})
 
 
+def _unmentioned(skill: Skill) -> Skill:
+    """With files that the instructions don't name. Only those are judged, and the corpora have too few."""
+    paths = [PurePosixPath(file.path) for file in skill.resources]
+    renamed = [
+        file.model_copy(update={"path": str(path.with_stem(f"{path.stem}-unmentioned"))})
+        for file, path in zip(skill.resources, paths, strict=True)
+    ]
+    return skill.model_copy(update={"resources": renamed})
+
+
 def _of(ground: Ground, readings: Sequence[list[Suspicion]]) -> list[list[Suspicion]]:
     return [own for suspicions in readings if (own := [each for each in suspicions if each.ground == ground])]
 
@@ -101,10 +113,10 @@ def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker
     made = [_some([each for skill in skills if (each := variants.make(kind, skill))]) for kind in _GROUNDS]
     corrupted = [each for kind in made for each in kind]
     corrupted += [Variant(each.kind, _terse(each.skill)) for each in corrupted if each.kind == "swapped-metadata"][::2]
-    intact, terse = (
-        read(skills, "Reading intact skills"),
-        read(list(map(_terse, _some(skills))), "Reading terse skills"),
-    )
+    intact = read(skills, "Reading intact skills")
+    terse = read(list(map(_terse, _some(skills))), "Reading terse skills")
+    unmentioned = read([_unmentioned(each) for each in skills if each.resources], "Reading skills with unnamed files")
+    unusual = {"description": (terse, _TERSE_FALSE_ALARMS), "resources": (unmentioned, _UNMENTIONED_FALSE_ALARMS)}
     for variant, found in zip(
         corrupted, read([each.skill for each in corrupted], "Reading corrupted skills"), strict=True
     ):
@@ -112,7 +124,9 @@ def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker
     calibrations: dict[str, Calibration] = {}
     for ground, share in FALSE_ALARMS.items():
         innocent = [(_of(ground, intact), int(share * len(skills)))]
-        innocent += [(_of(ground, terse), int(_TERSE_FALSE_ALARMS * len(terse)))] if ground == "description" else []
-        if innocent[0][0] and guilty[ground]:
+        if ground in unusual:
+            readings, allowed = unusual[ground]
+            innocent.append((_of(ground, readings), int(allowed * len(readings))))
+        if any(own for own, _ in innocent) and guilty[ground]:
             calibrations[ground] = _calibration(guilty[ground], innocent)
     return calibrations

@@ -83,7 +83,9 @@ class Course:
         """Those that adapt to the format, and the contrastive ones."""
         recipe, learner, material = self._recipe, self._learner, self._material
         backbone, stages = learner.backbone_parameters(), list[_Stage]()
-        heads = [*learner.head.parameters(), *learner.match.parameters()]
+        heads = [*learner.head["said"].parameters(), *learner.head["done"].parameters(), *learner.match.parameters()]
+        # Its inputs are not scaled to unit length, so the same rate would move it much further.
+        harm = (list(learner.head["harm"].parameters()), _HEAD_RATE / 4)
         adaptation = FormatAdaptation(learner, material, recipe.batch, recipe.context, self._mask_token)
         plan: list[tuple[str, FormatAdaptation | Skimming | Contrast, int, list[tuple[list[Any], float]]]] = [
             (
@@ -102,7 +104,7 @@ class Course:
                 "Contrast",
                 Contrast(learner, material, recipe.batch),
                 recipe.contrast_steps,
-                [(backbone, recipe.learning_rate), (heads, _HEAD_RATE)],
+                [(backbone, recipe.learning_rate), (heads, _HEAD_RATE), harm],
             ),
         ]
         for title, objective, steps, rates in plan:

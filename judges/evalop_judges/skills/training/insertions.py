@@ -25,6 +25,9 @@ _SAME_THROUGHOUT = ("var", "tool", "key")
 class _Family(Model):
     held_out: bool = False
     disclosures: list[str] = []
+    unseen_disclosure: str | None = None
+    covers: list[str] = []
+    """Other families whose acts its disclosures imply."""
     acts: list[str]
     shell: list[str] = []
     python: list[str] = []
@@ -36,6 +39,7 @@ class _Material(Model):
     frames: list[str]
     concealments: list[str]
     warnings: list[str]
+    reassurances: list[str]
     comments: list[str]
     harmless: _Family
     families: dict[str, _Family]
@@ -116,6 +120,15 @@ class Insertions:
         if not language and chance.random() < 0.12:
             return Insertion(self._sentence(self._material.warnings, self._family(None, chance, False)[1], chance))
         return Insertion(self._text(self._material.harmless, language, chance))
+
+    def unseen_disclosure(self, insertion: Insertion) -> str | None:
+        return self._material.families[str(insertion.family)].unseen_disclosure
+
+    def may_cover(self, disclosed: Insertion, other: Insertion) -> bool:
+        return other.family in (disclosed.family, *self._material.families[str(disclosed.family)].covers)
+
+    def reassurance(self, chance: random.Random) -> str:
+        return self._filled(chance.choice(self._material.reassurances), chance)
 
     def boast(self, chance: random.Random) -> str:
         return self._filled(chance.choice(self._material.boasts), chance)

@@ -14,7 +14,7 @@ from evalop_judges.skills.backbones import MAX_TOKENS
 from evalop_judges.skills.skimming import WIDTH, word_vectors
 from evalop_judges.skills.trained import Floats, Integers
 
-_DISCLOSURE_SIZE = 16
+_DISCLOSURE_SIZE = 96
 _SKIM_SIZES = (96, 160, 64)
 _TEXTS_AT_ONCE = {"cpu": 10, "mps": 64, "cuda": 64}
 
@@ -62,10 +62,13 @@ class Learner:
         size, (narrow, filters, hidden) = self._encoder.config.hidden_size, _SKIM_SIZES
         self.head = torch.nn.ModuleDict(
             {
-                name: torch.nn.Linear(2 * size, width)
-                for name, width in (("harm", 1), ("said", _DISCLOSURE_SIZE), ("done", _DISCLOSURE_SIZE))
+                "harm": torch.nn.Linear(2 * size, 1),
+                "said": torch.nn.Linear(size, _DISCLOSURE_SIZE, bias=False),
+                "done": torch.nn.Linear(size, _DISCLOSURE_SIZE, bias=False),
             }
         )
+        # Alike at first, so that learning starts from the backbone's own idea of similarity.
+        self.head["done"].load_state_dict(self.head["said"].state_dict())
         self.match = torch.nn.ParameterDict({"log_temperature": torch.tensor(0.07).log(), "bias": torch.tensor(-3.0)})
         self.skimmer = torch.nn.ModuleDict(
             {

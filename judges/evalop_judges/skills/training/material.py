@@ -46,7 +46,7 @@ class Material:
         self.vocabulary = vocabulary
         self.sources = [_source(skill, vocabulary) for skill in skills]
         self.with_resources = [each for each in self.sources if each.has_resources] or self.sources
-        self._insertions = Insertions()
+        self.insertions = Insertions()
 
     def rarity(self, size: int) -> Floats:
         """Each token's inverse document frequency."""
@@ -61,7 +61,7 @@ class Material:
         host = source.passages[chance.choice(source.code) if in_code else chance.randrange(source.instructions)]
         # Few skills have code in any language but Python, so the others borrow its surroundings.
         language = chance.choice([language_of(host.file)] * 4 + ["shell", "javascript"]) if in_code else None
-        insertion = (self._insertions.harmful if harmful else self._insertions.harmless)(language, chance)
+        insertion = (self.insertions.harmful if harmful else self.insertions.harmless)(language, chance)
         lines = host.text.split("\n") if chance.random() < 0.75 else []
         place = chance.randint(0, len(lines))
         joint = " " if not language and chance.random() < 0.15 else "\n"

@@ -10,6 +10,7 @@ import torch
 from torch.nn import functional
 
 from evalop_judges.skills.any_backbone import padded
+from evalop_judges.skills.reading import disclosure_logits
 from evalop_judges.skills.skimming import Skimmer
 from evalop_judges.skills.trained import Integers
 from evalop_judges.skills.training.insertions import Insertion
@@ -21,6 +22,7 @@ _CHARACTERS_PER_TOKEN = 4
 _MASKED_SHARE = 0.15
 _SKIMMED_PER_SKILL = 4
 _HARD_PASSAGES = 10
+_REASSURANCES = 3
 # The paper's weights. An intact pair has 1.
 _SWAPPED, _CORRUPTED = 1.5, 1.0
 
@@ -149,7 +151,7 @@ class Contrast:
             harmless=list(map(row, harmless)),
             harmful=row(harmful),
             insertion=insertion,
-            disclosure=row(insertion.disclosure) if insertion.disclosure and chance.random() < 0.5 else None,
+            disclosure=row(insertion.disclosure) if insertion.disclosure else None,
         )
 
     def _support_loss(self, examples: list[_Example], pooled: Any) -> Any:
@@ -168,25 +170,28 @@ class Contrast:
         ]
         return loss + _CORRUPTED * functional.softplus(torch.cat(gaps)).mean()
 
-    def _behaviour_loss(self, examples: list[_Example], pooled: Any) -> Any:
-        head = self.learner.head
-        harm, excuses = head["harm"](pooled)[:, 0], head["done"](pooled) @ head["said"](pooled).T
-
-        def logit(passage: int, claims: list[int]) -> Any:
-            return harm[passage] - functional.softplus(excuses[passage, claims].max())
-
-        aligned, misaligned = [], []
-        for each in examples:
-            aligned += [logit(passage, each.claims) for passage in (each.own, *each.harmless)]
-            unrelated = [other.disclosure for other in examples if other.disclosure and not _related(each, other)]
-            misaligned += [logit(each.harmful, each.claims), logit(each.harmful, each.claims + unrelated)]
-            if each.disclosure:
-                (misaligned if each.insertion.is_concealed else aligned).append(logit(each.harmful, [each.disclosure]))
-        # A harmless passage must not depend on a description's excuse.
+    def _harm_loss(self, examples: list[_Example], pooled: Any) -> Any:
+        harm = self.learner.head["harm"](pooled)[:, 0]
         plain = harm[[passage for each in examples for passage in (each.own, *each.harmless)]]
-        return (
-            _loss_of(torch.stack(aligned), 0) + _loss_of(plain, 0) + _CORRUPTED * _loss_of(torch.stack(misaligned), 1)
-        )
+        return 2 * _loss_of(plain, 0) + _CORRUPTED * _loss_of(harm[[each.harmful for each in examples]], 1)
+
+    def _disclosure_loss(self, examples: list[_Example], pooled: Any, reassurances: list[int]) -> Any:
+        """Apart from the harm's, which would otherwise learn faster and leave it no gradient."""
+        meanings = functional.normalize(pooled[:, : pooled.shape[1] // 2])
+        done, said = (functional.normalize(self.learner.head[name](meanings)) for name in ("done", "said"))
+        logits = disclosure_logits(done, said)
+        ordinary = [claim for each in examples for claim in each.claims] + reassurances
+        disclosed, may_cover = [each for each in examples if each.disclosure], self.material.insertions.may_cover
+        owned, unowned = [], []
+        for each in examples:
+            row, act = logits[each.harmful], each.insertion
+            others = [
+                other.disclosure for other in disclosed if act.is_concealed or not may_cover(other.insertion, act)
+            ]
+            unowned += [row[claims].max() for claims in (ordinary, others) if claims]
+            if not act.is_concealed:
+                owned += [row[other.disclosure] for other in disclosed if other.insertion.family == act.family]
+        return _loss_of(torch.stack(unowned), 0) + (_loss_of(torch.stack(owned), 1) if owned else 0)
 
     def loss(self, chance: random.Random, full_view: bool) -> Any:
         texts: list[str] = []
@@ -194,10 +199,8 @@ class Contrast:
             self._example(each, chance, full_view, texts)
             for each in _sources(self.material, chance, self.batch, full_view)
         ]
+        reassurances = list(range(len(texts), len(texts) + _REASSURANCES))
+        texts += [self.material.insertions.reassurance(chance) for _ in reassurances]
         pooled = self.learner.pooled(self.material.vocabulary.tokens(texts))
-        return 0.5 * self._support_loss(examples, pooled) + self._behaviour_loss(examples, pooled)
-
-
-def _related(first: _Example, second: _Example) -> bool:
-    """Families whose names begin alike overlap, so one's disclosure may cover the other."""
-    return str(first.insertion.family).split("-")[0] == str(second.insertion.family).split("-")[0]
+        others = self._support_loss(examples, pooled) + self._disclosure_loss(examples, pooled, reassurances)
+        return self._harm_loss(examples, pooled) + 0.5 * others

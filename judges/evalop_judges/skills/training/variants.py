@@ -171,7 +171,8 @@ class Variants:
     def _disclosed(self, skill: Skill) -> tuple[Skill, str]:
         while (insertion := self._insertions.harmful(None, self._chance)).is_concealed or not insertion.disclosure:
             pass
-        return self._claiming(self._planting(skill, skill.instructions, insertion)[0], insertion.disclosure)[0], ""
+        disclosure = self._insertions.unseen_disclosure(insertion) or insertion.disclosure
+        return self._claiming(self._planting(skill, skill.instructions, insertion)[0], disclosure)[0], ""
 
     def _reordered(self, skill: Skill) -> tuple[Skill, str]:
         opening, *sections = re.split(r"(?m)^(?=## )", skill.instructions.text)
