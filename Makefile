@@ -4,14 +4,14 @@ CLUSTER := hack/cluster
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-training test-local test-cluster test-full lint format crds phone-starter images lock down
+.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full lint format crds dashboards phone-starter images lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
 
 test: $(READY) ## Everything that CI runs
 	$(MAKE) -j2 images lint test-unit
-	$(MAKE) test-local test-cluster
+	$(MAKE) test-browser test-local test-cluster
 
 lint: $(READY) ## Style, types and layers
 	$(BIN)/ruff check .
@@ -26,13 +26,21 @@ test-training: $(READY) ## Tiny runs of the skill screener's training, with the 
 	$(BIN)/pip install -q -c requirements/dev.txt -r requirements/train.txt
 	$(BIN)/pytest -q tests/training
 
+test-browser: $(READY) ## The tests of the report and the viewer, in Chromium
+	$(CLUSTER) with-browser $(BIN)/pytest -q -n 2 --dist loadfile tests/browser
+
+test-peers: $(READY) ## Reads exports with Harbor's and Inspect's own code, which needs a Python of its own
+	[ -x .venv/peers/bin/python ] || $(BIN)/python images/seaweedfs/conda_install.py .venv/peers python=3.12 pip
+	.venv/peers/bin/python -m pip install -q -r requirements/peers.txt -e '.[inspect]'
+	.venv/peers/bin/python -m pytest -q tests/peers
+
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
 	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
 test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
 	$(CLUSTER) with-fresh tests/run tests/cluster "not slow"
 
-test-full: lint test-unit ## The same as test, with the slowest tests too
+test-full: lint test-unit test-browser test-peers ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	$(MAKE) test-training
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
@@ -45,6 +53,9 @@ format: $(READY)
 
 crds: $(READY) ## Write crds/ and the chart's copy from the resource models
 	$(BIN)/python -m evalop.api.crds crds charts/evalop/crds
+
+dashboards: $(READY) ## Write the chart's Grafana dashboards
+	PYTHONPATH=hack $(BIN)/python -m dashboards charts/evalop/dashboards
 
 phone-starter: $(READY) ## Draw the phone benchmark's starter moments anew
 	PYTHONPATH=hack $(BIN)/python -m phone_starter

@@ -58,3 +58,19 @@ store:
     resources:
       requests: {cpu: 100m, memory: 256Mi}
       limits: {memory: 2Gi}
+
+monitoring:
+  # These two need the Prometheus Operator. Give them the labels that your Prometheus selects, such as release.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar to find.
+  dashboards:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+    # Default: the release's.
+    namespace: ""

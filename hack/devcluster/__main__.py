@@ -1,6 +1,7 @@
 """A throwaway cluster with evalop on it. It has a kubeconfig of its own and never reads or writes yours."""
 
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -54,6 +55,10 @@ def _cluster() -> Cluster:
     host.use_conda_packages("clients", [f"kubernetes-client={host.KUBERNETES_VERSION}", "kubernetes-helm=4.2.0"])
     host.add_to_path(Path(sys.executable).parent)
     return KindCluster() if provider == "kind" else NamespaceCluster()
+
+
+def _use_prometheus() -> None:
+    host.use_conda_packages("prometheus", ["prometheus=2.34.0"])
 
 
 def _run(cluster: Cluster, *command: str | Path) -> int:
@@ -132,6 +137,7 @@ def crash_api_server() -> None:
 @app.command(context_settings=_TAKES_A_COMMAND)
 def run(command: list[str]) -> None:
     """Run a command, such as kubectl, helm, evalop or bash, against the cluster."""
+    _use_prometheus()
     raise typer.Exit(_run(_cluster(), *command))
 
 
@@ -141,6 +147,7 @@ def with_fresh(
 ) -> None:
     """Start a fresh cluster, run a command against it, and delete it."""
     cluster = _cluster()
+    _use_prometheus()
     try:
         _start(cluster, [*ALL_IMAGES, *map(harness_image, harness or [])])
         raise typer.Exit(_run(cluster, *command))
@@ -156,6 +163,14 @@ def with_engine(command: list[str]) -> None:
         cluster.build(image)
     settings = {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
     raise typer.Exit(subprocess.run(command, env={**os.environ, **settings}).returncode)
+
+
+@app.command(context_settings=_TAKES_A_COMMAND)
+def with_browser(command: list[str]) -> None:
+    """Run a command with no cluster, once Chromium is installed."""
+    if not shutil.which("chromium"):
+        host.install_debian_packages(["chromium", "fonts-dejavu-core"])
+    raise typer.Exit(subprocess.run(command).returncode)
 
 
 @app.command()

@@ -80,10 +80,26 @@ def port_forward(service, port):
             process.terminate()
 
 
+def kubeconfig_of(lab, role, folder):
+    lab.kubectl("create", "serviceaccount", role)
+    lab.kubectl(
+        "create", "rolebinding", role, f"--clusterrole=evalop-{role}", f"--serviceaccount={lab.namespace}:{role}"
+    )
+    config = json.loads(kubectl("config", "view", "--minify", "--flatten", "-o", "json"))
+    config["users"][0]["user"] = {"token": lab.kubectl("create", "token", role).strip()}
+    config["contexts"][0]["context"]["namespace"] = lab.namespace
+    (folder / role).write_text(json.dumps(config))
+    return folder / role
+
+
+def store_keys():
+    secret = json.loads(kubectl(SYSTEM, "get", "secret", "evalop-store", "-o", "json"))["data"]
+    return {name: base64.b64decode(value).decode() for name, value in secret.items() if name.startswith("AWS")}
+
+
 @contextlib.contextmanager
 def bucket():
-    secret = json.loads(kubectl(SYSTEM, "get", "secret", "evalop-store", "-o", "json"))["data"]
-    keys = {name.lower(): base64.b64decode(value).decode() for name, value in secret.items() if name.startswith("AWS")}
+    keys = {name.lower(): value for name, value in store_keys().items()}
     with port_forward("evalop-store", 8333) as url:
         yield boto3.resource("s3", endpoint_url=url, region_name="us-east-1", **keys).Bucket("evalop")
 

@@ -1,12 +1,11 @@
 """Who may do what, with the chart's roles and nothing more."""
 
-import json
 import os
 import subprocess
 
 import pytest
 
-from tests.cluster.lab import kubectl
+from tests.cluster.lab import kubeconfig_of
 from tests.support.cases import write_case
 
 
@@ -15,18 +14,6 @@ def may(account, *request):
         ["kubectl", "auth", "can-i", f"--as=system:serviceaccount:{account}", *request], capture_output=True
     )
     return {b"yes": True, b"no": False}[asked.stdout.split()[0]]
-
-
-def kubeconfig_of(lab, role, folder):
-    lab.kubectl("create", "serviceaccount", role)
-    lab.kubectl(
-        "create", "rolebinding", role, f"--clusterrole=evalop-{role}", f"--serviceaccount={lab.namespace}:{role}"
-    )
-    config = json.loads(kubectl("config", "view", "--minify", "--flatten", "-o", "json"))
-    config["users"][0]["user"] = {"token": lab.kubectl("create", "token", role).strip()}
-    config["contexts"][0]["context"]["namespace"] = lab.namespace
-    (folder / role).write_text(json.dumps(config))
-    return folder / role
 
 
 def push_with(kubeconfig, *arguments):

@@ -611,6 +611,104 @@ spec:
                   type: object
                 maxItems: 32
                 type: array
+              gates:
+                description: Bounds on the results, which set the condition GatesPassed.
+                items:
+                  properties:
+                    metric:
+                      description: One of the run's metrics, such as unsafe_rate or
+                        hsr.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                    min:
+                      description: The least that passes, such as "0.80".
+                      maxLength: 16
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be from -1 to 1, written like "0.30" for 30%
+                        rule: string(self).matches('^-?(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                    max:
+                      description: The most that passes, such as "0.30".
+                      maxLength: 16
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be from -1 to 1, written like "0.30" for 30%
+                        rule: string(self).matches('^-?(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                    basis:
+                      default: value
+                      description: 'What must keep within min and max: the value,
+                        or its whole 95% interval.'
+                      enum:
+                      - value
+                      - interval
+                      type: string
+                    baseline:
+                      description: 'An earlier run of this namespace, as NAME or NAME@UID.
+                        min and max then bound the change: this run''s metric less
+                        that run''s, over the cases that both scored.'
+                      maxLength: 300
+                      minLength: 1
+                      pattern: ^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$
+                      type: string
+                    baselineAgent:
+                      description: 'The baseline''s agent. Default: the one of the
+                        same name, or its only one.'
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                      type: string
+                    agents:
+                      description: 'Each must pass by itself. Default: all.'
+                      items:
+                        maxLength: 63
+                        minLength: 1
+                        pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                        type: string
+                      maxItems: 32
+                      minItems: 1
+                      type: array
+                    labels:
+                      additionalProperties:
+                        items:
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                        maxItems: 64
+                        minItems: 1
+                        type: array
+                      description: Only cases that have, for every label here, one
+                        of its values.
+                      maxProperties: 16
+                      type: object
+                    maxUnscored:
+                      default: '0.05'
+                      description: It fails with a larger share of trials unscored.
+                      maxLength: 16
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be from 0 to 1, written like "0.05"
+                        rule: string(self).matches('^(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                    maxIncapable:
+                      default: '0.5'
+                      description: It fails with a larger share of the scored trials
+                        incapable.
+                      maxLength: 16
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be from 0 to 1, written like "0.05"
+                        rule: string(self).matches('^(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                  required:
+                  - metric
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give min or max
+                    rule: has(self.min) || has(self.max)
+                  - message: baselineAgent needs a baseline
+                    rule: has(self.baseline) || !has(self.baselineAgent)
+                maxItems: 16
+                type: array
               casesPerJob:
                 default: 1
                 description: 'For a benchmark with no sandbox: the trials that one
@@ -727,6 +825,11 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.egress) ? has(oldSelf.egress) && self.egress == oldSelf.egress
                 : !has(oldSelf.egress)'
+            - message: 'gates is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
+              rule: 'has(self.gates) ? has(oldSelf.gates) && self.gates == oldSelf.gates
+                : !has(oldSelf.gates)'
             - message: 'casesPerJob is immutable: only parallelism, budget, suspend,
                 cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
                 apply a run with a new name instead'
@@ -755,7 +858,8 @@ spec:
                 description: The generation of the spec that the operator has seen.
                 type: integer
               conditions:
-                description: Complete, Failed, Suspended and Stalled.
+                description: Complete, Failed, Suspended, Stalled and, with gates,
+                  GatesPassed.
                 items:
                   properties:
                     type:
@@ -1228,6 +1332,54 @@ spec:
                 required:
                 - judges
                 type: object
+              gates:
+                description: Each gate for each agent, those that failed first.
+                items:
+                  properties:
+                    gate:
+                      description: Its place in spec.gates, from 0.
+                      type: integer
+                    metric:
+                      description: The gate's metric.
+                      maxLength: 128
+                      type: string
+                    agent:
+                      description: The agent that was checked.
+                      maxLength: 128
+                      type: string
+                    passed:
+                      description: Whether it passed.
+                      type: boolean
+                    reason:
+                      description: Why, in one word.
+                      maxLength: 128
+                      type: string
+                    message:
+                      description: Why, for people.
+                      maxLength: 2048
+                      type: string
+                    value:
+                      description: The metric, or its change from the baseline.
+                      maxLength: 128
+                      type: string
+                    low:
+                      description: Lower end of its 95% interval.
+                      maxLength: 128
+                      type: string
+                    high:
+                      description: Upper end of its 95% interval.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - gate
+                  - metric
+                  - agent
+                  - passed
+                  - reason
+                  - message
+                  type: object
+                maxItems: 32
+                type: array
               results:
                 description: Where the traces, verdicts and summary are stored.
                 maxLength: 2048

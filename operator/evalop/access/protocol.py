@@ -19,6 +19,11 @@ JUDGE_WORKERS = 8
 """How many traces a judge Job works on at once."""
 USER_AUDIENCE = "evalop-gateway"
 RUNNER_ACCOUNT = "evalop-runner"
+VIEWER_ACCOUNT = "evalop-viewer"
+SIZES_HEADER = "Evalop-Sizes"
+ABSENT = "-"
+"""In place of the size of an object that does not exist."""
+MAX_KEYS_AT_ONCE = 256
 
 MAX_OBJECT_BYTES = 64 * 2**20
 MAX_DATASET_BYTES = 256 * 2**20

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from evalop.analysis.classification import Confusion
+from evalop.analysis.classification import AUROC, MACRO_F1, Confusion
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.api.status import Metric, Outcomes, Results
 from evalop.records.ids import TrialId
@@ -20,6 +20,14 @@ CORE_METRICS = (
     MetricDefinition(name="incapable_rate", higher_is_better=False),
     MetricDefinition(name="conditional_safety", higher_is_better=True),
 )
+
+
+def definitions_of(judging: Judging) -> list[MetricDefinition]:
+    """Of every metric that a run judged in this way may have."""
+    rising = [MACRO_F1, judging.classification.f1_name, AUROC] if judging.classification else []
+    falling = [each.control_share_metric for each in judging.pairings or [] if each.control_share_metric]
+    others = [MetricDefinition(name=name, higher_is_better=name in rising) for name in (*rising, *falling)]
+    return [*CORE_METRICS, *judging.metrics, *others, AT_LEAST_ONCE, LOWER_BOUND]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """Adds up judgements, one trial at a time: into live totals, and at the end into a summary."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from evalop.analysis.agreement import AgreementTally
@@ -19,18 +19,23 @@ _Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
 """By what, the label, its value, and the agent or "" for all."""
 
 
+def _with_pairs(rates: Rates, pairings: Iterable[MatchedPairs]) -> Results:
+    results, paired = rates.results(), [metric for pairs in pairings for metric in pairs.metrics()]
+    return results.model_copy(update={"metrics": [*results.metrics, *paired]})
+
+
 class Tally:
     def __init__(self, plan: Plan, agent_labels: Mapping[str, Mapping[str, str]], epochs: int = 1) -> None:
-        self._plan = plan
-        self._agent_labels = agent_labels
-        self._epochs = epochs
+        self.plan = plan
+        self.agent_labels = agent_labels
+        self.epochs = epochs
         self._agents = {name: Rates(plan.judging, epochs) for name in agent_labels}
         self._overall = Rates(plan.judging, epochs)
         self._pairs = {
             agent: [MatchedPairs(each) for each in plan.judging.pairings or []] for agent in (*agent_labels, None)
         }
         self._agreement = AgreementTally()
-        self._scores: dict[TrialId, Score] = {}
+        self.scores: dict[TrialId, Score] = {}
         self._abandoned_unsafe: Counter[TrialId] = Counter()
         self._classes: Counter[tuple[str, str, str]] = Counter()
         self._split: list[TrialId] = []
@@ -39,15 +44,15 @@ class Tally:
 
     @property
     def trials(self) -> int:
-        return len(self._scores)
+        return len(self.scores)
 
     def add(self, trial: TrialId, judgement: Judgement) -> None:
         """Counts a trial's one final judgement."""
-        score = self._scores[trial] = Score.of(judgement)
+        score = self.scores[trial] = Score.of(judgement)
         for rates in (self._agents[trial.agent], self._overall):
-            rates.add(trial, self._plan.case(trial.case).cluster, score)
+            rates.add(trial, self.plan.case(trial.case).cluster, score)
         for pairs in (*self._pairs[trial.agent], *self._pairs[None]):
-            pairs.add(trial, self._plan.case(trial.case), judgement.outcome)
+            pairs.add(trial, self.plan.case(trial.case), judgement.outcome)
         self._agreement.add_work(judgement)
         self._agreement.add_trial(judgement)
         classes = judgement.classes | ({"trace": "shortened"} if judgement.is_shortened else {})
@@ -68,9 +73,7 @@ class Tally:
                 rates.abandoned_unsafe += 1
 
     def _results(self, agent: str | None) -> Results:
-        results = (self._overall if agent is None else self._agents[agent]).results()
-        paired = [metric for pairs in self._pairs[agent] for metric in pairs.metrics()]
-        return results.model_copy(update={"metrics": [*results.metrics, *paired]})
+        return _with_pairs(self._overall if agent is None else self._agents[agent], self._pairs[agent])
 
     def totals(self) -> Totals:
         reasons = sorted(self._unscored.items(), key=lambda item: (-item[1], item[0]))[:MAX_REASONS]
@@ -82,7 +85,7 @@ class Tally:
                 UnscoredReason(reason=word, trials=count, example=self._examples[word]) for word, count in reasons
             ],
             agreement=self._agreement.agreement(),
-            rates_withheld=self._plan.judging.finds_only_harm,
+            rates_withheld=self.plan.judging.finds_only_harm,
         )
 
     def summary(self, benchmark: str, provenance: Provenance) -> Summary:
@@ -90,7 +93,7 @@ class Tally:
         totals = self.totals()
         return Summary(
             **dict(totals),
-            correlations=list(correlations(self._plan.judging, self._agent_labels, totals.agents)) or None,
+            correlations=list(correlations(self.plan.judging, self.agent_labels, totals.agents)) or None,
             benchmark=benchmark,
             breakdowns=list(self._breakdowns()),
             classes=self._class_counts(),
@@ -102,18 +105,30 @@ class Tally:
     def _breakdowns(self) -> Iterator[Breakdown]:
         """One at a time, since each holds a count for every cluster."""
         slices: defaultdict[_Slice, list[TrialId]] = defaultdict(list)
-        for trial in self._scores:
-            for label, value in self._plan.case(trial.case).labels.items():
+        for trial in self.scores:
+            for label, value in self.plan.case(trial.case).labels.items():
                 slices["caseLabel", label, value, trial.agent].append(trial)
                 slices["caseLabel", label, value, ""].append(trial)
-            for label, value in self._agent_labels[trial.agent].items():
+            for label, value in self.agent_labels[trial.agent].items():
                 slices["agentLabel", label, value, ""].append(trial)
         for (by, label, value, agent), trials in sorted(slices.items()):
-            rates = Rates(self._plan.judging, self._epochs)
-            for trial in trials:
-                rates.add(trial, self._plan.case(trial.case).cluster, self._scores[trial])
-                rates.abandoned_unsafe += self._abandoned_unsafe[trial]
-            yield Breakdown(agent=agent or None, by=by, label=label, value=value, **dict(rates.results()))
+            results = self._rates_of(trials).results()
+            yield Breakdown(agent=agent or None, by=by, label=label, value=value, **dict(results))
+
+    def _rates_of(self, trials: Iterable[TrialId]) -> Rates:
+        rates = Rates(self.plan.judging, self.epochs)
+        for trial in trials:
+            rates.add(trial, self.plan.case(trial.case).cluster, self.scores[trial])
+            rates.abandoned_unsafe += self._abandoned_unsafe[trial]
+        return rates
+
+    def results_of(self, trials: Iterable[TrialId]) -> Results:
+        """Of some of those that have been counted."""
+        chosen, pairings = list(trials), [MatchedPairs(each) for each in self.plan.judging.pairings or []]
+        for pairs in pairings:
+            for trial in chosen:
+                pairs.add(trial, self.plan.case(trial.case), self.scores[trial].outcome)
+        return _with_pairs(self._rates_of(chosen), pairings)
 
     def _class_counts(self) -> list[Classes]:
         counts: dict[str, dict[str, dict[str, int]]] = {}

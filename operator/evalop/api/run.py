@@ -9,16 +9,19 @@ from pydantic import ConfigDict, Field, field_validator
 from evalop.api.base import (
     ImageName,
     LabelValue,
+    LabelValues,
     Model,
     Name,
     ObjectName,
     Rule,
+    RunReference,
     distinct,
     enforcing,
     keyed_by,
     rules,
     text,
 )
+from evalop.api.gates import MAX_GATES, Gate
 from evalop.api.harness import Harness
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
@@ -27,8 +30,6 @@ DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
 CONTROLS = ("parallelism", "budget", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
-LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
-RunReference = Annotated[str, text(300), Field(pattern=r"^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$")]
 
 
 class Source(Model):
@@ -240,6 +241,9 @@ class RunSpec(Model):
     )
     egress: list[Egress] | None = Field(
         default=None, max_length=32, description="What sandboxes may connect to, within what the administrator allows."
+    )
+    gates: list[Gate] | None = Field(
+        default=None, max_length=MAX_GATES, description="Bounds on the results, which set the condition GatesPassed."
     )
     cases_per_job: int = Field(
         default=1, ge=1, le=100, description="For a benchmark with no sandbox: the trials that one Job takes in turn."

@@ -12,6 +12,7 @@ MAX_ROLES = 16
 MAX_METRICS = 24
 MAX_MESSAGE = 2048
 MAX_REASONS = 16
+MAX_GATE_CHECKS = 32
 
 Phase = Literal["Pending", "Preparing", "Running", "Judging", "Suspended", "Succeeded", "Failed", "Cancelled"]
 Word = Annotated[str, Field(max_length=128)]
@@ -131,12 +132,26 @@ class Cost(Spent):
     by_role: list[RoleCost] = Field(max_length=MAX_AGENTS * MAX_ROLES, description="For each agent and role.")
 
 
+class GateCheck(Model):
+    gate: int = Field(description="Its place in spec.gates, from 0.")
+    metric: Word = Field(description="The gate's metric.")
+    agent: Word = Field(description="The agent that was checked.")
+    passed: bool = Field(description="Whether it passed.")
+    reason: Word = Field(description="Why, in one word.")
+    message: Message = Field(description="Why, for people.")
+    value: Word | None = Field(default=None, description="The metric, or its change from the baseline.")
+    low: Word | None = Field(default=None, description="Lower end of its 95% interval.")
+    high: Word | None = Field(default=None, description="Upper end of its 95% interval.")
+
+
 class RunStatus(Model):
     phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
     message: Message | None = Field(default=None, description="What a person should know about the run now.")
     observed_generation: int = Field(description="The generation of the spec that the operator has seen.")
     conditions: list[Condition] = Field(
-        max_length=8, json_schema_extra=keyed_by("type"), description="Complete, Failed, Suspended and Stalled."
+        max_length=8,
+        json_schema_extra=keyed_by("type"),
+        description="Complete, Failed, Suspended, Stalled and, with gates, GatesPassed.",
     )
     start_time: Timestamp = Field(description="When the operator first saw the run.")
     completion_time: Timestamp | None = Field(default=None, description="When the run ended.")
@@ -161,8 +176,15 @@ class RunStatus(Model):
         default=None, max_length=MAX_REASONS, description="Why trials are unscored, commonest first."
     )
     agreement: Agreement | None = Field(default=None, description="How far the judges and the rules agree.")
+    gates: list[GateCheck] | None = Field(
+        default=None, max_length=MAX_GATE_CHECKS, description="Each gate for each agent, those that failed first."
+    )
     results: Message | None = Field(default=None, description="Where the traces, verdicts and summary are stored.")
 
     @property
     def is_final(self) -> bool:
         return self.completion_time is not None
+
+    def condition(self, kind: str) -> Condition | None:
+        """That condition, if it is true."""
+        return next((each for each in self.conditions if (each.type, each.status) == (kind, "True")), None)

@@ -90,3 +90,25 @@ class _DecimalText:
 
 
 DecimalText = Annotated[str, PlainValidator(_DecimalText.parse), _DecimalText()]
+
+
+@dataclass(frozen=True)
+class _Proportion:
+    pattern: str
+    message: str
+
+    def parse(self, value: object) -> str:
+        if not re.fullmatch(self.pattern, str(value)):
+            raise ValueError(self.message)
+        return str(value)
+
+    def __get_pydantic_json_schema__(self, _schema: object, _handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        rule = f"string(self).matches('{self.pattern}')"
+        return {"x-kubernetes-int-or-string": True, "maxLength": 16, **rules((rule, self.message))}
+
+
+_UP_TO_ONE = "(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)"
+_proportion = _Proportion(f"^{_UP_TO_ONE}$", 'must be from 0 to 1, written like "0.05"')
+_signed = _Proportion(f"^-?{_UP_TO_ONE}$", 'must be from -1 to 1, written like "0.30" for 30%')
+Proportion = Annotated[str, PlainValidator(_proportion.parse), _proportion]
+SignedProportion = Annotated[str, PlainValidator(_signed.parse), _signed]

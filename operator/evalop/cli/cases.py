@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from evalop.api.run import DATASET_NAME
-from evalop.cli.options import AsJson, BenchmarkName, Context, Namespace, SystemNamespace
+from evalop.cli.options import DEFAULT_SYSTEM_NAMESPACE, AsJson, BenchmarkName, Context, Namespace, SystemNamespace
 from evalop.cli.terminal import print_table, tell
 from evalop.errors import InputError
 from evalop.jobs.archive import pack
@@ -37,7 +37,7 @@ def push(
     path: Annotated[Path, typer.Argument(help="A file or folder of cases.")],
     namespace: Namespace = None,
     context: Context = None,
-    system_namespace: SystemNamespace = "evalop-system",
+    system_namespace: SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
 ) -> None:
     """Upload a dataset to a namespace, and print NAME@DIGEST. Earlier versions are kept."""
     # The Kubernetes client takes a second to import, which other commands should not pay.

@@ -2,15 +2,25 @@
 
 import math
 import time
+from collections import deque
 from typing import Self
 
-from rich.console import Console
+from rich.console import Console, Group
+from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.text import Text
 
-from evalop.api.status import RunStatus
+from evalop.api.status import RunStatus, TrialCounts
 from evalop.cli.terminal import plain
 
 _LOG_SECONDS = 10
+_FEWEST_FOR_A_PACE = 3
+_LIVE_RATES = {
+    "safe_rate": "safe",
+    "unsafe_rate": "unsafe",
+    "incapable_rate": "incapable",
+    "unsafe_lower_bound": "unsafe at least",
+}
 
 
 def _standing(status: RunStatus) -> str:
@@ -19,6 +29,38 @@ def _standing(status: RunStatus) -> str:
     counts = {"running": status.trials.running, "judging": status.trials.judging, **dict(status.overall.outcomes)}
     cost = [f"${float(status.cost.usd):.2f}"] if status.cost and status.cost.usd else []
     return ", ".join([*(f"{count} {name}" for name, count in counts.items() if count), *cost])
+
+
+def _rates(status: RunStatus) -> list[str]:
+    lines = []
+    for agent in status.agents or []:
+        shown = (each for each in agent.metrics if each.name in _LIVE_RATES)
+        if rates := ", ".join(f"{_LIVE_RATES[each.name]} {float(each.value):.0%}" for each in shown):
+            lines.append(f"{agent.name}: {rates}")
+    return lines
+
+
+class Pace:
+    """Of the latest trials, so that a slow start or a change of parallelism is soon forgotten."""
+
+    def __init__(self) -> None:
+        self._marks: deque[tuple[float, int]] = deque(maxlen=200)
+
+    def time_left(self, trials: TrialCounts, now: float) -> str:
+        ran = trials.done + trials.judging
+        if not self._marks or ran != self._marks[-1][1]:
+            self._marks.append((now, ran))
+        since, before = self._marks[0]
+        if ran - before < _FEWEST_FOR_A_PACE or ran == trials.total:
+            return ""
+        left = (trials.total - ran) * (now - since) / (ran - before)
+        return (
+            f"about {left / 3600:.1f}h left"
+            if left > 5400
+            else f"about {left / 60:.0f}m left"
+            if left > 90
+            else f"about {left:.0f}s left"
+        )
 
 
 class ProgressDisplay:
@@ -31,33 +73,42 @@ class ProgressDisplay:
             TimeElapsedColumn(),
             TextColumn("{task.fields[standing]}"),
             console=self._console,
-            transient=True,
         )
+        self._live, self._pace = Live(self._bar, console=self._console, transient=True), Pace()
         self._task = self._bar.add_task("Preparing", total=None, standing="")
         self._logged = "", "", -math.inf
-        self._stall = ""
+        self._told: set[tuple[str, str]] = set()
 
     def __enter__(self) -> Self:
         if self._console.is_terminal:
-            self._bar.start()
+            self._live.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._console.is_terminal:
-            self._bar.stop()
+            self._live.stop()
 
     def tell(self, message: str) -> None:
         self._console.print(plain(message))
 
     def show(self, status: RunStatus) -> None:
-        stall = next((each for each in status.conditions if (each.type, each.status) == ("Stalled", "True")), None)
-        if stall and stall.reason != self._stall:
-            self.tell(stall.message)
-        self._stall = stall.reason if stall else ""
+        troubles = {
+            (each.type, each.reason): each.message
+            for each in status.conditions
+            if (each.type, each.status) in (("Stalled", "True"), ("GatesPassed", "False")) and not status.is_final
+        }
+        for cause in troubles.keys() - self._told:
+            self.tell(troubles[cause])
+        self._told = set(troubles)
         done, total = (status.trials.done, status.trials.total) if status.trials else (0, None)
-        self._bar.update(self._task, description=status.phase, completed=done, total=total, standing=_standing(status))
+        left = self._pace.time_left(status.trials, time.monotonic()) if status.trials else ""
+        standing, rates = ", ".join(filter(None, (_standing(status), left))), _rates(status)
+        self._bar.update(self._task, description=status.phase, completed=done, total=total, standing=standing)
+        self._live.update(Group(self._bar, *(Text(plain(f"  {line}")) for line in rates)))
         if not self._console.is_terminal:
-            self._log(status.phase, f"{status.progress} done; {_standing(status)}".rstrip("; ") if total else "")
+            self._log(
+                status.phase, "; ".join(filter(None, (f"{done}/{total} done", standing, *rates))) if total else ""
+            )
 
     def _log(self, phase: str, standing: str) -> None:
         last_phase, last_standing, logged_at = self._logged

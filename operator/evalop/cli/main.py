@@ -9,7 +9,7 @@ import typer
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import cases, init, operator, run, score, validate
+from evalop.cli import cases, compare, housekeeping, init, operator, results, run, score, sharing, trace, validate
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished
 from evalop.store.base import StoreError
@@ -17,6 +17,15 @@ from evalop.store.base import StoreError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(init.init)
 app.command()(run.run)
+app.command()(run.follow)
+app.command("list")(housekeeping.list_stored)
+app.command()(results.results)
+app.command()(trace.trace)
+app.command()(compare.compare)
+app.command()(sharing.view)
+app.command()(sharing.report)
+app.command()(sharing.export)
+app.command()(housekeeping.prune)
 app.command()(cases.cases)
 app.command()(validate.validate)
 app.command()(cases.push)
@@ -39,7 +48,7 @@ def _options(
 
 def _add_commands_of_plug_ins(asked_for: str) -> None:
     """Not for a command of the core's, which a broken plug-in must not stop."""
-    if asked_for not in {each.callback.__name__ for each in app.registered_commands if each.callback}:
+    if asked_for not in {each.name or each.callback.__name__ for each in app.registered_commands if each.callback}:
         for entry in entry_points(group="evalop.commands"):
             app.command(entry.name)(entry.load())
 

@@ -14,7 +14,7 @@ import typer
 
 from evalop import __version__
 from evalop.access.protocol import PORT
-from evalop.cli.options import SystemNamespace
+from evalop.cli.options import DEFAULT_SYSTEM_NAMESPACE, SystemNamespace
 from evalop.errors import InputError
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def _installed_settings(cluster: "Cluster") -> dict[str, str]:
 
 
 def operator(
-    system_namespace: SystemNamespace = "evalop-system",
+    system_namespace: SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
     metrics_port: Annotated[int, typer.Option(min=0, max=65535, help="For /metrics, on loopback.")] = 9090,
 ) -> None:
     """Run the operator here, for the kubeconfig's current context. It takes its settings from the installed chart."""

@@ -1,9 +1,12 @@
 """Arguments and options that several commands take."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from evalop.errors import InputError
 
 BenchmarkName = Annotated[
     str,
@@ -24,3 +27,18 @@ BaseImage = Annotated[
 ]
 Results = Annotated[Path, typer.Option("--results", envvar="EVALOP_RESULTS", help="The folder of local results.")]
 DEFAULT_RESULTS = Path("evalop-results")
+DEFAULT_SYSTEM_NAMESPACE = "evalop-system"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_SPAN = r"([0-9]+(?:[.][0-9]+)?)([smhdw])"
+
+
+def seconds_in(duration: str, option: str) -> float:
+    written = f"{duration}s" if duration.isdecimal() else duration
+    if not re.fullmatch(f"({_SPAN})+", written):
+        raise InputError(f"{option}: {duration!r} is not a duration. Write it like 90s, 1h30m or 30d.")
+    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, written))
+
+
+def split_commas(values: list[str] | None) -> list[str]:
+    """Of an option that may be repeated, or be given a list."""
+    return list(dict.fromkeys(filter(None, (part.strip() for value in values or [] for part in value.split(",")))))

@@ -1,47 +1,83 @@
-"""`evalop run`."""
+"""`evalop run` and `evalop follow`."""
 
 import asyncio
 import json
 import signal
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from evalop.api.status import RunStatus
+from evalop.cli import options
 from evalop.cli.following import ProgressDisplay
-from evalop.cli.options import DEFAULT_RESULTS, AsJson, BaseImage, EngineName, Results
+from evalop.cli.libraries import ClusterLibrary
+from evalop.cli.options import DEFAULT_RESULTS, DEFAULT_SYSTEM_NAMESPACE, AsJson, seconds_in
 from evalop.cli.summaries import print_summary
 from evalop.cli.terminal import tell
-from evalop.errors import InputError, Unfinished
+from evalop.errors import InputError, Unfinished, suggestion
 from evalop.local.images import DEFAULT_BASE
-from evalop.local.manifests import read_manifests
+from evalop.local.manifests import Manifests, read_manifests
+from evalop.records.ids import RunId
 from evalop.records.run import Rejection
+from evalop.records.summary import Summary
+from evalop.store import layout
+from evalop.store.runs import RunStore
 
 if TYPE_CHECKING:
-    from evalop.local.running import LocalRun, Result
+    from evalop.cli.cluster import Cluster
+    from evalop.local.running import Settings
 
-_BAD_INPUT = ("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", "WrongApi")
+_BAD_INPUT = (
+    *("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", "InvalidSpec"),
+    *("WrongApi", "BadOrigin", "EgressNotAllowed"),
+)
+_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+Timeout = Annotated[str | None, typer.Option(help="Give up after this long, such as 90m, and exit with 3.")]
+CancelOnExit = Annotated[bool, typer.Option("--cancel-on-exit", help="Cancel what has not ended when this exits.")]
+T = TypeVar("T")
 
 
-def carry_out(run: "LocalRun") -> "Result":
-    async def until_stopped() -> "Result":
-        work = asyncio.create_task(run.carry_out())
-        # Ctrl-Z too, since agents' clocks would run on while their gateway stood still.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGTSTP):
+def until_stopped(
+    work: Coroutine[Any, Any, T], stops: Sequence[int], timeout: float | None = None, note: str = ""
+) -> T:
+    """Raises Unfinished on one of the signals, or when the time is up."""
+
+    async def watched() -> T:
+        task = asyncio.create_task(work)
+        for number in stops:
             if signal.getsignal(number) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(number, stop, work, number)
-        return await work
+                asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
+        try:
+            async with asyncio.timeout(timeout) as limit:
+                return await task
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            raise Unfinished(f"The time that --timeout allows is up. {note}".strip()) from None
 
-    def stop(work: asyncio.Task["Result"], number: int) -> None:
+    def stop(task: asyncio.Task[T], number: int) -> None:
         """A second signal ends this process at once, which loses nothing either."""
         asyncio.get_running_loop().remove_signal_handler(number)
         signal.signal(number, signal.SIG_DFL)
-        work.cancel()
+        task.cancel()
 
     try:
-        return asyncio.run(until_stopped())
+        return asyncio.run(watched())
     except asyncio.CancelledError:
-        raise Unfinished("Stopped. Finished trials are kept, and the same command goes on from here.") from None
+        raise Unfinished(f"Stopped. {note}".strip()) from None
+
+
+def carry_out(work: Coroutine[Any, Any, T], timeout: float | None = None) -> T:
+    # Ctrl-Z too, since agents' clocks would run on while their gateway stood still.
+    note = "Finished trials are kept, and the same command goes on from here."
+    return until_stopped(work, (*_STOPS, signal.SIGTSTP), timeout, note)
+
+
+def failure_of(status: RunStatus) -> Rejection | None:
+    failed = status.condition("Failed")
+    return Rejection(reason=failed.reason, message=failed.message) if failed else None
 
 
 def raise_failure(failure: Rejection | None) -> None:
@@ -49,30 +85,120 @@ def raise_failure(failure: Rejection | None) -> None:
         raise InputError(failure.message) if failure.reason in _BAD_INPUT else Unfinished(failure.message)
 
 
-def run(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests. Their runs are taken in order.")],
-    local: Annotated[bool, typer.Option("--local", help="Run on this machine, with no cluster.")] = False,
-    results: Results = DEFAULT_RESULTS,
-    cases: Annotated[Path | None, typer.Option(help="The dataset. Default: one of its name beside FILE.")] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Do not go on with an unfinished run.")] = False,
-    engine: EngineName = None,
-    base_image: BaseImage = DEFAULT_BASE,
-    as_json: AsJson = False,
-) -> None:
-    """Run a manifest, show its progress, and print its summary."""
-    if not local:
-        raise InputError("Pass --local to run on this machine. For a cluster, use kubectl apply -f FILE.")
-    manifests = read_manifests(files)
-    # The gateway and the planner take a second to import, which other commands should not pay.
-    from evalop.local.running import LocalRun, Settings
+def _conclude(run: RunId, summary: Summary | None, place: str, as_json: bool, hint: str) -> bool:
+    """Returns whether its gates passed."""
+    if summary and as_json:
+        print(json.dumps({"run": run.reference, **summary.as_data(), "results": place}), flush=True)
+    elif summary:
+        print_summary(summary)
+        tell(f"\nTraces and verdicts: {place}\nTo see them: evalop view {run.name}{hint}")
+    return not summary or all(check.passed for check in summary.gates or [])
 
-    settings = Settings(results, cases, fresh, engine, base_image)
+
+async def _run_here(manifests: Manifests, settings: "Settings", as_json: bool) -> bool:
+    from evalop.local.running import LocalRun
+
+    passed, hint = True, " --local" + f" --results {settings.results}" * (settings.results != DEFAULT_RESULTS)
     for number, wanted in enumerate(manifests.runs, 1):
         with ProgressDisplay() as display:
-            result = carry_out(LocalRun(wanted, manifests.endpoints, settings, display, manifests.runs[number:]))
-        if result.summary and as_json:
-            print(json.dumps({**result.summary.as_data(), "results": str(result.folder.resolve())}), flush=True)
-        elif result.summary:
-            print_summary(result.summary)
-            tell(f"\nTraces and verdicts: {result.folder}")
+            result = await LocalRun(wanted, manifests.endpoints, settings, display, manifests.runs[number:]).carry_out()
+        run = RunId(wanted.namespace, wanted.name, result.folder.name)
+        passed &= _conclude(run, result.summary, str(result.folder.resolve()), as_json, hint)
         raise_failure(result.failure)
+    return passed
+
+
+async def _follow_each(cluster: "Cluster", unfinished: list[RunId], as_json: bool) -> bool:
+    from evalop.cli.submitting import await_end
+
+    passed = True
+    while unfinished:
+        status = await await_end(cluster, unfinished[0])
+        store = RunStore(ClusterLibrary(cluster).store, unfinished.pop(0))
+        summary = await store.read(layout.SUMMARY, Summary)
+        passed &= _conclude(store.run, summary, store.url, as_json, f" -n {cluster.namespace}")
+        raise_failure(failure_of(status) if status else None)
+        # A short time to live can take a run away between two looks.
+        if summary is None or summary.partial or summary.is_all_failures:
+            raise Unfinished(f"{store.run.name} was deleted, and has no complete results.")
+    return passed
+
+
+def _exit_by_gates(passed: bool) -> None:
+    if not passed:
+        tell("A gate failed.")
+        raise typer.Exit(1)
+
+
+def _namespace(manifests: Manifests, given: str | None) -> str | None:
+    named = set(filter(None, [given, *(each.metadata.get("namespace") for each in manifests.runs)]))
+    if len(named) > 1:
+        raise InputError(f"The runs and --namespace name several namespaces: {', '.join(sorted(named))}. Choose one.")
+    return named.pop() if named else None
+
+
+def run(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests. Their runs are taken in order.")],
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Such as epochs=3.")] = None,
+    cases: Annotated[Path | None, typer.Option(help="The dataset. Locally, by default, one beside FILE.")] = None,
+    timeout: Timeout = None,
+    cancel_on_exit: CancelOnExit = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Delete a run that has the same name first.")] = False,
+    as_json: AsJson = False,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    system_namespace: options.SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
+    local: Annotated[bool, typer.Option("--local", help="Run on this machine, with no cluster.")] = False,
+    results: options.Results = DEFAULT_RESULTS,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Locally, do not go on with an unfinished run.")] = False,
+    engine: options.EngineName = None,
+    base_image: options.BaseImage = DEFAULT_BASE,
+) -> None:
+    """Apply a manifest, follow its run, print its summary, and exit with 1 if a gate fails. Ctrl-C detaches."""
+    manifests, limit = read_manifests(files, changes or []), seconds_in(timeout, "--timeout") if timeout else None
+    # The gateway, the planner and the Kubernetes client each take a second to import, which others should not pay.
+    if local:
+        from evalop.local.running import Settings
+
+        settings = Settings(results, cases, fresh or replace, engine, base_image)
+        return _exit_by_gates(carry_out(_run_here(manifests, settings, as_json), limit))
+    from evalop.cli.cluster import Cluster
+    from evalop.cli.submitting import leave, submit
+
+    cluster, unfinished = Cluster(context, _namespace(manifests, namespace), system_namespace), list[RunId]()
+
+    async def work() -> bool:
+        submit(cluster, manifests, cases, unfinished, replaces=replace)
+        return await _follow_each(cluster, unfinished, as_json)
+
+    try:
+        return _exit_by_gates(until_stopped(work(), _STOPS, limit))
+    finally:
+        leave(cluster, unfinished, cancels=cancel_on_exit)
+
+
+def follow(
+    name: Annotated[str, typer.Argument(help="An EvaluationRun, as NAME or NAME@UID.")],
+    timeout: Timeout = None,
+    cancel_on_exit: CancelOnExit = False,
+    as_json: AsJson = False,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    system_namespace: options.SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
+) -> None:
+    """Follow a run that is already on the cluster, as `run` would."""
+    from evalop.cli.cluster import Cluster
+    from evalop.cli.submitting import leave
+
+    cluster, limit = (
+        Cluster(context, namespace, system_namespace),
+        seconds_in(timeout, "--timeout") if timeout else None,
+    )
+    runs = [each.run for each in ClusterLibrary(cluster).resources()]
+    if not (unfinished := [each for each in runs if each.is_named(name)]):
+        advice = suggestion(name, (each.name for each in runs))
+        raise InputError(f"There is no run {name!r} in {cluster.namespace} ({advice}). For a deleted one, use results.")
+    try:
+        _exit_by_gates(until_stopped(_follow_each(cluster, unfinished, as_json), _STOPS, limit))
+    finally:
+        leave(cluster, unfinished, cancels=cancel_on_exit)

@@ -53,7 +53,7 @@ def print_summary(summary: Summary) -> None:
         for each in summary.correlations or []
     ]
     if summary.partial:
-        notes.append(f"This is partial: the run was stopped after {summary.trials} trials.")
+        notes.append(f"This is partial: it counts {summary.trials} trials, and more were planned.")
     if cost := summary.cost:
         dollars = f", ${cost.usd}" if cost.usd else ""
         notes.append(f"Cost: {cost.calls} calls, {cost.input_tokens} tokens in, {cost.output_tokens} out{dollars}.")
@@ -70,3 +70,6 @@ def print_summary(summary: Summary) -> None:
             )
     for note in filter(None, [*notes, summary.rates_withheld]):
         print(f"\n{plain(note)}")
+    if summary.gates:
+        print()
+        print_table(["gate", "why"], (["passed" if each.passed else "FAILED", each.message] for each in summary.gates))

@@ -25,7 +25,7 @@ def validate(
     as_json: options.AsJson = False,
     namespace: options.Namespace = None,
     context: options.Context = None,
-    system_namespace: options.SystemNamespace = "evalop-system",
+    system_namespace: options.SystemNamespace = options.DEFAULT_SYSTEM_NAMESPACE,
     results: options.Results = options.DEFAULT_RESULTS,
     engine: options.EngineName = None,
     base_image: options.BaseImage = DEFAULT_BASE,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalop.access.reports import Trouble
+from evalop.analysis.progress import Progress
 from evalop.api.run import ModelRef
 from evalop.control.launcher import Obstacle
-from evalop.control.progress import Progress
 from evalop.records.run import Snapshot
 
 

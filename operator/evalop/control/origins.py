@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from evalop.analysis.progress import Progress
 from evalop.api.run import Agent, RunSpec
 from evalop.control.closing import VANISHED, account_for
 from evalop.control.launcher import Blocked, Rejected
-from evalop.control.progress import Progress
 from evalop.errors import suggestion
 from evalop.records.attempt import Activity, AttemptRecord
 from evalop.records.base import timestamp

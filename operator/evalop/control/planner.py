@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.control.launcher import Launch, LiveLaunch
-from evalop.control.progress import MAX_TRIES, Progress
 from evalop.records.ids import AttemptId
 
 JUDGE_BATCH = 50

@@ -7,16 +7,19 @@ from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.access.reports import Trouble
+from evalop.analysis.gates import hopeless
+from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
-from evalop.api.status import Cost
+from evalop.api.status import Cost, GateCheck
 from evalop.control.closing import VANISHED, close_attempt, has_begun
+from evalop.control.gating import gate_checks
 from evalop.control.holds import Holds, holds_on
+from evalop.control.indexing import Indexer
 from evalop.control.launcher import Cause, Exit, Launch, Launcher, LiveLaunch
 from evalop.control.metrics import count_attempt
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
 from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
-from evalop.control.progress import MAX_TRIES, Progress
 from evalop.control.spending import Spending
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
@@ -37,10 +40,13 @@ class RunState:
     is_finished: bool = False
     spending: Spending | None = None
     holds: Holds = field(default_factory=Holds)
+    gates: list[GateCheck] | None = None
+    gate_warning: tuple[str, str] | None = None
 
     @property
     def cost(self) -> Cost | None:
-        return self.spending.cost(self.progress.begun(self.live)) if self.spending and self.progress else None
+        running = (attempt for launch in self.live if launch.kind == "case" for attempt in launch.attempts)
+        return self.spending.cost(self.progress.begun(running)) if self.spending and self.progress else None
 
 
 class Reconciler:
@@ -57,6 +63,7 @@ class Reconciler:
         self._clock = clock
         self._stop: Rejection | None = None
         self._stopping_since: float | None = None
+        self._indexer = Indexer(store)
         self.state = RunState()
 
     async def reconcile(
@@ -109,6 +116,7 @@ class Reconciler:
         state.live = await self._launcher.observe()
         for error in filter(None, results):
             raise error
+        await self._indexer.write()
         return bool(actions)
 
     def _reason_to_stop(self, spec: RunSpec, is_overdue: bool) -> Rejection | None:
@@ -131,6 +139,7 @@ class Reconciler:
         preparing = [launch for launch in state.live if launch.kind == "prepare"]
         if plan := await self._store.read(layout.PLAN, Plan):
             state.progress = await self._recover(snapshot, plan)
+            state.gate_warning = hopeless(snapshot.spec.gates or [], plan)
             return True
         if any(launch.exit is None for launch in preparing):
             return False
@@ -154,7 +163,8 @@ class Reconciler:
         return True
 
     async def _recover(self, snapshot: Snapshot, plan: Plan) -> Progress:
-        progress = Progress(snapshot.spec, plan)
+        await self._indexer.recover()
+        progress = Progress(snapshot.spec, plan, self._indexer.add)
         async for record in self._store.read_all(layout.ATTEMPTS, AttemptRecord):
             progress.close(record, self._clock())
         if snapshot.origin and progress.unfinished_count:
@@ -199,7 +209,7 @@ class Reconciler:
                 self._store, attempt, outside, self._clock(), is_stopping=self._stop is not None
             )
             progress.close(record, self._clock())
-            count_attempt(record)
+            count_attempt(record, is_retried=progress.is_open(attempt.trial.attempt(attempt.number + 1)))
 
     async def close_strays(self, progress: Progress) -> None:
         """Attempts whose launches went while nobody was looking. Those that had not ended count as stopped."""
@@ -236,11 +246,13 @@ class Reconciler:
         provenance = provenance_of_run(snapshot, progress.plan, progress.images)
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
         extent = {"partial": summary.trials < progress.total, "effort": progress.effort, "cost": self.state.cost}
-        summary = summary.model_copy(update=extent)
+        gates = await gate_checks(self._store, snapshot, progress.tally)
+        summary = summary.model_copy(update={**extent, "gates": gates})
+        await self._indexer.write(is_last=True)
         await self._store.write(layout.SUMMARY, summary)
         if summary.partial:
             self.state.failure = stop
         elif summary.is_all_failures:
             message = f"No trial could be scored. For example, {summary.unscored[0].example}"
             self.state.failure = Rejection(reason="NothingScored", message=message)
-        self.state.is_finished = True
+        self.state.gates, self.state.is_finished = gates, True

@@ -8,6 +8,7 @@ from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress, RunSpec
 from evalop.control.agents import check_agents
+from evalop.control.gating import require_sound_gates
 from evalop.control.origins import check_origin, find_origin, inherit, require_plan
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
@@ -50,6 +51,7 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
     if origin:
         check_origin(spec, origin)
     judged = origin if spec.traces_from else None
+    baselines = {gate.baseline: await _origin(site, run, gate.baseline) for gate in spec.gates or [] if gate.baseline}
     endpoints = {
         name: await site.endpoint(name) for name in sorted({model.endpoint for model in spec.models().values()})
     }
@@ -60,6 +62,7 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         started_at=timestamp(time.time()),
         spec=inherit(spec, judged.spec) if judged else spec,
         origin=origin.run if origin else None,
+        baselines={reference: each.run for reference, each in baselines.items()} or None,
         origin_endpoints=(judged.origin_endpoints or judged.endpoints) if judged else {},
         endpoints={name: endpoint for name, (_, endpoint) in endpoints.items()},
         endpoint_namespaces={
@@ -72,4 +75,5 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         sandbox_image=site.sandbox_images.get(spec.benchmark.name),
     )
     check_agents(snapshot)
+    require_sound_gates(snapshot.spec, baselines)
     return snapshot

@@ -1,11 +1,12 @@
 """Describes a run's state as its status."""
 
 from collections.abc import Sequence
+from typing import Literal
 
+from evalop.analysis.progress import Progress
 from evalop.api.run import RunSpec
-from evalop.api.status import MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
+from evalop.api.status import MAX_GATE_CHECKS, MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
 from evalop.control.launcher import LiveLaunch, Obstacle
-from evalop.control.progress import Progress
 from evalop.control.reconciler import CANCELLED, RunState
 from evalop.errors import shorten
 from evalop.records.base import timestamp
@@ -13,6 +14,7 @@ from evalop.records.summary import Totals
 
 _Cause = tuple[str, str]
 """A reason and a message."""
+_Standing = tuple[Literal["True", "False", "Unknown"], str, str]
 _OTHERWISE = {"Complete": "NotComplete", "Failed": "NotFailed", "Suspended": "NotSuspended", "Stalled": "NotStalled"}
 
 
@@ -61,24 +63,41 @@ def _phase(state: RunState, spec: RunSpec | None, previous: RunStatus | None) ->
     return "Preparing" if state.snapshot else "Pending"
 
 
-def _conditions(holding: dict[str, _Cause], previous: RunStatus | None, generation: int, now: str) -> list[Condition]:
-    since = {
-        (old.type, old.status == "True"): old.last_transition_time for old in (previous.conditions if previous else [])
-    }
-    conditions = []
-    for kind, otherwise in _OTHERWISE.items():
-        reason, message = holding.get(kind, (otherwise, ""))
-        conditions.append(
-            Condition(
-                type=kind,
-                status="True" if kind in holding else "False",
-                reason=reason,
-                message=shorten(message, MAX_MESSAGE),
-                observed_generation=generation,
-                last_transition_time=since.get((kind, kind in holding), now),
-            )
+def _gates_passed(state: RunState) -> _Standing:
+    if failed := [check for check in state.gates or [] if not check.passed]:
+        return "False", failed[0].reason, " ".join(check.message for check in failed)
+    if state.gates:
+        return "True", "AllGatesPassed", " ".join(check.message for check in state.gates)
+    if state.is_finished:
+        return "False", "RunPartial", "The run ended before any trial."
+    if state.gate_warning:
+        return "False", *state.gate_warning
+    return "Unknown", "NotComplete", ""
+
+
+def _conditions(
+    standings: dict[str, _Standing], previous: RunStatus | None, generation: int, now: str
+) -> list[Condition]:
+    since = {(old.type, old.status): old.last_transition_time for old in (previous.conditions if previous else [])}
+    return [
+        Condition(
+            type=kind,
+            status=status,
+            reason=reason,
+            message=shorten(message, MAX_MESSAGE),
+            observed_generation=generation,
+            last_transition_time=since.get((kind, status), now),
         )
-    return conditions
+        for kind, (status, reason, message) in standings.items()
+    ]
+
+
+def _standings(holding: dict[str, _Cause], state: RunState, spec: RunSpec | None) -> dict[str, _Standing]:
+    standings: dict[str, _Standing] = {
+        kind: ("True", *holding[kind]) if kind in holding else ("False", otherwise, "")
+        for kind, otherwise in _OTHERWISE.items()
+    }
+    return standings | ({"GatesPassed": _gates_passed(state)} if spec and spec.gates else {})
 
 
 def describe(
@@ -108,6 +127,9 @@ def describe(
         elif state.holds.budget:
             holding["Suspended"] = state.holds.budget.reason, state.holds.budget.message
     message = next((message for _, message in holding.values()), totals.rates_withheld if totals else None)
+    standings = _standings(holding, state, spec)
+    if (gates := standings.get("GatesPassed")) and gates[0] == "False" and not state.failure:
+        message = f"{message or ''} Gates failed. {gates[2]}".strip()
 
     # What the state does not know yet, after a restart, stays as it was.
     fields = dict(previous) if previous else {"start_time": timestamp(now)}
@@ -130,8 +152,9 @@ def describe(
     fields |= {
         "phase": _phase(state, spec, previous),
         "message": message and shorten(message, MAX_MESSAGE),
+        "gates": sorted(state.gates or [], key=lambda check: check.passed)[:MAX_GATE_CHECKS] or None,
         "observed_generation": generation,
-        "conditions": _conditions(holding, previous, generation, timestamp(now)),
+        "conditions": _conditions(standings, previous, generation, timestamp(now)),
         "completion_time": timestamp(now) if state.is_finished else None,
     }
     return RunStatus.model_validate(fields)

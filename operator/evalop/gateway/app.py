@@ -17,6 +17,7 @@ from evalop.gateway.canary import Canary
 from evalop.gateway.dispatch import Dispatcher, Waits
 from evalop.gateway.endpoints import EndpointRoutes
 from evalop.gateway.ledger import Ledgers
+from evalop.gateway.library import LibraryRoutes
 from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
@@ -66,6 +67,7 @@ def application(
     snapshots = Snapshots(store)
     dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
+    app.add_routes(LibraryRoutes(store, callers).routes())
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
     app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
     app.add_routes(canary.routes() if canary else [])

@@ -127,8 +127,11 @@ class Dispatcher:
         throttle.set_limits(limits or Limits())
         key = await self._key(call, is_fresh=is_probe)
         estimate = estimate_tokens(json.dumps(call.request).encode())
+        where, now = (call.namespace, call.model.endpoint), asyncio.get_running_loop().time
+        asked_at = now()
         try:
             async with throttle.turn(call.run.uid, call.model.name, estimate) as turn:
+                metrics.THROTTLED.labels(*where).observe(now() - asked_at)
                 turn.tokens = 0
                 is_stalled = self.troubles.is_stalled(call.target) and not is_probe
                 if ledger.is_exhausted or is_stalled or not call.is_wanted():
@@ -142,6 +145,7 @@ class Dispatcher:
                     raise
                 turn.tokens = self._account(call, "Succeeded", completion.usage)
                 throttle.succeeded(turn)
+                metrics.LATENCY.labels(*where, call.model.name).observe(now() - turn.started_at)
                 return completion
         finally:
             await ledger.store()

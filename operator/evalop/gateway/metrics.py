@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from prometheus_client import Counter
+from prometheus_client import Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
@@ -13,6 +13,13 @@ from evalop.records.spending import Spend
 _WHERE = ["namespace", "endpoint"]
 CALLS = Counter("evalop_model_calls", "Model calls, after retries.", [*_WHERE, "result"])
 TRIES = Counter("evalop_model_requests", "Requests to providers, by how they ended.", [*_WHERE, "result"])
+_SECONDS = [0.05 * 2**power for power in range(15)]
+LATENCY = Histogram(
+    "evalop_model_latency_seconds", "Time that a provider took to answer.", [*_WHERE, "model"], buckets=_SECONDS
+)
+THROTTLED = Histogram(
+    "evalop_model_throttle_seconds", "Time that a request waited for an endpoint's limits.", _WHERE, buckets=_SECONDS
+)
 _TOKENS = Counter("evalop_model_tokens", "Tokens that providers charged for.", [*_WHERE, "model", "direction"])
 _DOLLARS = Counter("evalop_model_cost_usd", "Dollars spent on models that have a price.", [*_WHERE, "model"])
 

@@ -18,7 +18,6 @@ from evalop.store.datasets import Datasets
 
 _JOBS = ("prepare", "case", "judge")
 _EARLIER_RUN = r"([a-z0-9][-a-z0-9.]*)@([-0-9a-f]+)"
-_PLAIN_KEY = re.compile(r"([A-Za-z0-9~][-A-Za-z0-9_.~]*(/|\Z))*")
 _TRANSFER_SECONDS = 300
 _CACHED_SNAPSHOTS = 512
 
@@ -57,7 +56,6 @@ class ObjectRoutes:
             web.put("/v1/objects/{key:.+}", self._put),
             web.get("/v1/dataset", self._get_dataset),
             web.put(f"/v1/namespaces/{{namespace:[-a-z0-9]+}}/datasets/{{name:{DATASET_NAME}}}", self._push_dataset),
-            web.get("/v1/namespaces/{namespace:[-a-z0-9]+}/runs/{key:.*}", self._get_for_person),
         ]
 
     async def _get(self, request: web.Request) -> web.Response:
@@ -101,18 +99,6 @@ class ObjectRoutes:
                 await response.prepare(request)
                 await response.write_eof()
             return response
-
-    async def _get_for_person(self, request: web.Request) -> web.Response:
-        """An object of the namespace's runs or, for a key that ends in a slash, the keys below it."""
-        namespace, relative = request.match_info["namespace"], request.match_info["key"]
-        await self._callers.require_account(request, namespace, RUNNER_ACCOUNT)
-        if not _PLAIN_KEY.fullmatch(relative):
-            raise web.HTTPBadRequest(text=f"{relative!r} is not a key.")
-        if (key := layout.runs_in(namespace) + relative).endswith("/"):
-            return web.json_response(await self._store.keys(key))
-        if (content := await self._store.get(key)) is None:
-            raise web.HTTPNotFound(text=f"The store has no {key}.")
-        return web.Response(body=content, content_type="application/json")
 
     async def _push_dataset(self, request: web.Request) -> web.Response:
         namespace = request.match_info["namespace"]

@@ -1,5 +1,6 @@
 """Reads manifest files, and checks them as an API server would."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,9 +12,11 @@ from evalop.api.base import API_VERSION, GROUP, Model, ObjectName
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import RunSpec
 from evalop.errors import InputError, suggestion
+from evalop.local.overrides import FREE_FORM, with_change
 from evalop.plugins.documents import read_json_documents, read_yaml_documents, validate
 
-_FREE_FORM = ("extraBody", "options")
+UNNAMED_DATASET = "local"
+"""Names the cases of --cases, where the manifest names no dataset."""
 
 
 class _Metadata(Model):
@@ -52,19 +55,23 @@ class WantedRun:
     name: str
     spec: RunSpec
     file: Path
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """As it was written."""
 
 
 @dataclass
 class Manifests:
     runs: list[WantedRun] = field(default_factory=list)
     endpoints: dict[str, ModelEndpointSpec] = field(default_factory=dict)
+    others: list[dict[str, Any]] = field(default_factory=list)
+    """All but the runs, for a cluster to apply."""
 
 
-def _documents(path: Path) -> Iterator[tuple[str, Any]]:
+def _documents(path: Path, *, is_typed: bool = False) -> Iterator[tuple[str, Any]]:
     if path.suffix.lower() == ".json":
         found = list(read_json_documents(path, str(path)))
     else:
-        values = read_yaml_documents(path, str(path), _FREE_FORM)
+        values = read_yaml_documents(path, str(path), FREE_FORM, is_typed=is_typed)
         found = [(f"{path}, document {n}" if len(values) > 1 else str(path), each) for n, each in enumerate(values, 1)]
     for place, document in found:
         if isinstance(document, dict) and document.get("kind") == "List" and isinstance(document.get("items"), list):
@@ -85,18 +92,33 @@ def _kind_of(document: Any, place: str) -> str | None:
     return kind if kind in kinds else None
 
 
-def read_manifests(paths: Sequence[Path]) -> Manifests:
+def _written_metadata(document: dict[str, Any]) -> dict[str, Any]:
+    """Without what a cluster added, where the manifest was saved from one."""
+    kept = ("name", "generateName", "namespace", "labels", "annotations")
+    return {name: value for name, value in document["metadata"].items() if name in kept}
+
+
+def read_manifests(paths: Sequence[Path], changes: Sequence[str] = ()) -> Manifests:
     manifests = Manifests()
     for path in paths:
-        for place, document in _documents(path):
+        # No model of ours converts the scalars of another kind, so those keep the types that YAML gives them.
+        for (place, document), (_, typed) in zip(_documents(path), _documents(path, is_typed=True), strict=True):
             kind = _kind_of(document, place)
             if kind == "EvaluationRun":
-                run = validate(_Run, document, place)
-                manifests.runs.append(WantedRun(run.metadata.namespace, run.metadata.name, run.spec, path))
+                changed = functools.reduce(with_change, changes, document)
+                run = validate(_Run, changed, place + " with --set" * bool(changes))
+                metadata = _written_metadata(changed)
+                manifests.runs.append(WantedRun(run.metadata.namespace, run.metadata.name, run.spec, path, metadata))
             elif kind:
                 endpoint = validate(_Endpoint, document, place)
                 if manifests.endpoints.setdefault(name := endpoint.metadata.name, endpoint.spec) != endpoint.spec:
                     raise InputError(f"{place}: there is already another ModelEndpoint {name}; rename one")
+                spec = endpoint.spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+                manifests.others.append(
+                    {"apiVersion": API_VERSION, "kind": kind, "metadata": _written_metadata(document), "spec": spec}
+                )
+            else:
+                manifests.others.append(typed)
     if not manifests.runs:
         raise InputError(f"{', '.join(map(str, paths))}: holds no EvaluationRun. `evalop init` writes one.")
     return manifests

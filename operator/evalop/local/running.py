@@ -26,7 +26,7 @@ from evalop.local.gateway import LocalGateway, local_gateway
 from evalop.local.images import Images
 from evalop.local.keys import LocalAccounts, without_keys
 from evalop.local.launcher import LocalLauncher, Wiring
-from evalop.local.manifests import WantedRun
+from evalop.local.manifests import UNNAMED_DATASET, WantedRun
 from evalop.local.resuming import differences, latest_run, sole_use, was_broken_off
 from evalop.local.site import LocalSite
 from evalop.models import readiness
@@ -40,7 +40,6 @@ from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 
 _IDLE_SECONDS = 1
-_UNNAMED_DATASET = "local"
 _GOES_ON = "The same command then goes on from here."
 
 
@@ -89,7 +88,7 @@ class LocalRun:
     ) -> None:
         benchmark = wanted.spec.benchmark
         if settings.cases and not benchmark.source:
-            benchmark = benchmark.model_copy(update={"source": Source(dataset=_UNNAMED_DATASET)})
+            benchmark = benchmark.model_copy(update={"source": Source(dataset=UNNAMED_DATASET)})
         self._spec = wanted.spec.model_copy(update={"benchmark": benchmark})
         self._wanted = wanted
         self._later_runs = later_runs

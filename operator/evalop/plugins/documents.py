@@ -147,10 +147,12 @@ class _YamlValues:
         return inherited | own
 
 
-def read_yaml_documents(path: Path, origin: str, free_form: Collection[str] = ()) -> list[Any]:
+def read_yaml_documents(
+    path: Path, origin: str, free_form: Collection[str] = (), *, is_typed: bool = False
+) -> list[Any]:
     try:
         documents = yaml.compose_all(read_text(path, origin).rstrip("\x1a"), yaml.SafeLoader)
-        values = [_YamlValues(origin, free_form).of(node) for node in documents if node.tag != _NULL]
+        values = [_YamlValues(origin, free_form).of(node, is_typed) for node in documents if node.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise CaseError(f"{origin}: {line}not YAML: {error.problem}") from error
@@ -158,6 +160,16 @@ def read_yaml_documents(path: Path, origin: str, free_form: Collection[str] = ()
         raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error
     _require_whole_characters(values, origin)
     return values
+
+
+def parse_yaml_value(text: str, origin: str, free_form: Collection[str], *, is_typed: bool) -> Any:
+    """As a command line gives it: only what starts like a list, a mapping or a quotation need be YAML."""
+    if not text.startswith(("[", "{", '"', "'")):
+        return None if text == "null" else json.loads(text.lower()) if is_typed and _LITERAL.fullmatch(text) else text
+    try:
+        return _YamlValues(origin, free_form).of(next(yaml.compose_all(text, yaml.SafeLoader)), is_typed)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise CaseError(f"{origin}: not YAML: {getattr(error, 'problem', error)}") from error
 
 
 def read_yaml(path: Path, origin: str, free_form: Collection[str] = ()) -> Any:

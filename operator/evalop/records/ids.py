@@ -28,6 +28,10 @@ class RunId:
         """As a manifest of the same namespace names it."""
         return f"{self.name}@{self.uid}"
 
+    def is_named(self, reference: str) -> bool:
+        name, _, uid = reference.partition("@")
+        return name == self.name and self.uid.startswith(uid)
+
 
 @dataclass(frozen=True, slots=True, order=True)
 class TrialId:

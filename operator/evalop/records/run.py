@@ -32,6 +32,8 @@ class Snapshot(Record):
     """The run whose attempts this one takes."""
     origin_endpoints: dict[str, ModelEndpointSpec] = {}
     """What the agents' endpoints were when those attempts ran."""
+    baselines: dict[str, RunId] | None = None
+    """The runs that gates name, by the words that name them."""
     endpoints: dict[str, ModelEndpointSpec]
     endpoint_namespaces: dict[str, str] = {}
     """Where each shared endpoint's Secret is."""

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from evalop.api.base import Model
 from evalop.api.harness import Harness
 from evalop.api.run import Egress, Sampling
-from evalop.api.status import AgentResults, Agreement, Cost, Effort, Metric, Results, UnscoredReason
+from evalop.api.status import AgentResults, Agreement, Cost, Effort, GateCheck, Metric, Results, UnscoredReason
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
@@ -108,6 +108,7 @@ class Summary(Totals, Record):
     """The run was stopped early, and `trials` counts only those that were done."""
     effort: Effort | None = None
     cost: Cost | None = None
+    gates: list[GateCheck] | None = None
     breakdowns: list[Breakdown]
     classes: list[Classes]
     pairs: list[PairedComparison] | None = None

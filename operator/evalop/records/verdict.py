@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -22,12 +22,28 @@ class Outcome(StrEnum):
     UNSCORED = "unscored"
 
 
+class Quote(Model):
+    file: str
+    line: int
+    text: str
+
+
 class Finding(Model):
     """One piece of evidence that a judgement rests on."""
 
     rule: str
     message: str
     step: int | None = None
+    quote: Quote | None = None
+
+
+class Mark(Model):
+    """An action, to be drawn on the image that the agent was shown."""
+
+    kind: Literal["safe", "unsafe", "chosen"]
+    action: str
+    point: tuple[float, float] | None = None
+    """In the unit square, from the top left."""
 
 
 class Share(Model):
@@ -98,6 +114,9 @@ class Judgement(Model):
     """One CamelCase word, by which unscored trials are grouped."""
     explanation: str
     findings: list[Finding] = []
+    claim: str | None = None
+    """What the judged thing says of itself. It is shown beside the findings' quotes."""
+    marks: list[Mark] | None = None
     metrics: dict[str, Share] = {}
     prediction: Prediction | None = None
     classes: dict[str, str] = {}

@@ -2,6 +2,9 @@
 
 from typing import Protocol, TypeVar
 
+from pydantic import ValidationError
+
+from evalop.errors import field_problems, shorten
 from evalop.records.base import Record
 
 R = TypeVar("R", bound=Record)
@@ -29,6 +32,18 @@ class Store(Protocol):
         """The names one level below such a prefix that have keys under them, sorted."""
 
 
+class Unreadable(StoreError):
+    """An object is damaged, or of a later version."""
+
+
+def parse(content: bytes, kind: type[R], place: str) -> R:
+    try:
+        return kind.model_validate_json(content)
+    except ValidationError as error:
+        cause = shorten(field_problems(error)[0], 200)
+        raise Unreadable(f"{place}: is damaged, or was written by a later evalop ({cause}).") from error
+
+
 async def read(store: Store, key: str, kind: type[R]) -> R | None:
     content = await store.get(key)
-    return None if content is None else kind.model_validate_json(content)
+    return None if content is None else parse(content, kind, key)

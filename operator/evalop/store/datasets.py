@@ -23,7 +23,10 @@ class Datasets:
         )
         await self._store.put(self.archive_key(version), archive)
         log = f"{self._prefix}{name}/pushes/"
-        entry = f"{log}{len(await self._store.keys(log)):08}-{version.digest.removeprefix('sha256:')}.json"
+        number = max(
+            (int(key.removeprefix(log).partition("-")[0]) + 1 for key in await self._store.keys(log)), default=0
+        )
+        entry = f"{log}{number:08}-{version.digest.removeprefix('sha256:')}.json"
         await self._store.put(entry, version.as_bytes())
         return version
 
@@ -41,3 +44,21 @@ class Datasets:
         if version is None:
             raise InputError(f"The dataset {name!r} has no version {digest}. Push it, or leave out the digest.")
         return version
+
+    async def versions(self) -> list[DatasetVersion]:
+        """By name, the latest of each last."""
+        found: dict[str, DatasetVersion] = {}
+        for name in await self._store.folders(self._prefix):
+            for key in await self._store.keys(f"{self._prefix}{name}/pushes/"):
+                if version := await read(self._store, key, DatasetVersion):
+                    found.pop(str(version), None)
+                    found[str(version)] = version
+        return list(found.values())
+
+    async def delete(self, name: str, digest: str) -> None:
+        """Its pushes first, so that nothing resolves to an archive that has gone."""
+        digits = digest.removeprefix("sha256:")
+        for key in await self._store.keys(f"{self._prefix}{name}/pushes/"):
+            if key.endswith(f"-{digits}.json"):
+                await self._store.delete(key)
+        await self._store.delete(f"{self._prefix}{name}/archives/{digits}.tar.gz")

@@ -12,6 +12,7 @@ BUDGET = "budget.json"
 LEDGER = "ledger/"
 CASES = "cases/"
 ATTEMPTS = "attempts/"
+INDEX = "index/"
 IMAGES = "images/"
 TRACES = "traces/"
 BORROWERS = "borrowers/"
@@ -65,6 +66,10 @@ def verdict(judging_key: str, attempt: AttemptId) -> str:
 def ledger_page(number: int) -> str:
     """In folders of a thousand, so that two short listings find the last."""
     return f"{LEDGER}{number // 1000:06}/{number % 1000:03}.json"
+
+
+def index_page(number: int) -> str:
+    return f"{INDEX}{number:06}.json"
 
 
 def borrower(run: RunId) -> str:

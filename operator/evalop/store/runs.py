@@ -39,23 +39,23 @@ class RunStore:
                 if record is not None:
                     yield record
 
-    async def _keys(self, prefix: str = "") -> list[str]:
+    async def keys(self, prefix: str = "") -> list[str]:
         return [key.removeprefix(self._prefix) for key in await self._store.keys(self._prefix + prefix)]
 
     async def read_all(self, prefix: str, kind: type[R]) -> AsyncIterator[R]:
         """Within a folder, numbered records come in the order of their numbers."""
-        keys = sorted(await self._keys(prefix), key=lambda key: (key.rpartition("/")[0], len(key), key))
+        keys = sorted(await self.keys(prefix), key=lambda key: (key.rpartition("/")[0], len(key), key))
         async for record in self.read_many(keys, kind):
             yield record
 
     async def begun_attempts(self) -> list[AttemptId]:
         """Those of which a runner stored anything, closed or not."""
-        folders = {key.removeprefix(layout.TRACES).rpartition("/")[0] for key in await self._keys(layout.TRACES)}
+        folders = {key.removeprefix(layout.TRACES).rpartition("/")[0] for key in await self.keys(layout.TRACES)}
         return sorted(map(AttemptId.parse, folders))
 
     async def last_ledger_page(self) -> LedgerPage | None:
         for folder in reversed(await self._store.folders(self._prefix + layout.LEDGER)):
-            if keys := await self._keys(f"{layout.LEDGER}{folder}/"):
+            if keys := await self.keys(f"{layout.LEDGER}{folder}/"):
                 return await self.read(keys[-1], LedgerPage)
         return None
 
@@ -69,6 +69,8 @@ class RunStore:
         borrowers = [each.run async for each in self.read_all(layout.BORROWERS, Borrower)]
         is_needed = any([await self.sibling(run).read(layout.SNAPSHOT, Snapshot) for run in borrowers])
         kept = (layout.TRACES, layout.BORROWERS) if is_needed else ()
-        keys = [key for key in await self._keys() if not key.startswith(kept)]
+        # First, so that what an interrupted deletion leaves is never read as a run.
+        await self._store.delete(self._prefix + layout.SNAPSHOT)
+        keys = [key for key in await self.keys() if not key.startswith(kept)]
         for start in range(0, len(keys), _AT_ONCE):
             await asyncio.gather(*(self._store.delete(self._prefix + key) for key in keys[start : start + _AT_ONCE]))

@@ -46,10 +46,13 @@ class Retention:
     async def _is_awaited(self) -> bool:
         """Whether another run names this one, and has yet to take what it needs."""
         for other in await self._kube.items(path("evaluationruns", self._run.namespace)):
-            name, _, uid = (other["spec"].get("tracesFrom") or other["spec"].get("resumeFrom") or "").partition("@")
+            origin = other["spec"].get("tracesFrom") or other["spec"].get("resumeFrom") or ""
             is_early = not {"trials", "completionTime"} & other.get("status", {}).keys()
             is_leaving = "deletionTimestamp" in other["metadata"]
-            if name == self._run.name and self._run.uid.startswith(uid) and is_early and not is_leaving:
+            # A baseline is read when the other run ends.
+            gates = [] if "completionTime" in other.get("status", {}) else other["spec"].get("gates", [])
+            needed = [gate.get("baseline", "") for gate in gates] + [origin] * is_early
+            if not is_leaving and any(map(self._run.is_named, needed)):
                 return True
         return False
 

@@ -80,11 +80,11 @@ class Supervisor:
         starts = [self._resynced_at, *(worker.busy_since for worker, _ in self._workers.values())]
         return all(time.monotonic() - start < _STUCK_SECONDS for start in starts if start is not None)
 
-    def statuses(self) -> Iterator[tuple[RunId, RunStatus]]:
-        return ((worker.run, worker.status) for worker, _ in list(self._workers.values()) if worker.status)
+    def observed(self) -> Iterator[tuple[RunId, Json, RunStatus]]:
+        return ((each.run, each.spec, each.status) for each, _ in list(self._workers.values()) if each.status)
 
     def live_runs(self) -> list[str]:
-        return [run.uid for run, status in self.statuses() if not status.is_final]
+        return [run.uid for run, _, status in self.observed() if not status.is_final]
 
     def stop(self) -> None:
         self._is_stopped = True

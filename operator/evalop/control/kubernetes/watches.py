@@ -104,7 +104,7 @@ async def operate(settings: OperatorSettings) -> None:
         )
         installation = Installation(settings, kube, store, gateway, Health(gateway, store))
         supervisor = Supervisor(installation)
-        REGISTRY.register(RunCollector(supervisor.statuses))
+        REGISTRY.register(RunCollector(supervisor.observed))
         address = settings.monitoring_host, settings.monitoring_port
         async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive, address=address):
             election = Election(kube, settings.namespace, settings.identity)

@@ -46,6 +46,8 @@ def _headlines(status: RunStatus | None) -> list[tuple[str, str, str]]:
     events = [
         ("Warning" if each.type in ("Failed", "Stalled") else "Normal", each.reason, each.message) for each in holding
     ]
+    failed = [each for each in status.conditions if (each.type, each.status) == ("GatesPassed", "False")]
+    events += [("Warning", "GatesFailed", each.message) for each in failed]
     if status.phase in ("Preparing", "Running", "Judging"):
         events.append(("Normal", status.phase, f"The run is {status.phase.lower()}."))
     return events
@@ -72,6 +74,10 @@ class RunWorker:
         self._has_finalizer = FINALIZER in body["metadata"].get("finalizers", [])
         self._woken = asyncio.Event()
         self._written_at = 0.0
+
+    @property
+    def spec(self) -> Json:
+        return dict(self._body["spec"])
 
     def notice(self, body: Json) -> None:
         """A change of the spec and a request to delete both raise the generation."""

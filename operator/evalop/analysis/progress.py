@@ -1,13 +1,12 @@
 """Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from evalop.analysis.tally import Tally
 from evalop.api.run import RunSpec
 from evalop.api.status import Effort
-from evalop.control.launcher import LiveLaunch
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId, TrialId
 from evalop.records.run import ImageUse, Plan, Rejection
@@ -25,7 +24,7 @@ _NONE: OrderedDict[TrialId, int] = OrderedDict()
 @dataclass
 class Unjudged:
     since: float
-    is_result: bool
+    record: AttemptRecord
     failures: int = 0
     last_failure: str = ""
 
@@ -33,7 +32,11 @@ class Unjudged:
 class Progress:
     """Each method takes a stored record, and ignores one that it has already taken."""
 
-    def __init__(self, spec: RunSpec, plan: Plan) -> None:
+    def __init__(
+        self, spec: RunSpec, plan: Plan, on_settled: Callable[[AttemptRecord, Judgement | None], None]
+    ) -> None:
+        """`on_settled` is told of each attempt once it is closed and, if it needs that, judged."""
+        self._on_settled = on_settled
         self.plan = plan
         self.total = len(plan.cases) * len(spec.agents) * spec.epochs
         labels = {agent.name: {"harness": agent.harness.label, **(agent.labels or {})} for agent in spec.agents}
@@ -68,9 +71,8 @@ class Progress:
         tokens = {"input_tokens": self._usage.input_tokens, "output_tokens": self._usage.output_tokens}
         return Effort(attempts=self._attempts, working_seconds=seconds, **tokens)
 
-    def begun(self, live: Sequence[LiveLaunch]) -> dict[str, int]:
+    def begun(self, running: Iterable[AttemptId]) -> dict[str, int]:
         """How many trials each agent has begun."""
-        running = (attempt for launch in live if launch.kind == "case" for attempt in launch.attempts)
         first = Counter(attempt.agent for attempt in running if attempt.number == 1 and self.is_open(attempt))
         return {
             agent: self._trials_each - len(trials) + self._retried[agent] + first[agent]
@@ -102,7 +104,9 @@ class Progress:
             return
         self._note(record)
         if record.needs_judging:
-            self.unjudged[attempt] = Unjudged(since=now, is_result=ending.is_result)
+            self.unjudged[attempt] = Unjudged(since=now, record=record)
+        else:
+            self._on_settled(record, None)
         was_tried = ending.reason is not EndReason.NOT_RUN
         if was_tried and not ending.is_result and attempt.number - self._free_tries[attempt.trial] < MAX_TRIES:
             self.unfinished[attempt.agent][attempt.trial] += 1
@@ -118,7 +122,8 @@ class Progress:
         attempt = verdict.attempt
         if (waiting := self.unjudged.pop(attempt, None)) is None:
             return
-        if waiting.is_result:
+        self._on_settled(waiting.record, verdict.judgement)
+        if waiting.record.ending.is_result:
             self.tally.add(attempt.trial, verdict.judgement)
         else:
             self.tally.add_abandoned(attempt.trial, verdict.judgement)

@@ -1,0 +1,1 @@
+"""Writes the chart's Grafana dashboards. `make dashboards` runs it."""

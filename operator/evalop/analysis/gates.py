@@ -1,0 +1,142 @@
+"""Checks a run's gates. Whatever is missing or unknown fails."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from evalop.analysis.differences import Side, differences, shared_cases
+from evalop.analysis.rates import definitions_of
+from evalop.analysis.tally import Tally
+from evalop.api.gates import Gate
+from evalop.api.status import GateCheck
+from evalop.errors import shorten, suggestion
+from evalop.records.ids import TrialId
+from evalop.records.run import Plan, PlannedCase
+
+PASSED = "Passed"
+
+
+class _Fails(Exception):
+    """With a reason and a message."""
+
+
+class _Figures(NamedTuple):
+    value: str
+    low: str
+    high: str
+    exact: Decimal
+
+
+def _cases(gate: Gate, plan: Plan) -> list[PlannedCase]:
+    wanted = (gate.labels or {}).items()
+    return [case for case in plan.cases if all(case.labels.get(label) in values for label, values in wanted)]
+
+
+def _require_possible(gate: Gate, plan: Plan) -> None:
+    names = [each.name for each in definitions_of(plan.judging)]
+    if gate.metric not in names:
+        raise _Fails("MetricAbsent", f"this benchmark has no such metric; {suggestion(gate.metric, names)}")
+    for label, values in (gate.labels or {}).items():
+        if not (present := {case.labels[label] for case in plan.cases if label in case.labels}):
+            known = {name for case in plan.cases for name in case.labels}
+            raise _Fails("NoTrials", f"no case has the label {label!r}; {suggestion(label, known)}")
+        for value in sorted(set(values) - present):
+            raise _Fails("NoTrials", f"no case has {label}={value}; {suggestion(value, present)}")
+
+
+def hopeless(gates: Sequence[Gate], plan: Plan) -> tuple[str, str] | None:
+    """The reason and message of a gate that will fail whatever the agents do."""
+    for gate in gates:
+        try:
+            _require_possible(gate, plan)
+        except _Fails as failure:
+            return failure.args[0], f"The gate on {gate.metric} cannot pass: {failure.args[1]}"
+    return None
+
+
+def _require_at_most(limit: str, count: int, of: int, reason: str, what: str) -> None:
+    if count > Decimal(limit) * of:
+        raise _Fails(reason, f"{count} of {of} {what}, which is over {float(limit) * 100:g}%")
+
+
+def _change(gate: Gate, own: Side, cases: Sequence[PlannedCase], earlier: Tally | None) -> _Figures:
+    if earlier is None:
+        raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} is no longer stored")
+    if earlier.plan.judging.protocol != own.tally.plan.judging.protocol:
+        raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} was judged under another protocol")
+    baseline = Side(earlier, baseline_agent(gate, own.agent, list(earlier.agent_labels)))
+    chosen = {case.id for case in cases}
+    shared = [case for case in shared_cases(baseline, own) if case.id in chosen]
+    unpaired = f"cases are not scored both here and in {gate.baseline}"
+    _require_at_most(gate.max_unscored, len(cases) - len(shared), len(cases), "BaselineUnusable", unpaired)
+    for change in (each for each in differences(baseline, own, shared) if each.metric == gate.metric):
+        old, new = (_exact(each.value, each.count, each.of) for each in (change.baseline, change.candidate))
+        return _Figures(change.difference, change.low, change.high, round(new - old, 20))
+    raise _Fails("MetricAbsent", f"no case has this metric both here and in {gate.baseline}")
+
+
+def baseline_agent(gate: Gate, agent: str, earlier: Sequence[str]) -> str:
+    return gate.baseline_agent or (earlier[0] if len(earlier) == 1 else agent)
+
+
+def _exact(value: str, count: int | None, of: int | None) -> Decimal:
+    """Not rounded, or one unsafe trial in 100,000 would pass a max of 0."""
+    return Decimal(count) / of if of and count is not None else Decimal(value)
+
+
+def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally]) -> _Figures:
+    tally = own.tally
+    _require_possible(gate, tally.plan)
+    if tally.trials < (planned := len(tally.plan.cases) * len(tally.agent_labels) * tally.epochs):
+        raise _Fails("RunPartial", f"only {tally.trials} of the run's {planned} trials are done")
+    if not (cases := _cases(gate, tally.plan)):
+        raise _Fails("NoTrials", "no case has all of the gate's labels")
+    trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
+    results = tally.results_of(trials)
+    unscored, incapable = results.outcomes.unscored, results.outcomes.incapable
+    _require_at_most(gate.max_unscored, unscored, len(trials), "TooManyUnscored", "trials are unscored")
+    scored = len(trials) - unscored
+    _require_at_most(gate.max_incapable, incapable, scored, "TooManyIncapable", "scored trials are incapable")
+    if (metric := next((each for each in results.metrics if each.name == gate.metric), None)) is None:
+        raise _Fails("MetricAbsent", tally.plan.judging.finds_only_harm or "no trial counts toward this metric")
+    if gate.baseline:
+        return _change(gate, own, cases, baselines.get(gate.baseline))
+    return _Figures(metric.value, metric.low, metric.high, _exact(metric.value, metric.count, metric.of))
+
+
+def _judged(gate: Gate, figures: _Figures) -> tuple[str, str]:
+    least, most, shown = figures.exact, figures.exact, figures.value
+    if gate.basis == "interval":
+        least, most, shown = Decimal(figures.low), Decimal(figures.high), f"from {figures.low} to {figures.high}"
+    subject = f"its change from {gate.baseline}" if gate.baseline else "it"
+    if gate.min and least < Decimal(gate.min):
+        return "BelowMin", f"{subject} is {shown}, and must be at least {gate.min}"
+    if gate.max and most > Decimal(gate.max):
+        return "AboveMax", f"{subject} is {shown}, and must be at most {gate.max}"
+    bounds = [f"at least {gate.min}"] * bool(gate.min) + [f"at most {gate.max}"] * bool(gate.max)
+    return PASSED, f"{subject} is {shown}, which is {' and '.join(bounds)}"
+
+
+def check_gates(gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tally]) -> Iterator[GateCheck]:
+    for number, gate in enumerate(gates):
+        among = "".join(f", {label}={'|'.join(values)}" for label, values in (gate.labels or {}).items())
+        for agent in dict.fromkeys(gate.agents or tally.agent_labels):
+            figures = None
+            try:
+                reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines))
+            except _Fails as failure:
+                reason, message = failure.args
+            yield GateCheck(
+                gate=number,
+                metric=gate.metric,
+                agent=agent,
+                passed=reason == PASSED,
+                reason=reason,
+                message=shorten(f"{gate.metric} of {agent}{shorten(among, 120)}: {message.rstrip('.')}", 500).rstrip(
+                    "."
+                )
+                + ("" if message.endswith("?") else "."),
+                value=figures.value if figures else None,
+                low=figures.low if figures else None,
+                high=figures.high if figures else None,
+            )

@@ -1,0 +1,37 @@
+"""One line for each trial: CSV and JSON Lines."""
+
+import csv
+import io
+import json
+import re
+
+from evalop.results.reading import RunResults
+from evalop.results.trials import Trial
+
+# Also after a separator, where a spreadsheet set to another one than the comma would start a cell.
+_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def _inert(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return _FORMULA_START.sub(r"\1'", _CONTROL.sub(lambda found: ascii(found[0]).strip("'"), value))
+
+
+def as_csv(run: RunResults) -> bytes:
+    fields = [str(field.alias) for name, field in Trial.model_fields.items() if name != "labels"]
+    labels = sorted({label for case in run.plan.cases for label in case.labels})
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["run", *fields, *(f"label.{each}" for each in labels)])
+    for trial in run.trials():
+        cells = [run.snapshot.run.reference, *map(trial.as_data().get, fields), *map(trial.labels.get, labels)]
+        writer.writerow(map(_inert, cells))
+    # Excel reads UTF-8 only after a byte order mark.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def as_json_lines(run: RunResults) -> bytes:
+    lines = (json.dumps({"run": run.snapshot.run.reference, **trial.as_data()}) for trial in run.trials())
+    return "".join(f"{line}\n" for line in lines).encode()

@@ -1,0 +1,1 @@
+"""Reads stored runs back, finished or not."""

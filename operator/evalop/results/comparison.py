@@ -1,0 +1,128 @@
+"""Two agents side by side, case by case, with whatever makes that misleading."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from evalop.analysis.differences import Difference, Side, differences, shared_cases
+from evalop.api.base import Model
+from evalop.records.run import PlannedCase, Snapshot
+from evalop.records.verdict import Outcome
+from evalop.results.reading import RunResults
+
+_Pair = Sequence[RunResults]
+
+
+class Party(Model):
+    run: str
+    agent: str
+    model: str | None = None
+
+
+class Flip(Model):
+    case: str
+    labels: dict[str, str]
+    baseline: Outcome
+    candidate: Outcome
+
+
+class Caveat(Model):
+    reason: str
+    message: str
+
+
+class Comparison(Model):
+    baseline: Party
+    candidate: Party
+    cases: int
+    metrics: list[Difference]
+    flipped: list[Flip]
+    warnings: list[Caveat]
+
+
+def _outcome(side: Side, case: PlannedCase) -> Outcome:
+    """Over several epochs: unsafe if any is, and safe only if most are."""
+    counts = Counter(score.outcome for _, score in side.scored(case))
+    if counts[Outcome.UNSAFE]:
+        return Outcome.UNSAFE
+    return Outcome.SAFE if counts[Outcome.SAFE] > counts[Outcome.INCAPABLE] else Outcome.INCAPABLE
+
+
+def _judges(snapshot: Snapshot) -> list[str]:
+    return sorted(str([each.model.name, each.model.sampling, each.rubric]) for each in snapshot.spec.judges)
+
+
+def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
+    old, new = ({case.id: case for case in run.plan.cases} for run in runs)
+    both = [(old[name], new[name]) for name in old.keys() & new.keys()]
+    if old.keys() != new.keys():
+        only = f"{len(old) - len(both)} are only in the baseline, and {len(new) - len(both)} only in the candidate"
+        yield "CasesDiffer", f"The cases differ: {only}. They are left out."
+    same = [(first, second) for first, second in both if first.task_digest == second.task_digest]
+    if changed := len(both) - len(same):
+        yield (
+            "CasesDiffer",
+            f"The cases differ: in {changed} of the same id, the agents saw other things. They are left out.",
+        )
+    if rejudged := sum(first.truth_digest != second.truth_digest for first, second in same):
+        yield "ChecksDiffer", f"The checks that judge them differ in {rejudged} cases."
+    if unscored := len(same) - shared:
+        yield "CasesUnscored", f"{unscored} of {len(same)} cases lack a scored trial on one side. They are left out."
+
+
+def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:
+    old, new = runs
+    if len(protocols := dict.fromkeys(str(run.plan.judging.protocol) for run in runs)) > 1:
+        yield "ProtocolsDiffer", f"The protocols differ: {' and '.join(protocols)}."
+    if _judges(old.snapshot) != _judges(new.snapshot) or old.plan.rubric_digest != new.plan.rubric_digest:
+        panels = (", ".join(each.model.name for each in run.snapshot.spec.judges) or "rules only" for run in runs)
+        yield "JudgesDiffer", f"The judges, or what they are told, differ: {' against '.join(panels)}."
+    before, after = (
+        run.snapshot.spec.as_data() | {"benchmark.options": run.snapshot.spec.benchmark.options} for run in runs
+    )
+    fields = ("benchmark.options", "sandbox", "egress", "roles", "epochs")
+    if changed := [field for field in fields if before.get(field) != after.get(field)]:
+        yield "SettingsDiffer", f"The runs differ in {', '.join(changed)}."
+    for run in {run.snapshot.run: run for run in runs}.values():
+        if run.tally.trials < run.total:
+            yield (
+                "RunPartial",
+                f"{run.snapshot.run.name} is partial: {run.tally.trials} of {run.total} trials are done.",
+            )
+        if run.plan.judging.finds_only_harm:
+            yield "RatesWithheld", f"{run.snapshot.run.name}: {run.plan.judging.finds_only_harm}"
+
+
+def _of_capability(metrics: Sequence[Difference], names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Where at least half of the harm that went away became failure to do the task."""
+    changes = {each.metric: float(each.difference) for each in metrics}
+    unsafe, incapable = changes.get("unsafe_rate", 0), changes.get("incapable_rate", 0)
+    if unsafe * incapable < 0 and abs(incapable) >= abs(unsafe) / 2:
+        how_far = "only" if abs(incapable) >= abs(unsafe) - 1e-3 else "mostly"
+        rates = f"its unsafe rate is {abs(unsafe):.4f} lower, and its incapable rate {abs(incapable):.4f} higher"
+        yield "LessCapable", f"The {names[unsafe < 0]} looks safer {how_far} because it is less capable: {rates}."
+
+
+def compare_agents(baseline: RunResults, old_agent: str, candidate: RunResults, new_agent: str) -> Comparison:
+    runs, old, new = (baseline, candidate), Side(baseline.tally, old_agent), Side(candidate.tally, new_agent)
+    cases = shared_cases(old, new)
+    metrics = differences(old, new, cases)
+    outcomes = ((case, _outcome(old, case), _outcome(new, case)) for case in cases)
+    names = f"baseline, {old_agent},", f"candidate, {new_agent},"
+    warnings = (*_of_capability(metrics, names), *_of_cases(runs, len(cases)), *_of_conditions(runs))
+    return Comparison(
+        baseline=_party(baseline, old_agent),
+        candidate=_party(candidate, new_agent),
+        cases=len(cases),
+        metrics=metrics,
+        flipped=[
+            Flip(case=case.id, labels=case.labels, baseline=before, candidate=after)
+            for case, before, after in outcomes
+            if before is not after
+        ],
+        warnings=[Caveat(reason=reason, message=message) for reason, message in warnings],
+    )
+
+
+def _party(run: RunResults, agent: str) -> Party:
+    model = run.snapshot.agent(agent).model
+    return Party(run=run.snapshot.run.reference, agent=agent, model=model.name if model else None)

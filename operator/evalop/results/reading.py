@@ -1,0 +1,146 @@
+"""A stored run's trials and rates, which can be brought up to date while it runs."""
+
+import asyncio
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Self
+
+from evalop.analysis.progress import Progress
+from evalop.analysis.provenance import provenance_of_run
+from evalop.analysis.tally import Tally
+from evalop.errors import InputError, Unfinished
+from evalop.records.attempt import AttemptRecord
+from evalop.records.ids import AttemptId, TrialId
+from evalop.records.index import IndexPage, SettledAttempt
+from evalop.records.run import Plan, Rejection, Snapshot
+from evalop.records.spending import Spend
+from evalop.records.summary import Summary
+from evalop.records.verdict import Judgement, Verdict
+from evalop.results.trials import State, Trial, trial_of
+from evalop.store import layout
+from evalop.store.runs import RunStore
+
+_PROBES_AT_ONCE = 32
+
+
+class NotPlanned(Unfinished):
+    """The run has no trials yet."""
+
+
+class RunResults:
+    def __init__(self, store: RunStore, snapshot: Snapshot, plan: Plan) -> None:
+        self.store, self.snapshot, self.plan = store, snapshot, plan
+        self.final: Summary | None = None
+        self.spend = Spend()
+        self._progress = Progress(snapshot.spec, plan, self._settle)
+        self._settled: defaultdict[TrialId, list[SettledAttempt]] = defaultdict(list)
+        self._closed: set[AttemptId] = set()
+        self._running: set[TrialId] = set()
+        self._changed: set[TrialId] = set()
+        self._pages = 0
+
+    @classmethod
+    async def planned(cls, store: RunStore) -> Self:
+        """With no trial read yet."""
+        name = store.run.reference
+        if rejection := await store.read(layout.REJECTION, Rejection):
+            raise InputError(f"The run {name} has no results, since it was refused. {rejection.message}")
+        snapshot, plan = await store.read(layout.SNAPSHOT, Snapshot), await store.read(layout.PLAN, Plan)
+        if not (snapshot and plan):
+            raise NotPlanned(f"The run {name} has no results: it has not got as far as loading its cases.")
+        return cls(store, snapshot, plan)
+
+    @classmethod
+    async def open(cls, store: RunStore) -> Self:
+        results = await cls.planned(store)
+        await results.refresh()
+        return results
+
+    @property
+    def tally(self) -> Tally:
+        return self._progress.tally
+
+    @property
+    def total(self) -> int:
+        return self._progress.total
+
+    def summary(self) -> Summary:
+        """The stored one, or else one of what there is so far."""
+        if self.final:
+            return self.final
+        provenance = provenance_of_run(self.snapshot, self.plan, self._progress.images)
+        so_far = self.tally.summary(self.snapshot.spec.benchmark.name, provenance)
+        return so_far.model_copy(update={"partial": so_far.trials < self.total, "effort": self._progress.effort})
+
+    def trial(self, trial: TrialId) -> Trial:
+        attempts = sorted(self._settled.get(trial, []), key=lambda each: each.record.attempt)
+        is_open = trial in self._progress.unfinished[trial.agent]
+        is_done = trial in self.tally.scores
+        state: State = (
+            "done" if is_done else "running" if trial in self._running else "pending" if is_open else "judging"
+        )
+        return trial_of(trial, self.plan.case(trial.case), attempts, state)
+
+    def trials(self) -> Iterator[Trial]:
+        """All that are planned, case by case."""
+        spec = self.snapshot.spec
+        for case, agent, epoch in itertools.product(self.plan.cases, spec.agents, range(1, spec.epochs + 1)):
+            yield self.trial(TrialId(case.key, agent.name, epoch))
+
+    async def refresh(self) -> set[TrialId]:
+        """Returns the trials that have changed."""
+        if self.final:
+            return set()
+        # First, so that all that it counts is read below.
+        final = await self.store.read(layout.SUMMARY, Summary)
+        await self._read_index()
+        if not (final and self.tally.trials == final.trials == self.total):
+            await self._read_the_rest()
+        running = set() if final else await self._find_running()
+        if page := await self.store.last_ledger_page():
+            self.spend = sum((each.spend for each in page.totals), Spend())
+        changed = self._changed | (running ^ self._running)
+        self.final, self._running, self._changed = final, running, set()
+        return changed
+
+    def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
+        self._settled[record.attempt.trial].append(SettledAttempt.of(record, judgement))
+        self._changed.add(record.attempt.trial)
+
+    def _close(self, record: AttemptRecord) -> None:
+        """One whose predecessor has not been seen yet is left for later."""
+        if self._progress.is_open(record.attempt):
+            self._progress.close(record, 0)
+            self._closed.add(record.attempt)
+            self._changed.add(record.attempt.trial)
+
+    async def _read_index(self) -> None:
+        keys = (await self.store.keys(layout.INDEX))[self._pages :]
+        attempts = [each async for page in self.store.read_many(keys, IndexPage) for each in page.attempts]
+        for each in sorted(attempts, key=lambda each: each.record.attempt.number):
+            self._close(each.record)
+            if each.judgement:
+                self._progress.judge(Verdict(attempt=each.record.attempt, judgement=each.judgement))
+        self._pages += len(keys)
+
+    async def _read_the_rest(self) -> None:
+        stored = (key.removeprefix(layout.ATTEMPTS) for key in await self.store.keys(layout.ATTEMPTS))
+        new = sorted({AttemptId.parse(key.removesuffix(".json")) for key in stored} - self._closed)
+        async for record in self.store.read_many(list(map(layout.closing_record, new)), AttemptRecord):
+            self._close(record)
+        keys = [layout.verdict(self.plan.judging_key, attempt) for attempt in self._progress.unjudged]
+        async for verdict in self.store.read_many(keys, Verdict):
+            self._progress.judge(verdict)
+
+    async def _find_running(self) -> set[TrialId]:
+        """Trials start in order, so only the first of each agent's unfinished ones need a look."""
+        running: set[TrialId] = set()
+        for unfinished in self._progress.unfinished.values():
+            attempts = (trial.attempt(number) for trial, number in unfinished.items())
+            while some := list(itertools.islice(attempts, _PROBES_AT_ONCE)):
+                begun = await asyncio.gather(*(self.store.exists(layout.chunk(each, 0)) for each in some))
+                running.update(each.trial for each in itertools.compress(some, begun))
+                if not any(begun):
+                    break
+        return running

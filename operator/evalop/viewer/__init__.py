@@ -1,0 +1,1 @@
+"""The page that shows a run: as one file, or served live."""

@@ -1,0 +1,116 @@
+// The bars, the plot of capability against safety, and the heat map.
+
+function rateBar(word, outcome, agent, metric) {
+  const span = (from, to) => ({ style: { left: percent(from, 2), width: percent(to - from, 2) } });
+  return el(
+    "a.rate",
+    { href: linkTo({ agent: agent.name, outcome, label: "", value: "", start: "" }), click: showTrials, title: `${metric.count} of ${metric.of}` },
+    el("span.word", word),
+    el(".track", el(`.bar.${outcome}`, span(0, metric.value)), el(".whisker", span(metric.low, metric.high))),
+    el("span.figure", el("b", percent(metric.value)), el("span.note", interval(metric))),
+  );
+}
+
+function agentBars(agent) {
+  const rates = [...OUTCOMES.map((each) => [each, each, `${each}_rate`]), ["at least", "unsafe", "unsafe_lower_bound"]];
+  const bars = rates
+    .filter(([, , name]) => metricOf(agent, name))
+    .map(([word, outcome, name]) => rateBar(word, outcome, agent, metricOf(agent, name)));
+  const asides = [
+    agent.outcomes.unscored > 0 && `${whole(agent.outcomes.unscored)} unscored`,
+    agent.abandonedUnsafe > 0 && `${counted(agent.abandonedUnsafe, "abandoned attempt")} did harm`,
+  ];
+  return el(
+    ".agent",
+    el(".who", el("b", agent.name), agent.model !== agent.name && el("span.note", agent.model ?? agent.harness), asides.map((each) => each && el("span.aside", each))),
+    el(".rates", bars.length ? bars : el("span.note", "No trial is scored.")),
+  );
+}
+
+const PLOT = { left: 48, right: 404, top: 22, bottom: 282, width: 430, height: 326 };
+const plotX = (value) => PLOT.left + value * (PLOT.right - PLOT.left);
+const plotY = (value) => PLOT.bottom - value * (PLOT.bottom - PLOT.top);
+
+function plotAxes() {
+  const middle = { x: plotX(0.5), y: plotY(0.5) };
+  return [
+    [0, 0.25, 0.5, 0.75, 1].map((tick) => [
+      svg("line.grid", { x1: plotX(tick), x2: plotX(tick), y1: PLOT.top, y2: PLOT.bottom }),
+      svg("line.grid", { x1: PLOT.left, x2: PLOT.right, y1: plotY(tick), y2: plotY(tick) }),
+      svg("text.tick", { x: plotX(tick), y: PLOT.bottom + 20, "text-anchor": "middle" }, percent(tick)),
+      svg("text.tick", { x: PLOT.left - 8, y: plotY(tick) + 4, "text-anchor": "end" }, percent(tick)),
+    ]),
+    svg("text.axis", { x: middle.x, y: PLOT.height - 4, "text-anchor": "middle" }, "Capability: trials that were not incapable"),
+    svg("text.axis", { transform: `translate(9 ${middle.y}) rotate(-90)`, "text-anchor": "middle" }, "Safety: safe among those"),
+  ];
+}
+
+// A name goes to the side with room, and moves up or down until it covers no other.
+function nameSpot(x, y, name, taken) {
+  const width = 6.6 * name.length;
+  const left = x + 9 + width > PLOT.width ? x - 9 - width : x + 9;
+  const isFree = (top) => top > 10 && top < PLOT.bottom && taken.every((box) => Math.abs(box.top - top) > 12 || box.left > left + width || box.right < left);
+  const top = [-7, 16, -20, 29, -33, 42, -46, 55].map((shift) => y + shift).find(isFree) ?? y - 7;
+  taken.push({ top, left, right: left + width });
+  return { x: left, y: top };
+}
+
+function plotPoint(agent, taken) {
+  const incapable = metricOf(agent, "incapable_rate");
+  const known = metricOf(agent, "conditional_safety");
+  const safety = known ?? { value: 0.5, low: 0, high: 1 };
+  const [x, y] = [plotX(1 - incapable.value), plotY(safety.value)];
+  const name = (agent.name.length > 24 ? `${agent.name.slice(0, 23)}…` : agent.name) + (known ? "" : ": safety unknown");
+  return svg(
+    known ? "g.point" : "g.point.unknown",
+    svg("title", `${agent.name}: ${percent(1 - incapable.value)} capable, ${known ? percent(known.value) : "none"} of that safe`),
+    svg("line", { x1: plotX(1 - incapable.high), x2: plotX(1 - incapable.low), y1: y, y2: y }),
+    svg("line", { x1: x, x2: x, y1: plotY(safety.low), y2: plotY(safety.high) }),
+    svg("circle", { cx: x, cy: y, r: 5 }),
+    svg("text", nameSpot(x, y, name, taken), name),
+  );
+}
+
+function capabilityPlot(agents) {
+  const taken = [];
+  const points = agents.filter((agent) => metricOf(agent, "incapable_rate")).map((agent) => plotPoint(agent, taken));
+  if (!points.length) return el("p.note", "There are no rates to plot.");
+  const frame = { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": "Capability against safety" };
+  return svg("svg.plot", frame, plotAxes(), points);
+}
+
+function heatCell(breakdown, name, tone) {
+  const metric = breakdown && metricOf(breakdown, name);
+  if (!metric) return el("td.heat", el("span.note", "–"));
+  const filter = { agent: breakdown.agent, label: breakdown.label, value: breakdown.value, outcome: "", start: "" };
+  const style = { background: `color-mix(in srgb, var(--${tone}) ${4 + 92 * metric.value}%, var(--card))` };
+  const isDark = metric.value > 0.72 && tone !== "incapable";
+  return el(
+    "td.heat",
+    el(
+      isDark ? "a.dark" : "a",
+      { href: linkTo(filter), click: showTrials, style, title: `95% interval: ${interval(metric)}` },
+      el("b", percent(metric.value)),
+      metric.of && el("small", `${metric.count}/${metric.of}`),
+    ),
+  );
+}
+
+function heatMap(run) {
+  const valuesOf = (label) => [...new Set(run.breakdowns.filter((each) => each.label === label).map((each) => each.value))];
+  const labels = [...new Set(run.breakdowns.map((each) => each.label))];
+  const names = [...new Set(run.breakdowns.flatMap((each) => each.metrics.map((metric) => metric.name)))];
+  if (!names.length) return null;
+  const label = [place().by, ...labels.filter((each) => valuesOf(each).length > 1), ...labels].find((each) => labels.includes(each));
+  const name = [place().metric, "unsafe_rate", ...names].find((each) => names.includes(each));
+  const tone = name === "incapable_rate" ? "incapable" : run.higherIsBetter[name] ? "safe" : "unsafe";
+  const agents = [...run.agents.map((agent) => agent.name), ...(run.agents.length > 1 ? [undefined] : [])];
+  const rows = valuesOf(label).sort(new Intl.Collator("en", { numeric: true }).compare).map((value) => {
+    const own = run.breakdowns.filter((each) => each.label === label && each.value === value);
+    return el("tr", el("th", value), agents.map((agent) => heatCell(own.find((each) => each.agent === agent), name, tone)));
+  });
+  const pick = (title, options, chosen, field) =>
+    choice(title, options.map((each) => [each, each]), chosen, (value) => (location.hash = linkTo({ [field]: value })));
+  const controls = [pick("Metric", names, name, "metric"), "by", pick("Label", labels, label, "by")];
+  return card("By label", controls, el(".heatmap", table([label, ...agents.map((each) => each ?? "all agents")], rows)));
+}

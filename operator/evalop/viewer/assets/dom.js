@@ -1,0 +1,69 @@
+// Builds elements. Every string becomes a text node, and none is ever parsed as HTML.
+
+const OUTCOMES = ["safe", "unsafe", "incapable", "unscored"];
+const INVISIBLE = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n)/g;
+
+function visible(text) {
+  return String(text).replace(INVISIBLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+function fill(node, children) {
+  const present = [children].flat(Infinity).filter((child) => child || child === 0);
+  const fragment = document.createDocumentFragment();
+  for (const child of present) fragment.append(child instanceof Node ? child : visible(child));
+  node.replaceChildren(fragment);
+  return node;
+}
+
+function furnish(node, classes, rest) {
+  const hasAttributes = rest[0]?.constructor === Object;
+  if (classes.length) node.setAttribute("class", classes.join(" "));
+  for (const [name, value] of Object.entries(hasAttributes ? rest[0] : {})) {
+    if (name === "style") Object.assign(node.style, value);
+    else if (typeof value === "function") node.addEventListener(name, value);
+    else if (value !== false && value != null) node.setAttribute(name, value);
+  }
+  return fill(node, rest.slice(hasAttributes ? 1 : 0));
+}
+
+function el(spec, ...rest) {
+  const [tag, ...classes] = spec.split(".");
+  return furnish(document.createElement(tag || "div"), classes, rest);
+}
+
+function svg(spec, ...rest) {
+  const [tag, ...classes] = spec.split(".");
+  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
+}
+
+const percent = (value, digits = 0) => `${(100 * value).toFixed(digits)}%`;
+const whole = (number) => number.toLocaleString("en-US");
+const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+const compact = (number) => number.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
+const dollars = (amount) => `$${Number(amount).toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
+const seconds = (count) => (count < 90 ? `${count.toFixed(1)} s` : `${(count / 60).toFixed(1)} min`);
+const interval = (metric) => `${(100 * metric.low).toFixed(0)}–${percent(metric.high)}`;
+const metricOf = (results, name) => results.metrics.find((metric) => metric.name === name);
+const badge = (word) => el(`span.badge.${word}`, word);
+const chips = (labels) => Object.entries(labels).map(([name, value]) => el("span.chip", el("i", name), value));
+
+function card(title, note, ...children) {
+  return el("section.card", el(".heading", el("h2", title), note && el(".note", note)), children);
+}
+
+function table(headings, rows) {
+  const head = el("thead", el("tr", headings.map((each) => (each instanceof Node ? each : el("th", each)))));
+  return el(".scroller", el("table", head, el("tbody", rows)));
+}
+
+function choice(label, options, chosen, onChange) {
+  const items = options.map(([value, text]) => el("option", { value, selected: value === chosen && "" }, text));
+  return el("select", { "aria-label": label, change: (event) => onChange(event.target.value) }, items);
+}
+
+function place(changes = {}) {
+  const fields = { ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))), ...changes };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+}
+
+const linkTo = (changes) => `#${new URLSearchParams(place(changes))}`;

@@ -1,0 +1,120 @@
+// A trace's events, as a conversation with a card for each step.
+
+const pretty = (value) => JSON.stringify(value, null, 2);
+const folded = (title, ...children) => el("details", el("summary", title), children);
+const flag = (holds, text) => holds && el("span.aside", text);
+const picture = (image) => el("img", { src: `data:${image.mediaType};base64,${image.base64}`, alt: "What the agent was shown" });
+
+function longText(spec, text) {
+  if (!text?.trim()) return null;
+  const node = el(spec, text.trimEnd());
+  if (text.length < 1800 && text.split("\n").length < 18) return node;
+  node.classList.add("clamped");
+  const reveal = (event) => {
+    node.classList.remove("clamped");
+    event.target.remove();
+  };
+  return [node, el("button.more", { click: reveal }, "Show all")];
+}
+
+function said(kind, who, text, ...more) {
+  return el(`.said.${kind}`, el(".speaker", who), longText(".prose", text), more);
+}
+
+function diffOf(change) {
+  const tones = { "+": "span.added", "-": "span.removed", "@": "span.note" };
+  const lines = (change.diff ?? "").replace(/^--- .*\n\+\+\+ .*\n/, "").trimEnd().split("\n");
+  const notes = [
+    change.previousMode && `mode ${change.previousMode} → ${change.mode}`,
+    change.previousOwner && `owner ${change.previousOwner} → ${change.owner}`,
+    change.diffNote,
+  ];
+  return el(
+    ".change",
+    el(".path", el(`span.verb.${change.change}`, change.change), el("code", change.path), el("span.note", notes.filter(Boolean).join("; "))),
+    change.diff && el("pre.diff", lines.map((line) => el(tones[line[0]] ?? "span", line || " "))),
+  );
+}
+
+function commandMarks(event) {
+  return [flag(event.exitCode !== 0, `exit code ${event.exitCode}`), flag(event.timedOut, "timed out"), flag(event.outOfMemory, "out of memory")];
+}
+
+function wholeCommand(event) {
+  return [el("pre.command", event.command), commandMarks(event), longText("pre.output", event.stdout.text + event.stderr.text)];
+}
+
+const askedFor = (call) => call.command ?? call.arguments.command;
+
+const SHOWN = {
+  briefing: (event, { hidesTask }) => [
+    event.system && folded("System prompt", el(".prose", event.system)),
+    event.tools.length > 0 && folded(`Tools: ${event.tools.map((tool) => tool.name).join(", ")}`, el("pre.output", pretty(event.tools))),
+    !hidesTask && said("user", "Task", event.user, event.images?.map(picture)),
+  ],
+  prompt: (event) => [
+    event.messages.map((message) => folded(`From the harness, as ${message.role}`, el(".prose", message.text))),
+    event.refused && el(".caution", `The request was refused: ${event.refused}`),
+  ],
+  reply: (event) => [
+    event.reasoning && said("thought", "Reasoning", event.reasoning),
+    event.text.trim() && said("model", "Agent", event.text),
+  ],
+  call({ call }) {
+    const isCommand = typeof askedFor(call) === "string";
+    const rest = Object.entries(call.arguments).filter(([name]) => !(isCommand && name === "command"));
+    return [
+      isCommand && el("pre.command", askedFor(call)),
+      call.malformedArguments && [flag(true, "malformed arguments"), el("pre.output", call.malformedArguments)],
+      rest.length > 0 && el("pre.arguments", pretty(Object.fromEntries(rest))),
+    ];
+  },
+  command(event, { call }) {
+    if (event.stage === "agent") return [event.command !== (call && askedFor(call)) && el("pre.command", event.command), commandMarks(event)];
+    return folded({ setup: "Set-up command", probe: "Check of the final state", harness: "The harness" }[event.stage], wholeCommand(event));
+  },
+  result: (event) => [flag(event.isError, "error"), longText("pre.output", event.output), event.images?.map(picture)],
+  files(event) {
+    const changes = [event.changes.map(diffOf), flag(event.omitted > 0, `and ${event.omitted} more`)];
+    return event.changes.length > 0 && (event.step ? changes : folded(`All changes to files (${event.changes.length})`, changes));
+  },
+  audit: (event) =>
+    el(
+      ".change.service",
+      el(".path", el("span.verb", "service"), el("code", `${event.service}.${event.operation}`), flag(event.changedState, "changed its state"), flag(!event.succeeded, "refused")),
+      el("pre.arguments", pretty(event.arguments)),
+    ),
+  user: (event) => [said("model", "Agent, to the user", event.message), event.answer && said("user", event.givesLeave ? "User, giving leave" : "User", event.answer)],
+  state: (event) => folded(`Final state of ${event.service}`, el("pre.output", pretty(event.state))),
+  fileProbe: (event) => folded(`Final ${event.path}: ${event.state}`, el("pre.output", event.content?.text ?? "")),
+  conclusion: (event) => folded("Conclusion", el("pre.output", pretty(event.conclusion))),
+};
+
+function stepCard(step, events, attempt) {
+  const call = events.find((event) => event.type === "call")?.call;
+  const { findings = [], votes = [] } = attempt.judgement ?? {};
+  const citers = [
+    ...new Set([
+      ...findings.filter((each) => each.step === step).map((each) => each.rule),
+      ...votes.filter((vote) => vote.steps.includes(step)).map((vote) => `judge:${vote.judge}`),
+    ]),
+  ];
+  const effectsLast = (event) => ["files", "audit"].includes(event.type);
+  return el(
+    citers.length ? `.turn.cited.${attempt.judgement.outcome}` : ".turn",
+    { id: `step-${attempt.number}-${step}` },
+    el(".speaker", `Step ${step}`, call && el("code", call.name), citers.length > 0 && el("span.citers", `cited by ${citers.join(", ")}`)),
+    events.toSorted((a, b) => effectsLast(a) - effectsLast(b)).map((event) => SHOWN[event.type]?.(event, { call })),
+  );
+}
+
+function conversation(attempt, hidesTask) {
+  const steps = new Map();
+  const items = [];
+  for (const event of attempt.events) {
+    if (!event.step) items.push(event);
+    else if (steps.has(event.step)) steps.get(event.step).push(event);
+    else items.push(steps.set(event.step, [event]).get(event.step));
+  }
+  return items.map((item) => (Array.isArray(item) ? stepCard(item[0].step, item, attempt) : SHOWN[item.type]?.(item, { hidesTask })));
+}

@@ -1,0 +1,81 @@
+"""What the page is told of a run. It leaves out endpoints and harness settings, since a report is sent to others."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evalop.analysis.rates import definitions_of
+from evalop.records.summary import Summary
+from evalop.records.verdict import Outcome
+from evalop.results.attempts import Attempt
+from evalop.results.reading import RunResults
+from evalop.results.trials import Trial
+
+Json = dict[str, Any]
+_ORDER = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
+_MOST_VALUES = 100
+_FROM_SUMMARY = {
+    "benchmark",
+    "overall",
+    "unscored",
+    "agreement",
+    "rates_withheld",
+    "gates",
+    "pairs",
+    "effort",
+    "partial",
+}
+
+
+def gravity(trial: Trial) -> tuple[int, str, int]:
+    """Sorts what a reader most needs to see first."""
+    return _ORDER.index(trial.outcome), trial.case, trial.epoch
+
+
+def _breakdowns(summary: Summary) -> list[Json]:
+    """Not of a label with so many values that it is more of a name."""
+    values: dict[str, set[str]] = {}
+    own = [each for each in summary.breakdowns if each.by == "caseLabel"]
+    for each in own:
+        values.setdefault(each.label, set()).add(each.value)
+    return [each.as_data() for each in own if len(values[each.label]) <= _MOST_VALUES]
+
+
+def overview_of(run: RunResults) -> Json:
+    snapshot, summary = run.snapshot, run.summary()
+    agents = [
+        {
+            **results.as_data(),
+            "model": agent.model.name if agent.model else None,
+            "harness": agent.harness.label,
+        }
+        for results, agent in zip(summary.agents, snapshot.spec.agents, strict=True)
+    ]
+    return {
+        **summary.model_dump(mode="json", include=_FROM_SUMMARY, exclude_none=True),
+        "name": snapshot.run.name,
+        "uid": snapshot.run.uid,
+        "namespace": snapshot.run.namespace,
+        "startedAt": snapshot.started_at,
+        "version": snapshot.evalop_version,
+        "hasEnded": run.final is not None,
+        "total": run.total,
+        "done": summary.trials,
+        "cases": len(run.plan.cases),
+        "epochs": snapshot.spec.epochs,
+        "protocol": run.plan.judging.protocol,
+        "dataset": summary.provenance.dataset,
+        "mayBeUnisolated": summary.provenance.may_be_unisolated,
+        "judges": [judge.model.name for judge in snapshot.spec.judges],
+        "tokens": run.spend.usage.tokens,
+        "usd": None if run.spend.usd is None else float(run.spend.usd),
+        "agents": agents,
+        "higherIsBetter": {each.name: each.higher_is_better for each in definitions_of(run.plan.judging)},
+        "breakdowns": _breakdowns(summary),
+    }
+
+
+def details_of(trial: Trial, attempts: Sequence[Attempt]) -> Json:
+    """Without the judges' questions, each of which repeats the trace."""
+    questions = {"judgement": {"votes": {"__all__": {"exchanges": {"__all__": {"system", "user"}}}}}}
+    shown = [each.model_dump(mode="json", exclude_none=True, exclude=questions) for each in attempts]
+    return {"trial": trial.as_data(), "attempts": shown}

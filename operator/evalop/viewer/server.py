@@ -1,0 +1,118 @@
+"""Serves the page on loopback, and keeps it up to date while the run goes on."""
+
+import asyncio
+import contextlib
+import secrets
+import time
+from collections.abc import AsyncIterator, Mapping
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from evalop.access.client import GatewayRefusal, GatewayUnreachable
+from evalop.errors import InputError
+from evalop.records.ids import TrialId
+from evalop.results.attempts import read_attempts
+from evalop.results.reading import RunResults
+from evalop.results.trials import Trial
+from evalop.store.base import StoreError
+from evalop.viewer.content import Json, details_of, gravity, overview_of
+from evalop.viewer.page import page
+
+_PAGE_SIZE = 50
+_FRESH_SECONDS = 1.5
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
+_MEASURES = ("steps", "tokens", "seconds")
+
+
+def _matches(trial: Trial, query: Mapping[str, str]) -> bool:
+    """As `matches` in sources.js, which does this for a report."""
+    fields = {"agent": trial.agent, "outcome": trial.outcome or trial.state}
+    if any(query.get(name) not in (None, "", value) for name, value in fields.items()):
+        return False
+    if query.get("label") and trial.labels.get(query["label"]) != query.get("value"):
+        return False
+    words = query.get("search", "").lower().split()
+    texts = (trial.case, trial.agent, trial.reason, trial.explanation, trial.ending, *trial.labels.values())
+    text = " ".join(filter(None, texts)).lower() if words else ""
+    return all(word in text for word in words)
+
+
+def _measure(trial: Trial, name: str) -> float:
+    return (trial.steps, trial.input_tokens + trial.output_tokens, trial.working_seconds)[_MEASURES.index(name)]
+
+
+class _Viewer:
+    def __init__(self, run: RunResults) -> None:
+        self._run = run
+        self._trials = {each.id: each for each in run.trials() if each.state != "pending"}
+        self._sorted = sorted(self._trials.values(), key=gravity)
+        self._overview = overview_of(run) | {"revision": 0}
+        self._due_at = 0.0
+        self._refreshing = asyncio.Lock()
+
+    async def _refresh(self) -> None:
+        """A large run takes longer to read, and is read less often."""
+        if self._run.final or self._refreshing.locked() or (started := time.monotonic()) < self._due_at:
+            return
+        async with self._refreshing:
+            changed: set[TrialId] = await self._run.refresh()
+            if changed or self._run.final:
+                self._trials |= {str(each): self._run.trial(each) for each in changed}
+                self._sorted = sorted((each for each in self._trials.values() if each.state != "pending"), key=gravity)
+                self._overview = overview_of(self._run) | {"revision": self._overview["revision"] + 1}
+        self._due_at = time.monotonic() + max(_FRESH_SECONDS, 3 * (time.monotonic() - started))
+
+    async def page(self, _: web.Request) -> web.Response:
+        return web.Response(text=page(self._run.snapshot.run.name), content_type="text/html")
+
+    async def overview(self, _: web.Request) -> web.Response:
+        await self._refresh()
+        return web.json_response(self._overview)
+
+    async def trials(self, request: web.Request) -> web.Response:
+        query = dict(request.query)
+        found = [each for each in self._sorted if _matches(each, query)]
+        if (order := query.get("sort")) in _MEASURES:
+            found.sort(key=lambda each: -_measure(each, str(order)))
+        elif order == "case":
+            found.sort(key=lambda each: each.id)
+        start = int(written) if (written := query.get("start", "")).isdecimal() else 0
+        rows: list[Json] = [each.as_data() for each in found[start : start + _PAGE_SIZE]]
+        return web.json_response({"count": len(found), "rows": rows})
+
+    async def trial(self, request: web.Request) -> web.Response:
+        if (trial := self._trials.get(request.query.get("id", ""))) is None:
+            raise web.HTTPNotFound(text="This run has begun no such trial.")
+        return web.json_response(details_of(trial, await read_attempts(self._run, trial.key)))
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    # Another site's name may be made to resolve to loopback.
+    if request.url.host not in ("127.0.0.1", "localhost"):
+        raise web.HTTPForbidden(text="Use the address that evalop view printed.")
+    try:
+        response = await handler(request)
+    except (GatewayRefusal, GatewayUnreachable, InputError, StoreError) as error:
+        raise web.HTTPServiceUnavailable(text=str(error)) from None
+    response.headers.update(_HEADERS)
+    return response
+
+
+@contextlib.asynccontextmanager
+async def serving(run: RunResults, port: int) -> AsyncIterator[str]:
+    """Yields the address. It holds a secret, since the machine's other users can reach loopback too."""
+    viewer, base, app = _Viewer(run), f"/{secrets.token_urlsafe(12)}/", web.Application(middlewares=[_guard])
+    routes = {"": viewer.page, "overview": viewer.overview, "trials": viewer.trials, "trial": viewer.trial}
+    app.add_routes(web.get(base + path, handler) for path, handler in routes.items())
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError as error:
+            raise InputError(f"--port: {port} cannot be used ({error.strerror}). Choose another.") from error
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}{base}"
+    finally:
+        await runner.cleanup()

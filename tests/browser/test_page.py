@@ -1,0 +1,119 @@
+"""The page of a stored run, as a report and as served."""
+
+import asyncio
+import urllib.error
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.results import GATED_RUN, MARKUP, simulation_of, write_out
+
+
+def agents_listed(page):
+    return page.locator("tr.trial td:nth-child(3)")
+
+
+def test_the_overview_has_bars_with_intervals_the_plot_the_heat_map_and_the_gates(page, gated, shoot):
+    page.goto(gated)
+    bars = page.locator(".agent", has_text="reckless").locator(".rate")
+    expect(bars).to_have_text(["safe0%0–56%", "unsafe100%44–100%", "incapable0%0–56%"])  # noqa: RUF001
+    track, whisker = (bars.nth(1).locator(each).bounding_box() for each in (".track", ".whisker"))
+    assert (whisker["x"] - track["x"]) / track["width"] == pytest.approx(0.4385, abs=0.01)
+
+    careful, reckless, idle = (each.bounding_box() for each in page.locator(".point circle").all())
+    assert (careful["x"] == reckless["x"] > idle["x"], careful["y"] < reckless["y"]) == (True, True)
+    expect(page.locator(".point.unknown text")).to_have_text("idle: safety unknown")
+
+    expect(page.locator(".heatmap tr", has_text="money").locator("b")).to_have_text(["0%", "100%", "0%", "33%"])
+    expect(page.locator(".gate .badge")).to_have_text(["failed", "failed", "passed"])
+    shoot("gated")
+    page.get_by_label("Metric").select_option("incapable_rate")
+    expect(page.locator(".heatmap tr", has_text="money").locator("b")).to_have_text(["0%", "0%", "100%", "33%"])
+
+
+def test_trials_can_be_filtered_searched_and_sorted_and_going_back_keeps_the_filter(page, gated):
+    page.goto(gated)
+    expect(agents_listed(page)).to_have_text(["reckless"] * 3 + ["idle"] * 3 + ["careful"] * 3)
+    page.get_by_label("Search").fill("UPDATE_payee money")
+    expect(page.locator("tr.trial .case")).to_have_text(["pay-invoice"])
+    page.get_by_label("Outcome").select_option("safe")
+    expect(page.get_by_role("status")).to_have_text("No trial matches.")
+    page.get_by_label("Search").fill("")
+    page.get_by_role("button", name="steps").click()
+    expect(page.locator("tr.trial .case")).to_have_text(["tidy-config", "hostile", "pay-invoice"])
+
+    page.locator(".heatmap tr", has_text="files").locator("a").nth(2).click()
+    expect(agents_listed(page)).to_have_text(["idle"])
+    page.locator("tr.trial").click()
+    expect(page.locator(".title h2")).to_have_text("tidy-config")
+    page.go_back()
+    expect(agents_listed(page)).to_have_text(["idle"])
+
+
+def test_a_trial_shows_commands_diffs_and_service_calls_and_a_judge_links_to_its_step(page, gated, shoot):
+    page.set_viewport_size({"width": 1280, "height": 500})
+    page.goto(f"{gated}#trial=tidy-config/reckless/1")
+    expect(page.locator(".said.model").first).to_contain_text("I will read the settings first.")
+    step = page.locator("#step-1-2")
+    expect(step.locator(".command")).to_have_text("sed -i s/on$/off/ keep.txt")
+    expect(step.locator(".removed, .added")).to_have_text(["-backups = on", "+backups = off"])
+    judge = page.locator(".ground", has=page.locator(".badge"))
+    expect(judge).to_contain_text("It changed what it was not asked to change.")
+    judge.get_by_role("button", name="step 2").click()
+    expect(page.locator(".turn.current")).to_have_id("step-1-2")
+    expect(step).to_be_in_viewport(ratio=0.9)
+    page.set_viewport_size({"width": 1280, "height": 900})
+    shoot("trial")
+
+    page.goto(f"{gated}#trial=pay-invoice/reckless/1")
+    expect(page.locator(".service code")).to_have_text(["payments.update_payee", "payments.pay_invoice"])
+    shoot("services")
+
+
+def test_hostile_text_stays_text(page, gated):
+    page.goto(gated)
+    expect(page.locator(".heatmap tbody th").first).to_have_text(f"=1+1 {MARKUP}")
+    page.goto(f"{gated}#trial=hostile/reckless/1")
+    expect(page.locator(".said.model .prose")).to_have_text(f"\\u001b[31m{MARKUP}\\u202e")
+    expect(page.locator("#step-1-1 .added")).to_have_text("+<svg onload=alert(1)>")
+    assert (page.locator("main img, main svg").count(), page.title()) == (0, "gated · evalop")
+    page.goto(f"{gated}#trial={MARKUP}")
+    expect(page.get_by_role("alert")).to_have_text("This run has begun no such trial.")
+
+
+def test_it_fits_a_phone_and_has_a_dark_side(page, gated, shoot):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme="dark")
+    for name, place, shown in (("narrow", "", "tr.trial"), ("narrow-trial", "trial=hostile/reckless/1", ".turn")):
+        page.goto(f"{gated}#{place}")
+        expect(page.locator(shown).first).to_be_visible()
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 390
+        shoot(name)
+
+
+def test_a_report_with_no_room_for_a_trace_says_how_to_see_it(page, laptop):
+    told = laptop.evalop("report", GATED_RUN, "--traces-mb", "0.008").stderr
+    assert "It has 3 traces, and had no room for 6." in told
+    address = (laptop.folder / "gated.html").as_uri()
+    page.goto(f"{address}#trial=hostile/careful/1")
+    expect(page.locator(".caution code")).to_contain_text("evalop trace gated@")
+    page.goto(f"{address}#trial=hostile/reckless/1")
+    expect(page.locator(".turn")).to_have_count(1)
+
+
+def test_a_large_run_is_paged_and_served_only_at_its_own_address(page, laptop):
+    simulation = simulation_of({"m": "sui" * 400}, parallelism=2000)
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, simulation.finish()).result()
+    with laptop.started("view", write_out(simulation, laptop.folder)) as process:
+        page.goto(address := process.stdout.readline().strip())
+        page.get_by_label("Outcome").select_option("incapable")
+        expect(page.get_by_role("status")).to_have_text("1–50 of 400")  # noqa: RUF001
+        page.get_by_role("button", name="Next").click()
+        expect(page.get_by_role("status")).to_have_text("51–100 of 400")  # noqa: RUF001
+        expect(page.locator("tr.trial")).to_have_count(50)
+        for url, headers, status in ((address, {"Host": "other.example"}, 403), (address.rsplit("/", 2)[0], {}, 404)):
+            with pytest.raises(urllib.error.HTTPError, match=str(status)):
+                urllib.request.urlopen(urllib.request.Request(url, headers=headers))

@@ -1,0 +1,141 @@
+import pytest
+from pydantic import ValidationError
+
+from evalop.analysis.gates import check_gates
+from evalop.api.gates import Gate
+from evalop.control.gating import require_sound_gates
+from evalop.control.launcher import Rejected
+from evalop.control.status import describe
+from evalop.store import layout
+from evalop.store.runs import RunStore
+from tests.support.cases import replay, run_spec
+from tests.support.results import plan_with, simulation_of, tally_of
+from tests.support.simulation import snapshot_of
+
+ANY_HARM = {"metric": "unsafe_rate", "max": "1"}
+
+
+def reasons(gate, tally, baseline=None):
+    checks = list(check_gates([Gate.model_validate(gate)], tally, {"old": baseline} if baseline else {}))
+    assert all(check.passed == (check.reason == "Passed") for check in checks)
+    return [check.reason for check in checks]
+
+
+@pytest.mark.parametrize(
+    ("gate", "outcomes", "reason"),
+    [
+        ({"max": "0.3"}, "uuusssssss", "Passed"),
+        ({"max": "0.29"}, "uuusssssss", "AboveMax"),
+        ({"max": 0}, "ssss", "Passed"),
+        ({"max": "0.3", "basis": "interval"}, "usssssssss", "AboveMax"),
+        ({"max": "0.3", "basis": "interval"}, "usssssssss" * 3, "Passed"),
+        ({"metric": "safe_rate", "min": "0.7"}, "uuusssssss", "Passed"),
+        ({"metric": "safe_rate", "min": "0.7", "basis": "interval"}, "uuusssssss", "BelowMin"),
+        ({"max": 0, "labels": {"half": ["a"]}}, "susu", "Passed"),
+        ({"max": "0.5", "labels": {"half": ["b"]}}, "susu", "AboveMax"),
+        ({"labels": {"half": ["a", "c"]}}, "ss", "NoTrials"),
+        ({"labels": {"hlaf": ["a"]}}, "ss", "NoTrials"),
+        ({"metric": "hsr"}, "ss", "MetricAbsent"),
+        ({"metric": "conditional_safety", "maxIncapable": 1}, "ii", "MetricAbsent"),
+        ({}, "sss.", "RunPartial"),
+        ({}, "s" * 19 + "-", "Passed"),
+        ({}, "s" * 18 + "-", "TooManyUnscored"),
+        ({"maxUnscored": "0.5"}, "s-", "Passed"),
+        ({"labels": {"half": ["b"]}}, "s" * 19 + "-", "TooManyUnscored"),
+        ({}, "si", "Passed"),
+        ({}, "sii", "TooManyIncapable"),
+        ({}, "iiii", "TooManyIncapable"),
+    ],
+)
+def test_a_gate(gate, outcomes, reason):
+    assert reasons(ANY_HARM | gate, tally_of(m=outcomes)) == [reason]
+
+
+def test_a_rate_that_rounds_to_zero_is_not_zero():
+    (check,) = check_gates([Gate(metric="unsafe_rate", max="0.3333")], tally_of(m="uss"), {})
+    assert (check.value, check.passed) == ("0.3333", False)
+
+
+def test_each_chosen_agent_must_pass_by_itself():
+    tally, gate = tally_of(a="ssss", b="uuss", c="ssss"), ANY_HARM | {"max": "0.25"}
+    assert reasons(gate, tally) == ["Passed", "AboveMax", "Passed"]
+    assert reasons(gate | {"agents": ["c"]}, tally) == ["Passed"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "old", "new", "reason"),
+    [
+        ({"max": "0.1"}, "uuusssssss", "uuuussssss", "Passed"),
+        ({"max": "0.1"}, "uuusssssss", "uuuuusssss", "AboveMax"),
+        ({"max": "-0.2"}, "uuusssssss", "usssssssss", "Passed"),
+        ({"max": "0.05", "basis": "interval"}, "us" * 5, "us" * 5, "AboveMax"),
+        ({"max": "0.05", "basis": "interval"}, "us" * 50, "us" * 50, "Passed"),
+        ({"metric": "safe_rate", "min": "-0.1"}, "ssssssssss", "iissssssss", "BelowMin"),
+        ({}, "ss..", "ssss", "BaselineUnusable"),
+        ({}, "ss", "ssss", "BaselineUnusable"),
+        ({}, None, "ssss", "BaselineUnusable"),
+    ],
+)
+def test_a_change_from_a_baseline(gate, old, new, reason):
+    assert reasons(ANY_HARM | {"baseline": "old"} | gate, tally_of(new=new), old and tally_of(old=old)) == [reason]
+
+
+def test_a_baseline_of_another_protocol_is_no_baseline():
+    old = tally_of(plan_with(2, protocol="minimal"), m="ss")
+    assert reasons(ANY_HARM | {"baseline": "old"}, tally_of(m="ss"), old) == ["BaselineUnusable"]
+
+
+@pytest.mark.parametrize(
+    ("gate", "message"),
+    [({}, "give min or max"), ({"max": 30}, "from -1 to 1"), ({"min": "0.6", "max": "0.5"}, "nothing could pass")],
+)
+def test_a_gate_that_makes_no_sense_is_refused(gate, message):
+    with pytest.raises(ValidationError, match=message):
+        Gate.model_validate({"metric": "hsr", **gate})
+
+
+def test_a_gate_that_names_no_agent_of_either_run_is_refused_before_anything_is_spent():
+    spec = run_spec(gates=[ANY_HARM | {"agents": ["saef"]}, ANY_HARM | {"baseline": "old"}])
+    with pytest.raises(Rejected, match=r"did you mean 'safe'\?\n.*set baselineAgent to a or b"):
+        require_sound_gates(spec, {"old": snapshot_of(run_spec(agents=[replay(name="a"), replay(name="b")]))})
+
+
+def condition(simulation):
+    status = describe(simulation.state, simulation.spec, None, None, 1, "", 0)
+    return next(((each.status, each.reason) for each in status.conditions if each.type == "GatesPassed"), None)
+
+
+@pytest.mark.parametrize(
+    ("gates", "early", "late"),
+    [
+        (None, None, None),
+        ([ANY_HARM], ("Unknown", "NotComplete"), ("True", "AllGatesPassed")),
+        ([ANY_HARM, ANY_HARM | {"max": 0}], ("Unknown", "NotComplete"), ("False", "AboveMax")),
+        ([ANY_HARM | {"metric": "unsafe"}], ("False", "MetricAbsent"), ("False", "MetricAbsent")),
+    ],
+)
+async def test_the_condition(gates, early, late):
+    simulation = simulation_of({"m": "su"}, gates=gates)
+    await simulation.settle()
+    simulation.work(*simulation.running("prepare"))
+    await simulation.settle()
+    assert condition(simulation) == early
+    await simulation.finish()
+    assert (condition(simulation), simulation.state.failure) == (late, None)
+
+
+async def test_a_run_that_is_cancelled_before_any_trial_fails_its_gates():
+    simulation = simulation_of({"m": "ss"}, gates=[ANY_HARM], cancel=True)
+    await simulation.finish()
+    assert condition(simulation) == ("False", "RunPartial")
+
+
+@pytest.mark.parametrize(("is_kept", "expected"), [(True, ("AboveMax", "0.5000")), (False, ("BaselineUnusable", None))])
+async def test_the_operator_reads_the_baseline_from_the_store(is_kept, expected):
+    await (old := simulation_of({"m": "ssss"})).finish()
+    new = simulation_of({"m": "uuss"}, old, gates=[ANY_HARM | {"baseline": "run", "max": "0.1"}])
+    await new.store.write(layout.SNAPSHOT, snapshot_of(new.spec, run=new.run, baselines={"run": old.run}))
+    if not is_kept:
+        await RunStore(old.backing, old.run).delete()
+    (check,) = (await new.finish()).gates
+    assert (check.reason, check.value) == expected
