@@ -73,7 +73,7 @@ async def test_reads_go_in_batches_and_outlive_a_token(gateway, monkeypatch):
         (RUNNER, "DELETE", f"runs/gated/{RUN.uid}/verdicts", None, 404),
     ],
 )
-async def test_refusals(gateway, account, method, path, body, status):
+async def test_a_person_reaches_only_what_their_role_allows(gateway, account, method, path, body, status):
     with pytest.raises(GatewayRefusal) as refusal:
         await asyncio.to_thread(gateway.connect(account).request, method, f"/v1/namespaces/default/{path}", body)
     assert refusal.value.status == status
