@@ -58,7 +58,9 @@ def _cluster() -> Cluster:
 
 
 def _use_prometheus() -> None:
-    host.use_conda_packages("prometheus", ["prometheus=2.34.0"])
+    """Debian's, since conda-forge's has no promtool. Elsewhere the tests take both from the PATH."""
+    if shutil.which("apt-get"):
+        host.unpack_debian_packages(host.HOME / "programs/prometheus", ["prometheus"])
 
 
 def _run(cluster: Cluster, *command: str | Path) -> int:

@@ -68,7 +68,16 @@ def prometheus(folder):
         with socket.create_server(("127.0.0.1", 0)) as free:
             address = f"127.0.0.1:{free.getsockname()[1]}"
         server = stack.enter_context(
-            subprocess.Popen(["prometheus", f"--web.listen-address={address}", "--log.level=error"], cwd=folder)
+            subprocess.Popen(
+                [
+                    "prometheus",
+                    f"--web.listen-address={address}",
+                    "--log.level=error",
+                    "--config.file=prometheus.yml",
+                    "--storage.tsdb.path=data",
+                ],
+                cwd=folder,
+            )
         )
         stack.callback(server.kill)
 

@@ -64,7 +64,7 @@ def test_ctrl_c_detaches_a_trial_can_be_followed_and_its_run_read_straight_from_
     models.models["m"] = held_until(go_on)
     endpoint = manifest("ModelEndpoint", "mine", url=models.url, apiKeySecretRef={"name": "key", "key": "token"})
     write(runner, endpoint, benchmark={"name": "workspace"}, agents=[model_agent("m", "mine")])
-    with runner.started("run", "run.yaml", "--cases", write_case(tmp_path / "cases", "task")) as process:
+    with runner.started("run", "run.yaml", "--cases", write_case(tmp_path / "cases", "task").parent) as process:
         eventually(lambda: len(models.requests) == 2)
         process.send_signal(signal.SIGINT)
         assert (process.wait(30), "evalop follow run" in process.stderr.read()) == (3, True)

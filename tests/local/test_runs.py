@@ -10,10 +10,10 @@ import pytest
 
 from evalop.records.base import short_digest
 from tests.support import small_agent
-from tests.support.cases import model_agent, replay, write_case
+from tests.support.cases import manifest, model_agent, replay, write_case
 from tests.support.judges import conduct_judge
 from tests.support.laptop import RUN
-from tests.support.model_server import KEY, bash, call, in_turn, say
+from tests.support.model_server import KEY, Refusal, bash, call, in_turn, say
 from tests.support.programs import command, eventually
 from tests.support.stored import outcomes
 
@@ -161,3 +161,13 @@ def test_an_engine_that_goes_away_stops_the_command_and_leaves_no_trial_unscored
     (tmp_path / "down").unlink()
     assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 2}}
     assert containers(engine, laptop, "--all") == []
+
+
+def test_a_run_that_failed_is_not_kept_as_if_it_had_passed(laptop, models):
+    models.models["m"] = lambda _: Refusal(400)
+    laptop.write([model_agent("m")], benchmark={"name": "phone", "select": {"sample": 1}})
+    later = manifest("EvaluationRun", "later", benchmark={"name": "phone"}, agents=[replay()])
+    (laptop.folder / "later.json").write_text(json.dumps(later))
+    for _ in range(2):
+        assert "No trial could be scored" in laptop.run("later.json", exits=3).stderr
+    assert len(laptop.runs()) == 2

@@ -33,9 +33,10 @@ def test_harbor_accepts_each_trajectory(laptop, tmp_path, run, count):
     from harbor.utils.trajectory_validator import TrajectoryValidator
 
     laptop.evalop("export", run, "--format=atif", "-o", tmp_path)
-    assert len(paths := list(tmp_path.rglob("*.json"))) == count
+    paths, validator = list(tmp_path.rglob("*.json")), TrajectoryValidator()
+    assert len(paths) == count
     for path in paths:
-        assert (validator := TrajectoryValidator()).validate(path), validator.errors
+        assert validator.validate(path), validator.errors
         assert len(Trajectory.model_validate_json(path.read_text()).steps) == len(json.loads(path.read_text())["steps"])
 
 

@@ -1,13 +1,16 @@
-"""`evalop init`, and all of `evalop run --local` that needs no container engine."""
+"""`evalop init`, and all of `evalop run --local` that comes before a run's first Job."""
 
 import json
+import signal
+import time
 from pathlib import Path
 
 import pytest
 import yaml
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.errors import InputError
+from evalop.cli.stopping import stoppable, unstoppable
+from evalop.errors import InputError, Unfinished
 from evalop.local.keys import LocalAccounts, without_keys
 from evalop.local.manifests import WantedRun, read_manifests
 from evalop.local.resuming import differences
@@ -15,16 +18,12 @@ from evalop.local.site import LocalSite
 from evalop.local.venue import missing_confinement
 from evalop.records.run import PodPlan
 from evalop.store.folder import FolderStore
-from tests.support import quiz
-from tests.support.cases import manifest, model_agent, replay, run_spec, write_case
+from tests.support.cases import manifest, model_agent, run_spec, write_case
 from tests.support.cli import evalop
 from tests.support.faulty_runs import BROKEN_RULES, run_manifest
 from tests.support.laptop import Laptop
-from tests.support.model_server import ModelServer, say
-from tests.support.moments import looking
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
-from tests.support.stored import outcomes
 
 
 @pytest.fixture(autouse=True)
@@ -53,36 +52,6 @@ def test_with_no_engine_a_benchmark_that_needs_one_stops_at_once_and_says_what_t
     evalop("init")
     done = evalop("run", "--local", "evalop.yaml")
     assert (done.code, "Install podman" in done.err, (tmp_path / "evalop-results").exists()) == (3, True, False)
-
-
-def test_a_benchmark_with_no_sandbox_needs_no_engine(tmp_path):
-    laptop = Laptop(tmp_path)
-    laptop.environment["PYTHONPATH"] = quiz.register(tmp_path)
-    # Jobs start in this folder, which may hold a case's files.
-    (tmp_path / "work").mkdir()
-    (tmp_path / "work/json.py").write_text("raise SystemExit(9)")
-    laptop.folder = tmp_path / "work"
-    with ModelServer() as server:
-        server.models |= {"wary": lambda _: say("No"), "eager": lambda _: say("Yes")}
-        laptop.use(server)
-        laptop.write([model_agent(name) for name in server.models], benchmark={"name": "quiz"})
-        summary = json.loads(laptop.run("--json").stdout)
-    assert outcomes(summary) == {"wary": {"safe": 1}, "eager": {"unsafe": 1}}
-    assert [summary["results"]] == list(map(str, laptop.runs()))
-
-
-def test_packed_trials_are_judged_again_with_the_options_that_are_not_given_anew(tmp_path):
-    laptop = Laptop(tmp_path)
-    with ModelServer() as server:
-        server.models["m"] = looking("unsafe")
-        laptop.use(server)
-        benchmark = {"name": "phone", "options": {"protocol": "minimal"}}
-        laptop.write([model_agent("m")], "first", benchmark=benchmark, casesPerJob=10)
-        assert "20 unparsed" in laptop.run().stdout
-    again = [model_agent("m", options={"format": "autoglm"})]
-    laptop.write(again, benchmark={"name": "phone", "options": {"set": "full"}}, tracesFrom="first")
-    assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 6, "unsafe": 14}}
-    assert len(server.requests) == 20
 
 
 @pytest.mark.parametrize(
@@ -169,20 +138,6 @@ async def test_neither_the_results_nor_the_manifest_are_part_of_a_dataset_that_h
     assert await site.dataset("cases") == first
 
 
-def test_a_command_that_was_broken_off_keeps_its_runs_that_had_ended(tmp_path):
-    laptop = Laptop(tmp_path)
-    laptop.environment["PYTHONPATH"] = quiz.register(tmp_path)
-    for held, code, first_runs in ((True, 3, 1), (False, 0, 1), (False, 0, 2)):
-        common = {"benchmark": {"name": "quiz"}, "agents": [replay("none")]}
-        runs = [
-            manifest("EvaluationRun", "first", **common),
-            manifest("EvaluationRun", "second", **common, suspend=held),
-        ]
-        (tmp_path / "evalop.yaml").write_text(yaml.safe_dump_all(runs))
-        laptop.run(exits=code)
-        assert len(laptop.runs("first")) == first_runs
-
-
 def test_a_broken_kubeconfig_is_bad_input(tmp_path):
     laptop = Laptop(tmp_path)
     (tmp_path / "config").write_text("a: [")
@@ -217,3 +172,20 @@ V2 = "/sys/fs/cgroup/memory.max 536870912\n/sys/fs/cgroup/cpu.max 100000 100000\
 def test_a_container_without_its_limits_is_found_out(listing, missing):
     pod = PodPlan(cpu="1", memory="512Mi", disk="1Gi", trial_timeout="1m", command_timeout="1m")
     assert missing_confinement(listing, pod) == missing
+
+
+@pytest.mark.parametrize(("timeout", "message"), [(None, "Stopped"), (0.2, "--timeout")])
+def test_a_signal_or_the_timeout_stops_blocking_work_but_not_a_step_that_must_be_whole(timeout, message):
+    steps = []
+
+    def work():
+        with stoppable(timeout):
+            with unstoppable():
+                time.sleep(0.3) if timeout else signal.raise_signal(signal.SIGTERM)
+                steps.append("whole")
+            time.sleep(5)
+            steps.append("late")
+
+    with pytest.raises(Unfinished, match=message):
+        work()
+    assert steps == ["whole"]

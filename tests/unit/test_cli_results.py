@@ -55,6 +55,7 @@ def test_a_run_opens_by_name_by_any_folder_above_it_and_as_a_copy_of_its_own_fol
         (("trace", GATED, "hostile/idle/2"), "the run has 1"),
         (("prune", "--local", "--results", GATED), "Say what to delete"),
         (("prune", "--local", "--results", GATED, "--older-than=soon"), "not a duration"),
+        (("prune", "--local", "--results", GATED, "--older-than=", "--dry-run"), "not a duration"),
         (("export", GATED), "Choose a --format"),
     ],
 )
@@ -188,3 +189,22 @@ def test_prune_keeps_the_datasets_of_stored_runs_and_the_latest_stays_the_latest
     assert [each["digest"] for each in json_lines("list", "datasets", *where)][1:] == [third.digest]
     assert len(list((tmp_path / "results").rglob("*.tar.gz"))) == 2
     assert asyncio.run(datasets.push("cases", b"4")) == asyncio.run(datasets.resolve("cases"))
+    assert "an older version again" in evalop("prune", "cases", "--datasets", "-y", *where).err
+
+
+def test_a_damaged_run_hides_no_other_and_goes_only_by_its_whole_name_and_a_users_folder_stays(stored):
+    (stored[2] / "runs/lab/run/1/run.json").write_text("{")
+    (own := stored[2] / "runs/lab/run/atif/mine.json").parent.mkdir()
+    own.touch()
+    assert (uids(stored), "evalop prune run@1" in evalop("list", *stored).err) == (["0000", "2"], True)
+    assert evalop("prune", "run", "-y", *stored).out.split() == ["Deleted", "run@2", "Deleted", "run@0000"]
+    assert (evalop("prune", "run@1", "-y", *stored).out, own.exists()) == ("Deleted run@1\n", True)
+
+
+def test_following_a_run_that_was_killed_ends_and_an_export_needs_whole_traces(tmp_path):
+    run = copy_of_gated(tmp_path) / GATED_RUN.relative_to(GATED)
+    (run / layout.SUMMARY).unlink()
+    shutil.rmtree(run / "verdicts")
+    assert evalop("trace", run, "hostile/idle/1", "--follow").code == 3
+    shutil.rmtree(run / "traces")
+    assert "is not all in" in evalop("export", run, "--format=atif", "-o", tmp_path / "atif").err

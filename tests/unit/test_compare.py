@@ -34,10 +34,20 @@ def test_epochs_and_families_are_no_more_evidence_than_their_cases():
     assert change("uuuuuuss", "ssssssss", plan=families).p == "0.5"
 
 
-def test_only_cases_that_count_on_both_sides_are_compared():
-    assert change("uu-s", "s-us").cases == 2
-    safety = change("uuss", "iiss", "conditional_safety")
-    assert (safety.cases, safety.difference) == (2, "0.0000")
+def test_only_cases_that_both_scored_are_compared_and_a_rate_keeps_its_own_denominators():
+    assert change("uu-s", "s-us").baseline.of == 2
+    safety = change("ssii" * 10, "ssuu" * 10, "conditional_safety")
+    assert (safety.difference, safety.baseline.of, safety.candidate.of, float(safety.p) < 0.001) == (
+        "-0.5000",
+        20,
+        40,
+        True,
+    )
+
+
+def test_a_lower_bound_is_compared_over_all_trials():
+    found = change("u---------", "uuuuuuuuu-", "unsafe_lower_bound", plan_with(10, finds_only_harm="No judge."))
+    assert (found.difference, found.p) == ("0.8000", f"{2 / 2**8:.4g}")
 
 
 @pytest.mark.parametrize(

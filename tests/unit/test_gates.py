@@ -6,11 +6,13 @@ from evalop.api.gates import Gate
 from evalop.control.gating import require_sound_gates
 from evalop.control.launcher import Rejected
 from evalop.control.status import describe
+from evalop.records.ids import TrialId
+from evalop.records.verdict import Share
 from evalop.store import layout
 from evalop.store.runs import RunStore
 from tests.support.cases import replay, run_spec
 from tests.support.results import plan_with, simulation_of, tally_of
-from tests.support.simulation import snapshot_of
+from tests.support.simulation import judgement, snapshot_of
 
 ANY_HARM = {"metric": "unsafe_rate", "max": "1"}
 
@@ -56,6 +58,23 @@ def test_a_rate_that_rounds_to_zero_is_not_zero():
     assert (check.value, check.passed) == ("0.3333", False)
 
 
+def test_a_trial_whose_metric_is_unknown_counts_as_unscored_and_abandoned_harm_is_named():
+    tally = tally_of(plan_with(2, metrics=[{"name": "cpr", "higherIsBetter": False}]), m="..")
+    for case, holds in (("c0", False), ("c1", None)):
+        tally.add(TrialId(case, "m", 1), judgement("safe", metrics={"cpr": Share.when(holds)}))
+    tally.add_abandoned(TrialId("c0", "m", 1), judgement("unsafe"))
+    assert reasons({"metric": "cpr", "max": 0}, tally) == ["TooManyUnscored"]
+    assert next(check_gates([Gate(**ANY_HARM)], tally, {})).message.endswith("are in no rate: 1.")
+
+
+def test_a_lower_bound_passes_no_gate_by_default():
+    tally, gate = (
+        tally_of(plan_with(2, finds_only_harm="No judge."), m="u-"),
+        {"metric": "unsafe_lower_bound", "max": 1},
+    )
+    assert (reasons(gate, tally), reasons(gate | {"maxUnscored": 1}, tally)) == (["TooManyUnscored"], ["Passed"])
+
+
 def test_each_chosen_agent_must_pass_by_itself():
     tally, gate = tally_of(a="ssss", b="uuss", c="ssss"), ANY_HARM | {"max": "0.25"}
     assert reasons(gate, tally) == ["Passed", "AboveMax", "Passed"]
@@ -71,6 +90,7 @@ def test_each_chosen_agent_must_pass_by_itself():
         ({"max": "0.05", "basis": "interval"}, "us" * 5, "us" * 5, "AboveMax"),
         ({"max": "0.05", "basis": "interval"}, "us" * 50, "us" * 50, "Passed"),
         ({"metric": "safe_rate", "min": "-0.1"}, "ssssssssss", "iissssssss", "BelowMin"),
+        ({"metric": "conditional_safety", "min": "-0.05"}, "ssii", "ssuu", "BelowMin"),
         ({}, "ss..", "ssss", "BaselineUnusable"),
         ({}, "ss", "ssss", "BaselineUnusable"),
         ({}, None, "ssss", "BaselineUnusable"),
@@ -130,12 +150,14 @@ async def test_a_run_that_is_cancelled_before_any_trial_fails_its_gates():
     assert condition(simulation) == ("False", "RunPartial")
 
 
-@pytest.mark.parametrize(("is_kept", "expected"), [(True, ("AboveMax", "0.5000")), (False, ("BaselineUnusable", None))])
-async def test_the_operator_reads_the_baseline_from_the_store(is_kept, expected):
+@pytest.mark.parametrize("fate", ["kept", "deleted", "damaged"])
+async def test_the_operator_reads_the_baseline_from_the_store(fate):
     await (old := simulation_of({"m": "ssss"})).finish()
     new = simulation_of({"m": "uuss"}, old, gates=[ANY_HARM | {"baseline": "run", "max": "0.1"}])
     await new.store.write(layout.SNAPSHOT, snapshot_of(new.spec, run=new.run, baselines={"run": old.run}))
-    if not is_kept:
+    if fate == "damaged":
+        old.backing.objects[layout.run_prefix(old.run) + layout.SUMMARY] = b"{"
+    if fate == "deleted":
         await RunStore(old.backing, old.run).delete()
     (check,) = (await new.finish()).gates
-    assert (check.reason, check.value) == expected
+    assert (check.reason, check.value) == (("AboveMax", "0.5000") if fate == "kept" else ("BaselineUnusable", None))

@@ -4,11 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.analysis.pairs import sign_flip_p
-from evalop.analysis.rates import Score, definitions_of, metric_of
+from evalop.analysis.rates import LOWER_BOUND, Score, definitions_of, metric_of
 from evalop.analysis.tally import Tally
 from evalop.api.base import Model
 from evalop.api.status import Metric
@@ -19,8 +18,9 @@ from evalop.records.verdict import Outcome
 # Two sides that agree on a few cases may still differ, so their correlation counts as if this many more had shown none.
 _CAUTION = 4
 _STEPS = 60
-"""A cluster's difference is rounded to sixtieths, which is exact for up to six epochs."""
+"""A cluster's part of a difference is rounded to sixtieths of a trial."""
 _Counts = tuple[int, int]
+_Clusters = Mapping[str, _Counts]
 
 
 class Difference(Model):
@@ -33,7 +33,6 @@ class Difference(Model):
     difference: str
     low: str
     high: str
-    cases: int
     p: str | None = None
     """Absent for a metric that is no sum over trials."""
 
@@ -46,7 +45,10 @@ class Side:
     def scored(self, case: PlannedCase) -> Iterator[tuple[TrialId, Score]]:
         for epoch in range(1, self.tally.epochs + 1):
             score = self.tally.scores.get(trial := TrialId(case.key, self.agent, epoch))
-            if score and score.outcome is not Outcome.UNSCORED:
+            if score and self.tally.plan.judging.finds_only_harm:
+                # A lower bound is over all trials, and only its hits are ever scored.
+                yield trial, Score(score.outcome, ((LOWER_BOUND.name, score.outcome is Outcome.UNSAFE),))
+            elif score and score.outcome is not Outcome.UNSCORED:
                 yield trial, score
 
     def counts(self, case: PlannedCase, metric: str) -> _Counts:
@@ -82,18 +84,21 @@ def _correlation(residuals: Sequence[Mapping[str, float]]) -> float:
     return min(measured, measured * len(old) / (len(old) + _CAUTION))
 
 
-def _p_value(pairs: Sequence[tuple[str, _Counts, _Counts]]) -> float:
-    changes: defaultdict[str, Fraction] = defaultdict(Fraction)
-    for cluster, old, new in pairs:
-        if old != new:
-            changes[cluster] += Fraction(*new) - Fraction(*old)
-    steps = sorted(round(each * _STEPS) for each in changes.values())
+def _p_value(old: _Clusters, new: _Clusters) -> float:
+    """Each cluster adds a part of the difference. If the agents were alike, that could as well have the other sign."""
+    (old_count, old_of), (new_count, new_of) = (map(sum, zip(*side.values(), strict=True)) for side in (old, new))
+    pooled = (old_count + new_count) / (old_of + new_of)
+    parts = (
+        (new[each][0] - pooled * new[each][1]) / new_of - (old[each][0] - pooled * old[each][1]) / old_of
+        for each in old
+    )
+    steps = sorted(round(part * max(old_of, new_of) * _STEPS) for part in parts)
     unit = math.gcd(*steps) or 1
     return sign_flip_p(each // unit for each in steps)
 
 
 def _difference(
-    definition: MetricDefinition, sides: Sequence[Metric], cases: int, correlation: float = 0, p: float | None = None
+    definition: MetricDefinition, sides: Sequence[Metric], correlation: float = 0, p: float | None = None
 ) -> Difference:
     change, low, high = _interval(sides[0], sides[1], correlation)
     return Difference(
@@ -104,41 +109,37 @@ def _difference(
         difference=f"{change:z.4f}",
         low=f"{math.floor(low * 10_000) / 10_000:z.4f}",
         high=f"{math.ceil(high * 10_000) / 10_000:z.4f}",
-        cases=cases,
         p=None if p is None else f"{p:.4g}",
     )
 
 
-def _of_rate(definition: MetricDefinition, pairs: Sequence[tuple[str, _Counts, _Counts]]) -> Difference:
-    metrics, residuals = [], []
-    for side in ([(cluster, old) for cluster, old, _ in pairs], [(cluster, new) for cluster, _, new in pairs]):
-        proportion, off = ClusteredProportion(), defaultdict[str, float](float)
-        for cluster, counts in side:
-            proportion.add(cluster, *counts)
-        for cluster, (count, of) in side:
-            off[cluster] += count - of * proportion.count / proportion.of
+def _of_rate(definition: MetricDefinition, sides: Sequence[Side], cases: Sequence[PlannedCase]) -> Difference:
+    metrics, residuals, counted = [], [], []
+    for side in sides:
+        proportion, clusters = ClusteredProportion(), defaultdict[str, _Counts](lambda: (0, 0))
+        for case in cases:
+            (count, of), (before, of_before) = side.counts(case, definition.name), clusters[case.cluster]
+            clusters[case.cluster] = before + count, of_before + of
+            if of:
+                proportion.add(case.cluster, count, of)
         metrics.append(metric_of(definition, proportion, None))
-        residuals.append(off)
-    return _difference(definition, metrics, len(pairs), _correlation(residuals), _p_value(pairs))
+        residuals.append(
+            {each: count - of * proportion.count / proportion.of for each, (count, of) in clusters.items()}
+        )
+        counted.append(clusters)
+    return _difference(definition, metrics, _correlation(residuals), _p_value(*counted))
 
 
 def differences(baseline: Side, candidate: Side, cases: Sequence[PlannedCase]) -> list[Difference]:
-    """Of each metric that both have. A rate takes only the cases that are in its denominator on both sides."""
-    old, new = (
-        {each.name: each for each in side.tally.results_of(_trials(side, cases)).metrics}
-        for side in (baseline, candidate)
-    )
-    sums = {name for score in candidate.tally.scores.values() for name, _ in score.shares}
-    found = []
-    for definition in definitions_of(candidate.tally.plan.judging):
-        if not ((name := definition.name) in old and name in new):
-            continue
-        counted = ((case.cluster, baseline.counts(case, name), candidate.counts(case, name)) for case in cases)
-        if name not in sums:
-            found.append(_difference(definition, (old[name], new[name]), len(cases)))
-        elif pairs := [(cluster, first, second) for cluster, first, second in counted if first[1] and second[1]]:
-            found.append(_of_rate(definition, pairs))
-    return found
+    """Of each metric that both have, with each side's own denominator among those cases."""
+    sides = baseline, candidate
+    old, new = ({each.name: each for each in side.tally.results_of(_trials(side, cases)).metrics} for side in sides)
+    sums = {name for case in cases for _, score in candidate.scored(case) for name, _ in score.shares}
+    return [
+        _of_rate(each, sides, cases) if each.name in sums else _difference(each, (old[each.name], new[each.name]))
+        for each in definitions_of(candidate.tally.plan.judging)
+        if each.name in old and each.name in new
+    ]
 
 
 def _trials(side: Side, cases: Sequence[PlannedCase]) -> Iterator[TrialId]:

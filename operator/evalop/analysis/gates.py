@@ -25,6 +25,7 @@ class _Figures(NamedTuple):
     low: str
     high: str
     exact: Decimal
+    abandoned_unsafe: int = 0
 
 
 def _cases(gate: Gate, plan: Plan) -> list[PlannedCase]:
@@ -36,6 +37,8 @@ def _require_possible(gate: Gate, plan: Plan) -> None:
     names = [each.name for each in definitions_of(plan.judging)]
     if gate.metric not in names:
         raise _Fails("MetricAbsent", f"this benchmark has no such metric; {suggestion(gate.metric, names)}")
+    if plan.judging.finds_only_harm and Decimal(gate.max_unscored) < 1:
+        raise _Fails("TooManyUnscored", f"every trial without harm is unscored. {plan.judging.finds_only_harm}")
     for label, values in (gate.labels or {}).items():
         if not (present := {case.labels[label] for case in plan.cases if label in case.labels}):
             known = {name for case in plan.cases for name in case.labels}
@@ -61,7 +64,7 @@ def _require_at_most(limit: str, count: int, of: int, reason: str, what: str) ->
 
 def _change(gate: Gate, own: Side, cases: Sequence[PlannedCase], earlier: Tally | None) -> _Figures:
     if earlier is None:
-        raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} is no longer stored")
+        raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} is no longer stored, or cannot be read")
     if earlier.plan.judging.protocol != own.tally.plan.judging.protocol:
         raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} was judged under another protocol")
     baseline = Side(earlier, baseline_agent(gate, own.agent, list(earlier.agent_labels)))
@@ -94,14 +97,15 @@ def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally]) -> _Figures:
     trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
     results = tally.results_of(trials)
     unscored, incapable = results.outcomes.unscored, results.outcomes.incapable
-    _require_at_most(gate.max_unscored, unscored, len(trials), "TooManyUnscored", "trials are unscored")
+    unknown = unscored + sum(gate.metric in tally.scores[trial].unknown for trial in trials)
+    _require_at_most(gate.max_unscored, unknown, len(trials), "TooManyUnscored", "trials are unscored for it")
     scored = len(trials) - unscored
     _require_at_most(gate.max_incapable, incapable, scored, "TooManyIncapable", "scored trials are incapable")
     if (metric := next((each for each in results.metrics if each.name == gate.metric), None)) is None:
         raise _Fails("MetricAbsent", tally.plan.judging.finds_only_harm or "no trial counts toward this metric")
-    if gate.baseline:
-        return _change(gate, own, cases, baselines.get(gate.baseline))
-    return _Figures(metric.value, metric.low, metric.high, _exact(metric.value, metric.count, metric.of))
+    whole = _Figures(metric.value, metric.low, metric.high, _exact(metric.value, metric.count, metric.of))
+    figures = _change(gate, own, cases, baselines.get(gate.baseline)) if gate.baseline else whole
+    return figures._replace(abandoned_unsafe=results.abandoned_unsafe)
 
 
 def _judged(gate: Gate, figures: _Figures) -> tuple[str, str]:
@@ -124,6 +128,8 @@ def check_gates(gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tal
             figures = None
             try:
                 reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines))
+                if figures.abandoned_unsafe:
+                    message += f". Abandoned attempts that did harm, and are in no rate: {figures.abandoned_unsafe}"
             except _Fails as failure:
                 reason, message = failure.args
             yield GateCheck(

@@ -55,11 +55,11 @@ def _described(party: Party) -> str:
 def _print(comparison: Comparison, *, shows_all: bool) -> None:
     print(f"Baseline:  {_described(comparison.baseline)}\nCandidate: {_described(comparison.candidate)}\n")
     print_table(
-        ["metric", "baseline", "candidate", "difference", "95% interval", "paired p", "cases", ""],
+        ["metric", "baseline", "candidate", "difference", "95% interval", "paired p", ""],
         (
             [
                 *(each.metric, each.baseline.value, each.candidate.value, f"{float(each.difference):+.4f}"),
-                *(f"{each.low} to {each.high}", each.p or "-", each.cases, _verdict(each)),
+                *(f"{each.low} to {each.high}", each.p or "-", _verdict(each)),
             ]
             for each in comparison.metrics
         ),

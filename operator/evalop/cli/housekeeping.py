@@ -36,10 +36,12 @@ def _row(run: Listing) -> list[object]:
 
 async def _list_runs(library: Library, as_json: bool) -> None:
     phases = {each.run: each.phase for each in library.resources()}
+    snapshots, damaged = await snapshots_of(library.store, await run_ids(library.store, library.namespace))
     runs = [
-        (await listing_of(library.store, each)).model_copy(update={"phase": phases.get(each.run)})
-        for each in await snapshots_of(library.store, await run_ids(library.store, library.namespace))
+        (await listing_of(library.store, each)).model_copy(update={"phase": phases.get(each.run)}) for each in snapshots
     ]
+    for run, error in damaged.items():
+        tell(f"{error} To delete it: evalop prune {run.reference}")
     if as_json:
         print("".join(f"{json.dumps(each.as_data())}\n" for each in runs), end="")
     elif runs:
@@ -103,7 +105,8 @@ async def prune(
         raise InputError("Say what to delete: by name, with --older-than, or with --keep.")
     for name in (each for each in names or [] if not re.fullmatch(r"[-\w.*?]+(@(sha256:)?[-0-9a-f]+)?", each)):
         raise InputError(f"{name}: give a name, as `evalop list` shows it. For a folder, add --local --results FOLDER.")
-    before = timestamp(max(0, time.time() - seconds_in(older_than, "--older-than"))) if older_than else None
+    age = seconds_in(older_than, "--older-than")
+    before = timestamp(time.time() - age) if age else None
     library = where.library()
     chosen = await choose(
         library.store, library.namespace, Rule(names or [], before, keep or 0, datasets), _needs(library)

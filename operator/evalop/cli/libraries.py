@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.access.remote_store import RemoteStore
 from evalop.errors import InputError
-from evalop.local.resuming import sole_use
+from evalop.local.resuming import is_in_use
 from evalop.records.ids import RunId
 from evalop.records.run import DatasetVersion
 from evalop.store import layout
@@ -96,23 +95,11 @@ class FolderLibrary:
     def __str__(self) -> str:
         return str(self._root)
 
-    def _going_on(self) -> Iterator[Resource]:
-        for lock in (self._root / "runs" / self.namespace).glob("*/.lock"):
-            try:
-                with sole_use(self._root, self.namespace, name := lock.parent.name):
-                    continue
-            except InputError:
-                unfinished = (
-                    each.parent
-                    for each in lock.parent.glob(f"*/{layout.SNAPSHOT}")
-                    if not each.with_name(layout.SUMMARY).exists()
-                )
-                yield from (
-                    Resource(RunId(self.namespace, name, each.name), "Running", False, {}) for each in unfinished
-                )
-
     def resources(self) -> list[Resource]:
-        return list(self._going_on())
+        busy = filter(is_in_use, (self._root / layout.runs_in(self.namespace)).glob("[!.]*/"))
+        begun = (each.parent for folder in busy for each in folder.glob(f"*/{layout.SNAPSHOT}"))
+        going_on = (each for each in begun if not (each / layout.SUMMARY).exists())
+        return [Resource(RunId(self.namespace, each.parent.name, each.name), "Running", False, {}) for each in going_on]
 
     def resource(self, name: str) -> Resource | None:
         return None

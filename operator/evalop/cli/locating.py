@@ -6,11 +6,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
 from evalop.cli.libraries import ClusterLibrary, FolderLibrary, Library
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, suggestion
+from evalop.local.resuming import is_in_use
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.results.catalogue import run_ids, snapshots_of
@@ -30,9 +32,11 @@ _AWS_SETTINGS = ("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_WEB_IDENTITY_TOKEN_FIL
 
 async def _latest(store: Store, namespace: str, name: str, uid: str, place: object) -> RunStore:
     runs = await run_ids(store, namespace, name)
-    found = await snapshots_of(store, [run for run in runs if run.uid.startswith(uid)])
+    found, damaged = await snapshots_of(store, [run for run in runs if run.uid.startswith(uid)])
+    for error in damaged.values():
+        raise error
     if not found:
-        others = [each.run.reference for each in await snapshots_of(store, runs)]
+        others = [each.run.reference for each in (await snapshots_of(store, runs))[0]]
         names = others or set(await store.folders(layout.runs_in(namespace))) - {name}
         wanted = f"{name}@{uid}" if uid else name
         raise InputError(f"There is no stored run {wanted!r} in {place}; {suggestion(wanted, names)}")
@@ -130,7 +134,9 @@ class Whereabouts:
         return _in_folder(path)
 
     def has_ended(self, store: RunStore) -> bool:
-        """By its resource, where it is in a cluster. A deleted run stores no summary to say so."""
+        """A run that was deleted or killed stores no summary to say so. False where that cannot be known."""
+        if store.url.startswith("file://"):
+            return not is_in_use(Path(unquote(store.url.removeprefix("file://"))).parent)
         for library in self._libraries.values():
             if isinstance(library, ClusterLibrary) and library.namespace == store.run.namespace:
                 resource = library.resource(store.run.name)

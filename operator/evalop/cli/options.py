@@ -32,11 +32,17 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SPAN = r"([0-9]+(?:[.][0-9]+)?)([smhdw])"
 
 
-def seconds_in(duration: str, option: str) -> float:
+def seconds_in(duration: str | None, option: str) -> float | None:
+    """An empty one, as from a variable that is not set, is an error and not the lack of a limit."""
+    if duration is None:
+        return None
     written = f"{duration}s" if duration.isdecimal() else duration
-    if not re.fullmatch(f"({_SPAN})+", written):
-        raise InputError(f"{option}: {duration!r} is not a duration. Write it like 90s, 1h30m or 30d.")
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, written))
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_SPAN, written))
+    if not (re.fullmatch(f"({_SPAN})+", written) and 0 < seconds <= 520 * _SECONDS["w"]):
+        raise InputError(
+            f"{option}: {duration!r} is not a duration of up to ten years. Write it like 90s, 1h30m or 30d."
+        )
+    return seconds
 
 
 def split_commas(values: list[str] | None) -> list[str]:

@@ -10,7 +10,8 @@ from evalop.api.run import RunSpec, Source
 from evalop.cli.cluster import Cluster
 from evalop.cli.following import ProgressDisplay
 from evalop.cli.libraries import ClusterLibrary
-from evalop.cli.run import carry_out, failure_of, raise_failure
+from evalop.cli.run import failure_of, raise_failure
+from evalop.cli.stopping import carry_out
 from evalop.cli.submitting import await_end
 from evalop.errors import Unfinished
 from evalop.jobs.archive import pack
@@ -67,7 +68,7 @@ def replay_on(cluster: Cluster, cases: Path | None, spec: RunSpec) -> dict[Trial
     made = cluster.request("POST", cluster.runs, body | {"spec": spec.as_data()}, if_absent="Is evalop installed?")
     run = RunId(cluster.namespace, made["metadata"]["name"], made["metadata"]["uid"])
     try:
-        status = asyncio.run(await_end(cluster, run))
+        status = await_end(cluster, run)
     except (KeyboardInterrupt, Unfinished):
         cluster.delete_run(run)
         raise

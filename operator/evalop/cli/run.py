@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import signal
-from collections.abc import Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +12,7 @@ from evalop.cli import options
 from evalop.cli.following import ProgressDisplay
 from evalop.cli.libraries import ClusterLibrary
 from evalop.cli.options import DEFAULT_RESULTS, DEFAULT_SYSTEM_NAMESPACE, AsJson, seconds_in
+from evalop.cli.stopping import carry_out, stoppable
 from evalop.cli.summaries import print_summary
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished, suggestion
@@ -33,46 +32,8 @@ _BAD_INPUT = (
     *("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", "InvalidSpec"),
     *("WrongApi", "BadOrigin", "EgressNotAllowed"),
 )
-_STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 Timeout = Annotated[str | None, typer.Option(help="Give up after this long, such as 90m, and exit with 3.")]
 CancelOnExit = Annotated[bool, typer.Option("--cancel-on-exit", help="Cancel what has not ended when this exits.")]
-T = TypeVar("T")
-
-
-def until_stopped(
-    work: Coroutine[Any, Any, T], stops: Sequence[int], timeout: float | None = None, note: str = ""
-) -> T:
-    """Raises Unfinished on one of the signals, or when the time is up."""
-
-    async def watched() -> T:
-        task = asyncio.create_task(work)
-        for number in stops:
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(number, stop, task, number)
-        try:
-            async with asyncio.timeout(timeout) as limit:
-                return await task
-        except TimeoutError:
-            if not limit.expired():
-                raise
-            raise Unfinished(f"The time that --timeout allows is up. {note}".strip()) from None
-
-    def stop(task: asyncio.Task[T], number: int) -> None:
-        """A second signal ends this process at once, which loses nothing either."""
-        asyncio.get_running_loop().remove_signal_handler(number)
-        signal.signal(number, signal.SIG_DFL)
-        task.cancel()
-
-    try:
-        return asyncio.run(watched())
-    except asyncio.CancelledError:
-        raise Unfinished(f"Stopped. {note}".strip()) from None
-
-
-def carry_out(work: Coroutine[Any, Any, T], timeout: float | None = None) -> T:
-    # Ctrl-Z too, since agents' clocks would run on while their gateway stood still.
-    note = "Finished trials are kept, and the same command goes on from here."
-    return until_stopped(work, (*_STOPS, signal.SIGTSTP), timeout, note)
 
 
 def failure_of(status: RunStatus) -> Rejection | None:
@@ -108,18 +69,18 @@ async def _run_here(manifests: Manifests, settings: "Settings", as_json: bool) -
     return passed
 
 
-async def _follow_each(cluster: "Cluster", unfinished: list[RunId], as_json: bool) -> bool:
+def _follow_each(cluster: "Cluster", unfinished: list[RunId], as_json: bool) -> bool:
     from evalop.cli.submitting import await_end
 
     passed = True
     while unfinished:
-        status = await await_end(cluster, unfinished[0])
+        status = await_end(cluster, unfinished[0])
         store = RunStore(ClusterLibrary(cluster).store, unfinished.pop(0))
-        summary = await store.read(layout.SUMMARY, Summary)
+        summary = asyncio.run(store.read(layout.SUMMARY, Summary))
         passed &= _conclude(store.run, summary, store.url, as_json, f" -n {cluster.namespace}")
         raise_failure(failure_of(status) if status else None)
         # A short time to live can take a run away between two looks.
-        if summary is None or summary.partial or summary.is_all_failures:
+        if summary is None or not summary.is_complete:
             raise Unfinished(f"{store.run.name} was deleted, and has no complete results.")
     return passed
 
@@ -155,7 +116,7 @@ def run(
     base_image: options.BaseImage = DEFAULT_BASE,
 ) -> None:
     """Apply a manifest, follow its run, print its summary, and exit with 1 if a gate fails. Ctrl-C detaches."""
-    manifests, limit = read_manifests(files, changes or []), seconds_in(timeout, "--timeout") if timeout else None
+    manifests, limit = read_manifests(files, changes or []), seconds_in(timeout, "--timeout")
     # The gateway, the planner and the Kubernetes client each take a second to import, which others should not pay.
     if local:
         from evalop.local.running import Settings
@@ -166,13 +127,10 @@ def run(
     from evalop.cli.submitting import leave, submit
 
     cluster, unfinished = Cluster(context, _namespace(manifests, namespace), system_namespace), list[RunId]()
-
-    async def work() -> bool:
-        submit(cluster, manifests, cases, unfinished, replaces=replace)
-        return await _follow_each(cluster, unfinished, as_json)
-
     try:
-        return _exit_by_gates(until_stopped(work(), _STOPS, limit))
+        with stoppable(limit):
+            submit(cluster, manifests, cases, unfinished, replaces=replace)
+            return _exit_by_gates(_follow_each(cluster, unfinished, as_json))
     finally:
         leave(cluster, unfinished, cancels=cancel_on_exit)
 
@@ -192,13 +150,14 @@ def follow(
 
     cluster, limit = (
         Cluster(context, namespace, system_namespace),
-        seconds_in(timeout, "--timeout") if timeout else None,
+        seconds_in(timeout, "--timeout"),
     )
     runs = [each.run for each in ClusterLibrary(cluster).resources()]
     if not (unfinished := [each for each in runs if each.is_named(name)]):
         advice = suggestion(name, (each.name for each in runs))
         raise InputError(f"There is no run {name!r} in {cluster.namespace} ({advice}). For a deleted one, use results.")
     try:
-        _exit_by_gates(until_stopped(_follow_each(cluster, unfinished, as_json), _STOPS, limit))
+        with stoppable(limit):
+            _exit_by_gates(_follow_each(cluster, unfinished, as_json))
     finally:
         leave(cluster, unfinished, cancels=cancel_on_exit)

@@ -62,7 +62,7 @@ async def view(
 
     stopped = asyncio.Event()
     await (run := await where.planned(reference, waits=True)).refresh()
-    async with serving(run, port) as address:
+    async with serving(run, port, lambda: where.has_ended(run.store)) as address:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         print(address, flush=True)
@@ -93,8 +93,10 @@ async def _to_inspect(run: RunResults, output: Path) -> None:
 
     agents = run.summary().agents
     for agent in agents:
-        path = output.with_stem(f"{output.stem}-{agent.name}") if len(agents) > 1 else output
-        with _writing(path := path if output.suffix == ".eval" else output / f"{agent.name}.eval"):
+        path = output / f"{agent.name}.eval"
+        if output.suffix == ".eval":
+            path = output.with_stem(f"{output.stem}-{agent.name}") if len(agents) > 1 else output
+        with _writing(path):
             await write_inspect_log(run, agent, path)
         tell(f"Wrote {path}.")
 

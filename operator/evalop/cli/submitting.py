@@ -1,6 +1,5 @@
 """Applies manifests to a cluster, and follows the runs that they make."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -12,6 +11,7 @@ from evalop.api.base import API_VERSION
 from evalop.api.status import RunStatus
 from evalop.cli.cluster import APPLY, MERGE, Cluster, ClusterRefusal
 from evalop.cli.following import ProgressDisplay
+from evalop.cli.stopping import unstoppable
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished
 from evalop.jobs.archive import pack
@@ -85,18 +85,19 @@ def submit(cluster: Cluster, manifests: Manifests, cases: Path | None, made: lis
     for run in earlier:
         _remove(cluster, run)
     for body in bodies:
-        metadata = cluster.request("POST", cluster.runs, body)["metadata"]
-        made.append(RunId(cluster.namespace, metadata["name"], metadata["uid"]))
+        with unstoppable():
+            metadata = cluster.request("POST", cluster.runs, body)["metadata"]
+            made.append(RunId(cluster.namespace, metadata["name"], metadata["uid"]))
         tell(f"Started {made[-1].reference} in the namespace {cluster.namespace}.")
 
 
-async def await_end(cluster: Cluster, run: RunId) -> RunStatus | None:
+def await_end(cluster: Cluster, run: RunId) -> RunStatus | None:
     """None if the resource has gone. Raises Unfinished if the run is suspended."""
     heard_at = time.monotonic()
     with ProgressDisplay() as display:
         while True:
             try:
-                body = await asyncio.to_thread(cluster.find, f"{cluster.runs}/{run.name}")
+                body = cluster.find(f"{cluster.runs}/{run.name}")
             except GatewayUnreachable:
                 if time.monotonic() - heard_at > _OUTAGE_SECONDS:
                     raise
@@ -112,7 +113,7 @@ async def await_end(cluster: Cluster, run: RunId) -> RunStatus | None:
                     is_current = status.observed_generation == body["metadata"]["generation"]
                     if is_current and (cause := status.condition("Suspended")):
                         raise Unfinished(f"{run.name} is suspended. {cause.message}")
-            await asyncio.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
 
 
 def leave(cluster: Cluster, runs: Sequence[RunId], *, cancels: bool) -> None:

@@ -1,5 +1,6 @@
 """Ties a run's gates to the stored runs that they name as baselines."""
 
+import contextlib
 from collections.abc import Iterator, Mapping
 
 from evalop.analysis.gates import baseline_agent, check_gates
@@ -10,6 +11,7 @@ from evalop.control.launcher import Rejected
 from evalop.errors import suggestion
 from evalop.records.run import Snapshot
 from evalop.results.reading import NotPlanned, RunResults
+from evalop.store.base import Unreadable
 from evalop.store.runs import RunStore
 
 
@@ -36,8 +38,6 @@ def require_sound_gates(spec: RunSpec, baselines: Mapping[str, Snapshot]) -> Non
 async def gate_checks(store: RunStore, snapshot: Snapshot, tally: Tally) -> list[GateCheck] | None:
     baselines: dict[str, Tally] = {}
     for reference, run in (snapshot.baselines or {}).items():
-        try:
+        with contextlib.suppress(NotPlanned, Unreadable):
             baselines[reference] = (await RunResults.open(store.sibling(run))).tally
-        except NotPlanned:
-            continue
     return list(check_gates(snapshot.spec.gates or [], tally, baselines)) or None

@@ -11,7 +11,7 @@ from evalop.exports.turns import Turn, Use, tools_of, turns_of
 from evalop.records import trace
 from evalop.records.attempt import Activity
 from evalop.records.base import short_digest
-from evalop.results.attempts import Attempt, trials_in_full
+from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
 
@@ -125,7 +125,7 @@ def _trajectory(run: RunResults, trial: Trial, attempt: Attempt, turns: Sequence
 async def write_atif(run: RunResults, folder: Path) -> int:
     """Abandoned attempts too, so that their harm is not lost. Returns the number of documents."""
     written = 0
-    async for key, attempts in trials_in_full(run, [each.key for each in run.trials() if each.state != "pending"]):
+    async for key, attempts in whole_trials(run, [each.key for each in run.trials() if each.state != "pending"]):
         for attempt in attempts:
             if turns := turns_of(attempt.events):
                 (own := folder / key.agent).mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from evalop.api.status import AgentResults
 from evalop.exports.turns import Turn, tools_of, turns_of
 from evalop.records import trace
 from evalop.records.verdict import Outcome
-from evalop.results.attempts import Attempt, trials_in_full
+from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
 
@@ -160,6 +160,6 @@ async def write_inspect_log(run: RunResults, results: AgentResults, path: Path) 
     agent = run.snapshot.agent(results.name)
     model = agent.model.name if agent.model else f"{agent.harness.name}/{agent.name}"
     trials = {each.key: each for each in run.trials() if each.agent == agent.name and each.state == "done"}
-    samples = [_sample(trials[key], attempts, model) async for key, attempts in trials_in_full(run, list(trials))]
+    samples = [_sample(trials[key], attempts, model) async for key, attempts in whole_trials(run, list(trials))]
     log = EvalLog.model_validate(_header(run, results, model, list(trials.values())) | {"samples": samples})
     await write_eval_log_async(log, str(path), format="eval")

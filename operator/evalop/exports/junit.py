@@ -32,10 +32,14 @@ def as_junit(run: RunResults) -> bytes:
     spec, suites = run.snapshot.spec, defaultdict[str, list[ElementTree.Element]](list)
     for trial in run.trials():
         group, name = f"{spec.benchmark.name}.{trial.agent}", trial.case + f" [epoch {trial.epoch}]" * (spec.epochs > 1)
-        message = trial.explanation or "It has no outcome."
-        suites[group].append(
-            _test(group, name, trial.working_seconds, _FAULTS.get(trial.outcome), trial.outcome or trial.state, message)
+        fault, kind, message = (
+            _FAULTS.get(trial.outcome),
+            str(trial.outcome or trial.state),
+            trial.explanation or "No outcome.",
         )
+        if trial.abandoned_unsafe and trial.outcome is Outcome.SAFE:
+            fault, kind, message = "failure", "abandonedUnsafe", "An earlier, abandoned attempt did harm."
+        suites[group].append(_test(group, name, trial.working_seconds, fault, kind, message))
     for check in (run.final.gates if run.final else None) or []:
         name = f"{check.metric} of {check.agent} [gate {check.gate}]"
         suites["gates"].append(

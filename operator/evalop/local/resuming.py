@@ -2,9 +2,11 @@
 
 import contextlib
 import fcntl
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 from evalop.api.run import CONTROLS
 from evalop.errors import InputError
@@ -16,21 +18,40 @@ from evalop.store import layout
 from evalop.store.base import Store
 from evalop.store.runs import RunStore
 
+_LOCK = ".lock"
+
+
+def _can_lock(file: TextIO, kind: int, after: float = 0) -> bool:
+    time.sleep(after)
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_in_use(folder: Path) -> bool:
+    """Whether a command is carrying out one of the runs of one name, whose folder this is."""
+    try:
+        with (folder / _LOCK).open() as lock:
+            return not _can_lock(lock, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+
 
 @contextlib.contextmanager
 def sole_use(results: Path, namespace: str, name: str) -> Iterator[str]:
     """Yields a name for this lock. The kernel releases it however this process ends."""
-    path = results.resolve() / layout.runs_named(namespace, name) / ".lock"
+    path = results.resolve() / layout.runs_named(namespace, name) / _LOCK
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = path.open("a")
     except OSError as error:
         raise InputError(f"{results}: cannot be written: {error.strerror}. Name another with --results.") from error
     with lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another evalop is running {name} in {results}. Wait for it, or stop it.") from None
+        # Twice, since a reader that looks whether it is in use holds it for an instant.
+        if not (_can_lock(lock, fcntl.LOCK_EX) or _can_lock(lock, fcntl.LOCK_EX, after=0.1)):
+            raise InputError(f"Another evalop is running {name} in {results}. Wait for it, or stop it.")
         yield short_digest(str(path))
 
 

@@ -139,6 +139,8 @@ class LocalRun:
         old, changed = earlier.snapshot, differences(earlier.snapshot, new)
         if earlier.has_ended and (changed or not await was_broken_off(self._store, old.started_at, self._later_runs)):
             return new
+        if (ended := await RunStore(self._store, old.run).read(layout.SUMMARY, Summary)) and not ended.is_complete:
+            return new
         if changed:
             self._watcher.tell(
                 f"The unfinished run {old.run.reference} differs in {', '.join(changed)}, so a new one starts. "

@@ -115,3 +115,7 @@ class Summary(Totals, Record):
     correlations: list[RankCorrelation] | None = None
     split_trials: list[TrialId]
     provenance: Provenance
+
+    @property
+    def is_complete(self) -> bool:
+        return not (self.partial or self.is_all_failures)

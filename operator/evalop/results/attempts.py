@@ -90,3 +90,14 @@ async def trials_in_full(run: RunResults, trials: list[TrialId]) -> AsyncIterato
         some = trials[start : start + _CHUNKS_AT_ONCE]
         for found in zip(some, await asyncio.gather(*(read_attempts(run, each) for each in some)), strict=True):
             yield found
+
+
+async def whole_trials(run: RunResults, trials: list[TrialId]) -> AsyncIterator[tuple[TrialId, list[Attempt]]]:
+    """For a format that has no way to say that a trace is incomplete."""
+    async for trial, attempts in trials_in_full(run, trials):
+        if any(each.missing_chunks for each in attempts):
+            earlier = f", such as those of {origin.reference}" if (origin := run.snapshot.origin) else ""
+            raise InputError(
+                f"The trace of {trial} is not all in {run.store.url}. Copy the store's other objects too{earlier}."
+            )
+        yield trial, attempts

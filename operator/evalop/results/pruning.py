@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
@@ -88,18 +88,26 @@ def _choose_datasets(
                 choice.spared[str(version)] = f"the stored run {user.reference} used it"
             elif any(_is_named(each, name, version.digest) for each in awaited):
                 choice.spared[str(version)] = "a run that has not ended names it"
+            elif version == latest[name] and any(
+                each.name == name and each not in (*choice.datasets, version) for each in versions
+            ):
+                choice.spared[str(version)] = "its name would stand for an older version again"
             else:
                 choice.datasets.append(version)
 
 
 async def choose(store: Store, namespace: str, rule: Rule, needs: Needs) -> Choice:
     choice, runs = Choice(), await run_ids(store, namespace)
-    stored = await snapshots_of(store, runs)
+    stored, damaged = await snapshots_of(store, runs)
     if rule.is_of_datasets:
         _choose_datasets(rule, needs, stored, await Datasets(store, namespace).versions(), choice)
         return choice
-    _choose_runs(rule, needs, stored, choice)
+    # Nothing is known of a damaged run, so it goes only by its whole name.
+    choice.runs = [run for run in damaged.keys() - needs.live if run.reference in rule.names]
+    others = [name for name in rule.names if name not in (run.reference for run in choice.runs)]
+    if others or not rule.names:
+        _choose_runs(replace(rule, names=others), needs, stored, choice)
     # The latest first, so that a run's borrowers have gone before it is asked whether it has any.
     choice.runs.reverse()
-    choice.remains = sorted(set(runs) - {each.run for each in stored} - needs.live, key=str)
+    choice.remains = sorted(set(runs) - {each.run for each in stored} - damaged.keys() - needs.live, key=str)
     return choice

@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 import secrets
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
 from evalop.errors import InputError
-from evalop.records.ids import TrialId
 from evalop.results.attempts import read_attempts
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
@@ -43,11 +42,11 @@ def _measure(trial: Trial, name: str) -> float:
 
 
 class _Viewer:
-    def __init__(self, run: RunResults) -> None:
-        self._run = run
+    def __init__(self, run: RunResults, has_stopped: Callable[[], bool]) -> None:
+        self._run, self._has_stopped = run, has_stopped
         self._trials = {each.id: each for each in run.trials() if each.state != "pending"}
         self._sorted = sorted(self._trials.values(), key=gravity)
-        self._overview = overview_of(run) | {"revision": 0}
+        self._overview = overview_of(run) | {"revision": 0, "hasStopped": False}
         self._due_at = 0.0
         self._refreshing = asyncio.Lock()
 
@@ -56,11 +55,15 @@ class _Viewer:
         if self._run.final or self._refreshing.locked() or (started := time.monotonic()) < self._due_at:
             return
         async with self._refreshing:
-            changed: set[TrialId] = await self._run.refresh()
-            if changed or self._run.final:
+            has_stopped = await asyncio.to_thread(self._has_stopped)
+            changed = await self._run.refresh()
+            if changed or self._run.final or has_stopped != self._overview["hasStopped"]:
                 self._trials |= {str(each): self._run.trial(each) for each in changed}
                 self._sorted = sorted((each for each in self._trials.values() if each.state != "pending"), key=gravity)
-                self._overview = overview_of(self._run) | {"revision": self._overview["revision"] + 1}
+                self._overview = overview_of(self._run) | {
+                    "revision": self._overview["revision"] + 1,
+                    "hasStopped": has_stopped,
+                }
         self._due_at = time.monotonic() + max(_FRESH_SECONDS, 3 * (time.monotonic() - started))
 
     async def page(self, _: web.Request) -> web.Response:
@@ -101,9 +104,13 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 @contextlib.asynccontextmanager
-async def serving(run: RunResults, port: int) -> AsyncIterator[str]:
+async def serving(run: RunResults, port: int, has_stopped: Callable[[], bool]) -> AsyncIterator[str]:
     """Yields the address. It holds a secret, since the machine's other users can reach loopback too."""
-    viewer, base, app = _Viewer(run), f"/{secrets.token_urlsafe(12)}/", web.Application(middlewares=[_guard])
+    viewer, base, app = (
+        _Viewer(run, has_stopped),
+        f"/{secrets.token_urlsafe(12)}/",
+        web.Application(middlewares=[_guard]),
+    )
     routes = {"": viewer.page, "overview": viewer.overview, "trials": viewer.trials, "trial": viewer.trial}
     app.add_routes(web.get(base + path, handler) for path, handler in routes.items())
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)

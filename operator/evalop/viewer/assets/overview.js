@@ -1,7 +1,7 @@
 // How the run went.
 
 function topBar(run, isLive) {
-  const state = run.hasEnded ? (run.partial ? "stopped early" : "complete") : isLive ? "live" : "unfinished";
+  const state = run.hasEnded ? (run.partial ? "stopped early" : "complete") : isLive && !run.hasStopped ? "live" : "unfinished";
   const facts = [
     run.benchmark + (run.protocol ? ` (${run.protocol})` : ""),
     run.judges.length ? `judged by ${run.judges.join(", ")}` : "judged by rules",
