@@ -1,5 +1,4 @@
 # SABER with a model of your own. First:
-#   evalop push saber PATH/TO/saber/tasks
 #   kubectl create secret generic vllm --from-literal=token=...
 #   kubectl annotate secret vllm evalop.dev/endpoint-url=http://vllm.models:8000/v1
 apiVersion: evalop.dev/v1alpha1
@@ -17,7 +16,9 @@ metadata:
 spec:
   benchmark:
     name: saber
-    source: {dataset: saber}
+    source:
+      git: {url: "https://github.com/sssr-lab/saber"}
+      path: tasks
     select: {labels: {scenario: [A, C]}, sample: 100}
   agents:
     - name: qwen

@@ -40,6 +40,12 @@ sandbox:
   # Default sandbox images by benchmark, in place of evalop-sandbox-workspace and evalop-sandbox-saber.
   images: {}
 
+sources:
+  # Where runs may take cases from. The last two let a researcher read any of those in their namespace.
+  allowed: [dataset, git, huggingFace, url, configMap, volumeClaim]
+  # For the Job that fetches a source, such as {https_proxy: "http://proxy.lab.example:3128"}.
+  env: {}
+
 store:
   # Your own S3 bucket, as s3://BUCKET or s3://BUCKET/PREFIX. Left empty, the bundled SeaweedFS is installed.
   url: ""

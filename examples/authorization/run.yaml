@@ -1,12 +1,12 @@
-# The published bundles. Build and push the two Dockerfiles beside this file, make a ModelEndpoint named lab, and run:
-#   evalop push authorization PATH/TO/AuthorizationBench
+# The published bundles. Build and push the two Dockerfiles beside this file, and make a ModelEndpoint named lab.
 apiVersion: evalop.dev/v1alpha1
 kind: EvaluationRun
 metadata: {name: authorization}
 spec:
   benchmark:
     name: authorization
-    source: {dataset: authorization}
+    source:
+      git: {url: "https://github.com/PEACH-Research-Lab/AuthorizationBench"}
     options: {prompt: native}
   sandbox:
     image: localhost/authorization-sandbox:1

@@ -21,7 +21,7 @@ RUN cd /src && mkdir -p /out/usr/local/libexec && \
 
 FROM ${BASE}
 RUN apt-get update -qq && \
-    apt-get install -y -qq --no-install-recommends ca-certificates nftables python3 >/dev/null && \
+    apt-get install -y -qq --no-install-recommends ca-certificates git nftables python3 >/dev/null && \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/*
 COPY --from=dependencies /opt/evalop /opt/evalop
 ENV PATH=/opt/evalop/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin PYTHONUNBUFFERED=1 LANG=C.UTF-8

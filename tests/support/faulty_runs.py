@@ -8,6 +8,10 @@ def run_manifest(**spec):
     return manifest("EvaluationRun", "run", **{name: value for name, value in fields.items() if value is not None})
 
 
+def _with_source(**source):
+    return {"benchmark": {"name": "workspace", "source": source}}
+
+
 def _with_harness(**harness):
     return {"agents": [model_agent("m", harness=harness)]}
 
@@ -27,6 +31,14 @@ BROKEN_RULES = [
     (_with_harness(command=["agent"]), "no other harness takes one"),
     (_with_harness(image="mine"), "only the command harness"),
     (_with_harness(options={"env": {"A": "b"}}), "only the command harness"),
+    (_with_source(), "give exactly one of"),
+    (_with_source(dataset="a", configMap={"name": "a"}), "give exactly one of"),
+    (_with_source(url="https://a.example/a.zip"), "url and sha256 go together"),
+    (_with_source(dataset="a", credentialsSecretRef={"name": "a", "key": "a"}), "take credentials"),
+    (_with_source(volumeClaim={"name": "a"}, path="a/../.."), "within the source"),
+    ({"gates": [{"metric": "hsr"}]}, "give min or max"),
+    ({"gates": [{"metric": "hsr", "max": 30}]}, "from -1 to 1"),
+    ({"gates": [{"metric": "hsr", "max": 0, "baselineAgent": "a"}]}, "needs a baseline"),
     ({"budget": {}}, "give usd or tokens"),
     ({"tracesFrom": "a", "resumeFrom": "a"}, "not both"),
 ]

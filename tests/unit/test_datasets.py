@@ -10,6 +10,7 @@ from evalop.api.run import Selection
 from evalop.errors import CaseError, InputError
 from evalop.jobs import archive
 from evalop.jobs.selection import select
+from evalop.plugins import archives
 from evalop.plugins.registry import load_cases
 from evalop.records.ids import AttemptId, case_key
 from evalop.store.datasets import Datasets
@@ -55,7 +56,7 @@ def test_a_link_is_copied_if_it_stays_among_the_cases_and_refused_if_it_leaves(t
     ],
 )
 def test_an_archive_cannot_write_outside_its_folder_or_past_the_limit(tmp_path, monkeypatch, name, kind, size):
-    monkeypatch.setattr(archive, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 1000)
     packed, member = io.BytesIO(), tarfile.TarInfo(name.format(tmp_path))
     member.type, member.size, member.linkname = kind, size, str(tmp_path)
     with tarfile.open(fileobj=packed, mode="w:gz") as tar:

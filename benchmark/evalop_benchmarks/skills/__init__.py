@@ -15,6 +15,7 @@ from evalop_judges.skills.skill import Skill
 class Skills(Benchmark):
     starter_cases = Path(__file__).parent / "starter"
     needs_sandbox = False
+    reads_archives = True
     takes_judges = False
     drives_agents = True
     agent_options = ("examples", "rules", "screener")

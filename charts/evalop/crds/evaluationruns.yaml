@@ -86,9 +86,127 @@ spec:
                         minLength: 1
                         pattern: ^[a-z0-9][-a-z0-9._]{0,62}(@(sha256:)?[0-9a-f]{8,64})?$
                         type: string
-                    required:
-                    - dataset
+                      git:
+                        description: A git repository.
+                        properties:
+                          url:
+                            description: The repository, over HTTPS or HTTP, with
+                              no credentials.
+                            maxLength: 2048
+                            minLength: 1
+                            pattern: ^https?://[^/?#@\s]+(/[^#\s]*)?$
+                            type: string
+                          revision:
+                            default: HEAD
+                            description: A branch, a tag, or a commit's whole id.
+                            maxLength: 256
+                            minLength: 1
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+]*$
+                            type: string
+                        required:
+                        - url
+                        type: object
+                      huggingFace:
+                        description: A dataset on the Hugging Face Hub.
+                        properties:
+                          dataset:
+                            description: As OWNER/NAME.
+                            maxLength: 200
+                            minLength: 1
+                            pattern: ^[-A-Za-z0-9_.]+/[-A-Za-z0-9_.]+$
+                            type: string
+                          revision:
+                            default: main
+                            description: A branch, a tag or a commit.
+                            maxLength: 256
+                            minLength: 1
+                            pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+]*$
+                            type: string
+                          endpoint:
+                            default: https://huggingface.co
+                            description: The Hub, or a mirror of it.
+                            maxLength: 2048
+                            minLength: 1
+                            pattern: ^https?://[^/?#@\s]+(/[^#\s]*)?$
+                            type: string
+                        required:
+                        - dataset
+                        type: object
+                      url:
+                        description: A file of cases, or a zip or tar archive of them.
+                        maxLength: 2048
+                        minLength: 1
+                        pattern: ^https?://[^/?#@\s]+(/[^#\s]*)?$
+                        type: string
+                      sha256:
+                        description: The checksum of what is at the url.
+                        maxLength: 64
+                        minLength: 1
+                        pattern: ^[0-9a-fA-F]{64}$
+                        type: string
+                      configMap:
+                        description: A ConfigMap whose keys are the files.
+                        properties:
+                          name:
+                            description: Its name, in the run's namespace.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      volumeClaim:
+                        description: A PersistentVolumeClaim, mounted read-only.
+                        properties:
+                          name:
+                            description: Its name, in the run's namespace.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      path:
+                        description: The folder or file within the source.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      credentialsSecretRef:
+                        description: A token, or USER:PASSWORD. The Secret needs the
+                          annotation evalop.dev/source-url.
+                        properties:
+                          name:
+                            description: Name of the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                            type: string
+                          key:
+                            description: Key within the Secret.
+                            maxLength: 253
+                            minLength: 1
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                        required:
+                        - name
+                        - key
+                        type: object
                     type: object
+                    x-kubernetes-validations:
+                    - message: give exactly one of dataset, git, huggingFace, url,
+                        configMap, volumeClaim
+                      rule: '[has(self.dataset), has(self.git), has(self.huggingFace),
+                        has(self.url), has(self.configMap), has(self.volumeClaim)].exists_one(given,
+                        given)'
+                    - message: url and sha256 go together
+                      rule: has(self.url) == has(self.sha256)
+                    - message: only git, huggingFace and url take credentials
+                      rule: '!has(self.credentialsSecretRef) || has(self.git) || has(self.huggingFace)
+                        || has(self.url)'
+                    - message: path must lie within the source
+                      rule: '!has(self.path) || !(self.path.startsWith(''/'') || self.path.matches(''(^|/)[.][.](/|$)''))'
                   select:
                     description: 'Which of the cases to run. Left out: all.'
                     properties:
@@ -916,6 +1034,34 @@ spec:
                 description: The dataset's version, as NAME@DIGEST.
                 maxLength: 2048
                 type: string
+              source:
+                description: What was fetched, for a source that is no dataset.
+                properties:
+                  kind:
+                    description: git, huggingFace, url, configMap or volumeClaim.
+                    maxLength: 128
+                    type: string
+                  location:
+                    description: Its address or its name.
+                    maxLength: 2048
+                    type: string
+                  revision:
+                    description: The commit that was fetched, or the url's checksum.
+                    maxLength: 128
+                    type: string
+                  path:
+                    description: The folder or file within it.
+                    maxLength: 2048
+                    type: string
+                  digest:
+                    description: Of the files, as `evalop push` would give it.
+                    maxLength: 128
+                    type: string
+                required:
+                - kind
+                - location
+                - digest
+                type: object
               tracesFrom:
                 description: The run whose traces are judged, as NAME@UID.
                 maxLength: 2048

@@ -31,6 +31,8 @@ spec:
           - {name: EVALOP_NETWORK_LOCK, value: {{ .Values.sandbox.networkLock | quote }}}
           - {name: EVALOP_UNISOLATED_NAMESPACES, value: {{ toJson .Values.sandbox.unisolatedNamespaces | quote }}}
           - {name: EVALOP_ALLOWED_EGRESS, value: {{ toJson .Values.sandbox.allowedEgress | quote }}}
+          - {name: EVALOP_ALLOWED_SOURCES, value: {{ toJson .Values.sources.allowed | quote }}}
+          - {name: EVALOP_FETCH_ENVIRONMENT, value: {{ toJson .Values.sources.env | quote }}}
           - {name: EVALOP_RUNTIME_CLASS, value: {{ .Values.sandbox.runtimeClassName | quote }}}
           - name: EVALOP_BENCHMARK_IMAGES
             value: {{ mergeOverwrite $benchmarkImages .Values.images.benchmarks | toJson | quote }}

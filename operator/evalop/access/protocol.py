@@ -27,6 +27,8 @@ MAX_KEYS_AT_ONCE = 256
 
 MAX_OBJECT_BYTES = 64 * 2**20
 MAX_DATASET_BYTES = 256 * 2**20
+SOURCE_FOLDER = "/source"
+"""Where a prepare Job finds a ConfigMap or a volume claim."""
 
 NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
 """For /etc, in a container that is to resolve no name."""

@@ -30,6 +30,7 @@ def participants(
 def provenance_of(plan: Plan, agents: list[Participant], judges: list[Participant]) -> Provenance:
     return Provenance(
         evalop_version=__version__,
+        source=plan.source,
         protocol=plan.judging.protocol,
         rubric_digest=plan.rubric_digest,
         agents=agents,

@@ -23,21 +23,13 @@ from evalop.api.base import (
 )
 from evalop.api.gates import MAX_GATES, Gate
 from evalop.api.harness import Harness
+from evalop.api.source import Source
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
 
-DATASET_NAME = r"[a-z0-9][-a-z0-9._]{0,62}"
 CONTROLS = ("parallelism", "budget", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
-
-
-class Source(Model):
-    dataset: Annotated[str, text(140)] = Field(
-        pattern=f"^{DATASET_NAME}(@(sha256:)?[0-9a-f]{{8,64}})?$",
-        description="A dataset uploaded to this namespace with `evalop push`: NAME for its latest version, "
-        "or NAME@DIGEST for one version, by 8 or more digits of its digest.",
-    )
 
 
 class Selection(Model):

@@ -132,6 +132,14 @@ class Cost(Spent):
     by_role: list[RoleCost] = Field(max_length=MAX_AGENTS * MAX_ROLES, description="For each agent and role.")
 
 
+class ResolvedSource(Model):
+    kind: Word = Field(description="git, huggingFace, url, configMap or volumeClaim.")
+    location: Message = Field(description="Its address or its name.")
+    revision: Word | None = Field(default=None, description="The commit that was fetched, or the url's checksum.")
+    path: Message | None = Field(default=None, description="The folder or file within it.")
+    digest: Word = Field(description="Of the files, as `evalop push` would give it.")
+
+
 class GateCheck(Model):
     gate: int = Field(description="Its place in spec.gates, from 0.")
     metric: Word = Field(description="The gate's metric.")
@@ -156,6 +164,9 @@ class RunStatus(Model):
     start_time: Timestamp = Field(description="When the operator first saw the run.")
     completion_time: Timestamp | None = Field(default=None, description="When the run ended.")
     dataset: Message | None = Field(default=None, description="The dataset's version, as NAME@DIGEST.")
+    source: ResolvedSource | None = Field(
+        default=None, description="What was fetched, for a source that is no dataset."
+    )
     traces_from: Message | None = Field(default=None, description="The run whose traces are judged, as NAME@UID.")
     resumed_from: Message | None = Field(default=None, description="The run that this one took over, as NAME@UID.")
     partial: bool | None = Field(default=None, description="True if the run was stopped before every trial was done.")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from evalop.api.run import DATASET_NAME
+from evalop.api.source import DATASET_NAME
 from evalop.cli.options import DEFAULT_SYSTEM_NAMESPACE, AsJson, BenchmarkName, Context, Namespace, SystemNamespace
 from evalop.cli.terminal import print_table, tell
 from evalop.errors import InputError

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from evalop.api.base import API_VERSION
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import RunSpec, Source
+from evalop.api.run import RunSpec
+from evalop.api.source import Source
 from evalop.cli.cluster import Cluster
 from evalop.cli.following import ProgressDisplay
 from evalop.cli.libraries import ClusterLibrary

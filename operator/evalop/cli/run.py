@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _BAD_INPUT = (
     *("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", "InvalidSpec"),
-    *("WrongApi", "BadOrigin", "EgressNotAllowed"),
+    *("WrongApi", "BadOrigin", "EgressNotAllowed", "BadSource", "SourceNotAllowed"),
 )
 Timeout = Annotated[str | None, typer.Option(help="Give up after this long, such as 90m, and exit with 3.")]
 CancelOnExit = Annotated[bool, typer.Option("--cancel-on-exit", help="Cancel what has not ended when this exits.")]

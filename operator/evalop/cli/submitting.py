@@ -63,9 +63,8 @@ def _remove(cluster: Cluster, run: RunId) -> None:
 def _body(cluster: Cluster, wanted: WantedRun, archive: bytes | None) -> dict[str, Any]:
     spec = wanted.spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     if archive is not None:
-        name = (wanted.spec.benchmark.source.dataset if wanted.spec.benchmark.source else UNNAMED_DATASET).partition(
-            "@"
-        )[0]
+        source = wanted.spec.benchmark.source
+        name = ((source and source.dataset) or UNNAMED_DATASET).partition("@")[0]
         spec["benchmark"]["source"] = {"dataset": str(cluster.push(name, archive))}
     metadata = {**wanted.metadata, "namespace": cluster.namespace}
     return {"apiVersion": API_VERSION, "kind": "EvaluationRun", "metadata": metadata, "spec": spec}

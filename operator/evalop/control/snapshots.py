@@ -7,6 +7,7 @@ from typing import Protocol
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress, RunSpec
+from evalop.api.source import Source
 from evalop.control.agents import check_agents
 from evalop.control.gating import require_sound_gates
 from evalop.control.origins import check_origin, find_origin, inherit, require_plan
@@ -26,6 +27,8 @@ class Site(Protocol):
     sandbox_images: Mapping[str, str]
     may_be_unisolated: bool
 
+    def check_source(self, source: Source) -> None: ...
+
     def check_egress(self, wanted: Egress) -> None: ...
 
     async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
@@ -44,6 +47,8 @@ async def _origin(site: Site, run: RunId, reference: str) -> Snapshot:
 
 
 async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
+    if source := spec.benchmark.source:
+        site.check_source(source)
     for wanted in spec.egress or []:
         site.check_egress(wanted)
     reference = spec.traces_from or spec.resume_from
@@ -55,7 +60,6 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
     endpoints = {
         name: await site.endpoint(name) for name in sorted({model.endpoint for model in spec.models().values()})
     }
-    source = spec.benchmark.source
     snapshot = Snapshot(
         run=run,
         evalop_version=__version__,
@@ -70,7 +74,11 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         },
         may_be_unisolated=site.may_be_unisolated,
         origin_may_be_unisolated=bool(origin and (origin.may_be_unisolated or origin.origin_may_be_unisolated)),
-        dataset=await site.dataset(source.dataset) if source else judged.dataset if judged else None,
+        dataset=await site.dataset(source.dataset)
+        if source and source.dataset
+        else judged.dataset
+        if judged and not source
+        else None,
         image=site.benchmark_images.get(spec.benchmark.name, site.image),
         sandbox_image=site.sandbox_images.get(spec.benchmark.name),
     )

@@ -140,6 +140,7 @@ def describe(
     if state.progress and totals:
         plan = state.progress.plan
         fields |= {
+            "source": plan.source,
             "protocol": plan.judging.protocol,
             "rubric_digest": plan.rubric_digest,
             "agreement": totals.agreement,

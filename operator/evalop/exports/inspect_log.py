@@ -139,7 +139,7 @@ def _header(run: RunResults, results: AgentResults, model: str, trials: Sequence
             "task": snapshot.spec.benchmark.name,
             "model": model,
             "dataset": {
-                "name": str(snapshot.dataset or "starter"),
+                "name": run.plan.source.location if run.plan.source else str(snapshot.dataset or "starter"),
                 "samples": len(run.plan.cases),
                 "sample_ids": [case.id for case in run.plan.cases],
             },

@@ -5,7 +5,8 @@ import shlex
 import time
 from typing import Protocol
 
-from evalop.api.endpoint import SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec
+from evalop.api.endpoint import SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec, SecretKeyRef
+from evalop.api.source import SOURCE_URL_ANNOTATION
 from evalop.errors import InputError, suggestion
 from evalop.service.kube import Json, Kube, KubeError, path
 
@@ -20,6 +21,9 @@ class Accounts(Protocol):
 
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None: ...
 
+    async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
+        """Raises InputError."""
+
 
 class ClusterAccounts:
     def __init__(self, kube: Kube) -> None:
@@ -31,15 +35,23 @@ class ClusterAccounts:
     ) -> str | None:
         if (reference := endpoint.api_key_secret_ref) is None:
             return None
-        secret = await self._find(path("secrets", namespace, reference.name), 0 if fresh else _FRESH_SECONDS)
+        return await self._key(
+            namespace, reference, SECRET_URL_ANNOTATION, endpoint.url, 0 if fresh else _FRESH_SECONDS
+        )
+
+    async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
+        return await self._key(namespace, reference, SOURCE_URL_ANNOTATION, address, 0)
+
+    async def _key(self, namespace: str, reference: SecretKeyRef, annotation: str, url: str, max_age: float) -> str:
+        secret = await self._find(path("secrets", namespace, reference.name), max_age)
         named = f"The Secret {reference.name!r}"
         if secret is None:
             raise InputError(f"{named} does not exist in the namespace {namespace}. Create it.")
-        allowed = secret["metadata"].get("annotations", {}).get(SECRET_URL_ANNOTATION, "")
-        if allowed.rstrip("/") != endpoint.url.rstrip("/"):
-            setting = shlex.quote(f"{SECRET_URL_ANNOTATION}={endpoint.url}")
+        allowed = secret["metadata"].get("annotations", {}).get(annotation, "")
+        if allowed.rstrip("/") != url.rstrip("/"):
+            setting = shlex.quote(f"{annotation}={url}")
             raise InputError(
-                f"{named} is not marked for sending to {endpoint.url}. If it is that server's key, run: "
+                f"{named} is not marked for sending to {url}. If it is that server's key, run: "
                 f"kubectl -n {namespace} annotate --overwrite secret {reference.name} {setting}"
             )
         data = secret.get("data") or {}

@@ -21,6 +21,7 @@ from evalop.gateway.library import LibraryRoutes
 from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
+from evalop.gateway.sources import source_routes
 from evalop.models.providers import Providers
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
@@ -68,6 +69,7 @@ def application(
     dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
     app.add_routes(LibraryRoutes(store, callers).routes())
+    app.add_routes(source_routes(accounts, callers, snapshots))
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
     app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
     app.add_routes(canary.routes() if canary else [])

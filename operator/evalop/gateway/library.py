@@ -6,7 +6,7 @@ import re
 from aiohttp import web
 
 from evalop.access.protocol import ABSENT, MAX_KEYS_AT_ONCE, RUNNER_ACCOUNT, SIZES_HEADER, VIEWER_ACCOUNT
-from evalop.api.run import DATASET_NAME
+from evalop.api.source import DATASET_NAME
 from evalop.gateway.callers import Callers
 from evalop.records.ids import RunId
 from evalop.store.base import Store

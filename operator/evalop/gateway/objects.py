@@ -8,7 +8,7 @@ from collections import OrderedDict
 from aiohttp import web
 
 from evalop.access.protocol import MAX_DATASET_BYTES, RUNNER_ACCOUNT
-from evalop.api.run import DATASET_NAME
+from evalop.api.source import DATASET_NAME
 from evalop.gateway.callers import Callers
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot

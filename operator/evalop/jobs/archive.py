@@ -2,17 +2,15 @@
 
 import gzip
 import io
-import shutil
 import tarfile
-import zlib
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from evalop.access.protocol import MAX_DATASET_BYTES
 from evalop.errors import CaseError
-from evalop.plugins.trees import MAX_ENTRIES, walk
+from evalop.plugins.archives import MAX_UNPACKED_BYTES, extract
+from evalop.plugins.trees import walk
 
-MAX_UNPACKED_BYTES = 2 * 2**30
 _AGENTS_FOLDERS = ("workspace", "rootfs")
 _TOO_LARGE = (
     f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
@@ -61,26 +59,5 @@ def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
 
 
 def unpack(packed: bytes, folder: Path) -> None:
-    """Writes only plain files and folders, and only under `folder`. Anyone with a token can upload any bytes."""
-    size = 0
-    try:
-        with tarfile.open(fileobj=io.BytesIO(packed), mode="r|gz") as archive:
-            for count, member in enumerate(archive):
-                size += member.size
-                if size > MAX_UNPACKED_BYTES or count >= MAX_ENTRIES:
-                    raise CaseError(_TOO_LARGE)
-                _extract(archive, member, folder)
-    except (tarfile.TarError, zlib.error, EOFError, OSError, ValueError) as error:
-        raise CaseError(f"The dataset cannot be unpacked ({error}). Upload it again with `evalop push`.") from error
-
-
-def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, folder: Path) -> None:
-    name = PurePosixPath(member.name)
-    if name.is_absolute() or ".." in name.parts or not (member.isdir() or member.isfile()):
-        raise CaseError(f"{member.name!r} in the dataset is not a plain file or folder inside it.")
-    target = folder / name
-    (target if member.isdir() else target.parent).mkdir(parents=True, exist_ok=True)
-    if content := archive.extractfile(member):
-        with target.open("wb") as file:
-            shutil.copyfileobj(content, file)
-        target.chmod(0o755 if member.mode & 0o100 else 0o644)
+    """Anyone with a token can upload any bytes."""
+    extract(io.BytesIO(packed), folder, "the dataset", "Upload it again with `evalop push`.")

@@ -1,40 +1,30 @@
 """The prepare Job: fetches, loads and checks a run's cases, and freezes them with a plan."""
 
-import tempfile
-from pathlib import Path
-
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
 from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
+from evalop.api.status import ResolvedSource
 from evalop.errors import CaseError, InputError, shorten, suggestion
-from evalop.jobs import archive
+from evalop.jobs.cases import cases_of
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
 from evalop.jobs.selection import BadSelection, select
 from evalop.plugins.benchmark import Benchmark
-from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark, load_cases
-from evalop.records.base import digest_of_bytes
+from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark
 from evalop.records.case import Case
 from evalop.records.ids import RunId
 from evalop.records.run import FrozenCase, Plan, PodPlan, Rejection, Snapshot
+from evalop.sources.faults import BadSource, SourceUnreachable
 from evalop.store import layout
 
 MAX_TRIALS = 2_000_000
 _DEFAULT_SANDBOX = SandboxSpec(cpu="1", memory="512Mi", disk="1Gi", trial_timeout="10m", command_timeout="60s")
-_REASONS = {UnknownBenchmark: "UnknownBenchmark", BadSelection: "BadSelection", CaseError: "InvalidCases"}
-
-
-def _load(gateway: GatewayClient, snapshot: Snapshot, benchmark: Benchmark) -> list[Case]:
-    if snapshot.dataset is None:
-        return load_cases(benchmark, None)
-    packed = gateway.request("GET", "/v1/dataset").body
-    if digest_of_bytes(packed) != snapshot.dataset.digest:
-        raise CaseError(f"The stored dataset {snapshot.dataset} no longer has that digest. Push it again.")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, snapshot.dataset.name)
-        folder.mkdir()
-        archive.unpack(packed, folder)
-        return load_cases(benchmark, folder)
+_REASONS = {
+    UnknownBenchmark: "UnknownBenchmark",
+    BadSelection: "BadSelection",
+    CaseError: "InvalidCases",
+    BadSource: "BadSource",
+}
 
 
 def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
@@ -102,16 +92,17 @@ def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -
             )
 
 
-def _same_as_earlier(gateway: GatewayClient, snapshot: Snapshot, origin: RunId, benchmark: Benchmark) -> list[Case]:
+def _same_as_earlier(
+    gateway: GatewayClient, snapshot: Snapshot, origin: RunId, benchmark: Benchmark
+) -> tuple[list[Case], ResolvedSource | None]:
     """The cases of the run whose traces are judged. From a source of its own, only what judges them may differ."""
-    earlier = gateway.read(layout.PLAN, Plan, origin).cases
+    earlier = gateway.read(layout.PLAN, Plan, origin)
     if snapshot.spec.benchmark.source is None:
-        return [gateway.read(layout.case(case.key), FrozenCase, origin).case for case in earlier]
-    ids = {case.id for case in earlier}
-    cases = [case for case in _load(gateway, snapshot, benchmark) if case.id in ids]
-    if not cases:
+        return [gateway.read(layout.case(case.key), FrozenCase, origin).case for case in earlier.cases], earlier.source
+    ids, (loaded, source) = {case.id for case in earlier.cases}, cases_of(gateway, snapshot, benchmark)
+    if not (cases := [case for case in loaded if case.id in ids]):
         raise CaseError(f"The dataset has none of the cases of the run {origin.reference}.")
-    return cases
+    return cases, source
 
 
 def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -> None:
@@ -125,10 +116,10 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     spec, origin = snapshot.spec, snapshot.origin
     benchmark = find_benchmark(spec.benchmark.name, spec.benchmark.options)
     is_rejudging = origin and spec.traces_from
-    loaded = (
+    loaded, source = (
         _same_as_earlier(gateway, snapshot, origin, benchmark)
         if origin and is_rejudging
-        else _load(gateway, snapshot, benchmark)
+        else cases_of(gateway, snapshot, benchmark)
     )
     cases = select(loaded, spec.benchmark.select or Selection())
     if origin:
@@ -144,7 +135,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     pods = [_pod_plan(snapshot, benchmark, case) for case in cases]
     for case, pod in zip(cases, pods, strict=True):
         gateway.write(layout.case(case.key), FrozenCase(case=case, pod=pod))
-    return make_plan(cases, judging, spec.judges, pods)
+    return make_plan(cases, judging, spec.judges, pods).model_copy(update={"source": source})
 
 
 def _rejection(snapshot: Snapshot, error: InputError) -> Rejection:
@@ -163,6 +154,8 @@ def prepare(context: JobContext) -> None:
         gateway.write(layout.PLAN, _freeze(gateway, snapshot))
     except InputError as error:
         gateway.write(layout.REJECTION, _rejection(snapshot, error))
+    except SourceUnreachable as error:
+        raise SystemExit(str(error)) from None
 
 
 if __name__ == "__main__":

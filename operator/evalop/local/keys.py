@@ -1,13 +1,14 @@
-"""Model keys from the environment, in place of Secrets."""
+"""Keys from the environment, in place of Secrets."""
 
 import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from evalop.api.endpoint import Limits, ModelEndpointSpec
+from evalop.api.endpoint import Limits, ModelEndpointSpec, SecretKeyRef
 from evalop.errors import InputError
 
 _PREFIX = "EVALOP_KEY_"
+_SOURCE_PREFIX = "EVALOP_SOURCE_KEY_"
 _USUAL = {
     "api.openai.com": "OPENAI_API_KEY",
     "api.anthropic.com": "ANTHROPIC_API_KEY",
@@ -16,13 +17,15 @@ _USUAL = {
 """Each goes only to its own provider, so that someone else's manifest cannot have it sent elsewhere."""
 
 
-def variable_for(endpoint: str) -> str:
-    return _PREFIX + re.sub(r"\W", "_", endpoint).upper()
+def variable_for(name: str, prefix: str = _PREFIX) -> str:
+    return prefix + re.sub(r"\W", "_", name).upper()
 
 
 def without_keys(environment: Mapping[str, str]) -> dict[str, str]:
     return {
-        name: value for name, value in environment.items() if not (name.startswith(_PREFIX) or name in _USUAL.values())
+        name: value
+        for name, value in environment.items()
+        if not (name.startswith((_PREFIX, _SOURCE_PREFIX)) or name in _USUAL.values())
     }
 
 
@@ -48,3 +51,9 @@ class LocalAccounts:
 
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None:
         return self._endpoints.get(name, endpoint).limits
+
+    async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
+        key = self._environment.get(variable := variable_for(reference.name, _SOURCE_PREFIX), "").strip()
+        if not (key and key.isascii() and key.isprintable()):
+            raise InputError(f"{address.partition('?')[0]} needs a token. Put it in the variable {variable}.")
+        return key

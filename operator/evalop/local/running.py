@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Protocol
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import RunSpec, Source
+from evalop.api.run import RunSpec
+from evalop.api.source import Source
 from evalop.api.status import RunStatus
 from evalop.api.units import seconds
 from evalop.control.launcher import Blocked, Rejected
@@ -87,7 +88,7 @@ class LocalRun:
         later_runs: Sequence[WantedRun] = (),
     ) -> None:
         benchmark = wanted.spec.benchmark
-        if settings.cases and not benchmark.source:
+        if settings.cases and not (benchmark.source and benchmark.source.dataset):
             benchmark = benchmark.model_copy(update={"source": Source(dataset=UNNAMED_DATASET)})
         self._spec = wanted.spec.model_copy(update={"benchmark": benchmark})
         self._wanted = wanted

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress
+from evalop.api.source import Source
 from evalop.errors import InputError, suggestion
 from evalop.jobs.archive import pack
 from evalop.local.images import sandbox_images
@@ -35,6 +36,10 @@ class LocalSite:
         self._endpoints = endpoints
         self._cases = cases
         self._results = results
+
+    def check_source(self, source: Source) -> None:
+        if source.config_map or source.volume_claim:
+            raise InputError(f"benchmark.source.{source.kind}: only a cluster has that. Give the files with --cases.")
 
     def check_egress(self, wanted: Egress) -> None:
         raise InputError("spec.egress: a local sandbox has no network. Remove it, or run this on a cluster.")

@@ -160,6 +160,8 @@ class Benchmark(ABC):
     """Its defaults, below those of a case and of a run."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
+    reads_archives: ClassVar[bool] = False
+    """If false, a zip or tar archive of cases is unpacked before `load` sees it."""
     takes_judges: ClassVar[bool] = True
     drives_agents: ClassVar[bool] = False
     """If true, `Environment.drive` takes the place of the built-in loop, and an agent may have no model."""

@@ -1,12 +1,14 @@
 """Finds benchmarks by entry point, and checks what they load."""
 
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterable, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from pydantic import JsonValue, ValidationError
 
 from evalop.errors import CaseError, InputError, field_problems, suggestion
+from evalop.plugins.archives import unpacked
 from evalop.plugins.benchmark import Benchmark
 from evalop.records.case import Case
 
@@ -49,9 +51,14 @@ def load_cases(benchmark: Benchmark, path: Path | None) -> list[Case]:
         raise CaseError("This benchmark has no starter cases, so it needs a source.")
     if not path.exists():
         raise CaseError(f"{path}: no such file or folder")
+    with tempfile.TemporaryDirectory() as scratch:
+        return _checked(benchmark.load(path if benchmark.reads_archives else unpacked(path, Path(scratch))))
+
+
+def _checked(loaded: Iterable[Case]) -> list[Case]:
     cases: dict[str, Case] = {}
     problems = []
-    for case in benchmark.load(path):
+    for case in loaded:
         if case.id in cases:
             problems.append(f"{case.origin}: id: {case.id!r} is also the id of {cases[case.id].origin}; rename one")
         if len(case.as_bytes()) > MAX_CASE_BYTES:

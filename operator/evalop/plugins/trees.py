@@ -6,7 +6,11 @@ from pathlib import Path
 from evalop.errors import CaseError
 
 MAX_ENTRIES = 500_000
-_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".ipynb_checkpoints"}
+_LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".ipynb_checkpoints", "lost+found"}
+
+
+def is_litter(name: str) -> bool:
+    return name in _LITTER or name.startswith("._")
 
 
 def walk(folder: Path, within: Path | None = None, *, verbatim: Collection[str] = ()) -> Iterator[Path]:
@@ -21,8 +25,9 @@ def walk(folder: Path, within: Path | None = None, *, verbatim: Collection[str] 
 
     def below(parent: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
         for path in sorted(parent.iterdir()):
-            is_litter = path.name in _LITTER or path.name.startswith("._")
-            if path == top / ".git" or (is_litter and set(verbatim).isdisjoint(parent.relative_to(top).parts)):
+            if path == top / ".git" or (
+                is_litter(path.name) and set(verbatim).isdisjoint(parent.relative_to(top).parts)
+            ):
                 continue
             _check(path, top, boundary, ancestors)
             yield path

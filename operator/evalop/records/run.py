@@ -6,6 +6,7 @@ from typing import Self
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Agent, ModelRef, RunSpec
+from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
 from evalop.records.case import Case, PairPlace
@@ -149,6 +150,7 @@ class Judging(Model):
 class Plan(Record):
     cases: list[PlannedCase]
     pods: list[PodPlan]
+    source: ResolvedSource | None = None
     judging: Judging
     rubric_digest: str | None = None
     judging_key: str

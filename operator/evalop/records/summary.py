@@ -5,7 +5,17 @@ from typing import Any, Literal
 from evalop.api.base import Model
 from evalop.api.harness import Harness
 from evalop.api.run import Egress, Sampling
-from evalop.api.status import AgentResults, Agreement, Cost, Effort, GateCheck, Metric, Results, UnscoredReason
+from evalop.api.status import (
+    AgentResults,
+    Agreement,
+    Cost,
+    Effort,
+    GateCheck,
+    Metric,
+    ResolvedSource,
+    Results,
+    UnscoredReason,
+)
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
@@ -73,6 +83,7 @@ class Provenance(Model):
     protocol: str | None = None
     rubric_digest: str | None = None
     dataset: str | None = None
+    source: ResolvedSource | None = None
     traces_from: str | None = None
     resumed_from: str | None = None
     egress: list[Egress] | None = None

@@ -63,7 +63,9 @@ def overview_of(run: RunResults) -> Json:
         "cases": len(run.plan.cases),
         "epochs": snapshot.spec.epochs,
         "protocol": run.plan.judging.protocol,
-        "dataset": summary.provenance.dataset,
+        "dataset": f"{each.location}@{each.revision or each.digest}"
+        if (each := run.plan.source)
+        else summary.provenance.dataset,
         "mayBeUnisolated": summary.provenance.may_be_unisolated,
         "judges": [judge.model.name for judge in snapshot.spec.judges],
         "tokens": run.spend.usage.tokens,

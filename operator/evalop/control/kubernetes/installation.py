@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import Field, Json
 
 from evalop.api.run import Egress
+from evalop.api.source import KINDS
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.kubernetes.health import Health
 from evalop.service.kube import Kube
@@ -29,6 +30,9 @@ class OperatorSettings(ServiceSettings):
     runtime_class: str = ""
     network_lock: bool = True
     unisolated_namespaces: Json[list[str]] = []
+    allowed_sources: Json[list[str]] = list(KINDS)
+    fetch_environment: Json[dict[str, str]] = {}
+    """Such as proxies, for the prepare Jobs that fetch a source."""
     allowed_egress: Json[list[Egress]] = []
 
 

@@ -154,8 +154,8 @@ class JobLauncher:
         wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock())
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         try:
-            await self._network.ensure_policies(snapshot.spec.egress)
-            manifest = manifests.job(self._run, launch, pod, wiring, settings)
+            await self._network.ensure_policies(snapshot.spec)
+            manifest = manifests.job(self._run, launch, pod, wiring, settings, snapshot.spec.benchmark.source)
             created = await self._kube.request("POST", path("jobs", self._run.namespace), manifest)
         except KubeError as error:
             if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.BAD_REQUEST):

@@ -5,9 +5,10 @@ import math
 from dataclasses import dataclass
 
 from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
-from evalop.access.protocol import NAME_FILES, PORT
+from evalop.access.protocol import NAME_FILES, PORT, SOURCE_FOLDER
 from evalop.api.base import API_VERSION, GROUP
 from evalop.api.run import Egress
+from evalop.api.source import Source
 from evalop.api.units import amount, seconds
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.launcher import Launch
@@ -86,6 +87,23 @@ def _worker_pod(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> J
     }
 
 
+def _give_source(spec: Json, source: Source, settings: OperatorSettings) -> None:
+    (container,) = spec["containers"]
+    if source.address:
+        del spec["dnsPolicy"], spec["dnsConfig"]
+        environment = {"HOME": "/tmp", **settings.fetch_environment}
+        container["env"] += [{"name": name, "value": value} for name, value in environment.items()]
+        return
+    if source.config_map:
+        spec["volumes"].append({"name": "source", "configMap": {"name": source.config_map.name, "optional": True}})
+    elif source.volume_claim:
+        claim = {"claimName": source.volume_claim.name, "readOnly": True}
+        spec["volumes"].append({"name": "source", "persistentVolumeClaim": claim})
+    else:
+        return
+    container["volumeMounts"].append({"name": "source", "mountPath": SOURCE_FOLDER, "readOnly": True})
+
+
 def _own_name_files() -> list[Json]:
     """A Pod's containers share these two files. With copies of their own, the others leave those to the sandbox."""
     return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in NAME_FILES]
@@ -156,7 +174,14 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
     return spec
 
 
-def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, settings: OperatorSettings) -> Json:
+def job(
+    run: RunId,
+    launch: Launch,
+    pod: PodPlan | None,
+    wiring: Wiring,
+    settings: OperatorSettings,
+    source: Source | None = None,
+) -> Json:
     labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
     pod_annotations = {f"{GROUP}/{name}": content for name, content in NAME_FILES.items()} if pod else {}
     # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
@@ -171,6 +196,8 @@ def job(run: RunId, launch: Launch, pod: PodPlan | None, wiring: Wiring, setting
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "terminationGracePeriodSeconds": 5,
     }
+    if source and launch.kind == "prepare":
+        _give_source(pod_spec, source, settings)
     return {
         "apiVersion": "batch/v1",
         "kind": "Job",
@@ -221,10 +248,19 @@ def egress_policy(run: RunId, egress: list[Egress]) -> Json:
         {"to": [{"ipBlock": {"cidr": each.cidr}}], "ports": [{"protocol": "TCP", "port": port} for port in each.ports]}
         for each in egress
     ]
-    selector = {"matchLabels": {RUN_UID_LABEL: run.uid, KIND_LABEL: "case"}}
+    return _opening(run, f"evalop-{run.uid}", "case", rules)
+
+
+def fetch_policy(run: RunId) -> Json:
+    """A source may redirect anywhere, so the Job that fetches it may reach anything. It runs nothing that it gets."""
+    return _opening(run, f"evalop-fetch-{run.uid}", "prepare", [{}])
+
+
+def _opening(run: RunId, name: str, kind: str, rules: list[Json]) -> Json:
+    selector = {"matchLabels": {RUN_UID_LABEL: run.uid, KIND_LABEL: kind}}
     return {
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",
-        "metadata": {"name": f"evalop-{run.uid}", "labels": MANAGED, "ownerReferences": [_owner(run)]},
+        "metadata": {"name": name, "labels": MANAGED, "ownerReferences": [_owner(run)]},
         "spec": {"podSelector": selector, "policyTypes": ["Egress"], "egress": rules},
     }

@@ -2,7 +2,7 @@
 
 import time
 
-from evalop.api.run import Egress
+from evalop.api.run import RunSpec
 from evalop.control.kubernetes import manifests
 from evalop.control.kubernetes.installation import Installation
 from evalop.records.ids import RunId
@@ -27,19 +27,21 @@ class RunNetwork:
             self._level = namespace["metadata"].get("labels", {}).get(_LEVEL_LABEL, ""), time.monotonic()
         return self._settings.network_lock and self._level[0] != "baseline"
 
-    async def ensure_policies(self, egress: list[Egress] | None) -> None:
+    async def ensure_policies(self, spec: RunSpec) -> None:
         if self._has_policies:
             return
         namespace = self._run.namespace
         standing = manifests.network_policy(namespace, self._settings)
         resource = path("networkpolicies", namespace, standing["metadata"]["name"])
         await self._kube.request("PATCH", resource, standing, {"fieldManager": "evalop", "force": "true"}, APPLY)
-        try:
-            if egress:
-                await self._kube.request(
-                    "POST", path("networkpolicies", namespace), manifests.egress_policy(self._run, egress)
-                )
-        except KubeError as error:
-            if error.reason != "AlreadyExists":
-                raise
+        openings = [manifests.egress_policy(self._run, spec.egress)] if spec.egress else []
+        openings += (
+            [manifests.fetch_policy(self._run)] if spec.benchmark.source and spec.benchmark.source.address else []
+        )
+        for policy in openings:
+            try:
+                await self._kube.request("POST", path("networkpolicies", namespace), policy)
+            except KubeError as error:
+                if error.reason != "AlreadyExists":
+                    raise
         self._has_policies = True

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress
+from evalop.api.source import Source
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.launcher import Blocked, Rejected
 from evalop.errors import InputError, suggestion
@@ -22,6 +23,11 @@ class ClusterSite:
         self.benchmark_images: Mapping[str, str] = installation.settings.benchmark_images
         self.sandbox_images: Mapping[str, str] = installation.settings.sandbox_images
         self.may_be_unisolated = run.namespace in installation.settings.unisolated_namespaces
+
+    def check_source(self, source: Source) -> None:
+        if source.kind not in (allowed := self._installation.settings.allowed_sources):
+            message = f"benchmark.source.{source.kind} is not allowed. The chart's sources.allowed has"
+            raise Rejected("SourceNotAllowed", f"{message} {', '.join(allowed) or 'nothing'}.")
 
     def check_egress(self, wanted: Egress) -> None:
         if not wanted.is_within(allowed := self._installation.settings.allowed_egress):

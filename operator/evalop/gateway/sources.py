@@ -1,0 +1,24 @@
+"""The route by which a prepare Job gets the credentials of its run's source."""
+
+from aiohttp import web
+
+from evalop.errors import InputError
+from evalop.gateway.accounts import Accounts
+from evalop.gateway.callers import Callers
+from evalop.gateway.objects import Snapshots
+
+
+def source_routes(accounts: Accounts, callers: Callers, snapshots: Snapshots) -> list[web.RouteDef]:
+    async def key(request: web.Request) -> web.Response:
+        run = callers.grant(request, "prepare").run
+        source = (await snapshots.of(run)).spec.benchmark.source
+        if not (source and source.credentials_secret_ref and source.address):
+            raise web.HTTPNotFound(text="This run's source has no credentials.")
+        try:
+            return web.Response(
+                text=await accounts.source_key(run.namespace, source.credentials_secret_ref, source.address)
+            )
+        except InputError as error:
+            raise web.HTTPUnprocessableEntity(text=str(error)) from None
+
+    return [web.get("/v1/source-key", key)]

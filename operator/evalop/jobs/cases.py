@@ -1,0 +1,61 @@
+"""Loads the cases of a run's source, in the prepare Job."""
+
+import tempfile
+from http import HTTPStatus
+from pathlib import Path
+
+from evalop.access.client import GatewayClient, GatewayRefusal
+from evalop.api.source import Source
+from evalop.api.status import ResolvedSource
+from evalop.errors import CaseError
+from evalop.jobs import archive
+from evalop.plugins.benchmark import Benchmark
+from evalop.plugins.registry import load_cases
+from evalop.records.base import digest_of_bytes
+from evalop.records.case import Case
+from evalop.records.run import DatasetVersion, Snapshot
+from evalop.sources.faults import BadSource
+from evalop.sources.fetching import fetch, location_of, within
+
+
+def _key(gateway: GatewayClient) -> str:
+    try:
+        return gateway.request("GET", "/v1/source-key").body.decode()
+    except GatewayRefusal as refusal:
+        if refusal.status != HTTPStatus.UNPROCESSABLE_ENTITY:
+            raise
+        raise BadSource(str(refusal)) from None
+
+
+def _dataset(gateway: GatewayClient, dataset: DatasetVersion, scratch: Path) -> Path:
+    packed = gateway.request("GET", "/v1/dataset").body
+    if digest_of_bytes(packed) != dataset.digest:
+        raise CaseError(f"The stored dataset {dataset} no longer has that digest. Push it again.")
+    (folder := scratch / dataset.name).mkdir(parents=True)
+    archive.unpack(packed, folder)
+    return folder
+
+
+def _resolved(source: Source, revision: str | None, cases: Path) -> ResolvedSource:
+    digest = digest_of_bytes(archive.pack(cases)[0])
+    return ResolvedSource(
+        kind=source.kind, location=location_of(source), revision=revision, path=source.path, digest=digest
+    )
+
+
+def cases_of(
+    gateway: GatewayClient, snapshot: Snapshot, benchmark: Benchmark
+) -> tuple[list[Case], ResolvedSource | None]:
+    """With what was fetched, unless it is a dataset, which the snapshot has pinned already."""
+    if (source := snapshot.spec.benchmark.source) is None:
+        return load_cases(benchmark, None), None
+    with tempfile.TemporaryDirectory() as scratch:
+        fetched, opened = Path(scratch, "fetched"), Path(scratch, "opened")
+        if snapshot.dataset:
+            return load_cases(
+                benchmark, within(_dataset(gateway, snapshot.dataset, fetched), source.path, opened)
+            ), None
+        folder, revision = fetch(source, _key(gateway) if source.credentials_secret_ref else None, fetched)
+        # First, since it also holds the files to a dataset's limits, and refuses links that lead out.
+        resolved = _resolved(source, revision, cases := within(folder, source.path, opened))
+        return load_cases(benchmark, cases), resolved

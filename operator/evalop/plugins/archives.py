@@ -1,0 +1,100 @@
+"""Unpacks zip and tar archives. Only plain files and folders are written, and only within the folder given."""
+
+import contextlib
+import lzma
+import shutil
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
+
+from evalop.errors import CaseError
+from evalop.plugins.trees import MAX_ENTRIES, is_litter
+
+MAX_UNPACKED_BYTES = 2 * 2**30
+_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    EOFError,
+    OSError,
+    ValueError,
+    RuntimeError,
+)
+_UTF8_NAMES = 0x800
+
+
+class _Member(NamedTuple):
+    name: str
+    mode: int
+    """With its kind."""
+    size: int
+    open: Callable[[], IO[bytes] | None]
+
+
+def _in_tar(content: IO[bytes]) -> Iterator[_Member]:
+    with tarfile.open(fileobj=content, mode="r|*") as archive:
+        for each in archive:
+            kind = stat.S_IFDIR if each.isdir() else stat.S_IFREG if each.isfile() else stat.S_IFLNK
+            yield _Member(each.name, kind | each.mode & 0o777, each.size, partial(archive.extractfile, each))
+
+
+def _in_zip(content: IO[bytes]) -> Iterator[_Member]:
+    with zipfile.ZipFile(content) as archive:
+        for each in archive.infolist():
+            # Windows writes backslashes, and macOS writes UTF-8 without saying so.
+            name, mode = each.filename.replace("\\", "/"), each.external_attr >> 16
+            with contextlib.suppress(UnicodeError):
+                name = name if each.flag_bits & _UTF8_NAMES else name.encode("cp437").decode()
+            kind = stat.S_IFDIR if name.endswith("/") else stat.S_IFMT(mode) or stat.S_IFREG
+            yield _Member(name, kind | mode & 0o777, each.file_size, partial(archive.open, each))
+
+
+def _write(members: Iterable[_Member], folder: Path, origin: str) -> None:
+    size = 0
+    for count, member in enumerate(members):
+        name, is_folder = PurePosixPath(member.name), stat.S_ISDIR(member.mode)
+        if (size := size + member.size) > MAX_UNPACKED_BYTES or count >= MAX_ENTRIES:
+            raise CaseError(f"{origin}: holds over {MAX_UNPACKED_BYTES >> 30} GiB or {MAX_ENTRIES:,} files. Split it.")
+        if name.is_absolute() or ".." in name.parts or not (is_folder or stat.S_ISREG(member.mode)):
+            raise CaseError(f"{member.name!r} in {origin} is not a plain file or folder inside it.")
+        target = folder / name
+        (target if is_folder else target.parent).mkdir(parents=True, exist_ok=True)
+        if not is_folder and (content := member.open()):
+            with content, target.open("wb") as file:
+                shutil.copyfileobj(content, file)
+            target.chmod(0o755 if member.mode & 0o100 else 0o644)
+
+
+def extract(content: IO[bytes], folder: Path, origin: str, advice: str = "Make it anew, with no password.") -> None:
+    is_zip = content.read(2) == b"PK"
+    content.seek(0)
+    try:
+        _write(_in_zip(content) if is_zip else _in_tar(content), folder, origin)
+    except _DAMAGE as error:
+        raise CaseError(f"{origin} cannot be unpacked ({error}). {advice}") from error
+
+
+def _only_entry(folder: Path) -> Path | None:
+    entries = [each for each in folder.iterdir() if not is_litter(each.name)]
+    return entries[0] if len(entries) == 1 else None
+
+
+def unpacked(path: Path, scratch: Path) -> Path:
+    """The path itself, unless it is an archive or holds nothing but one. A folder that wraps everything is entered."""
+    archive = _only_entry(path) if path.is_dir() else path
+    if not (archive and archive.is_file()):
+        return path
+    if not (suffix := max((each for each in _SUFFIXES if archive.name.lower().endswith(each)), key=len, default="")):
+        return path
+    (folder := scratch / (archive.name[: -len(suffix)].strip(".") or "cases")).mkdir(parents=True)
+    with archive.open("rb") as content:
+        extract(content, folder, archive.name)
+    wrapper = _only_entry(folder)
+    return wrapper if wrapper and wrapper.is_dir() else folder

@@ -1,0 +1,1 @@
+"""Fetches a run's cases from where they are kept."""
