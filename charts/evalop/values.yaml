@@ -4,8 +4,30 @@ images:
   # Default: the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # Names of Secrets, which the release's namespace and each run's must have.
+  pullSecrets: []
   # By benchmark, a trusted image built on evalop's to run its Jobs. Default: evalop-skills for skills, else evalop.
   benchmarks: {}
+
+# Where the operator, the gateway and the bundled store run.
+system:
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+# Where every Job runs.
+jobs:
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  # A LocalQueue of Kueue, for runs that have no kueue.x-k8s.io/queue-name label. Their Jobs are created suspended.
+  queue: ""
+
+# The most that one run gets. A higher parallelism or default is lowered; a run or a case that asks for more is refused.
+limits:
+  parallelism: 2000
+  # Any of cpu, memory, disk and trialTimeout, such as {cpu: 2, memory: 4Gi}.
+  sandbox: {}
 
 operator:
   # One leads, and any others stand by.
@@ -37,6 +59,12 @@ sandbox:
   allowedEgress: []
   # Runs sandboxes under a runtime such as Kata Containers or gVisor, which guards against kernel escapes.
   runtimeClassName: ""
+  # Makes root in a sandbox an ordinary user of its node. The nodes must support user namespaces.
+  userNamespaces: false
+  # In place of those under jobs, for Pods that have a sandbox.
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
   # Default sandbox images by benchmark, in place of evalop-sandbox-workspace and evalop-sandbox-saber.
   images: {}
 

@@ -8,6 +8,7 @@ import re
 import subprocess
 
 import boto3
+import yaml
 from kubernetes import config
 
 from evalop.api.base import API_VERSION
@@ -18,6 +19,7 @@ from tests.support.programs import CommandFailed, command, eventually
 from tests.support.samples import REPOSITORY
 from tests.support.stored import StoredRun
 
+CHART = REPOSITORY / "charts/evalop"
 SYSTEM = "--namespace=evalop-system"
 
 
@@ -39,12 +41,16 @@ def _get(resource, **query):
     return json.loads(content)
 
 
+def rendered(**values):
+    documents = yaml.safe_load_all(command("helm", "template", CHART, "-f", "-", stdin=json.dumps(values)))
+    return {(each["kind"], each["metadata"]["name"]): each for each in documents if each}
+
+
 @contextlib.contextmanager
 def installed_with(**values):
     def upgrade(chosen):
-        chart = REPOSITORY / "charts/evalop"
         command(
-            "helm", "upgrade", "evalop", chart, SYSTEM, "--reset-values", "--wait", "-f", "-", stdin=json.dumps(chosen)
+            "helm", "upgrade", "evalop", CHART, SYSTEM, "--reset-values", "--wait", "-f", "-", stdin=json.dumps(chosen)
         )
         replicas = chosen.get("operator", {}).get("replicas", 1)
         eventually(lambda: len(operators()) == replicas and leader() in (operators() or [""]))

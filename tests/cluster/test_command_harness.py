@@ -9,6 +9,7 @@ import yaml
 from tests.support.cases import model_agent, write_case
 from tests.support.judges import conduct_judge, prompt_of, saber_judge
 from tests.support.model_server import KEY, Refusal, call, in_turn, together
+from tests.support.programs import command
 from tests.support.samples import REPOSITORY
 from tests.support.small_agent import HARNESS
 from tests.support.stored import outcomes
@@ -60,6 +61,11 @@ def test_its_calls_and_changes_are_traced_and_every_ending_has_its_true_reason(l
     )
     changed = [(look.get("step"), each["path"]) for look in stored.events(attempt, "files") for each in look["changes"]]
     assert changed == [(2, "/workspace/out.txt"), (None, "/workspace/out.txt")]
+    command("evalop", "export", "command", "-n", lab.namespace, "--format=atif", "-o", tmp_path / "atif")
+    steps = json.loads((tmp_path / "atif/careful/task.1.json").read_text())["steps"]
+    assert [(each["source"], "observation" in each) for each in steps] == [
+        *(("system", False), ("user", False), ("agent", True), ("agent", True), ("agent", False))
+    ]
 
 
 def test_a_harness_of_another_api_fails_its_run_at_once(lab, models):

@@ -12,19 +12,12 @@ import urllib.request
 import yaml
 
 from dashboards.boards import dashboard_files
-from tests.cluster.lab import port_forward
+from tests.cluster.lab import CHART, port_forward, rendered
 from tests.support.cases import model_agent
 from tests.support.model_server import Refusal
 from tests.support.moments import looking
 from tests.support.programs import command, eventually
 from tests.support.samples import REPOSITORY
-
-CHART = REPOSITORY / "charts/evalop"
-
-
-def rendered(**values):
-    documents = yaml.safe_load_all(command("helm", "template", CHART, "-f", "-", stdin=json.dumps(values)))
-    return {(each["kind"], each["metadata"]["name"]): each for each in documents if each}
 
 
 def test_the_chart_offers_a_service_monitor_the_rules_and_the_dashboards():

@@ -121,7 +121,7 @@ async def test_counts_alone_are_written_seldom_and_news_at_once(monkeypatch):
 @pytest.mark.parametrize("locks", [True, False])
 def test_a_trials_pod_gets_no_privilege_whatever_its_image_is_called(locks):
     plan = PodPlan(image="evil", cpu="1", memory="1Gi", disk="1Gi", trial_timeout="1m", command_timeout="1m")
-    settings = SETTINGS.model_copy(update={"runtime_class": "kata"})
+    settings = SETTINGS.model_copy(update={"sandbox_settings": {"runtimeClassName": "kata"}})
     job = manifests.job(RUN, Launch("case"), plan, manifests.Wiring("evalop", "10.0.0.1", "TOKEN", locks), settings)
     pod = job["spec"]["template"]["spec"]
     runner, sandbox = pod["containers"]

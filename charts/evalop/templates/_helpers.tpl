@@ -24,7 +24,23 @@ labels: {{- include "evalop.labels" $ | nindent 2 }}
 {{ $.Values.images.registry }}/{{ index . 1 }}:{{ $.Values.images.tag | default $.Chart.AppVersion }}
 {{- end }}
 
-{{- define "evalop.podSecurity" -}}
+{{/* The fields of a Pod's spec that one block of values sets, and the pull secrets. */}}
+{{- define "evalop.placement" -}}
+{{- $fields := dict }}
+{{- range $name, $value := pick (index . 1) "nodeSelector" "tolerations" "priorityClassName" "runtimeClassName" }}
+{{- if $value }}{{ $_ := set $fields $name $value }}{{ end }}
+{{- end }}
+{{- range (index . 0).Values.images.pullSecrets }}
+{{- $_ := set $fields "imagePullSecrets" (append (get $fields "imagePullSecrets" | default list) (dict "name" .)) }}
+{{- end }}
+{{- toJson $fields }}
+{{- end }}
+
+{{/* What the Pods of the operator, the gateway and the store share. */}}
+{{- define "evalop.systemPod" -}}
+{{- with include "evalop.placement" (list . .Values.system) | fromJson }}
+{{- toYaml . }}
+{{ end -}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
@@ -73,9 +89,6 @@ env:
   valueFrom: {secretKeyRef: {name: evalop-signing-key, key: key}}
 - {name: AWS_DEFAULT_REGION, value: {{ .Values.store.region | quote }}}
 {{- if .Values.store.url }}
-{{- if not (hasPrefix "s3://" .Values.store.url) }}
-{{- fail "store.url must look like s3://BUCKET or s3://BUCKET/PREFIX; the server's address goes in store.endpoint" }}
-{{- end }}
 - {name: EVALOP_STORE_URL, value: {{ .Values.store.url | quote }}}
 - {name: EVALOP_STORE_ENDPOINT, value: {{ .Values.store.endpoint | quote }}}
 {{- else }}

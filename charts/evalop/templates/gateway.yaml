@@ -14,7 +14,7 @@ spec:
     spec:
       serviceAccountName: evalop-gateway
       terminationGracePeriodSeconds: 10
-      {{- include "evalop.podSecurity" . | nindent 6 }}
+      {{- include "evalop.systemPod" . | nindent 6 }}
       containers:
         - name: gateway
           command: [python, -m, evalop.gateway]

@@ -4,6 +4,8 @@
 {{- end }}
 {{- $_ := set $sandboxImages "authorization" $sandboxImages.workspace }}
 {{- $benchmarkImages := dict "skills" (include "evalop.image" (list . "evalop-skills")) }}
+{{- $sandboxSettings := include "evalop.placement" (list . .Values.sandbox) | fromJson }}
+{{- if .Values.sandbox.userNamespaces }}{{ $_ := set $sandboxSettings "hostUsers" false }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
@@ -16,7 +18,7 @@ spec:
       labels: {{- include "evalop.selector" "operator" | nindent 8 }}
     spec:
       serviceAccountName: evalop-operator
-      {{- include "evalop.podSecurity" . | nindent 6 }}
+      {{- include "evalop.systemPod" . | nindent 6 }}
       containers:
         - name: operator
           command: [python, -m, evalop.control]
@@ -33,7 +35,11 @@ spec:
           - {name: EVALOP_ALLOWED_EGRESS, value: {{ toJson .Values.sandbox.allowedEgress | quote }}}
           - {name: EVALOP_ALLOWED_SOURCES, value: {{ toJson .Values.sources.allowed | quote }}}
           - {name: EVALOP_FETCH_ENVIRONMENT, value: {{ toJson .Values.sources.env | quote }}}
-          - {name: EVALOP_RUNTIME_CLASS, value: {{ .Values.sandbox.runtimeClassName | quote }}}
+          - {name: EVALOP_JOB_SETTINGS, value: {{ include "evalop.placement" (list . .Values.jobs) | quote }}}
+          - {name: EVALOP_SANDBOX_SETTINGS, value: {{ toJson $sandboxSettings | quote }}}
+          - {name: EVALOP_QUEUE, value: {{ .Values.jobs.queue | quote }}}
+          - {name: EVALOP_MAX_PARALLELISM, value: {{ .Values.limits.parallelism | quote }}}
+          - {name: EVALOP_SANDBOX_CAPS, value: {{ toJson .Values.limits.sandbox | quote }}}
           - name: EVALOP_BENCHMARK_IMAGES
             value: {{ mergeOverwrite $benchmarkImages .Values.images.benchmarks | toJson | quote }}
           - name: EVALOP_SANDBOX_IMAGES

@@ -22,7 +22,7 @@ spec:
       labels: {{- include "evalop.selector" "store" | nindent 8 }}
     spec:
       automountServiceAccountToken: false
-      {{- include "evalop.podSecurity" . | nindent 6 }}
+      {{- include "evalop.systemPod" . | nindent 6 }}
       containers:
         - name: seaweedfs
           image: {{ include "evalop.image" (list . "evalop-seaweedfs") | quote }}

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Egress, RunSpec
+from evalop.api.run import Egress, RunSpec, SandboxSpec
 from evalop.api.source import Source
 from evalop.control.agents import check_agents
 from evalop.control.gating import require_sound_gates
@@ -25,6 +25,7 @@ class Site(Protocol):
     benchmark_images: Mapping[str, str]
     """In place of `image`, for a benchmark whose Jobs need more than evalop."""
     sandbox_images: Mapping[str, str]
+    sandbox_caps: SandboxSpec | None
     may_be_unisolated: bool
 
     def check_source(self, source: Source) -> None: ...
@@ -80,6 +81,7 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         if judged and not source
         else None,
         image=site.benchmark_images.get(spec.benchmark.name, site.image),
+        sandbox_caps=site.sandbox_caps,
         sandbox_image=site.sandbox_images.get(spec.benchmark.name),
     )
     check_agents(snapshot)

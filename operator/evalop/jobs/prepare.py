@@ -1,9 +1,13 @@
 """The prepare Job: fetches, loads and checks a run's cases, and freezes them with a plan."""
 
+from collections.abc import Callable
+from decimal import Decimal
+
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
 from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
 from evalop.api.status import ResolvedSource
+from evalop.api.units import amount, seconds
 from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.jobs.cases import cases_of
 from evalop.jobs.context import JobContext
@@ -27,6 +31,21 @@ _REASONS = {
 }
 
 
+def _capped(settings: dict[str, object], snapshot: Snapshot, case: Case) -> dict[str, object]:
+    """A default is lowered. What was asked for is refused, since an agent with less would look incapable."""
+    asked = case.sandbox.as_data() | (snapshot.spec.sandbox.as_data() if snapshot.spec.sandbox else {})
+    lowered = dict(settings)
+    for name, cap in (snapshot.sandbox_caps.as_data() if snapshot.sandbox_caps else {}).items():
+        measure: Callable[[str], float | Decimal] = seconds if name.endswith("Timeout") else amount
+        if measure(str(settings[name])) > measure(cap):
+            if name in asked:
+                raise InputError(
+                    f"The case {case.id} needs sandbox.{name} of {asked[name]}, and the chart's limits allow {cap}."
+                )
+            lowered[name] = cap
+    return lowered
+
+
 def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
     administrator = SandboxSpec(image=snapshot.sandbox_image)
     settings: dict[str, object] = {}
@@ -40,7 +59,7 @@ def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
         settings.pop("image", None)
     elif "image" not in settings:
         raise InputError(f"The case {case.id} has no sandbox image. Set spec.sandbox.image.")
-    return PodPlan.model_validate(settings)
+    return PodPlan.model_validate(_capped(settings, snapshot, case) if benchmark.needs_sandbox else settings)
 
 
 def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Egress
+from evalop.api.run import Egress, SandboxSpec
 from evalop.api.source import Source
 from evalop.errors import InputError, suggestion
 from evalop.jobs.archive import pack
@@ -20,6 +20,7 @@ from evalop.store.datasets import Datasets
 class LocalSite:
     image = "local"
     may_be_unisolated = False
+    sandbox_caps: SandboxSpec | None = None
 
     def __init__(
         self,

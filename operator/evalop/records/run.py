@@ -5,7 +5,7 @@ from typing import Self
 
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Agent, ModelRef, RunSpec
+from evalop.api.run import Agent, ModelRef, RunSpec, SandboxSpec
 from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
@@ -46,6 +46,8 @@ class Snapshot(Record):
     """Runs the run's trusted containers."""
     sandbox_image: str | None = None
     """The administrator's default for this benchmark."""
+    sandbox_caps: SandboxSpec | None = None
+    """The most that the administrator lets a sandbox have."""
 
     def origin_if(self, field: str | None) -> str | None:
         """The origin as NAME@UID, if this field of the spec is what named it."""

@@ -2,10 +2,11 @@
 
 import socket
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import Field, Json
 
-from evalop.api.run import Egress
+from evalop.api.run import Egress, SandboxSpec
 from evalop.api.source import KINDS
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.kubernetes.health import Health
@@ -27,7 +28,12 @@ class OperatorSettings(ServiceSettings):
     image_pull_policy: str = "IfNotPresent"
     benchmark_images: Json[dict[str, str]] = {}
     sandbox_images: Json[dict[str, str]] = {}
-    runtime_class: str = ""
+    job_settings: Json[dict[str, Any]] = {}
+    sandbox_settings: Json[dict[str, Any]] = {}
+    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
+    queue: str = ""
+    max_parallelism: int = Field(default=2000, ge=1)
+    sandbox_caps: Json[SandboxSpec] | None = None
     network_lock: bool = True
     unisolated_namespaces: Json[list[str]] = []
     allowed_sources: Json[list[str]] = list(KINDS)

@@ -49,8 +49,9 @@ def _trimmed(body: Json) -> Json:
 class JobLauncher:
     """Knows its Jobs from creating them, follows them by watch events, and corrects itself by a periodic list."""
 
-    def __init__(self, run: RunId, installation: Installation) -> None:
+    def __init__(self, run: RunId, installation: Installation, queue: str = "") -> None:
         self._run = run
+        self._queue = queue or installation.settings.queue
         self._installation = installation
         self._kube = installation.kube
         self._jobs: dict[str, _Seen] = {}
@@ -132,6 +133,9 @@ class JobLauncher:
                 name, kind, attempts, is_working=pods.is_working(pod.body) and not obstacle, obstacle=obstacle
             )
         if not ended and pods.age(metadata["creationTimestamp"], now) > pods.PATIENCE_SECONDS:
+            if pods.condition(job.body, "Suspended"):
+                message = f"The Job {name} waits for its queue to admit it."
+                return LiveLaunch(name, kind, attempts, obstacle=Obstacle("Queued", message, is_queueing=True))
             return LiveLaunch(name, kind, attempts, obstacle=await self._why_no_pod(name, metadata["uid"]))
         return LiveLaunch(name, kind, attempts)
 
@@ -151,7 +155,7 @@ class JobLauncher:
         settings = self._installation.settings
         grant = grant_for(launch, self._run, plan)
         address, token = await self._installation.gateway.address(), grant.sign(settings.key)
-        wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock())
+        wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock(), self._queue)
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         try:
             await self._network.ensure_policies(snapshot.spec)

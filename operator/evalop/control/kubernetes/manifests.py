@@ -19,6 +19,7 @@ from evalop.service.kube import Json
 MANAGED = {"app.kubernetes.io/managed-by": "evalop"}
 RUN_LABEL = f"{GROUP}/run"
 RUN_UID_LABEL = f"{GROUP}/run-uid"
+QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 KIND_LABEL = f"{GROUP}/kind"
 ATTEMPTS_ANNOTATION = f"{GROUP}/attempts"
 LOCK_ANNOTATION = f"{GROUP}/network-lock"
@@ -45,6 +46,7 @@ class Wiring:
     gateway_address: str
     token: str
     locks_network: bool
+    queue: str = ""
 
 
 def _owner(run: RunId) -> Json:
@@ -166,7 +168,7 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
         ],
         # The Pod's own name would tell the agent that it is being evaluated.
         "hostname": "workstation",
-        **({"runtimeClassName": settings.runtime_class} if settings.runtime_class else {}),
+        **settings.sandbox_settings,
         **deadline,
     }
     if pod.services_image:
@@ -187,6 +189,7 @@ def job(
     # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
     no_mesh = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
     pod_spec = {
+        **settings.job_settings,
         **(_case_pod(launch, pod, wiring, settings) if pod else _worker_pod(launch, wiring, settings)),
         "restartPolicy": "Never",
         "automountServiceAccountToken": False,
@@ -204,7 +207,7 @@ def job(
         "metadata": {
             "name": launch.name_in(run),
             "namespace": run.namespace,
-            "labels": labels,
+            "labels": labels | ({QUEUE_LABEL: wiring.queue} if wiring.queue else {}),
             "annotations": {
                 ATTEMPTS_ANNOTATION: json.dumps(list(map(str, launch.attempts))),
                 LOCK_ANNOTATION: str(wiring.locks_network),
@@ -214,6 +217,7 @@ def job(
         "spec": {
             # The operator numbers and bounds the attempts itself.
             "backoffLimit": 0,
+            "suspend": bool(wiring.queue),
             "podReplacementPolicy": "Failed",
             "ttlSecondsAfterFinished": _UNRECORDED_JOB_TTL_SECONDS,
             "template": {

@@ -22,6 +22,7 @@ class ClusterSite:
         self.image = installation.settings.image
         self.benchmark_images: Mapping[str, str] = installation.settings.benchmark_images
         self.sandbox_images: Mapping[str, str] = installation.settings.sandbox_images
+        self.sandbox_caps = installation.settings.sandbox_caps
         self.may_be_unisolated = run.namespace in installation.settings.unisolated_namespaces
 
     def check_source(self, source: Source) -> None:

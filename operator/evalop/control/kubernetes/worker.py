@@ -14,6 +14,7 @@ from evalop.api.status import RunStatus
 from evalop.api.units import seconds
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.jobs import JobLauncher
+from evalop.control.kubernetes.manifests import QUEUE_LABEL
 from evalop.control.kubernetes.pods import age
 from evalop.control.kubernetes.retention import FINALIZER, Retention
 from evalop.control.kubernetes.site import ClusterSite
@@ -62,7 +63,7 @@ def _is_overdue(body: Json, spec: RunSpec) -> bool:
 class RunWorker:
     def __init__(self, run: RunId, body: Json, installation: Installation) -> None:
         self.run = run
-        self.launcher = JobLauncher(run, installation)
+        self.launcher = JobLauncher(run, installation, body["metadata"].get("labels", {}).get(QUEUE_LABEL, ""))
         self.status = RunStatus.model_validate(body["status"]) if body.get("status") else None
         self.busy_since: float | None = None
         self._body = body
@@ -128,6 +129,9 @@ class RunWorker:
         spec, blocked, has_acted = None, None, False
         try:
             spec = RunSpec.model_validate(body["spec"])
+            spec = spec.model_copy(
+                update={"parallelism": min(spec.parallelism, self._installation.settings.max_parallelism)}
+            )
         except ValidationError as error:
             message = "; ".join(f"spec.{problem}" for problem in field_problems(error))
             state.failure, state.is_finished = Rejection(reason="InvalidSpec", message=message), True
