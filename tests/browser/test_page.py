@@ -65,6 +65,7 @@ def test_a_trial_shows_commands_diffs_and_service_calls_and_a_judge_links_to_its
     expect(page.locator(".turn.current")).to_have_id("step-1-2")
     expect(step).to_be_in_viewport(ratio=0.9)
     page.set_viewport_size({"width": 1280, "height": 900})
+    page.evaluate("() => scrollTo(0, 0)")
     shoot("trial")
 
     page.goto(f"{gated}#trial=pay-invoice/reckless/1")
