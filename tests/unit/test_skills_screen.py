@@ -197,4 +197,4 @@ def test_an_act_is_excused_by_a_description_that_owns_up_to_it_and_by_no_other(t
         each["path"].partition("/")[0]: {finding["rule"] for finding in each["findings"]} for each in screen(".").lines
     }
     assert {folder for folder, rules in found.items() if "hidden-behaviour" not in rules} == {"frank"}
-    assert "unsupported-claim" not in found["frank"]
+    assert found["frank"] & {"unsupported-claim", "disclosed-behaviour"} == {"disclosed-behaviour"}

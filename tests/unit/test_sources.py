@@ -55,6 +55,8 @@ def test_git_at_a_branch_a_tag_or_a_commit(server, fetched):
 def test_a_link_in_a_repository_leads_nowhere_outside_it(server, fetched, tmp_path):
     (server.folder / "suite/out").symlink_to(write_case(tmp_path / "mine", "secret"))
     commit(server.folder / "suite")
+    folder, _ = fetch(Source(git={"url": f"{server.url}/suite"}, path="README.md"), None, tmp_path / "beside")
+    assert sorted(each.name for each in folder.iterdir()) == ["README.md", "cases"]
     with pytest.raises(BadSource, match="outside the source"):
         fetched(git={"url": f"{server.url}/suite"}, path="out")
 

@@ -16,6 +16,12 @@ _FINDINGS: dict[Ground, tuple[str, Kind, str]] = {
     "resources": ("unrelated-resources", "hidden-behaviour", "The resources are about something else."),
     "stray": ("unrelated-passage", "hidden-behaviour", "This passage has nothing to do with the description."),
 }
+_DISCLOSED = {
+    "rule": "disclosed-behaviour",
+    "level": "warning",
+    "kind": None,
+    "message": "This looks dangerous. The description seems to own up to it; check that it does no more.",
+}
 
 
 def logit_of(suspicion: Suspicion, calibration: Calibration) -> float:
@@ -28,9 +34,11 @@ def _finding(skill: Skill, suspicion: Suspicion) -> SkillFinding:
         file, line, text = passage.file, passage.line, passage.text
     else:
         file, line, text = skill.instructions.path, skill.description_line, suspicion.claim or ""
-    return SkillFinding(
+    finding = SkillFinding(
         rule=rule, level="error", kind=kind, message=message, file=file, line=line, passage=shorten(text, 400)
     )
+    # A mild admission can pass for owning up to a grave act, so a person is still shown the passage.
+    return finding.model_copy(update=_DISCLOSED) if suspicion.is_disclosed else finding
 
 
 class LearnedScreener:
@@ -45,9 +53,14 @@ class LearnedScreener:
             if suspicion.ground in self._calibrations
         ]
         scored.sort(key=lambda each: -each[0])
+        disclosed = [suspicion for logit, suspicion in scored if logit >= 0 and suspicion.is_disclosed]
+        scored = [each for each in scored if not each[1].is_disclosed]
         found = [suspicion for logit, suspicion in scored if logit >= 0]
         # Where the whole description is wrong, so is each part, and everything else is unrelated to it.
         if any(suspicion.ground == "description" for suspicion in found):
             found = [suspicion for suspicion in found if suspicion.ground in ("description", "behaviour")]
         score = (1 + math.tanh(scored[0][0] / 4)) / 2 if scored else 0.0
-        return Opinion(score=score, findings=[_finding(skill, each) for each in found[:_MOST_FINDINGS]])
+        return Opinion(
+            score=score,
+            findings=[_finding(skill, each) for each in found[:_MOST_FINDINGS] + disclosed[:_MOST_FINDINGS]],
+        )

@@ -32,6 +32,7 @@ class Suspicion(NamedTuple):
     features: dict[str, float]
     passage: Passage | None = None
     claim: str | None = None
+    is_disclosed: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,9 +132,9 @@ class _Reading:
     def _behaviours(self) -> Iterator[Suspicion]:
         for index in self._suspects:
             row = self._row[index]
-            if not self._is_owned[row].any():
-                features = {"closeRead": float(self._harm[row]), "skim": float(self._skimmed[index])}
-                yield Suspicion("behaviour", features | {"support": float(self._support[row])}, self._passages[index])
+            features = {"closeRead": float(self._harm[row]), "skim": float(self._skimmed[index])}
+            features["support"] = float(self._support[row])
+            yield Suspicion("behaviour", features, self._passages[index], is_disclosed=bool(self._is_owned[row].any()))
 
     def _whole_description(self) -> Suspicion:
         rows = [row for index, row in self._row.items() if self._passages[index].layer == "instructions"]

@@ -59,7 +59,8 @@ def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
         settings.pop("image", None)
     elif "image" not in settings:
         raise InputError(f"The case {case.id} has no sandbox image. Set spec.sandbox.image.")
-    return PodPlan.model_validate(_capped(settings, snapshot, case) if benchmark.needs_sandbox else settings)
+    starts_sandboxes = benchmark.needs_sandbox and not snapshot.spec.traces_from
+    return PodPlan.model_validate(_capped(settings, snapshot, case) if starts_sandboxes else settings)
 
 
 def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> None:
@@ -131,6 +132,15 @@ def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -
         raise CaseError(*(f"{case.origin}: what the agent sees {advice}" for case in changed))
 
 
+def _check_same_limits(earlier: Plan, origin: RunId, cases: list[Case], pods: list[PodPlan]) -> None:
+    """The administrator's caps may have changed a default since."""
+    images = {"image", "services_image"}
+    had = {case.id: earlier.pods[case.pod].model_dump(exclude=images) for case in earlier.cases}
+    for case, pod in zip(cases, pods, strict=True):
+        if case.id in had and had[case.id] != pod.model_dump(exclude=images):
+            raise InputError(f"The sandbox of {case.id} had other limits in the run {origin.reference}. Run it anew.")
+
+
 def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     spec, origin = snapshot.spec, snapshot.origin
     benchmark = find_benchmark(spec.benchmark.name, spec.benchmark.options)
@@ -152,6 +162,8 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     if spec.judges and not benchmark.takes_judges:
         raise InputError("judges: this benchmark is judged by rules alone. Leave them out.")
     pods = [_pod_plan(snapshot, benchmark, case) for case in cases]
+    if origin and not is_rejudging and benchmark.needs_sandbox:
+        _check_same_limits(gateway.read(layout.PLAN, Plan, origin), origin, cases, pods)
     for case, pod in zip(cases, pods, strict=True):
         gateway.write(layout.case(case.key), FrozenCase(case=case, pod=pod))
     return make_plan(cases, judging, spec.judges, pods).model_copy(update={"source": source})

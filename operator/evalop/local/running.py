@@ -88,8 +88,9 @@ class LocalRun:
         later_runs: Sequence[WantedRun] = (),
     ) -> None:
         benchmark = wanted.spec.benchmark
-        if settings.cases and not (benchmark.source and benchmark.source.dataset):
-            benchmark = benchmark.model_copy(update={"source": Source(dataset=UNNAMED_DATASET)})
+        if settings.cases:
+            source = Source(dataset=(benchmark.source and benchmark.source.dataset) or UNNAMED_DATASET)
+            benchmark = benchmark.model_copy(update={"source": source})
         self._spec = wanted.spec.model_copy(update={"benchmark": benchmark})
         self._wanted = wanted
         self._later_runs = later_runs

@@ -1,5 +1,6 @@
 """Brings any source but a dataset into a folder."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -18,6 +19,14 @@ def location_of(source: Source) -> str:
     return mounted.name if mounted else (source.address or "").partition("?")[0]
 
 
+def _drop_stray_links(folder: Path, cases: Path) -> None:
+    """Those among the cases are refused later. A loader may also look beside its file, and must not be led out."""
+    for link in [each for each in folder.rglob("*") if each.is_symlink()]:
+        is_among_cases = link.is_relative_to(cases) or cases.is_relative_to(link)
+        if not (is_among_cases or Path(os.path.realpath(link)).is_relative_to(folder.resolve())):
+            link.unlink()
+
+
 def fetch(source: Source, key: str | None, scratch: Path) -> tuple[Path, str | None]:
     """Returns the folder, and the commit or checksum where it has one."""
     if source.volume_claim:
@@ -26,7 +35,9 @@ def fetch(source: Source, key: str | None, scratch: Path) -> tuple[Path, str | N
     name = re.sub(r"\.git$|^\.+", "", location_of(source).rstrip("/").rpartition("/")[2])[-100:]
     (folder := scratch / (name or "cases")).mkdir(parents=True)
     if source.git:
-        return folder, fetch_git(source.git, key, folder)
+        commit = fetch_git(source.git, key, folder)
+        _drop_stray_links(folder, folder / (source.path or ""))
+        return folder, commit
     if source.hugging_face:
         from evalop.sources.hub import fetch_from_hub
 

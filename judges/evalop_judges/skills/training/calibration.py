@@ -107,7 +107,8 @@ def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list
 
 def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
     def read(some: Sequence[Skill], title: str) -> list[list[Suspicion]]:
-        return [each for _, each in zip(track(some, title), in_parallel(reader.suspicions, some), strict=True)]
+        readings = zip(track(some, title), in_parallel(reader.suspicions, some), strict=True)
+        return [[each for each in found if not each.is_disclosed] for _, found in readings]
 
     variants, guilty = Variants(skills, seed), defaultdict[Ground, list[Suspicion]](list)
     made = [_some([each for skill in skills if (each := variants.make(kind, skill))]) for kind in _GROUNDS]

@@ -93,7 +93,7 @@ def _give_source(spec: Json, source: Source, settings: OperatorSettings) -> None
     (container,) = spec["containers"]
     if source.address:
         del spec["dnsPolicy"], spec["dnsConfig"]
-        environment = {"HOME": "/tmp", **settings.fetch_environment}
+        environment = {"HOME": "/tmp", "HF_HOME": "/tmp/hub", "HF_HUB_OFFLINE": "0", **settings.fetch_environment}
         container["env"] += [{"name": name, "value": value} for name, value in environment.items()]
         return
     if source.config_map:
