@@ -8,7 +8,7 @@ from evalop.records.attempt import AttemptRecord
 from evalop.records.base import Record
 from evalop.records.verdict import Judgement
 
-_MESSAGE_CHARACTERS = 300
+MESSAGE_CHARACTERS = 300
 
 
 class SettledAttempt(Model):
@@ -19,11 +19,11 @@ class SettledAttempt(Model):
 
     @classmethod
     def of(cls, record: AttemptRecord, judgement: Judgement | None) -> Self:
-        ending = record.ending.model_copy(update={"message": shorten(record.ending.message, _MESSAGE_CHARACTERS)})
+        ending = record.ending.model_copy(update={"message": shorten(record.ending.message, MESSAGE_CHARACTERS)})
         digest = judgement and Judgement(
             outcome=judgement.outcome,
             reason=judgement.reason,
-            explanation=shorten(judgement.explanation, _MESSAGE_CHARACTERS),
+            explanation=shorten(judgement.explanation, MESSAGE_CHARACTERS),
             metrics=judgement.metrics,
             prediction=judgement.prediction,
             classes=judgement.classes,

@@ -17,11 +17,12 @@ from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary
 from evalop.records.verdict import Judgement, Verdict
-from evalop.results.trials import State, Trial, trial_of
+from evalop.results.trials import Gist, State, Trial, trial_of
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
+_PAGES_AT_ONCE = 8
 
 
 class NotPlanned(Unfinished):
@@ -32,9 +33,11 @@ class RunResults:
     def __init__(self, store: RunStore, snapshot: Snapshot, plan: Plan) -> None:
         self.store, self.snapshot, self.plan = store, snapshot, plan
         self.final: Summary | None = None
+        self.is_whole = False
+        """Whether it has ended, and every trial has been read."""
         self.spend = Spend()
         self._progress = Progress(snapshot.spec, plan, self._settle)
-        self._settled: defaultdict[TrialId, list[SettledAttempt]] = defaultdict(list)
+        self._settled: defaultdict[TrialId, list[Gist]] = defaultdict(list)
         self._closed: set[AttemptId] = set()
         self._running: set[TrialId] = set()
         self._changed: set[TrialId] = set()
@@ -74,7 +77,7 @@ class RunResults:
         return so_far.model_copy(update={"partial": so_far.trials < self.total, "effort": self._progress.effort})
 
     def trial(self, trial: TrialId) -> Trial:
-        attempts = sorted(self._settled.get(trial, []), key=lambda each: each.record.attempt)
+        attempts = self._settled.get(trial, [])
         is_open = trial in self._progress.unfinished[trial.agent]
         is_done = trial in self.tally.scores
         state: State = (
@@ -88,24 +91,28 @@ class RunResults:
         for case, agent, epoch in itertools.product(self.plan.cases, spec.agents, range(1, spec.epochs + 1)):
             yield self.trial(TrialId(case.key, agent.name, epoch))
 
-    async def refresh(self) -> set[TrialId]:
-        """Returns the trials that have changed."""
-        if self.final:
-            return set()
-        # First, so that all that it counts is read below.
-        final = await self.store.read(layout.SUMMARY, Summary)
-        await self._read_index()
-        if not (final and self.tally.trials == final.trials == self.total):
-            await self._read_the_rest()
-        running = set() if final else await self._find_running()
+    async def read_totals(self) -> None:
+        """Only the summary and the cost, and no trial."""
+        self.final = await self.store.read(layout.SUMMARY, Summary)
         if page := await self.store.last_ledger_page():
             self.spend = sum((each.spend for each in page.totals), Spend())
+
+    async def refresh(self) -> set[TrialId]:
+        """Returns the trials that have changed."""
+        if self.is_whole:
+            return set()
+        # First, so that all that a summary counts is read below.
+        await self.read_totals()
+        await self._read_index()
+        if not (self.final and self.tally.trials == self.final.trials == self.total):
+            await self._read_the_rest()
+        running = set() if self.final else await self._find_running()
         changed = self._changed | (running ^ self._running)
-        self.final, self._running, self._changed = final, running, set()
+        self.is_whole, self._running, self._changed = self.final is not None, running, set()
         return changed
 
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
-        self._settled[record.attempt.trial].append(SettledAttempt.of(record, judgement))
+        self._settled[record.attempt.trial].append(Gist.of(record, judgement))
         self._changed.add(record.attempt.trial)
 
     def _close(self, record: AttemptRecord) -> None:
@@ -117,12 +124,20 @@ class RunResults:
 
     async def _read_index(self) -> None:
         keys = (await self.store.keys(layout.INDEX))[self._pages :]
-        attempts = [each async for page in self.store.read_many(keys, IndexPage) for each in page.attempts]
-        for each in sorted(attempts, key=lambda each: each.record.attempt.number):
-            self._close(each.record)
-            if each.judgement:
-                self._progress.judge(Verdict(attempt=each.record.attempt, judgement=each.judgement))
+        waiting: list[SettledAttempt] = []
+        for start in range(0, len(keys), _PAGES_AT_ONCE):
+            async for page in self.store.read_many(keys[start : start + _PAGES_AT_ONCE], IndexPage):
+                # A retry may be settled before the attempt that it follows, and so be on an earlier page.
+                in_order = sorted([*waiting, *page.attempts], key=lambda each: each.record.attempt.number)
+                waiting = [each for each in in_order if not self._take(each)]
+                await asyncio.sleep(0)
         self._pages += len(keys)
+
+    def _take(self, settled: SettledAttempt) -> bool:
+        self._close(settled.record)
+        if settled.judgement:
+            self._progress.judge(Verdict(attempt=settled.record.attempt, judgement=settled.judgement))
+        return settled.record.attempt in self._closed
 
     async def _read_the_rest(self) -> None:
         stored = (key.removeprefix(layout.ATTEMPTS) for key in await self.store.keys(layout.ATTEMPTS))

@@ -1,13 +1,17 @@
 """One trial in brief, as tables and exports show it."""
 
+import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evalop.api.base import Model
+from evalop.errors import shorten
+from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import TrialId
-from evalop.records.index import SettledAttempt
+from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import PlannedCase
+from evalop.records.trace import EndReason
 from evalop.records.verdict import Judgement, Outcome
 
 State = Literal["pending", "running", "judging", "done"]
@@ -38,14 +42,36 @@ class Trial(Model):
         return TrialId(self.id.partition("/")[0], self.agent, self.epoch)
 
 
-def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[SettledAttempt], state: State) -> Trial:
-    last, judgement = attempts[-1] if attempts and state == "done" else None, None
-    if last:
-        ending = last.record.ending
-        judgement = last.judgement if ending.is_result else Judgement.unscored(ending.reason, ending.message)
-    activities = [each.record.activity for each in attempts]
-    costs = [each.cost_usd for each in activities if each.cost_usd is not None]
-    abandoned = (each.judgement for each in attempts if not each.record.ending.is_result)
+class Gist(NamedTuple):
+    """All that a Trial takes from one attempt. A run may have millions, so it is kept small."""
+
+    number: int
+    ending: EndReason
+    is_result: bool
+    outcome: Outcome | None
+    reason: str
+    explanation: str
+    steps: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: Decimal | None
+    seconds: float
+
+    @classmethod
+    def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "Gist":
+        ending, activity = record.ending, record.activity
+        final = judgement if ending.is_result else None
+        reason, why = (final.reason, final.explanation) if final else (ending.reason.value, ending.message)
+        return cls(
+            *(record.attempt.number, ending.reason, ending.is_result, judgement.outcome if judgement else None),
+            *(sys.intern(reason), shorten(why, MESSAGE_CHARACTERS), activity.steps),
+            *(activity.usage.input_tokens, activity.usage.output_tokens, activity.cost_usd, activity.working_seconds),
+        )
+
+
+def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state: State) -> Trial:
+    last = max(attempts, key=lambda each: each.number, default=None) if state == "done" else None
+    costs = [each.cost_usd for each in attempts if each.cost_usd is not None]
     return Trial(
         id=str(trial),
         case=case.id,
@@ -53,15 +79,15 @@ def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[SettledAttemp
         epoch=trial.epoch,
         labels=case.labels,
         state=state,
-        outcome=judgement.outcome if judgement else Outcome.UNSCORED if state == "done" else None,
-        reason=judgement.reason if judgement else None,
-        explanation=judgement.explanation if judgement else None,
-        ending=last.record.ending.reason if last else None,
+        outcome=(last.outcome if last and last.is_result else Outcome.UNSCORED) if state == "done" else None,
+        reason=last.reason if last else None,
+        explanation=last.explanation if last else None,
+        ending=last.ending if last else None,
         attempts=len(attempts),
-        abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in abandoned if each),
-        steps=sum(each.steps for each in activities),
-        input_tokens=sum(each.usage.input_tokens for each in activities),
-        output_tokens=sum(each.usage.output_tokens for each in activities),
+        abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in attempts if not each.is_result),
+        steps=sum(each.steps for each in attempts),
+        input_tokens=sum(each.input_tokens for each in attempts),
+        output_tokens=sum(each.output_tokens for each in attempts),
         cost_usd=sum(costs, Decimal(0)) if costs else None,
-        working_seconds=round(sum(each.working_seconds for each in activities), 3),
+        working_seconds=round(sum(each.seconds for each in attempts), 3),
     )

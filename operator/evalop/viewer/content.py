@@ -26,9 +26,9 @@ _FROM_SUMMARY = {
 }
 
 
-def gravity(trial: Trial) -> tuple[int, str, int]:
+def gravity(trial: Trial) -> tuple[int, str, int, str]:
     """Sorts what a reader most needs to see first."""
-    return _ORDER.index(trial.outcome), trial.case, trial.epoch
+    return _ORDER.index(trial.outcome), trial.case, trial.epoch, trial.agent
 
 
 def _breakdowns(summary: Summary) -> list[Json]:

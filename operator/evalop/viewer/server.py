@@ -44,36 +44,39 @@ def _measure(trial: Trial, name: str) -> float:
 class _Viewer:
     def __init__(self, run: RunResults, has_stopped: Callable[[], bool]) -> None:
         self._run, self._has_stopped = run, has_stopped
-        self._trials = {each.id: each for each in run.trials() if each.state != "pending"}
-        self._sorted = sorted(self._trials.values(), key=gravity)
+        self._trials: dict[str, Trial] = {}
+        self._sorted: list[Trial] = []
         self._overview = overview_of(run) | {"revision": 0, "hasStopped": False}
         self._due_at = 0.0
         self._refreshing = asyncio.Lock()
 
     async def _refresh(self) -> None:
-        """A large run takes longer to read, and is read less often."""
-        if self._run.final or self._refreshing.locked() or (started := time.monotonic()) < self._due_at:
+        """A large run takes longer to read, and is read less often. Only the first reading is waited for by all."""
+        if self._due_at and self._refreshing.locked():
             return
         async with self._refreshing:
+            if self._run.is_whole or (started := time.monotonic()) < self._due_at:
+                return
             has_stopped = await asyncio.to_thread(self._has_stopped)
             changed = await self._run.refresh()
             if changed or self._run.final or has_stopped != self._overview["hasStopped"]:
                 self._trials |= {str(each): self._run.trial(each) for each in changed}
                 self._sorted = sorted((each for each in self._trials.values() if each.state != "pending"), key=gravity)
-                self._overview = overview_of(self._run) | {
-                    "revision": self._overview["revision"] + 1,
-                    "hasStopped": has_stopped,
-                }
-        self._due_at = time.monotonic() + max(_FRESH_SECONDS, 3 * (time.monotonic() - started))
+                standing = {"revision": self._overview["revision"] + 1, "hasStopped": has_stopped}
+                self._overview = overview_of(self._run) | standing
+            self._due_at = time.monotonic() + max(_FRESH_SECONDS, 3 * (time.monotonic() - started))
 
     async def page(self, _: web.Request) -> web.Response:
         return web.Response(text=page(self._run.snapshot.run.name), content_type="text/html")
 
     async def overview(self, _: web.Request) -> web.Response:
-        await self._refresh()
+        # An ended run's is in its summary, and need not wait for its trials.
+        if not self._overview["hasEnded"]:
+            await self._refresh()
         return web.json_response(self._overview)
 
     async def trials(self, request: web.Request) -> web.Response:
+        await self._refresh()
         query = dict(request.query)
         found = [each for each in self._sorted if _matches(each, query)]
         if (order := query.get("sort")) in _MEASURES:
@@ -85,6 +88,7 @@ class _Viewer:
         return web.json_response({"count": len(found), "rows": rows})
 
     async def trial(self, request: web.Request) -> web.Response:
+        await self._refresh()
         if (trial := self._trials.get(request.query.get("id", ""))) is None:
             raise web.HTTPNotFound(text="This run has begun no such trial.")
         return web.json_response(details_of(trial, await read_attempts(self._run, trial.key)))

@@ -60,7 +60,7 @@ function filterChoices(run) {
 // The search box is made once, so that news of a live run does not interrupt typing.
 function trialTable(source) {
   const search = el("input", { type: "search", "aria-label": "Search", placeholder: "Search cases, labels and verdicts", input: () => filterBy({ search: search.value }) });
-  const [choices, results] = [el("span.choices"), el("")];
+  const [choices, results] = [el("span.choices"), el("", el("p.note", "Reading the trials…"))];
   const node = card("Trials", "", el(".filters", search, choices), results);
   node.id = "trials";
   let latest = 0;
