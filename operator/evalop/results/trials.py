@@ -63,9 +63,17 @@ class Gist(NamedTuple):
         final = judgement if ending.is_result else None
         reason, why = (final.reason, final.explanation) if final else (ending.reason.value, ending.message)
         return cls(
-            *(record.attempt.number, ending.reason, ending.is_result, judgement.outcome if judgement else None),
-            *(sys.intern(reason), shorten(why, MESSAGE_CHARACTERS), activity.steps),
-            *(activity.usage.input_tokens, activity.usage.output_tokens, activity.cost_usd, activity.working_seconds),
+            number=record.attempt.number,
+            ending=ending.reason,
+            is_result=ending.is_result,
+            outcome=judgement.outcome if judgement else None,
+            reason=sys.intern(reason),
+            explanation=shorten(why, MESSAGE_CHARACTERS),
+            steps=activity.steps,
+            input_tokens=activity.usage.input_tokens,
+            output_tokens=activity.usage.output_tokens,
+            cost_usd=activity.cost_usd,
+            seconds=activity.working_seconds,
         )
 
 
