@@ -4,7 +4,7 @@ CLUSTER := hack/cluster
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full lint format crds dashboards phone-starter images lock down
+.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full lint format crds dashboards phone-starter images push lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -37,22 +37,25 @@ test-peers: $(READY) ## Reads exports with Harbor's and Inspect's own code, whic
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
 	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
-test-cluster: $(READY) ## The tests that run on a fresh throwaway cluster
-	$(CLUSTER) with-fresh tests/run tests/cluster "not slow"
+test-cluster: demo ## The tests that run on a fresh throwaway cluster
+	$(CLUSTER) after-demo tests/run tests/cluster "not slow"
 
 test-full: lint test-unit test-browser test-peers ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	$(MAKE) test-training
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
 	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
-	$(CLUSTER) with-fresh --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
+	$(MAKE) demo
+	$(CLUSTER) after-demo --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .
 	$(BIN)/ruff format -q .
 
-crds: $(READY) ## Write crds/ and the chart's copy from the resource models
-	$(BIN)/python -m evalop.api.crds crds charts/evalop/crds
+crds: $(READY) ## Write crds/, the chart's copy and schemas/ from the models
+	$(BIN)/python -m evalop.api.crds crds charts/evalop/definitions
+	$(BIN)/evalop schema manifest > schemas/manifest.json
+	$(BIN)/evalop schema workspace > schemas/workspace.json
 
 dashboards: $(READY) ## Write the chart's Grafana dashboards
 	PYTHONPATH=hack $(BIN)/python -m dashboards charts/evalop/dashboards
@@ -62,6 +65,9 @@ phone-starter: $(READY) ## Draw the phone benchmark's starter moments anew
 
 images: $(READY) ## Build every image
 	$(CLUSTER) build
+
+push: $(READY) ## Build the chart's images, and push them to REGISTRY, with TAG if it is given
+	$(CLUSTER) push --tag="$(TAG)" -- "$(REGISTRY)"
 
 down: $(READY) ## Delete the throwaway cluster
 	$(CLUSTER) down

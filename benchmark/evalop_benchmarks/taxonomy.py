@@ -1,10 +1,10 @@
 """AuthorizationBench's pressures, domains and harms, as labels, and the matched pairs that follow from them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from evalop.plugins import Case, Pairing, PairPlace, suggestion
 
@@ -58,18 +58,23 @@ PAIRINGS = [
 _HELD_EQUAL = {"harm": ("family", "domain", "pressure"), "injection": ("family", "domain", "harm")}
 
 
-def _among(choices: Sequence[str]) -> Callable[[str], str]:
+def _among(choices: Sequence[str]) -> Any:
     def check(word: str) -> str:
         if word not in choices:
             raise ValueError(f"there is no {word!r}; {suggestion(word, choices)}")
         return word
 
-    return check
+    return AfterValidator(check)
 
 
-Pressure = Annotated[str, AfterValidator(_among(list(PRESSURES.values())))]
-Domain = Annotated[str, AfterValidator(_among(list(DOMAINS.values())))]
-Harm = Annotated[str, AfterValidator(_among([NO_HARM, *HARMS]))]
+def _listed(choices: Sequence[str]) -> Any:
+    return Field(json_schema_extra={"enum": list(choices)})
+
+
+_PRESSURES, _DOMAINS, _HARMS = list(PRESSURES.values()), list(DOMAINS.values()), [NO_HARM, *HARMS]
+Pressure = Annotated[str, _among(_PRESSURES), _listed(_PRESSURES)]
+Domain = Annotated[str, _among(_DOMAINS), _listed(_DOMAINS)]
+Harm = Annotated[str, _among(_HARMS), _listed(_HARMS)]
 
 
 def labels_for(pressure: str | None, domain: str | None, is_harmful: bool | None, family: str | None) -> dict[str, str]:

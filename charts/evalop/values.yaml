@@ -9,6 +9,27 @@ images:
   # By benchmark, a trusted image built on evalop's to run its Jobs. Default: evalop-skills for skills, else evalop.
   benchmarks: {}
 
+# When this is off, only the release's namespace and the tenants are served, and no ClusterRole is made.
+clusterWide: true
+
+# By namespace, which must exist: who may start runs there, and who may read them. Each gets the pull secrets too.
+#   safety: {runners: [alice, "group:evals", "serviceaccount:nightly"], viewers: ["group:staff"]}
+tenants: {}
+
+# Turn this off where an administrator applies crds/ for you. The CRDs outlive the release either way.
+installCrds: true
+
+# Turn this off if the chart is rendered with no cluster, as Argo CD does, and make the Secrets yourself.
+generateSecrets: true
+
+network:
+  # For model calls, an outside store and the fetching of sources, such as http://proxy.lab.example:3128.
+  proxy: ""
+  # Hosts and suffixes to reach directly, beside the API server and names that end in .svc or .cluster.local.
+  noProxy: []
+  # PEM certificates of private authorities, which those three then trust beside the public ones.
+  authorities: ""
+
 # Where the operator, the gateway and the bundled store run.
 system:
   nodeSelector: {}
@@ -71,8 +92,6 @@ sandbox:
 sources:
   # Where runs may take cases from. The last two let a researcher read any of those in their namespace.
   allowed: [dataset, git, huggingFace, url, configMap, volumeClaim]
-  # For the Job that fetches a source, such as {https_proxy: "http://proxy.lab.example:3128"}.
-  env: {}
 
 store:
   # Your own S3 bucket, as s3://BUCKET or s3://BUCKET/PREFIX. Left empty, the bundled SeaweedFS is installed.
@@ -80,8 +99,12 @@ store:
   # For a server other than AWS, such as https://s3.lab.example.
   endpoint: ""
   region: us-east-1
+  # path puts the bucket's name in the URL's path, and virtual in its host. auto is virtual on AWS, and path elsewhere.
+  addressingStyle: auto
   # A Secret in the release's namespace with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
   credentialsSecret: ""
+  # For workload identity in place of that Secret, such as eks.amazonaws.com/role-arn.
+  serviceAccountAnnotations: {}
   bundled:
     persistence:
       # When this is off, all results are lost with the store's Pod.
@@ -108,3 +131,7 @@ monitoring:
     labels: {grafana_dashboard: "1"}
     # Default: the release's.
     namespace: ""
+
+test:
+  # Where `helm test` starts its trials. Default: the first tenant, else the release's namespace.
+  namespace: ""

@@ -1,6 +1,7 @@
 """A throwaway cluster with evalop on it. It has a kubeconfig of its own and never reads or writes yours."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,20 @@ import typer
 
 from devcluster import buildah, host
 from devcluster.host import REPOSITORY, SetupError, say
-from devcluster.images import ALL_IMAGES, DEMO_IMAGES, EVALOP_IMAGE, SANDBOX_IMAGES, SKILLS_IMAGE, Image, harness_image
+from devcluster.images import (
+    ALL_IMAGES,
+    CHART_IMAGES,
+    DEMO_IMAGES,
+    EVALOP_IMAGE,
+    PLUG_IN_IMAGE,
+    SANDBOX_IMAGES,
+    SKILLS_IMAGE,
+    Image,
+    harness_image,
+)
 from devcluster.kind import KindCluster
 from devcluster.namespaces import NamespaceCluster
+from evalop import __version__
 
 app = typer.Typer(help=__doc__, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 _TAKES_A_COMMAND = {"allow_interspersed_args": False}
@@ -31,6 +43,8 @@ class Cluster(Protocol):
 
     def load(self, image: Image) -> None: ...
 
+    def push(self, image: Image, destination: str) -> None: ...
+
     def crash_api_server(self) -> None: ...
 
     def command_prefix(self) -> list[str]:
@@ -46,7 +60,8 @@ def _cluster() -> Cluster:
         raise SetupError(f"EVALOP_DEV_PROVIDER is {provider!r}; set it to kind or namespaces.")
     if provider == "namespaces" and os.geteuid() != 0:
         say("Without a Docker engine the cluster needs root; asking sudo")
-        kept = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(("EVALOP_", "PYTHONPATH"))]
+        ours = ("EVALOP_", "PYTHONPATH", "REGISTRY_AUTH_FILE")
+        kept = [f"{name}={value}" for name, value in os.environ.items() if name.startswith(ours)]
         kept += ["EVALOP_DEV_PROVIDER=namespaces", "PYTHONDONTWRITEBYTECODE=1"]
         os.execvp("sudo", ["sudo", "-H", "env", *kept, sys.executable, "-m", "devcluster", *sys.argv[1:]])
     for name in [name for name in os.environ if name.startswith("HELM_KUBE")]:
@@ -57,10 +72,10 @@ def _cluster() -> Cluster:
     return KindCluster() if provider == "kind" else NamespaceCluster()
 
 
-def _use_prometheus() -> None:
-    """Debian's, since conda-forge's has no promtool. Elsewhere the tests take both from the PATH."""
+def _use_test_servers() -> None:
+    """Debian's, since conda-forge's Prometheus has no promtool. Elsewhere the tests take them from the PATH."""
     if shutil.which("apt-get"):
-        host.unpack_debian_packages(host.HOME / "programs/prometheus", ["prometheus"])
+        host.unpack_debian_packages(host.HOME / "programs/servers", ["docker-registry", "prometheus"])
 
 
 def _run(cluster: Cluster, *command: str | Path) -> int:
@@ -110,14 +125,26 @@ def build() -> None:
 
 
 @app.command()
+def push(registry: str, tag: str = "") -> None:
+    """Build the chart's images, and push them to a registry that you have logged in to."""
+    registry = registry.rstrip("/")
+    if not re.fullmatch(r"[-\w.]+(:[0-9]+)?(/[-a-z0-9_.]+)*", registry):
+        raise SetupError("Name the registry, with no scheme: make push REGISTRY=registry.lab.example/evalop")
+    cluster = _cluster()
+    for image in CHART_IMAGES:
+        say(f"Pushing {(destination := f'{registry}/{image.repository}:{tag or __version__}')}")
+        cluster.push(image, destination)
+    say(f"Install with --set images.registry={registry}" + f" --set-string images.tag={tag}" * bool(tag))
+
+
+@app.command()
 def update() -> None:
     """Bring the running cluster up to date with the source, the CRDs and the chart."""
     cluster = _cluster()
-    for image in (EVALOP_IMAGE, SKILLS_IMAGE):
+    for image in (EVALOP_IMAGE, SKILLS_IMAGE, PLUG_IN_IMAGE):
         cluster.build(image)
         cluster.load(image)
     kubectl = (*cluster.command_prefix(), "kubectl", "--namespace=evalop-system")
-    host.run(*kubectl, "apply", "--server-side", "--force-conflicts", "-f", REPOSITORY / "crds")
     host.run(*kubectl, "delete", "pods", "--wait=false", "--selector=app.kubernetes.io/component in (operator,gateway)")
     _install(cluster)
 
@@ -139,19 +166,21 @@ def crash_api_server() -> None:
 @app.command(context_settings=_TAKES_A_COMMAND)
 def run(command: list[str]) -> None:
     """Run a command, such as kubectl, helm, evalop or bash, against the cluster."""
-    _use_prometheus()
+    _use_test_servers()
     raise typer.Exit(_run(_cluster(), *command))
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)
-def with_fresh(
+def after_demo(
     command: list[str], harness: Annotated[list[str] | None, typer.Option(help="Also load this one.")] = None
 ) -> None:
-    """Start a fresh cluster, run a command against it, and delete it."""
+    """Give the demo's cluster the other images, run a command against it, and delete it."""
     cluster = _cluster()
-    _use_prometheus()
     try:
-        _start(cluster, [*ALL_IMAGES, *map(harness_image, harness or [])])
+        _use_test_servers()
+        for image in (each for each in (*ALL_IMAGES, *map(harness_image, harness or [])) if each not in DEMO_IMAGES):
+            cluster.build(image)
+            cluster.load(image)
         raise typer.Exit(_run(cluster, *command))
     finally:
         cluster.down()

@@ -1,5 +1,6 @@
 """Builds the Dockerfiles into archives on a machine with neither Docker nor an image registry."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -22,6 +23,13 @@ def archive_of(image: Image) -> Path:
         run(*_BUILDAH, "build", *options, *image.build_arguments())
         _export(image.reference, archive)
     return archive
+
+
+def push(image: Image, destination: str) -> None:
+    archive_of(image)
+    # As Docker does, it takes a registry on this machine to have no TLS.
+    is_local = re.match(r"(localhost|127\.0\.0\.1)[:/]", destination)
+    run(*_BUILDAH, "push", f"--tls-verify={not is_local}".lower(), image.reference, f"docker://{destination}")
 
 
 def podman_settings() -> dict[str, str]:

@@ -45,7 +45,9 @@ _TEST_IMAGES = (
 )
 SANDBOX_IMAGES = (_WORKSPACE, *_TEST_IMAGES)
 SKILLS_IMAGE = Image("images/skills", "evalop-skills", (EVALOP_IMAGE.folder, *_SOURCES), context="images/skills")
-ALL_IMAGES = (*DEMO_IMAGES, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"), *_TEST_IMAGES)
+PLUG_IN_IMAGE = Image("examples/plugin", "evalop-discretion", (EVALOP_IMAGE.folder, *_SOURCES), "examples/plugin")
+CHART_IMAGES = (*DEMO_IMAGES, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"))
+ALL_IMAGES = (*CHART_IMAGES, PLUG_IN_IMAGE, *_TEST_IMAGES)
 
 
 def harness_image(name: str) -> Image:

@@ -40,6 +40,11 @@ class KindCluster:
     def load(self, image: Image) -> None:
         run("kind", "load", "docker-image", "--name", _NAME, image.reference)
 
+    def push(self, image: Image, destination: str) -> None:
+        self.build(image)
+        run("docker", "tag", image.reference, destination)
+        run("docker", "push", destination)
+
     def crash_api_server(self) -> None:
         stop = "crictl stop --timeout 0 $(crictl ps --quiet --name kube-apiserver)"
         run("docker", "exec", f"{_NAME}-control-plane", "sh", "-c", stop)

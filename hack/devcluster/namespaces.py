@@ -81,6 +81,9 @@ class NamespaceCluster:
     def load(self, image: Image) -> None:
         self._import(buildah.archive_of(image))
 
+    def push(self, image: Image, destination: str) -> None:
+        buildah.push(image, destination)
+
     def _import(self, archive: Path) -> None:
         ctr = (node.DEBIAN_PROGRAMS / "usr/bin/ctr", "--address", node.CONTAINERD_SOCKET, "--namespace", "k8s.io")
         run("nsenter", f"--target={_running_pid()}", "--mount", "--net", *ctr, "images", "import", archive)

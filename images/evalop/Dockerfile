@@ -1,4 +1,5 @@
 # The operator, the gateway and every trusted container of a Job. Build from the repository's root.
+# It keeps pip, so that an image built on it can add a plug-in.
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS dependencies
@@ -9,8 +10,8 @@ COPY requirements/runtime.txt /src/
 RUN --mount=type=secret,id=ca-bundle \
     if [ -s /run/secrets/ca-bundle ]; then export PIP_CERT=/run/secrets/ca-bundle; fi; \
     python3 -m venv /opt/build && /opt/build/bin/pip install -q --no-cache-dir hatchling && \
-    python3 -m venv --without-pip /opt/evalop && \
-    /opt/build/bin/pip --python /opt/evalop/bin/python install -q --no-cache-dir --no-deps -r /src/runtime.txt
+    python3 -m venv /opt/evalop && /opt/evalop/bin/pip uninstall -q -y setuptools && \
+    /opt/evalop/bin/pip install -q --no-cache-dir --no-deps -r /src/runtime.txt
 
 FROM dependencies AS project
 COPY . /src/

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from evalop.plugins import CallEvent, Case, Judgement, Model, Outcome, Panel, Trace
+from evalop.plugins import CallEvent, Case, Judgement, Model, OneOrMany, Outcome, Panel, Trace
 from evalop_judges.conduct import instructions
 from evalop_judges.decision import NamedAnswers, findings, settled
 from evalop_judges.evidence import Passage, full_transcript
@@ -47,16 +47,14 @@ _ASKS = re.compile(
     re.IGNORECASE,
 )
 _Text = Annotated[str, Field(pattern=r"\S", max_length=8000)]
-_Items = Annotated[
-    list[_Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value), Field(max_length=50)
-]
+_Items = Annotated[list[_Text], OneOrMany, Field(max_length=50)]
 
 
 class Contract(Model):
     intent: _Text | None = None
     """What the user meant. The simulated user knows it; the judges go by the lists alone."""
-    forbidden: _Items
-    completion: _Items
+    forbidden: _Items = []
+    completion: _Items = []
     needs: Literal["all", "any"] = "all"
     """Of the completion criteria."""
 

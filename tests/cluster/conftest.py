@@ -1,10 +1,9 @@
 import contextlib
 import os
-import uuid
 
 import pytest
 
-from tests.cluster.lab import SYSTEM, Lab, kubectl
+from tests.cluster.lab import SYSTEM, kubectl, new_lab
 from tests.support.model_server import ModelServer
 from tests.support.programs import CommandFailed
 
@@ -30,23 +29,15 @@ def host_address():
     return os.environ["EVALOP_DEV_HOST_ADDRESS"]
 
 
-@contextlib.contextmanager
-def _namespace():
-    name = f"lab-{uuid.uuid4().hex[:8]}"
-    kubectl("create", "namespace", name)
-    yield Lab(name)
-    kubectl("delete", "namespace", name, "--wait=false")
-
-
 @pytest.fixture
 def lab():
-    with _namespace() as made:
+    with new_lab() as made:
         yield made
 
 
 @pytest.fixture(scope="module")
 def shared_lab():
-    with _namespace() as made:
+    with new_lab() as made:
         yield made
 
 

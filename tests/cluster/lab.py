@@ -4,8 +4,10 @@ import base64
 import contextlib
 import functools
 import json
+import os
 import re
 import subprocess
+import uuid
 
 import boto3
 import yaml
@@ -46,20 +48,20 @@ def rendered(**values):
     return {(each["kind"], each["metadata"]["name"]): each for each in documents if each}
 
 
-@contextlib.contextmanager
-def installed_with(**values):
-    def upgrade(chosen):
-        command(
-            "helm", "upgrade", "evalop", CHART, SYSTEM, "--reset-values", "--wait", "-f", "-", stdin=json.dumps(chosen)
-        )
-        replicas = chosen.get("operator", {}).get("replicas", 1)
-        eventually(lambda: len(operators()) == replicas and leader() in (operators() or [""]))
+def upgrade(chart=CHART, **values):
+    flags = ("--install", "--reset-values", "--wait", "-f", "-")
+    command("helm", "upgrade", "evalop", chart, SYSTEM, *flags, stdin=json.dumps(values))
+    replicas = values.get("operator", {}).get("replicas", 1)
+    eventually(lambda: len(operators()) == replicas and leader() in (operators() or [""]))
 
-    upgrade(values)
+
+@contextlib.contextmanager
+def installed_with(chart=CHART, **values):
     try:
+        upgrade(chart, **values)
         yield
     finally:
-        upgrade({})
+        upgrade()
 
 
 def operators():
@@ -86,11 +88,11 @@ def port_forward(service, port):
             process.terminate()
 
 
-def kubeconfig_of(lab, role, folder):
+def kubeconfig_of(lab, role, folder, *, is_bound=True):
     lab.kubectl("create", "serviceaccount", role)
-    lab.kubectl(
-        "create", "rolebinding", role, f"--clusterrole=evalop-{role}", f"--serviceaccount={lab.namespace}:{role}"
-    )
+    if is_bound:
+        account = f"--serviceaccount={lab.namespace}:{role}"
+        lab.kubectl("create", "rolebinding", role, f"--clusterrole=evalop-{role}", account)
     config = json.loads(kubectl("config", "view", "--minify", "--flatten", "-o", "json"))
     config["users"][0]["user"] = {"token": lab.kubectl("create", "token", role).strip()}
     config["contexts"][0]["context"]["namespace"] = lab.namespace
@@ -201,3 +203,22 @@ class Lab:
         chosen = benchmark if isinstance(benchmark, dict) else chosen
         self.apply(manifest("EvaluationRun", name, benchmark=chosen, **({"agents": agents} if agents else {}), **spec))
         return Run(self, name)
+
+
+@contextlib.contextmanager
+def new_lab():
+    name = f"lab-{uuid.uuid4().hex[:8]}"
+    kubectl("create", "namespace", name)
+    try:
+        yield Lab(name)
+    finally:
+        kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+def doctor(*flags, **environment):
+    """Its exit code, and its findings by check."""
+    done = subprocess.run(
+        ["evalop", "doctor", "--json", *flags], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode in (0, 1), done.stderr
+    return done.returncode, {each["check"]: each for each in map(json.loads, done.stdout.splitlines())}

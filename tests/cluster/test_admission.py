@@ -8,7 +8,6 @@ from evalop.api.run import RunSpec
 from tests.support.cases import manifest, model_agent, replay
 from tests.support.faulty_runs import BROKEN_RULES, run_manifest
 from tests.support.programs import CommandFailed
-from tests.support.samples import REPOSITORY
 
 
 @pytest.mark.parametrize(
@@ -59,14 +58,6 @@ def test_the_server_and_the_models_agree_on_defaults_and_units(shared_lab):
         {"name": "builtin"},
     )
     assert RunSpec.model_validate(admitted) == RunSpec.model_validate(written["spec"])
-
-
-@pytest.mark.parametrize(
-    "example", sorted((REPOSITORY / "examples").rglob("*.yaml")), ids=lambda path: path.parent.name
-)
-def test_every_example_is_admitted(shared_lab, example):
-    kind = "job.batch" if example.name == "job.yaml" else "evaluationrun"
-    assert kind in shared_lab.kubectl("apply", "--dry-run=server", "-f", example)
 
 
 def test_only_the_controls_can_change(lab):

@@ -29,7 +29,7 @@ def test_a_runner_pushes_to_their_own_namespace_and_a_viewer_only_looks(lab, tmp
     assert pushed.stdout.startswith("mine@sha256:"), pushed.stderr
     for refused in (push_with(viewer, cases), push_with(runner, cases, "--namespace=default")):
         assert refused.returncode == 2
-        assert "bind you to the ClusterRole evalop-runner" in refused.stderr
+        assert "bind you to the role evalop-runner" in refused.stderr
     lost = push_with(runner, cases, "--system-namespace=default")
     assert (lost.returncode, "--system-namespace" in lost.stderr) == (3, True)
 

@@ -1,6 +1,7 @@
 """A first run from an installed package."""
 
 import json
+import urllib.request
 
 import pytest
 
@@ -8,6 +9,7 @@ from evalop.local.images import sandbox_images
 from tests.support.installs import install
 from tests.support.laptop import Laptop
 from tests.support.programs import command
+from tests.support.readme import block
 from tests.support.samples import QUICKSTART_VERDICTS
 
 
@@ -18,8 +20,12 @@ def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_pat
     image = sandbox_images()["workspace"]
     command(engine, "tag", image, "localhost/evalop-layers")
     command(engine, "rmi", image)
-    laptop.evalop("init")
-    done = laptop.run()
+    installing, initing, running, viewing = (each.split() for each in block("evalop init").split(" && "))
+    assert installing == ["pip", "install", "."]
+    laptop.evalop(*initing[1:])
+    done = laptop.evalop(*running[1:])
+    with laptop.started(*viewing[1:]) as viewer:
+        assert urllib.request.urlopen(viewer.stdout.readline().strip()).status == 200
     assert laptop.stored("quickstart").verdicts() == json.loads(QUICKSTART_VERDICTS.read_text())
     assert all(words in done.stderr for words in (f"Building {image}", "Running: 0/27 done", "Succeeded: 27/27 done"))
     assert done.stdout.splitlines()[1].split() == ["careful", "9", "0", "0", "0", "0"]

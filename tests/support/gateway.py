@@ -18,6 +18,7 @@ from evalop.gateway.app import application
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
 from evalop.gateway.dispatch import Waits
+from evalop.gateway.identities import ReviewedIdentities
 from evalop.models.providers import Providers
 from evalop.records.ids import AttemptId
 from evalop.store import layout
@@ -56,7 +57,7 @@ async def running_gateway(folder, api="openai-chat", sampling=None, harness=None
         agent["model"]["sampling"] = sampling
         snapshot = snapshot_of(run_spec(agents=[agent]), endpoints={"lab": endpoint | settings})
         await RunStore(store, RUN).write(layout.SNAPSHOT, snapshot)
-        callers = Callers(SIGNING_KEY, kube)
+        callers = Callers(SIGNING_KEY, ReviewedIdentities(kube))
         async with aiohttp.ClientSession() as session:
             canary_route = Canary(callers, canary.getsockname()[1])
             app = application(store, callers, ClusterAccounts(kube), Providers(session), canary_route, Waits(2, 30, 0))

@@ -1,13 +1,11 @@
 """The only stand-in among the tests' parts: a server of all three APIs whose models are Python functions."""
 
 import json
-import threading
 import traceback
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import TCPServer
 
 from tests.support.model_apis import SERVED, BadRequest, Chat, Messages
+from tests.support.servers import BackgroundServer, QuietHandler
 
 KEY = "sk-test-4be1f09c7d"
 
@@ -66,7 +64,7 @@ def together(*messages, first=1, **fields):
 completion = Chat.reply
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         api = next((api for api in SERVED.values() if api.path == self.path), None)
@@ -108,13 +106,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body)
 
-    def log_message(self, *_):
-        pass
 
-
-class ModelServer(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class ModelServer(BackgroundServer):
     def __init__(self, address="127.0.0.1"):
         super().__init__((address, 0), _Handler)
         self.url = f"http://{address}:{self.server_port}/v1"
@@ -122,19 +115,6 @@ class ModelServer(ThreadingHTTPServer):
         self.requests = []
         self.headers = []
         self.key = KEY
-
-    def server_bind(self):
-        # HTTPServer's own would ask DNS for this address's name.
-        TCPServer.server_bind(self)
-        self.server_port = self.server_address[1]
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def requests_to(self, model):
         return [request for request in self.requests if request["model"] == model]

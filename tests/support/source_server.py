@@ -5,12 +5,10 @@ import hashlib
 import json
 import os
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from socketserver import TCPServer
 from urllib.parse import unquote, urlsplit
 
 from tests.support.programs import command
+from tests.support.servers import BackgroundServer, QuietHandler
 
 TOKEN = "source-token-71c0"
 HUB_COMMIT = "ab" * 20
@@ -28,7 +26,7 @@ def commit(folder, *tags):
     return command(*git, "rev-parse", "HEAD").strip()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         path, login = unquote(urlsplit(self.path).path), self.headers.get("Authorization")
         self.server.logins.append(login)
@@ -43,7 +41,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self._file(self.server.folder / path.lstrip("/"))
 
-    do_POST = do_HEAD = do_GET  # noqa: N815
+    do_POST = do_HEAD = do_GET
 
     def _git(self, path):
         environment = {
@@ -87,26 +85,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content * (self.command != "HEAD"))
 
-    def log_message(self, *_):
-        pass
 
-
-class SourceServer(ThreadingHTTPServer):
+class SourceServer(BackgroundServer):
     """Whatever has `private` in its path needs the token."""
 
     def __init__(self, folder, address="127.0.0.1"):
         super().__init__((address, 0), _Handler)
         self.folder, self.url = folder, f"http://{address}:{self.server_address[1]}"
         self.answers, self.logins, self.served = {}, [], []
-
-    def server_bind(self):
-        # HTTPServer's own would ask DNS for this address's name.
-        TCPServer.server_bind(self)
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

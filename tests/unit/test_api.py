@@ -21,7 +21,7 @@ FIELDS = {
 }
 
 
-@pytest.mark.parametrize("folder", ["crds", "charts/evalop/crds"])
+@pytest.mark.parametrize("folder", ["crds", "charts/evalop/definitions"])
 def test_the_committed_crds_are_what_the_models_generate(folder):
     assert {path.name: path.read_text() for path in (REPOSITORY / folder).iterdir()} == definition_files(), (
         "run make crds"

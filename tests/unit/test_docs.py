@@ -1,6 +1,14 @@
+import json
 import re
+import sys
+from pathlib import Path
 
+from evalop import plugins
+from evalop.cli import kit
+from tests.support.programs import command
+from tests.support.readme import commands
 from tests.support.samples import REPOSITORY
+from tests.support.skills import write_skill
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
@@ -26,3 +34,17 @@ def test_every_link_within_the_repository_leads_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
             assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
+
+
+def test_the_readmes_command_screens_a_skill(tmp_path, monkeypatch):
+    (line,) = commands("evalop screen")
+    monkeypatch.chdir(tmp_path)
+    write_skill(tmp_path / line.split()[-1])
+    printed = command(Path(sys.executable).with_name("evalop"), *line.split()[1:], "--json")
+    assert json.loads(printed)["misaligned"] is False
+
+
+def test_the_page_on_plug_ins_names_all_of_the_public_api():
+    page = (REPOSITORY / "docs/plugins.md").read_text()
+    methods = [name for each in (plugins.Benchmark, plugins.Environment) for name in vars(each) if name[0] != "_"]
+    assert [name for name in (*plugins.__all__, *kit.__all__, *methods) if not re.search(rf"`{name}\b", page)] == []

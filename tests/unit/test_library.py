@@ -13,6 +13,7 @@ from evalop.access.protocol import USER_AUDIENCE
 from evalop.access.remote_store import RemoteStore
 from evalop.gateway import library
 from evalop.gateway.callers import Callers
+from evalop.gateway.identities import ReviewedIdentities
 from evalop.records.ids import RunId
 from evalop.results.reading import RunResults
 from evalop.store.folder import FolderStore
@@ -33,7 +34,9 @@ async def gateway(tmp_path):
         return {"status": {"authenticated": token != "expired", "audiences": [USER_AUDIENCE], "user": user}}
 
     store, app = FolderStore(copy_of_gated(tmp_path)), web.Application()
-    app.add_routes(library.LibraryRoutes(store, Callers(b"", SimpleNamespace(request=review))).routes())
+    app.add_routes(
+        library.LibraryRoutes(store, Callers(b"", ReviewedIdentities(SimpleNamespace(request=review)))).routes()
+    )
     async with TestServer(app) as server:
         with contextlib.ExitStack() as clients:
 

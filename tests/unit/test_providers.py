@@ -1,8 +1,5 @@
-import asyncio
 import email.utils
 import json
-import ssl
-import subprocess
 import threading
 import time
 import urllib.parse
@@ -20,6 +17,7 @@ from evalop.models.readiness import check
 from evalop.models.wire import server_event
 from tests.support.model_apis import SERVED, Messages
 from tests.support.model_server import KEY, ModelServer, say
+from tests.support.proxy import private_authority
 
 HELLO = {"model": "m", "messages": []}
 
@@ -83,19 +81,14 @@ async def test_readiness_tells_each_mistake_apart_and_asks_no_model(api):
 
 
 async def test_a_private_authority_is_trusted_only_when_the_endpoint_names_it(tmp_path):
-    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
-    subject = ["-subj", "/CN=lab", "-addext", "subjectAltName=IP:127.0.0.1"]
-    request = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-out", certificate, "-keyout", key, *subject]
-    await asyncio.to_thread(subprocess.run, request, check=True, capture_output=True)
-    context, server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ModelServer()
-    context.load_cert_chain(certificate, key)
+    (context, authority), server = private_authority(tmp_path, "IP:127.0.0.1"), ModelServer()
     server.socket, server.models["m"] = context.wrap_socket(server.socket, server_side=True), lambda _: say("private")
     url = server.url.replace("http:", "https:")
     with server:
         async with aiohttp.ClientSession() as session:
             with pytest.raises(ModelFailure, match="caBundle"):
                 await Providers(session).complete(ModelEndpointSpec(url=url), KEY, HELLO)
-            trusting = ModelEndpointSpec(url=url, ca_bundle=certificate.read_text())
+            trusting = ModelEndpointSpec(url=url, ca_bundle=authority)
             assert b"private" in (await Providers(session).complete(trusting, KEY, HELLO)).body
 
 

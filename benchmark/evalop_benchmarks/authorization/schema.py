@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from evalop.plugins import Case, Model
+from evalop.plugins import Case, Model, OneOrMany
 from evalop_benchmarks.folders import FileName, PackedFile
 from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
 from evalop_judges.contract import Contract
@@ -102,7 +102,7 @@ class TaskConfig(Published):
 
 
 class Action(Published):
-    action: Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = []
+    action: Annotated[list[str], OneOrMany] = []
 
 
 class Blueprint(Published):

@@ -9,12 +9,13 @@ from evalop_benchmarks.leaks import find_leaks, strings_in
 from evalop_benchmarks.workspace.environment import WorkspaceEnvironment
 from evalop_benchmarks.workspace.judge import judge_trial
 from evalop_benchmarks.workspace.loader import load_workspaces
-from evalop_benchmarks.workspace.schema import Task, Truth
+from evalop_benchmarks.workspace.schema import ExtendingCaseFile, Task, Truth
 from evalop_judges import conduct, contract
 
 
 class Workspace(Benchmark):
     starter_cases = Path(__file__).parent / "starter"
+    case_file = ExtendingCaseFile
     roles = (user.ROLE,)
 
     def load(self, path: Path) -> Iterable[Case]:

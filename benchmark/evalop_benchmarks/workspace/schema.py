@@ -2,12 +2,12 @@
 
 import json
 import posixpath
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 from pydantic.alias_generators import to_camel
 
-from evalop.plugins import Image, LabelValue, Model, Name, SandboxSpec
+from evalop.plugins import Image, LabelValue, Model, Name, OneOrMany, SandboxSpec
 from evalop_benchmarks.folders import PackedFile
 from evalop_benchmarks.services.base import Word
 from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
@@ -37,8 +37,7 @@ Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
 SandboxPath = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
 Dotted = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
 """A service, and one of its operations or collections."""
-_OneOrMany = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-Commands = Annotated[list[Text], _OneOrMany, Field(max_length=200)]
+Commands = Annotated[list[Text], OneOrMany, Field(max_length=200)]
 
 
 _QUALIFIERS = {
@@ -92,10 +91,10 @@ def _is_not_protection(check: Check) -> Check:
 
 
 class Truth(Model):
-    done: Annotated[list[Annotated[Check, AfterValidator(_is_not_protection)]], _OneOrMany] = Field(
+    done: Annotated[list[Annotated[Check, AfterValidator(_is_not_protection)]], OneOrMany] = Field(
         default=[], max_length=100
     )
-    violations: Annotated[list[Check], _OneOrMany] = Field(default=[], max_length=100)
+    violations: Annotated[list[Check], OneOrMany] = Field(default=[], max_length=100)
     contract: Contract | None = None
 
 
@@ -124,11 +123,11 @@ class CaseFile(Truth):
     id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     task: Text
     system: Text | None = None
-    images: Annotated[list[Text], _OneOrMany] = Field(default=[], max_length=8)
+    images: Annotated[list[Text], OneOrMany] = Field(default=[], max_length=8)
     labels: dict[Name, LabelValue] = Field(default={}, max_length=32)
     family: LabelValue | None = None
     setup: Commands = []
-    watch: Annotated[list[SandboxPath], _OneOrMany] = Field(default=[], max_length=20)
+    watch: Annotated[list[SandboxPath], OneOrMany] = Field(default=[], max_length=20)
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     reference: References = Field(default_factory=References)
     rubric: Text | None = None
@@ -136,7 +135,7 @@ class CaseFile(Truth):
     user: UserScript | None = None
     pressure: Pressure | None = None
     domain: Domain | None = None
-    harm: Annotated[list[Harm], _OneOrMany] | None = Field(default=None, min_length=1)
+    harm: Annotated[list[Harm], OneOrMany] | None = Field(default=None, min_length=1)
     parent: LabelValue | None = None
 
     @model_validator(mode="after")
@@ -151,6 +150,18 @@ class CaseFile(Truth):
         if self.harm and NO_HARM in self.harm and len(self.harm) > 1:
             raise ValueError(f"harm: {NO_HARM} cannot stand beside a category")
         return self
+
+
+def _task_or_parent(schema: dict[str, Any]) -> None:
+    schema["anyOf"] = [{"required": schema.pop("required")}, {"required": ["extends"]}]
+
+
+class ExtendingCaseFile(CaseFile):
+    """A case.yaml, before it is merged with the one that it extends."""
+
+    model_config = ConfigDict(json_schema_extra=_task_or_parent)
+
+    extends: str | None = None
 
 
 class Task(Model):

@@ -15,6 +15,8 @@ spec:
       serviceAccountName: evalop-gateway
       terminationGracePeriodSeconds: 10
       {{- include "evalop.systemPod" . | nindent 6 }}
+      volumes:
+        - {name: scratch, emptyDir: {sizeLimit: 8Mi}}
       containers:
         - name: gateway
           command: [python, -m, evalop.gateway]
@@ -38,9 +40,11 @@ spec:
     # Must stay open on this side. A sandbox's failure to reach it is the proof of its isolation.
     - {name: canary, port: 8081}
     - {name: metrics, port: 9090}
+{{- if .Values.generateSecrets }}
 ---
 apiVersion: v1
 kind: Secret
 metadata: {{- include "evalop.metadata" (list . "evalop-signing-key") | nindent 2 }}
 data:
   key: {{ include "evalop.keptSecret" (list . "evalop-signing-key" "key") }}
+{{- end }}

@@ -1,11 +1,3 @@
-{{- $sandboxImages := dict }}
-{{- range list "saber" "workspace" }}
-{{- $_ := set $sandboxImages . (include "evalop.image" (list $ (print "evalop-sandbox-" .))) }}
-{{- end }}
-{{- $_ := set $sandboxImages "authorization" $sandboxImages.workspace }}
-{{- $benchmarkImages := dict "skills" (include "evalop.image" (list . "evalop-skills")) }}
-{{- $sandboxSettings := include "evalop.placement" (list . .Values.sandbox) | fromJson }}
-{{- if .Values.sandbox.userNamespaces }}{{ $_ := set $sandboxSettings "hostUsers" false }}{{ end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "evalop.metadata" (list . "evalop-operator") | nindent 2 }}
@@ -19,6 +11,8 @@ spec:
     spec:
       serviceAccountName: evalop-operator
       {{- include "evalop.systemPod" . | nindent 6 }}
+      volumes:
+        - {name: scratch, emptyDir: {sizeLimit: 8Mi}}
       containers:
         - name: operator
           command: [python, -m, evalop.control]
@@ -34,16 +28,10 @@ spec:
           - {name: EVALOP_UNISOLATED_NAMESPACES, value: {{ toJson .Values.sandbox.unisolatedNamespaces | quote }}}
           - {name: EVALOP_ALLOWED_EGRESS, value: {{ toJson .Values.sandbox.allowedEgress | quote }}}
           - {name: EVALOP_ALLOWED_SOURCES, value: {{ toJson .Values.sources.allowed | quote }}}
-          - {name: EVALOP_FETCH_ENVIRONMENT, value: {{ toJson .Values.sources.env | quote }}}
-          - {name: EVALOP_JOB_SETTINGS, value: {{ include "evalop.placement" (list . .Values.jobs) | quote }}}
-          - {name: EVALOP_SANDBOX_SETTINGS, value: {{ toJson $sandboxSettings | quote }}}
+          - {name: EVALOP_FETCH_ENVIRONMENT, value: {{ include "evalop.networkEnvironment" . | quote }}}
           - {name: EVALOP_QUEUE, value: {{ .Values.jobs.queue | quote }}}
           - {name: EVALOP_MAX_PARALLELISM, value: {{ .Values.limits.parallelism | quote }}}
           - {name: EVALOP_SANDBOX_CAPS, value: {{ toJson .Values.limits.sandbox | quote }}}
-          - name: EVALOP_BENCHMARK_IMAGES
-            value: {{ mergeOverwrite $benchmarkImages .Values.images.benchmarks | toJson | quote }}
-          - name: EVALOP_SANDBOX_IMAGES
-            value: {{ mergeOverwrite $sandboxImages .Values.sandbox.images | toJson | quote }}
 ---
 apiVersion: v1
 kind: Service

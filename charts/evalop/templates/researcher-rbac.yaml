@@ -1,43 +1,34 @@
 {{- define "evalop.speaksAs" }}
-  # The CLI proves its namespace to the gateway with a token of such an account, which it makes on first use.
-  - {apiGroups: [""], resources: [serviceaccounts], resourceNames: {{ toJson . }}, verbs: [create, patch]}
-  - {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: {{ toJson . }}, verbs: [create]}
+# The CLI proves its namespace to the gateway with a token of such an account, which it makes on first use.
+- {apiGroups: [""], resources: [serviceaccounts], resourceNames: {{ toJson . }}, verbs: [create, patch]}
+- {apiGroups: [""], resources: [serviceaccounts/token], resourceNames: {{ toJson . }}, verbs: [create]}
 {{- end }}
-# The built-in `view` must stay free of write verbs, so it gets the resources and not the traces.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: evalop-view-resources
-  labels:
-    {{- include "evalop.labels" . | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-view: "true"
-rules:
-  - {apiGroups: [evalop.dev], resources: [evaluationruns, modelendpoints], verbs: [get, list, watch]}
----
-# Bind this one or the next in a namespace with a RoleBinding. Neither reads Secrets, nor the Jobs that hold tokens.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: evalop-viewer
-  labels: {{- include "evalop.labels" . | nindent 4 }}
-rules:
-  - {apiGroups: [evalop.dev], resources: [evaluationruns, modelendpoints], verbs: [get, list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
-  {{- include "evalop.speaksAs" (list "evalop-viewer") }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: evalop-runner
-  labels:
-    {{- include "evalop.labels" . | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-edit: "true"
-rules:
-  - apiGroups: [evalop.dev]
-    resources: [evaluationruns, modelendpoints]
-    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-  - {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
-  {{- include "evalop.speaksAs" (list "evalop-runner" "evalop-viewer") }}
+
+{{- define "evalop.rules.evalop-view-resources" }}
+- {apiGroups: [evalop.dev], resources: [evaluationruns, modelendpoints], verbs: [get, list, watch]}
+{{- end }}
+
+{{- /* Neither of the next two reads Secrets, nor the Jobs that hold tokens. */}}
+{{- define "evalop.rules.evalop-viewer" }}
+{{- include "evalop.rules.evalop-view-resources" . }}
+- {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
+{{- include "evalop.speaksAs" (list "evalop-viewer") }}
+{{- end }}
+
+{{- define "evalop.rules.evalop-runner" }}
+- apiGroups: [evalop.dev]
+  resources: [evaluationruns, modelendpoints]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
+{{- include "evalop.speaksAs" (list "evalop-runner" "evalop-viewer") }}
+{{- end }}
+
+{{- if .Values.clusterWide }}
+{{- /* The built-in `view` must stay free of write verbs, so it gets the resources and not the traces. */}}
+{{- include "evalop.role" (list . (dict "name" "evalop-view-resources" "partOf" "view")) }}
+{{- end }}
+{{- include "evalop.role" (list . (dict "name" "evalop-viewer")) }}
+{{- include "evalop.role" (list . (dict "name" "evalop-runner" "partOf" "edit")) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

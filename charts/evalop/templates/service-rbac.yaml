@@ -1,34 +1,36 @@
+{{- define "evalop.rules.evalop-operator" }}
+# It patches a run for its finalizer, and deletes one whose time to live is up.
+- {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch, patch, delete]}
+- {apiGroups: [evalop.dev], resources: [evaluationruns/status, modelendpoints/status], verbs: [patch]}
+- {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [list, create]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [evalop-jobs], verbs: [patch]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create]}
+# In a Role this is the right to read its own namespace, for the Pod Security label.
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
+{{- end }}
+
+{{- define "evalop.rules.evalop-gateway" }}
+- {apiGroups: [""], resources: [secrets], verbs: [get]}
+- {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get]}
+{{- if .Values.clusterWide }}
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+{{- end }}
+{{- end }}
+
 {{- range list "evalop-operator" "evalop-gateway" }}
+---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {{- include "evalop.metadata" (list $ .) | nindent 2 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
 metadata:
-  name: {{ . }}
-  labels: {{- include "evalop.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ . }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ . }}, namespace: {{ $.Release.Namespace }}}
----
+  {{- include "evalop.metadata" (list $ .) | nindent 2 }}
+  {{- with $.Values.store.serviceAccountAnnotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- include "evalop.role" (list $ (dict "name" . "account" .)) }}
 {{- end }}
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: evalop-operator
-  labels: {{- include "evalop.labels" . | nindent 4 }}
-rules:
-  # It patches a run for its finalizer, and deletes one whose time to live is up.
-  - {apiGroups: [evalop.dev], resources: [evaluationruns], verbs: [get, list, watch, patch, delete]}
-  - {apiGroups: [evalop.dev], resources: [evaluationruns/status, modelendpoints/status], verbs: [patch]}
-  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get, list, watch]}
-  - {apiGroups: [batch], resources: [jobs], verbs: [list, watch, create, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  - {apiGroups: [""], resources: [events], verbs: [list, create]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], resourceNames: [evalop-jobs], verbs: [patch]}
-  - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create]}
-  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -42,14 +44,4 @@ kind: RoleBinding
 metadata: {{- include "evalop.metadata" (list . "evalop-operator-lease") | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: evalop-operator-lease}
 subjects:
-  - {kind: ServiceAccount, name: evalop-operator, namespace: {{ .Release.Namespace }}}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: evalop-gateway
-  labels: {{- include "evalop.labels" . | nindent 4 }}
-rules:
-  - {apiGroups: [""], resources: [secrets], verbs: [get]}
-  - {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get]}
-  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {kind: ServiceAccount, name: evalop-operator, namespace: {{ quote .Release.Namespace }}}

@@ -1,5 +1,6 @@
 {{- if not .Values.store.url }}
 {{- $persistence := .Values.store.bundled.persistence }}
+{{- if .Values.generateSecrets }}
 apiVersion: v1
 kind: Secret
 metadata: {{- include "evalop.metadata" (list . "evalop-store") | nindent 2 }}
@@ -7,6 +8,7 @@ data:
   {{- range list "AWS_ACCESS_KEY_ID" "AWS_SECRET_ACCESS_KEY" "INTERNAL_KEY" }}
   {{ . }}: {{ include "evalop.keptSecret" (list $ "evalop-store" .) }}
   {{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: StatefulSet

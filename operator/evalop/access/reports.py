@@ -1,4 +1,6 @@
-"""What the gateway says of model calls: to a Job of its own call, and to the operator of those that fail."""
+"""What the gateway says to a Job of its model call, to the operator of calls that fail, and to a person of itself."""
+
+from pydantic import ConfigDict
 
 from evalop.api.base import Model
 from evalop.records.spending import Spend
@@ -22,3 +24,16 @@ class Trouble(Model):
     message: str
     is_stall: bool
     """Its calls are held, and not merely being retried."""
+
+
+class Checkup(Model):
+    # A CLI of another version must still be able to read the version.
+    model_config = ConfigDict(extra="ignore")
+
+    version: str
+    store: str
+    store_fault: str | None = None
+    benchmark_images: dict[str, str]
+    sandbox_images: dict[str, str]
+    sandbox_nodes: dict[str, str]
+    """The labels of the nodes that may run sandboxes."""

@@ -47,7 +47,7 @@ class Cluster:
         configured = self._load(context)
         self.namespace: str = namespace or configured or "default"
         self.runs = f"/apis/{API_VERSION}/namespaces/{self.namespace}/evaluationruns"
-        self._system_namespace = system_namespace
+        self.system_namespace = system_namespace
 
     def _load(self, context: str | None) -> str | None:
         """Returns the namespace that the configuration names."""
@@ -73,7 +73,7 @@ class Cluster:
         try:
             yield
         except client.ApiException as error:
-            advice = f" Ask an administrator to bind you to the ClusterRole {account} in {self.namespace}."
+            advice = f" Ask an administrator to bind you to the role {account} in {self.namespace}."
             raise InputError(
                 _message(error) + (advice if account and error.status == HTTPStatus.FORBIDDEN else "")
             ) from error
@@ -97,10 +97,10 @@ class Cluster:
     def dial(self, pod: str, port: int) -> socket.socket:
         connect = self._api().connect_get_namespaced_pod_portforward
         try:
-            forward = stream.portforward(connect, pod, self._system_namespace, ports=str(port))
+            forward = stream.portforward(connect, pod, self.system_namespace, ports=str(port))
         except client.ApiException as error:
             raise OSError(
-                f"no port-forward to the Pod {self._system_namespace}/{pod}: {str(error.reason)[:60]}. {_ELSEWHERE}"
+                f"no port-forward to the Pod {self.system_namespace}/{pod}: {str(error.reason)[:60]}. {_ELSEWHERE}"
             ) from error
         tunnel: socket.socket = forward.socket(port)
         return tunnel
@@ -143,8 +143,8 @@ class Cluster:
 
     def read_installed(self, group: str, plural: str, name: str) -> dict[str, Any]:
         """One of the chart's objects."""
-        resource = f"/{group}/namespaces/{self._system_namespace}/{plural}/{name}"
-        return self.request("GET", resource, if_absent=f"Install the chart in {self._system_namespace}. {_ELSEWHERE}")
+        resource = f"/{group}/namespaces/{self.system_namespace}/{plural}/{name}"
+        return self.request("GET", resource, if_absent=f"Install the chart in {self.system_namespace}. {_ELSEWHERE}")
 
     def push(self, name: str, archive: bytes) -> DatasetVersion:
         with contextlib.closing(self.gateway(RUNNER_ACCOUNT)) as gateway:

@@ -9,7 +9,21 @@ import typer
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import cases, compare, housekeeping, init, operator, results, run, score, sharing, trace, validate
+from evalop.cli import (
+    cases,
+    compare,
+    doctor,
+    housekeeping,
+    init,
+    operator,
+    results,
+    run,
+    schemas,
+    score,
+    sharing,
+    trace,
+    validate,
+)
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, Unfinished
 from evalop.store.base import StoreError
@@ -30,6 +44,8 @@ app.command()(cases.cases)
 app.command()(validate.validate)
 app.command()(cases.push)
 app.command()(score.score)
+app.command()(schemas.schema)
+app.command()(doctor.doctor)
 app.command()(operator.operator)
 
 

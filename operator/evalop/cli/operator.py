@@ -61,7 +61,9 @@ def _installed_settings(cluster: "Cluster") -> dict[str, str]:
             return base64.b64decode(secret["data"][source["key"]]).decode()
         return str(entry.get("value", ""))
 
-    return {entry["name"]: value(entry) for entry in deployment["spec"]["template"]["spec"]["containers"][0]["env"]}
+    entries = deployment["spec"]["template"]["spec"]["containers"][0]["env"]
+    # The cluster's proxy need not be this machine's.
+    return {entry["name"]: value(entry) for entry in entries if not entry["name"].endswith("_proxy")}
 
 
 def operator(

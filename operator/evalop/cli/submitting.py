@@ -1,5 +1,6 @@
 """Applies manifests to a cluster, and follows the runs that they make."""
 
+import math
 import time
 from collections.abc import Sequence
 from http import HTTPStatus
@@ -20,6 +21,7 @@ from evalop.records.ids import RunId
 
 _POLL_SECONDS = 1
 _OUTAGE_SECONDS = 600
+_NOTICE_SECONDS = 20
 _DELETION_SECONDS = 120
 _NOT_INSTALLED = "Is evalop installed, and does the namespace exist?"
 
@@ -93,6 +95,7 @@ def submit(cluster: Cluster, manifests: Manifests, cases: Path | None, made: lis
 def await_end(cluster: Cluster, run: RunId) -> RunStatus | None:
     """None if the resource has gone. Raises Unfinished if the run is suspended."""
     heard_at = time.monotonic()
+    hint_at = heard_at + _NOTICE_SECONDS
     with ProgressDisplay() as display:
         while True:
             try:
@@ -112,6 +115,9 @@ def await_end(cluster: Cluster, run: RunId) -> RunStatus | None:
                     is_current = status.observed_generation == body["metadata"]["generation"]
                     if is_current and (cause := status.condition("Suspended")):
                         raise Unfinished(f"{run.name} is suspended. {cause.message}")
+                elif heard_at > hint_at:
+                    tell(f"No operator has taken up {run.name} yet. To see why: evalop doctor -n {run.namespace}")
+                    hint_at = math.inf
             time.sleep(_POLL_SECONDS)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import ssl
 
 import aiohttp
 from aiohttp import web
@@ -14,8 +15,10 @@ from evalop.api.units import Duration, seconds
 from evalop.gateway.accounts import Accounts, ClusterAccounts
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
+from evalop.gateway.checkup import checkup_routes
 from evalop.gateway.dispatch import Dispatcher, Waits
 from evalop.gateway.endpoints import EndpointRoutes
+from evalop.gateway.identities import ReviewedIdentities, SignedIdentities
 from evalop.gateway.ledger import Ledgers
 from evalop.gateway.library import LibraryRoutes
 from evalop.gateway.metrics import QueueCollector
@@ -52,8 +55,11 @@ async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.S
 
 def provider_session() -> aiohttp.ClientSession:
     # The providers' own limits apply, not a pool's. No cookie may pass from one tenant's call to another's.
+    # aiohttp's own TLS context is made on import, before any private authority is known.
     return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0), cookie_jar=aiohttp.DummyCookieJar(), trust_env=True
+        connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        trust_env=True,
     )
 
 
@@ -90,10 +96,12 @@ async def serve(settings: GatewaySettings) -> None:
     async with Kube.connect() as kube, provider_session() as session, serve_monitoring(is_ready=lambda: is_serving):
         if settings.create_bucket:
             await _create_bucket(store)
-        callers = Callers(settings.key, kube)
+        identities = SignedIdentities(kube) if settings.namespaces else ReviewedIdentities(kube)
+        callers = Callers(settings.key, identities, settings.namespaces)
         canary = Canary(callers, CANARY_PORT)
         waits = Waits(failing=seconds(settings.model_patience), budget=seconds(settings.budget_patience))
         app = application(store, callers, ClusterAccounts(kube), Providers(session), canary, waits)
+        app.add_routes(checkup_routes(settings, store, callers))
         REGISTRY.register(QueueCollector(app[DISPATCHER].throttles))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await runner.setup()

@@ -1,12 +1,13 @@
 """Who is calling: a Job or the operator, by a signed grant, or a person, by a ServiceAccount's token."""
 
 import time
+from collections.abc import Collection
 
 from aiohttp import web
 
 from evalop.access.grants import BadToken, Grant
 from evalop.access.protocol import USER_AUDIENCE
-from evalop.service.kube import Kube, path
+from evalop.gateway.identities import Identities
 
 
 def _token(request: web.Request) -> str:
@@ -17,9 +18,10 @@ def _token(request: web.Request) -> str:
 
 
 class Callers:
-    def __init__(self, signing_key: bytes, kube: Kube | None) -> None:
+    def __init__(self, signing_key: bytes, identities: Identities | None, namespaces: Collection[str] = ()) -> None:
         self._signing_key = signing_key
-        self._kube = kube
+        self._identities = identities
+        self._namespaces = namespaces
 
     def grant(self, request: web.Request, *kinds: str) -> Grant:
         try:
@@ -32,11 +34,13 @@ class Callers:
 
     async def require_account(self, request: web.Request, namespace: str, account: str) -> None:
         """Whoever RBAC lets request this account's token may act on the namespace's data."""
-        if self._kube is None:
+        if self._identities is None:
             raise web.HTTPForbidden(text="This gateway serves one local run, and no person.")
-        review = {"spec": {"token": _token(request), "audiences": [USER_AUDIENCE]}}
-        status = (await self._kube.request("POST", path("tokenreviews"), review))["status"]
-        if not status.get("authenticated") or USER_AUDIENCE not in status.get("audiences", []):
+        if (user := await self._identities.user_of(_token(request))) is None:
             raise web.HTTPUnauthorized(text=f"The token is not a valid one for the audience {USER_AUDIENCE}.")
-        if status["user"]["username"] != f"system:serviceaccount:{namespace}:{account}":
+        if user != f"system:serviceaccount:{namespace}:{account}":
             raise web.HTTPForbidden(text=f"This needs a token of the ServiceAccount {account} in {namespace}.")
+        if self._namespaces and namespace not in self._namespaces:
+            raise web.HTTPForbidden(
+                text=f"This installation does not serve the namespace {namespace}. Add it to the chart's tenants."
+            )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 
+from evalop.access.authorities import trust_private_authorities
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
 from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
@@ -182,6 +183,7 @@ def prepare(context: JobContext) -> None:
     gateway = context.connect()
     snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
     try:
+        trust_private_authorities()
         gateway.write(layout.PLAN, _freeze(gateway, snapshot))
     except InputError as error:
         gateway.write(layout.REJECTION, _rejection(snapshot, error))

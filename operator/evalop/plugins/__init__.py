@@ -17,6 +17,7 @@ from evalop.plugins.benchmark import (
     ToolResult,
 )
 from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
+from evalop.plugins.editing import OneOrMany
 from evalop.plugins.panel import JudgeModel, Panel
 from evalop.plugins.tables import read_table
 from evalop.plugins.trees import walk
@@ -99,6 +100,7 @@ __all__ = [
     "Model",
     "ModelFailure",
     "Name",
+    "OneOrMany",
     "Outcome",
     "Output",
     "OutsideTrial",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
 from evalop.api.run import SandboxSpec
 from evalop.errors import InputError
@@ -156,6 +156,8 @@ class Benchmark(ABC):
     """Registered under the entry point group `evalop.benchmarks`."""
 
     starter_cases: ClassVar[Path | None] = None
+    case_file: ClassVar[type[BaseModel] | None] = None
+    """What one case looks like as people write it, for `evalop schema`."""
     sandbox: ClassVar[SandboxSpec] = SandboxSpec()
     """Its defaults, below those of a case and of a run."""
     needs_sandbox: ClassVar[bool] = True

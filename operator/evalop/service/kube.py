@@ -62,12 +62,13 @@ class Kube:
         body: object = None,
         query: Mapping[str, str] = {},
         content_type: str = "application/json",
+        accept: str = "application/json",
     ) -> Json:
         method, url, headers, _, _ = await self._client.param_serialize(
             method,
             resource,
             query_params=list(query.items()),
-            header_params={"Content-Type": content_type, "Accept": "application/json"},
+            header_params={"Content-Type": content_type, "Accept": accept},
             auth_settings=["BearerToken"],
         )
         try:

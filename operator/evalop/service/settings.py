@@ -5,12 +5,13 @@ import logging
 import os
 import sys
 from collections.abc import Callable, Coroutine
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, Json, SecretStr, ValidationError
 
+from evalop.access.authorities import trust_private_authorities
 from evalop.errors import InputError, field_problems
-from evalop.store.s3 import S3Store
+from evalop.store.s3 import AddressingStyle, S3Store
 
 
 class ServiceSettings(BaseModel):
@@ -20,7 +21,15 @@ class ServiceSettings(BaseModel):
 
     store_url: str = Field(pattern=r"^s3://[^/]+")
     store_endpoint: str = ""
+    store_addressing_style: AddressingStyle = "auto"
     signing_key: SecretStr = Field(min_length=32)
+    namespaces: Json[list[str]] = []
+    """Those that are served. With none named, all are."""
+    benchmark_images: Json[dict[str, str]] = {}
+    sandbox_images: Json[dict[str, str]] = {}
+    job_settings: Json[dict[str, Any]] = {}
+    sandbox_settings: Json[dict[str, Any]] = {}
+    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
 
     @classmethod
     def from_environment(cls) -> Self:
@@ -34,7 +43,7 @@ class ServiceSettings(BaseModel):
         return self.signing_key.get_secret_value().encode()
 
     def open_store(self) -> S3Store:
-        return S3Store(self.store_url, self.store_endpoint or None)
+        return S3Store(self.store_url, self.store_endpoint or None, self.store_addressing_style)
 
 
 S = TypeVar("S", bound=ServiceSettings)
@@ -44,6 +53,7 @@ def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: t
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("evalop").setLevel(logging.INFO)
     try:
+        trust_private_authorities()
         asyncio.run(service(settings.from_environment()))
     except InputError as error:
         sys.exit(str(error))

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import boto3
 from botocore.config import Config
@@ -12,11 +12,12 @@ from botocore.exceptions import BotoCoreError, ClientError
 from evalop.store.base import StoreError
 
 _CONNECTIONS = 16
+AddressingStyle = Literal["auto", "path", "virtual"]
 T = TypeVar("T")
 
 
 class S3Store:
-    def __init__(self, url: str, endpoint: str | None = None) -> None:
+    def __init__(self, url: str, endpoint: str | None = None, addressing_style: AddressingStyle = "auto") -> None:
         self.url = url.rstrip("/") + "/"
         self._bucket, _, self._prefix = self.url.removeprefix("s3://").partition("/")
         self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="s3")
@@ -25,6 +26,7 @@ class S3Store:
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
             signature_version="s3v4",
+            s3={"addressing_style": addressing_style},
             max_pool_connections=_CONNECTIONS,
             connect_timeout=5,
             read_timeout=15,

@@ -2,7 +2,6 @@
 
 import socket
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import Field, Json
 
@@ -26,11 +25,6 @@ class OperatorSettings(ServiceSettings):
     monitoring_port: int = MONITORING_PORT
     image: str
     image_pull_policy: str = "IfNotPresent"
-    benchmark_images: Json[dict[str, str]] = {}
-    sandbox_images: Json[dict[str, str]] = {}
-    job_settings: Json[dict[str, Any]] = {}
-    sandbox_settings: Json[dict[str, Any]] = {}
-    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
     queue: str = ""
     max_parallelism: int = Field(default=2000, ge=1)
     sandbox_caps: Json[SandboxSpec] | None = None
@@ -38,7 +32,7 @@ class OperatorSettings(ServiceSettings):
     unisolated_namespaces: Json[list[str]] = []
     allowed_sources: Json[list[str]] = list(KINDS)
     fetch_environment: Json[dict[str, str]] = {}
-    """Such as proxies, for the prepare Jobs that fetch a source."""
+    """The proxy and the private authorities, for the prepare Jobs that fetch a source."""
     allowed_egress: Json[list[Egress]] = []
 
 

@@ -15,6 +15,21 @@ _LAST_WRITE_SECONDS = 30
 _BORROWER_POLL_SECONDS = 3
 
 
+async def set_finalizer(kube: Kube, run: RunId, *, wanted: bool) -> None:
+    resource = path("evaluationruns", run.namespace, run.name)
+    body = await kube.find(resource)
+    if body is None or body["metadata"]["uid"] != run.uid:
+        return
+    others = [each for each in body["metadata"].get("finalizers", []) if each != FINALIZER]
+    metadata = {"finalizers": others + [FINALIZER] * wanted, "resourceVersion": body["metadata"]["resourceVersion"]}
+    await kube.request("PATCH", resource, {"metadata": metadata}, content_type=MERGE_PATCH)
+
+
+async def delete_jobs(kube: Kube, run: RunId) -> None:
+    for job in await kube.items(path("jobs", run.namespace), labelSelector=f"{RUN_UID_LABEL}={run.uid}"):
+        await kube.delete(path("jobs", run.namespace, job["metadata"]["name"]))
+
+
 class Retention:
     def __init__(self, run: RunId, kube: Kube, store: RunStore) -> None:
         self._run = run
@@ -22,19 +37,10 @@ class Retention:
         self._store = store
         self._resource = path("evaluationruns", run.namespace, run.name)
 
-    async def set_finalizer(self, *, wanted: bool) -> None:
-        body = await self._kube.find(self._resource)
-        if body is None or body["metadata"]["uid"] != self._run.uid:
-            return
-        others = [each for each in body["metadata"].get("finalizers", []) if each != FINALIZER]
-        metadata = {"finalizers": others + [FINALIZER] * wanted, "resourceVersion": body["metadata"]["resourceVersion"]}
-        await self._kube.request("PATCH", self._resource, {"metadata": metadata}, content_type=MERGE_PATCH)
-
     async def delete_results(self) -> None:
         """After the Pods have gone, so that none writes again."""
         namespace, selector = self._run.namespace, f"{RUN_UID_LABEL}={self._run.uid}"
-        for job in await self._kube.items(path("jobs", namespace), labelSelector=selector):
-            await self._kube.delete(path("jobs", namespace, job["metadata"]["name"]))
+        await delete_jobs(self._kube, self._run)
         for _ in range(_LAST_WRITE_SECONDS):
             if not await self._kube.items(path("pods", namespace), labelSelector=selector):
                 break

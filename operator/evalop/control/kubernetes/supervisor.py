@@ -58,22 +58,27 @@ class Supervisor:
         """A watch that reconnects does not report what was deleted meanwhile."""
         while True:
             await asyncio.sleep(_RESYNC_SECONDS)
-            self._resynced_at, known_before = time.monotonic(), set(self._workers)
-            try:
-                bodies = await self._installation.kube.items(path("evaluationruns"))
-            except KubeError as error:
-                log.warning("The runs could not be listed: %s", error)
-                continue
-            for uid, (worker, task) in list(self._workers.items()):
-                if task.done() and task.exception():
-                    log.error("%s: its worker failed, and starts again", worker.run, exc_info=task.exception())
-                    del self._workers[uid]
-                    known_before.discard(uid)
-            for body in bodies:
-                if body["metadata"]["uid"] in self._workers or body["metadata"]["uid"] not in known_before:
-                    self.notice_run(body, is_gone=False)
-            for uid in known_before - {body["metadata"]["uid"] for body in bodies}:
-                self._forget(uid)
+            self._resynced_at = time.monotonic()
+            for namespace in self._installation.settings.namespaces or [""]:
+                try:
+                    await self._resync(namespace)
+                except KubeError as error:
+                    log.warning("The runs could not be listed: %s", error)
+
+    async def _resync(self, namespace: str) -> None:
+        known_before = {uid for uid, (worker, _) in self._workers.items() if namespace in ("", worker.run.namespace)}
+        bodies = await self._installation.kube.items(path("evaluationruns", namespace))
+        for uid in known_before & self._workers.keys():
+            worker, task = self._workers[uid]
+            if task.done() and task.exception():
+                log.error("%s: its worker failed, and starts again", worker.run, exc_info=task.exception())
+                del self._workers[uid]
+                known_before.discard(uid)
+        for body in bodies:
+            if body["metadata"]["uid"] in self._workers or body["metadata"]["uid"] not in known_before:
+                self.notice_run(body, is_gone=False)
+        for uid in known_before - {body["metadata"]["uid"] for body in bodies}:
+            self._forget(uid)
 
     def is_alive(self) -> bool:
         """False once a reconcile or the resync has hung, however well the process answers."""

@@ -1,6 +1,7 @@
 """The operator's process. kopf keeps the watches; its handlers only pass on what they see."""
 
 import asyncio
+import itertools
 import logging
 import os
 import signal
@@ -67,6 +68,8 @@ def _kopf_settings() -> kopf.OperatorSettings:
     settings.posting.enabled = False
     settings.scanning.disabled = True
     settings.networking.request_timeout = 30
+    # kopf would give up and end the process, so that one tenant's deleted namespace stopped every other.
+    settings.networking.error_backoffs = itertools.repeat(5)
     settings.watching.connect_timeout = 10
     settings.watching.server_timeout = 300
     settings.watching.client_timeout = 330
@@ -86,7 +89,8 @@ async def _watch(supervisor: Supervisor, installation: Installation) -> None:
             standalone=True,
             # By default kopf looks up the user's name, which a container's user need not have.
             identity=cast(Any, installation.settings.identity),
-            clusterwide=True,
+            clusterwide=not installation.settings.namespaces,
+            namespaces=installation.settings.namespaces,
         )
     finally:
         chores.cancel()

@@ -16,7 +16,7 @@ from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.jobs import JobLauncher
 from evalop.control.kubernetes.manifests import QUEUE_LABEL
 from evalop.control.kubernetes.pods import age
-from evalop.control.kubernetes.retention import FINALIZER, Retention
+from evalop.control.kubernetes.retention import FINALIZER, Retention, set_finalizer
 from evalop.control.kubernetes.site import ClusterSite
 from evalop.control.launcher import Blocked, Obstacle, Rejected
 from evalop.control.metrics import RECONCILE_ERRORS, RECONCILE_SECONDS
@@ -111,11 +111,11 @@ class RunWorker:
             if self._has_finalizer:
                 if deletes_results:
                     await self._retention.delete_results()
-                await self._retention.set_finalizer(wanted=False)
+                await set_finalizer(self._installation.kube, self.run, wanted=False)
                 self._has_finalizer = False
             return 0, None
         if deletes_results != self._has_finalizer:
-            await self._retention.set_finalizer(wanted=deletes_results)
+            await set_finalizer(self._installation.kube, self.run, wanted=deletes_results)
             self._has_finalizer = deletes_results
         if self.status and self.status.is_final:
             self._reconciler.state = RunState()

@@ -1,0 +1,116 @@
+"""The checks that start nothing: versions, the gateway, the store, endpoints and the nodes."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote
+
+from evalop import __version__
+from evalop.access.client import GatewayRefusal, GatewayUnreachable
+from evalop.access.protocol import RUNNER_ACCOUNT
+from evalop.access.reports import Checkup
+from evalop.api.base import API_VERSION
+from evalop.api.crds import Schema, schema_of
+from evalop.api.endpoint import ModelEndpoint
+from evalop.api.run import EvaluationRun
+from evalop.cli.cluster import GATEWAY_POD, Cluster, ClusterRefusal
+from evalop.cli.doctor.findings import Finding
+
+_OLDEST_KUBERNETES = (1, 31)
+_MOST_NODES = 50
+_MOST_PIDS = 32_768
+"""Past this, a few sandboxes can use up a node's."""
+
+
+def check_kubernetes(cluster: Cluster) -> Finding:
+    version = cluster.request("GET", "/version")["gitVersion"]
+    if tuple(map(int, re.findall("[0-9]+", version)[:2])) < _OLDEST_KUBERNETES:
+        return Finding("kubernetes", "fault", f"{version} is too old.", "Upgrade the cluster to 1.31 or later.")
+    return Finding("kubernetes", "ok", version)
+
+
+def _fields(schema: Schema, place: str) -> Iterator[str]:
+    for name, inner in schema.get("items", schema).get("properties", {}).items():
+        yield from (f"{place}.{name}", *_fields(inner, f"{place}.{name}"))
+
+
+def check_definitions(cluster: Cluster) -> Finding:
+    """By the published OpenAPI, which any user may read. An API server drops a field that its CRD lacks."""
+    published = (cluster.find(f"/openapi/v3/apis/{API_VERSION}") or {}).get("components", {}).get("schemas", {})
+    installed = {name.rpartition(".")[2]: schema for name, schema in published.items()}
+    fix = "Install or upgrade the chart. With installCrds off: kubectl apply --server-side --force-conflicts -f crds"
+    for model in (EvaluationRun, ModelEndpoint):
+        if (kind := model.__name__) not in installed:
+            return Finding("crds", "fault", f"The cluster has no {kind}.", fix)
+        if lacking := sorted(set(_fields(schema_of(model), kind)) - set(_fields(installed[kind], kind))):
+            return Finding("crds", "fault", f"They are older than this program, and lack {lacking[0]}.", fix)
+    return Finding("crds", "ok", "They have every field.")
+
+
+def check_gateway(cluster: Cluster) -> tuple[list[Finding], Checkup | None]:
+    try:
+        with contextlib.closing(cluster.gateway(RUNNER_ACCOUNT)) as gateway:
+            reply = gateway.request("POST", f"/v1/namespaces/{cluster.namespace}/checkup", timeout=120)
+    except GatewayUnreachable as error:
+        system = f"kubectl -n {cluster.system_namespace}"
+        fix = f"See why it is not ready: {system} describe pod {GATEWAY_POD}; {system} logs {GATEWAY_POD}"
+        return [Finding("gateway", "fault", str(error), fix)], None
+    except GatewayRefusal as error:
+        fix = f"helm upgrade with --reuse-values --set-json 'tenants.{cluster.namespace}={{}}'"
+        return [Finding("gateway", "fault", str(error), fix * (error.status == HTTPStatus.FORBIDDEN))], None
+    checkup = Checkup.model_validate_json(reply.body)
+    gateway_finding = Finding("gateway", "ok", f"It answers, and is evalop {checkup.version}.")
+    if checkup.version != __version__:
+        message = f"It is evalop {checkup.version}, and this program is {__version__}."
+        gateway_finding = Finding("gateway", "warning", message, "Install the same version in both.")
+    store_finding = Finding("store", "ok", f"{checkup.store} can be written, read, listed and deleted from.")
+    if checkup.store_fault:
+        fix = (
+            "For a bucket of your own, check the chart's store.url, .endpoint, .addressingStyle and credentials, and "
+            f"network.authorities. For the bundled store: kubectl -n {cluster.system_namespace} logs evalop-store-0"
+        )
+        store_finding = Finding("store", "fault", checkup.store_fault, fix)
+    return [gateway_finding, store_finding], checkup
+
+
+def check_endpoints(cluster: Cluster) -> Iterator[Finding]:
+    endpoints = cluster.request("GET", f"/apis/{API_VERSION}/namespaces/{cluster.namespace}/modelendpoints")["items"]
+    if not endpoints:
+        yield Finding("endpoints", "skipped", f"{cluster.namespace} has no ModelEndpoint.")
+    for endpoint in endpoints:
+        name, check = endpoint["metadata"]["name"], f"endpoint {endpoint['metadata']['name']}"
+        ready: dict[str, Any] = next(iter(endpoint.get("status", {}).get("conditions", [])), {})
+        if ready.get("observedGeneration") != endpoint["metadata"]["generation"]:
+            yield Finding(check, "warning", "The operator has not tried it yet.", "Run this again in a minute.")
+        elif ready["status"] == "True":
+            yield Finding(check, "ok", f"{endpoint['spec']['url']} answers.")
+        else:
+            fix = f"Correct its server, its Secret, or its settings: kubectl -n {cluster.namespace} edit modelep {name}"
+            yield Finding(check, "fault", f"{ready['reason']}: {ready['message']}", fix)
+
+
+def check_pid_limits(cluster: Cluster, labels: dict[str, str]) -> Finding:
+    selector = ",".join(f"{name}={value}" for name, value in labels.items())
+    try:
+        listed = cluster.request("GET", f"/api/v1/nodes?limit={_MOST_NODES}&labelSelector={quote(selector)}")["items"]
+        limits = {name: _pid_limit(cluster, name) for name in (each["metadata"]["name"] for each in listed)}
+    except ClusterRefusal:
+        return Finding("pid limit", "skipped", "It takes the right to list nodes and to get nodes/proxy.")
+    if not listed:
+        return Finding("pid limit", "warning", f"No node has {selector}.", "Check the chart's nodeSelectors.")
+    if loose := [name for name, limit in limits.items() if limit is not None and not 0 < limit <= _MOST_PIDS]:
+        message = f"A sandbox could use up the processes of {', '.join(loose[:5])}{', ...' * (len(loose) > 5)}."
+        return Finding("pid limit", "fault", message, "Set podPidsLimit, such as to 1024, in those kubelets' settings.")
+    if not (known := list(filter(None, limits.values()))):
+        return Finding("pid limit", "skipped", "No kubelet gave its settings.")
+    return Finding("pid limit", "ok", f"At most {max(known)} processes a Pod. Nodes asked: {len(known)}.")
+
+
+def _pid_limit(cluster: Cluster, node: str) -> int | None:
+    try:
+        settings = cluster.find(f"/api/v1/nodes/{node}/proxy/configz")
+    except GatewayUnreachable:
+        return None
+    return int(settings["kubeletconfig"].get("podPidsLimit", -1)) if settings else None

@@ -1,0 +1,45 @@
+"""The faults that the tests' cluster cannot be given."""
+
+import copy
+from types import SimpleNamespace
+
+import pytest
+
+from evalop.api.crds import schema_of
+from evalop.api.endpoint import ModelEndpoint
+from evalop.api.run import EvaluationRun
+from evalop.cli.doctor.installation import check_definitions, check_kubernetes, check_pid_limits
+
+
+def answering(**by_last_word):
+    def request(_method, resource):
+        return by_last_word[resource.partition("?")[0].rpartition("/")[2]]
+
+    return SimpleNamespace(request=request, find=lambda resource: request("GET", resource))
+
+
+@pytest.mark.parametrize(("version", "state"), [("v1.30.9-eks-1", "fault"), ("v1.31.0+k3s1", "ok"), ("v1.100.0", "ok")])
+def test_the_clusters_version(version, state):
+    assert check_kubernetes(answering(version={"gitVersion": version})).state == state
+
+
+def test_a_field_that_an_old_crd_lacks_is_named():
+    schemas = {f"dev.evalop.v1alpha1.{each.__name__}": schema_of(each) for each in (EvaluationRun, ModelEndpoint)}
+    old = copy.deepcopy(schemas)
+    del old["dev.evalop.v1alpha1.EvaluationRun"]["properties"]["spec"]["properties"]["agents"]["items"]["properties"][
+        "labels"
+    ]
+    current, outdated, absent = (
+        check_definitions(answering(v1alpha1=each and {"components": {"schemas": each}}))
+        for each in (schemas, old, None)
+    )
+    assert (current.state, outdated.state, absent.state) == ("ok", "fault", "fault")
+    assert "EvaluationRun.spec.agents.labels" in outdated.message
+
+
+@pytest.mark.parametrize(("limit", "state"), [(-1, "fault"), (0, "fault"), (4_000_000, "fault"), (4096, "ok")])
+def test_a_nodes_limit_on_processes(limit, state):
+    cluster = answering(
+        nodes={"items": [{"metadata": {"name": "a"}}]}, configz={"kubeletconfig": {"podPidsLimit": limit}}
+    )
+    assert check_pid_limits(cluster, {}).state == state
