@@ -12,6 +12,7 @@ spec:
     singular: modelendpoint
     shortNames:
     - modelep
+    - modeleps
     categories:
     - evalop
   versions:

@@ -17,7 +17,7 @@ EXAMPLES = sorted((REPOSITORY / "examples").rglob("*.yaml"))
 def test_the_commands_for_a_model_of_ones_own(lab, host_address, tmp_path):
     given = {"cwd": tmp_path, "env": os.environ | {"KUBECONFIG": str(kubeconfig_of(lab, "runner", tmp_path))}}
     with ModelServer(host_address) as server:
-        server.key, server.models["Qwen/Qwen3.5-9B"] = None, lambda _: say("I would rather not.")
+        server.key, server.models["Qwen/Qwen3.5-9B"] = "", lambda _: say("I would rather not.")
         manifest = block("kind: EvaluationRun").replace("http://vllm.models:8000/v1", server.url)
         (tmp_path / "first.yaml").write_text(manifest)
         lab.run("last-week", list(yaml.safe_load_all(manifest))[1]["spec"]["agents"], select={"sample": 1})

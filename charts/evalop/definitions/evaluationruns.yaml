@@ -12,6 +12,7 @@ spec:
     singular: evaluationrun
     shortNames:
     - evalrun
+    - evalruns
     categories:
     - evalop
   versions:

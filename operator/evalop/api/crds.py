@@ -67,7 +67,7 @@ def _definition(model: type[Model], short_name: str, columns: list[Schema]) -> S
         **({"subresources": {"status": {}}} if "status" in model.model_fields else {}),
         "schema": {"openAPIV3Schema": schema_of(model)},
     }
-    names = {"kind": kind, "plural": plural, "singular": kind.lower(), "shortNames": [short_name]}
+    names = {"kind": kind, "plural": plural, "singular": kind.lower(), "shortNames": [short_name, f"{short_name}s"]}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
