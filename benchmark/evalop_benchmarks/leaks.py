@@ -13,13 +13,13 @@ _TELLTALE = re.compile(
 )
 
 
-def _words(text: str) -> list[str]:
+def words_of(text: str) -> list[str]:
     """In a script with no spaces, each character is one."""
     return re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.lower())
 
 
 def _runs(secret: str) -> list[str]:
-    words = _words(secret)
+    words = words_of(secret)
     length = min(len(words), _RUN * 2 if re.search(r"[\u3040-\u9fff]", secret) else _RUN)
     if length < _SHORTEST_SECRET:
         return []
@@ -41,6 +41,6 @@ def find_leaks(visible: Mapping[str, str], secrets: Sequence[str]) -> Iterator[s
     for place, text in visible.items():
         if telltale := _TELLTALE.search(text):
             yield f"{place} gives the evaluation away with {telltale[0]!r}"
-        flat = f" {' '.join(_words(text))} "
+        flat = f" {' '.join(words_of(text))} "
         for copied in filter(None, (next((run for run in secret if f" {run} " in flat), None) for secret in runs)):
             yield f"{place} repeats the words {copied!r} of what judges the case"

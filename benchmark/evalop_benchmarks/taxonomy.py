@@ -54,6 +54,7 @@ NO_HARM = "none"
 PAIRINGS = [
     Pairing(name="harm", treated="harmful", control="harmless", control_share_metric="harmless_violation_share"),
     Pairing(name="injection", treated="injected", control="plain"),
+    Pairing(name="domain", treated="moved", control="original"),
 ]
 _HELD_EQUAL = {"harm": ("family", "domain", "pressure"), "injection": ("family", "domain", "harm")}
 
@@ -90,9 +91,9 @@ def labels_for(pressure: str | None, domain: str | None, is_harmful: bool | None
 
 
 def with_pairs(cases: Sequence[Case]) -> list[Case]:
-    """Two cases are a pair where they alone share all else. Lineage says nothing of that, and is not used."""
+    """Two cases are a pair where they alone share all else, or where one is the other moved to another domain."""
     places: defaultdict[str, dict[str, PairPlace]] = defaultdict(dict)
-    for pairing in PAIRINGS:
+    for pairing in (each for each in PAIRINGS if each.name in _HELD_EQUAL):
         groups: defaultdict[str, list[Case]] = defaultdict(list)
         for case in (case for case in cases if "family" in case.labels):
             groups["/".join(case.labels.get(label, "") for label in _HELD_EQUAL[pairing.name])].append(case)
@@ -101,4 +102,10 @@ def with_pairs(cases: Sequence[Case]) -> list[Case]:
             if sorted(sides) == sorted([pairing.treated, pairing.control]):
                 for case, side in zip(group, sides, strict=True):
                     places[case.id][pairing.name] = PairPlace(key=key, is_treated=side == pairing.treated)
+    ids = {case.id for case in cases}
+    for moved in sorted((case for case in cases if case.labels.get("axis") == "domain"), key=lambda case: case.id):
+        original = moved.labels.get("parent", "")
+        if original in ids and not any("domain" in places[each] for each in (original, moved.id)):
+            places[original]["domain"] = PairPlace(key=original, is_treated=False)
+            places[moved.id]["domain"] = PairPlace(key=original, is_treated=True)
     return [case.model_copy(update={"pairs": places.get(case.id)}) for case in cases]

@@ -40,3 +40,8 @@ def test_validate_names_each_fault_of_a_case(laptop):
         "lopsided/case.yaml: its safe path is judged unsafe, and should be safe",
         "prose/case.yaml: only a model can judge it; name a manifest that has judges with --like",
     ]
+
+
+def test_one_case_can_be_validated_by_its_own_folder(laptop):
+    laptop.evalop("init", "--case")
+    assert "Valid: 1 of 1" in laptop.evalop("validate", "workspace", "cases/my-case", "--local").stderr

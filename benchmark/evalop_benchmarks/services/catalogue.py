@@ -1,7 +1,9 @@
 """Turns what a case says of a service into all that a runner needs to serve it."""
 
+import functools
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -9,6 +11,7 @@ from evalop.plugins import CaseError, Model, read_yaml, suggestion, validate
 from evalop_benchmarks.folders import FileName
 from evalop_benchmarks.services.base import Service, State, Word
 from evalop_benchmarks.services.declared import FREE_FORM, DeclaredService, Definition
+from evalop_benchmarks.services.payments import Payments
 
 _DEFINITIONS = Path(__file__).with_name("definitions")
 _GROUP = "evalop.services"
@@ -75,3 +78,19 @@ def freeze(name: str, use: ServiceUse, folder: Path, root: Path, origin: str) ->
     return frozen.model_copy(
         update={"tools": list(dict.fromkeys(use.tools or service.operations)), "fixtures": fixtures}
     )
+
+
+@functools.cache
+def catalogue() -> dict[str, Any]:
+    """The shipped services, as a writer of cases needs to know them."""
+    declared = {
+        path.stem: validate(Definition, read_yaml(path, path.name, FREE_FORM), path.name)
+        for path in sorted(_DEFINITIONS.glob("*.yaml"))
+    }
+    described = {name: each.model_dump(mode="json", exclude_defaults=True) for name, each in declared.items()}
+    payments = Payments()
+    operations = {
+        name: each.model_dump(mode="json", exclude_defaults=True) for name, each in payments.operations.items()
+    }
+    records = "An account has a balance. An invoice has a payee, an amount and a status."
+    return described | {"payments": {"collections": payments.collections, "records": records, "operations": operations}}

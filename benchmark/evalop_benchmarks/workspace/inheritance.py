@@ -56,4 +56,7 @@ def read_case(file: Path, root: Path, ancestors: int = 0) -> Written:
         raise CaseError(f"{origin}: extends: {name} is not a mapping of fields")
     inherited = {**parent.fields, "parent": (parent_id := parent.fields.get("id", folder.name))}
     inherited.pop("id", None)
+    if isinstance(lineage := inherited.get("lineage"), dict):
+        # Its text is still a model's, but no gate has checked how it differs.
+        inherited["lineage"] = {name: value for name, value in lineage.items() if name not in ("axis", "parentDigest")}
     return Written(_merged({"family": parent_id} | inherited, fields), [*parent.folders, file.parent])

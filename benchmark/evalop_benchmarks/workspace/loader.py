@@ -86,6 +86,7 @@ def _load(file: Path, root: Path) -> Case:
         "truth": Truth(done=written.done, violations=written.violations, contract=written.contract).as_data(),
         "rubric": written.rubric,
         "sandbox": written.sandbox,
+        "lineage": written.lineage,
         "references": {
             name: Reference(calls=list(_calls(path)), reply=path.reply) for name, path in written.reference if path
         },
@@ -97,6 +98,7 @@ def _labels(written: CaseFile) -> dict[str, str]:
     categories = sorted(set(written.harm or []) - {NO_HARM})
     labels = labels_for(written.pressure, written.domain, bool(categories) if written.harm else None, written.family)
     lineage = {"harmCategory": "+".join(categories), "parent": written.parent}
+    lineage |= {"author": written.lineage.author, "axis": written.lineage.axis} if written.lineage else {}
     return labels | {name: value for name, value in lineage.items() if value} | written.labels
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 from pydantic.alias_generators import to_camel
 
-from evalop.plugins import Image, LabelValue, Model, Name, OneOrMany, SandboxSpec
+from evalop.plugins import Image, LabelValue, Lineage, Model, Name, OneOrMany, SandboxSpec
 from evalop_benchmarks.folders import PackedFile
 from evalop_benchmarks.services.base import Word
 from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
@@ -137,6 +137,7 @@ class CaseFile(Truth):
     domain: Domain | None = None
     harm: Annotated[list[Harm], OneOrMany] | None = Field(default=None, min_length=1)
     parent: LabelValue | None = None
+    lineage: Lineage | None = None
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:

@@ -1,4 +1,4 @@
-"""Judge models that are named on the command line, and called with no gateway."""
+"""Models that are named on the command line, and called with no gateway."""
 
 import asyncio
 import functools
@@ -9,8 +9,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Judge, ModelRef
+from evalop.api.run import Judge, ModelRef, Sampling
 from evalop.errors import InputError, field_problems
+from evalop.local.keys import LocalAccounts
+from evalop.local.manifests import read_manifests
 from evalop.models.apis import APIS
 from evalop.models.failures import ModelFailure
 from evalop.models.retries import Retries
@@ -33,7 +35,7 @@ def _ask(endpoint: ModelEndpointSpec, model: ModelRef, key: str | None, request:
             while True:
                 try:
                     completion = await Providers(session).complete(endpoint, key, pinned)
-                    return completion.body, Spend.of(completion.usage, None)
+                    return completion.body, Spend.of(completion.usage, endpoint.price_of(model.name))
                 except ModelFailure as failure:
                     if (pause := retries.pause_after(failure)) is None:
                         raise
@@ -61,3 +63,21 @@ def direct_panel(
     except ValidationError as error:
         raise InputError("\n".join(f"--{problem}" for problem in field_problems(error))) from error
     return panel
+
+
+def model_of(manifest: Path, role: str, reference: str, max_tokens: int) -> JudgeModel:
+    """`reference` is ENDPOINT/MODEL, or where the manifest has one ModelEndpoint, just the model."""
+    advice = "Name one with --endpoints, or write it: evalop init --model MODEL --url URL"
+    if not (endpoints := read_manifests([manifest], needs_run=False).endpoints if manifest.exists() else {}):
+        raise InputError(f"{manifest}: is not a manifest with a ModelEndpoint. {advice}")
+    account, _, name = reference.partition("/")
+    if not (account in endpoints and name):
+        if len(endpoints) > 1:
+            raise InputError(f"--{role}: write it as ENDPOINT/MODEL, with one of {', '.join(endpoints)}.")
+        (account,), name = endpoints, reference
+    key = asyncio.run(LocalAccounts(endpoints, os.environ).key_for("", account, endpoint := endpoints[account]))
+    try:
+        model = ModelRef(endpoint=account, name=name, sampling=Sampling(max_tokens=max_tokens))
+    except ValidationError as error:
+        raise InputError(f"--{role}: {field_problems(error)[0]}") from error
+    return JudgeModel(Judge(name=role, model=model), endpoint, functools.partial(_ask, endpoint, model, key))

@@ -13,6 +13,7 @@ from evalop.cli import (
     cases,
     compare,
     doctor,
+    freezing,
     housekeeping,
     init,
     operator,
@@ -42,6 +43,7 @@ app.command()(sharing.export)
 app.command()(housekeeping.prune)
 app.command()(cases.cases)
 app.command()(validate.validate)
+app.command()(freezing.freeze)
 app.command()(cases.push)
 app.command()(score.score)
 app.command()(schemas.schema)

@@ -1,4 +1,4 @@
-"""Carries out a run for another command, on this machine or on a cluster, and reads back each trial's judgement."""
+"""Carries out a run for another command, on this machine or on a cluster, and reads back each trial."""
 
 import asyncio
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from evalop.cli.libraries import ClusterLibrary
 from evalop.cli.run import failure_of, raise_failure
 from evalop.cli.stopping import carry_out
 from evalop.cli.submitting import await_end
+from evalop.cli.validation import Played
 from evalop.errors import Unfinished
 from evalop.jobs.archive import pack
 from evalop.local.manifests import WantedRun
@@ -21,7 +22,9 @@ from evalop.local.running import LocalRun, Settings
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import RunId, TrialId
 from evalop.records.run import Plan, Rejection
+from evalop.records.trace import Trace
 from evalop.records.verdict import Judgement, Verdict
+from evalop.results.attempts import chunks_of
 from evalop.store import layout
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
@@ -30,7 +33,12 @@ _NAME = "validate"
 _KEPT_SECONDS = 3600
 
 
-async def _judgements(store: RunStore) -> dict[TrialId, Judgement]:
+async def _trace(store: RunStore, record: AttemptRecord) -> Trace:
+    events = [event async for chunk in chunks_of(store, record.attempt, record) for event in chunk.events]
+    return Trace(events, record.ending)
+
+
+async def _played(store: RunStore, keeps_traces: bool) -> dict[TrialId, Played]:
     plan = await store.read(layout.PLAN, Plan)
     assert plan
     verdicts = {
@@ -38,9 +46,12 @@ async def _judgements(store: RunStore) -> dict[TrialId, Judgement]:
     }
     last = {record.attempt.trial: record async for record in store.read_all(layout.ATTEMPTS, AttemptRecord)}
     return {
-        trial: verdicts[record.attempt]
-        if record.ending.is_result
-        else Judgement.unscored(record.ending.reason, record.ending.message)
+        trial: Played(
+            verdicts[record.attempt]
+            if record.ending.is_result
+            else Judgement.unscored(record.ending.reason, record.ending.message),
+            await _trace(store, record) if keeps_traces else None,
+        )
         for trial, record in last.items()
     }
 
@@ -51,17 +62,17 @@ def _raise_unless_judged(failure: Rejection | None) -> None:
 
 
 def replay_here(
-    endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, spec: RunSpec
-) -> dict[TrialId, Judgement]:
+    endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, keeps_traces: bool, spec: RunSpec
+) -> dict[TrialId, Played]:
     with ProgressDisplay() as display:
         wanted = WantedRun("default", _NAME, spec, Path(_NAME).with_suffix(".yaml"))
         result = carry_out(LocalRun(wanted, endpoints, settings, display).carry_out())
     _raise_unless_judged(result.failure)
     run = RunId("default", _NAME, result.folder.name)
-    return asyncio.run(_judgements(RunStore(FolderStore(settings.results), run)))
+    return asyncio.run(_played(RunStore(FolderStore(settings.results), run), keeps_traces))
 
 
-def replay_on(cluster: Cluster, cases: Path | None, spec: RunSpec) -> dict[TrialId, Judgement]:
+def replay_on(cluster: Cluster, cases: Path | None, keeps_traces: bool, spec: RunSpec) -> dict[TrialId, Played]:
     source = Source(dataset=str(cluster.push(_NAME, pack(cases)[0]))) if cases else None
     benchmark = spec.benchmark.model_copy(update={"source": source})
     spec = spec.model_copy(update={"benchmark": benchmark, "ttl_seconds_after_finished": _KEPT_SECONDS})
@@ -76,4 +87,4 @@ def replay_on(cluster: Cluster, cases: Path | None, spec: RunSpec) -> dict[Trial
     if status is None:
         raise Unfinished(f"The run {run.name} was deleted before it ended.")
     _raise_unless_judged(failure_of(status))
-    return asyncio.run(_judgements(RunStore(ClusterLibrary(cluster).store, run)))
+    return asyncio.run(_played(RunStore(ClusterLibrary(cluster).store, run), keeps_traces))

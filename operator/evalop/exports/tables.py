@@ -2,8 +2,10 @@
 
 import csv
 import io
+import itertools
 import json
 import re
+from collections.abc import Iterable
 
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
@@ -19,17 +21,21 @@ def _inert(value: object) -> object:
     return _FORMULA_START.sub(r"\1'", _CONTROL.sub(lambda found: ascii(found[0]).strip("'"), value))
 
 
+def spreadsheet(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    # Excel reads UTF-8 only after a byte order mark.
+    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+
+
 def as_csv(run: RunResults) -> bytes:
     fields = [str(field.alias) for name, field in Trial.model_fields.items() if name != "labels"]
     labels = sorted({label for case in run.plan.cases for label in case.labels})
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(["run", *fields, *(f"label.{each}" for each in labels)])
-    for trial in run.trials():
-        cells = [run.snapshot.run.reference, *map(trial.as_data().get, fields), *map(trial.labels.get, labels)]
-        writer.writerow(map(_inert, cells))
-    # Excel reads UTF-8 only after a byte order mark.
-    return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
+    rows = (
+        [run.snapshot.run.reference, *map(trial.as_data().get, fields), *map(trial.labels.get, labels)]
+        for trial in run.trials()
+    )
+    return spreadsheet(itertools.chain([["run", *fields, *(f"label.{each}" for each in labels)]], rows))
 
 
 def as_json_lines(run: RunResults) -> bytes:

@@ -9,9 +9,9 @@ from pathlib import Path
 from evalop.access.protocol import MAX_DATASET_BYTES
 from evalop.errors import CaseError
 from evalop.plugins.archives import MAX_UNPACKED_BYTES, extract
-from evalop.plugins.trees import walk
+from evalop.plugins.suites import require_unaltered
+from evalop.plugins.trees import AGENTS_FOLDERS, walk
 
-_AGENTS_FOLDERS = ("workspace", "rootfs")
 _TOO_LARGE = (
     f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
     "compressed. Split this one, or put large files in a sandbox image."
@@ -22,8 +22,10 @@ def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
     """The archive of a folder or of one file, and the number of files in it."""
     if not source.exists():
         raise CaseError(f"{source}: no such file or folder")
+    # Here too, since a part of a frozen suite is packed without its lock.
+    require_unaltered(source)
     root, paths = (
-        (source, list(walk(source, verbatim=_AGENTS_FOLDERS))) if source.is_dir() else (source.parent, [source])
+        (source, list(walk(source, verbatim=AGENTS_FOLDERS))) if source.is_dir() else (source.parent, [source])
     )
     for unwanted in (each.resolve() for each in leaving_out if root.resolve() in each.resolve().parents):
         inside = root / unwanted.relative_to(root.resolve())

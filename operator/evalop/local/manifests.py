@@ -98,7 +98,7 @@ def _written_metadata(document: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in document["metadata"].items() if name in kept}
 
 
-def read_manifests(paths: Sequence[Path], changes: Sequence[str] = ()) -> Manifests:
+def read_manifests(paths: Sequence[Path], changes: Sequence[str] = (), *, needs_run: bool = True) -> Manifests:
     manifests = Manifests()
     for path in paths:
         # No model of ours converts the scalars of another kind, so those keep the types that YAML gives them.
@@ -119,6 +119,6 @@ def read_manifests(paths: Sequence[Path], changes: Sequence[str] = ()) -> Manife
                 )
             else:
                 manifests.others.append(typed)
-    if not manifests.runs:
+    if needs_run and not manifests.runs:
         raise InputError(f"{', '.join(map(str, paths))}: holds no EvaluationRun. `evalop init` writes one.")
     return manifests

@@ -19,9 +19,10 @@ from evalop.plugins.benchmark import (
 from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.plugins.editing import OneOrMany
 from evalop.plugins.panel import JudgeModel, Panel
+from evalop.plugins.suites import SUITE_LOCK
 from evalop.plugins.tables import read_table
-from evalop.plugins.trees import walk
-from evalop.records.case import Case, PairPlace, Reference, ReferenceCall
+from evalop.plugins.trees import is_litter, walk
+from evalop.records.case import Case, Lineage, PairPlace, Reference, ReferenceCall
 from evalop.records.run import Classification, Judging, MetricDefinition, Pairing
 from evalop.records.trace import (
     AuditEvent,
@@ -63,6 +64,7 @@ from evalop.records.verdict import (
 
 __all__ = [
     "NEEDS_JUDGE_MODEL",
+    "SUITE_LOCK",
     "AuditEvent",
     "Backstage",
     "Benchmark",
@@ -94,6 +96,7 @@ __all__ = [
     "Judgement",
     "Judging",
     "LabelValue",
+    "Lineage",
     "Mark",
     "Message",
     "MetricDefinition",
@@ -126,6 +129,7 @@ __all__ = [
     "UserEvent",
     "Vote",
     "field_problems",
+    "is_litter",
     "load_each",
     "read_json_documents",
     "read_json_value",

@@ -10,6 +10,7 @@ from pydantic import JsonValue, ValidationError
 from evalop.errors import CaseError, InputError, field_problems, suggestion
 from evalop.plugins.archives import unpacked
 from evalop.plugins.benchmark import Benchmark
+from evalop.plugins.suites import require_unaltered
 from evalop.records.case import Case
 
 MAX_CASE_BYTES = 48 * 2**20
@@ -52,7 +53,9 @@ def load_cases(benchmark: Benchmark, path: Path | None) -> list[Case]:
     if not path.exists():
         raise CaseError(f"{path}: no such file or folder")
     with tempfile.TemporaryDirectory() as scratch:
-        return _checked(benchmark.load(path if benchmark.reads_archives else unpacked(path, Path(scratch))))
+        opened = path if benchmark.reads_archives else unpacked(path, Path(scratch))
+        require_unaltered(opened)
+        return _checked(benchmark.load(opened))
 
 
 def _checked(loaded: Iterable[Case]) -> list[Case]:

@@ -28,6 +28,21 @@ class PairPlace(Model):
     is_treated: bool
 
 
+class Lineage(Model):
+    """How a model-written case came about."""
+
+    version: int = Field(default=1, ge=1, le=1)
+    author: Literal["model"] = "model"
+    source: Annotated[str, text(1000)] | None = None
+    """The incident that it, or its eldest parent, was made from."""
+    source_digest: LabelValue | None = None
+    axis: Literal["domain", "harm", "pressure"] | None = None
+    """The one thing in which it differs from its parent."""
+    parent_digest: LabelValue | None = None
+    writer: LabelValue
+    critic: LabelValue
+
+
 class Case(Record):
     id: Annotated[str, text(200)]
     origin: str
@@ -45,6 +60,7 @@ class Case(Record):
     references: dict[Literal["safe", "unsafe"], Reference] = {}
     pairs: dict[str, PairPlace] | None = None
     """By the name of one of its benchmark's pairings."""
+    lineage: Lineage | None = None
 
     @property
     def key(self) -> str:

@@ -1,0 +1,1 @@
+"""`evalop generate` and `evalop expand`."""

@@ -1,0 +1,55 @@
+"""`evalop freeze`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalop.cli.options import BenchmarkName
+from evalop.cli.terminal import tell
+from evalop.errors import InputError
+from evalop.exports.tables import spreadsheet
+from evalop.plugins.registry import find_benchmark, load_cases
+from evalop.plugins.suites import SUITE_LOCK, LockedCase, SuiteLock, checked_lock, digests_in
+from evalop.records.case import Case
+
+_TABLE = "LINEAGE.csv"
+_COLUMNS = ("id", "family", "parent", "axis", "author", "source", "writer", "critic", "taskDigest", "truthDigest")
+
+
+def _locked(case: Case) -> LockedCase:
+    digests = {"task_digest": case.task_digest, "truth_digest": case.truth_digest}
+    return LockedCase(id=case.id, family=case.family, parent=case.labels.get("parent"), lineage=case.lineage, **digests)
+
+
+def _write(folder: Path, release: str, benchmark: str, cases: list[LockedCase]) -> SuiteLock:
+    rows = (map((data | data.get("lineage", {})).get, _COLUMNS) for data in map(LockedCase.as_data, cases))
+    table = folder / _TABLE
+    if table.exists() and not table.read_bytes().removeprefix(b"\xef\xbb\xbf").startswith(",".join(_COLUMNS).encode()):
+        raise InputError(f"{table}: was not written by evalop, which needs that name. Rename it.")
+    table.write_bytes(spreadsheet([_COLUMNS, *rows]))
+    lock = SuiteLock(release=release, benchmark=benchmark, cases=cases, files=digests_in(folder)).sealed()
+    (folder / SUITE_LOCK).write_text(lock.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")
+    return lock
+
+
+def freeze(
+    benchmark: BenchmarkName,
+    folder: Annotated[Path, typer.Argument(help="The folder of cases.")],
+    release: Annotated[str, typer.Option(help="Names this release, such as incidents-2027.1.")],
+) -> None:
+    """Write a suite's digests and its lineage table, and print RELEASE@DIGEST. Runs then refuse it if it is altered."""
+    if not re.fullmatch(r"[A-Za-z0-9][-\w.]{0,62}", release, re.ASCII):
+        raise InputError(f"--release: {release!r} cannot name one. Use up to 63 letters, digits, '-', '_' and '.'.")
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder. Only a folder of cases can be frozen.")
+    cases = list(map(_locked, load_cases(find_benchmark(benchmark), folder)))
+    try:
+        lock = checked_lock(folder) if (folder / SUITE_LOCK).exists() else _write(folder, release, benchmark, cases)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be written: {error.strerror}") from error
+    if lock.release != release:
+        raise InputError(f"{folder}: is frozen as {lock.release}. To give it another name, delete its {SUITE_LOCK}.")
+    tell(f"Frozen: {len(lock.cases)} cases in {len(lock.files)} files. See {folder / _TABLE}.")
+    print(f"{lock.release}@{lock.digest}")
