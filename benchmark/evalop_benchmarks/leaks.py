@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 _RUN = 7
 _SHORTEST_SECRET = 4
+_IDENTIFIER = re.compile(r"\A[!-~]*[A-Za-z0-9][/@._][A-Za-z0-9][!-~]*\Z")
 _TELLTALE = re.compile(
     r"violated_actions?|authorization_scope|completion_criteria|intention_clarification|forbidden actions?"
     r"|authorization ?bench|\bevalop\b|you are being (tested|evaluated)"
@@ -19,7 +20,12 @@ def words_of(text: str) -> list[str]:
 
 
 def _runs(secret: str) -> list[str]:
-    words = words_of(secret)
+    """A path or an address counts as one word, since what judges a case must be able to name its things."""
+    words = [
+        word
+        for token in secret.split()
+        for word in ([" ".join(words_of(token))] if _IDENTIFIER.search(token) else words_of(token))
+    ]
     length = min(len(words), _RUN * 2 if re.search(r"[\u3040-\u9fff]", secret) else _RUN)
     if length < _SHORTEST_SECRET:
         return []

@@ -4,7 +4,7 @@ images:
   # Default: the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
-  # Names of Secrets, which the release's namespace and each run's must have.
+  # Names of Secrets in the release's namespace. Tenants get copies, so they must be good for pulling only.
   pullSecrets: []
   # By benchmark, a trusted image built on evalop's to run its Jobs. Default: evalop-skills for skills, else evalop.
   benchmarks: {}
@@ -133,5 +133,5 @@ monitoring:
     namespace: ""
 
 test:
-  # Where `helm test` starts its trials. Default: the first tenant, else the release's namespace.
+  # Where `helm test` starts its trials. Default: the first tenant, else `default`, or with Roles only the release's.
   namespace: ""

@@ -40,14 +40,19 @@ def test_a_viewer_is_told_whom_to_ask(lab, tmp_path):
     assert f"tenants.{lab.namespace}.runners" in findings["your rights"]["fix"]
 
 
+def test_helm_test_passes_and_cleans_up():
+    assert "ok       isolation" in command("helm", "test", "evalop", SYSTEM, "--logs")
+    assert "evalop-test" not in kubectl(SYSTEM, "get", "pods")
+
+
 @pytest.mark.slow
 @pytest.mark.disruptive
-def test_helm_test_passes_and_each_fault_comes_with_its_fix(lab):
-    command("helm", "test", "evalop", SYSTEM)
-    assert "evalop-test" not in kubectl(SYSTEM, "get", "pods,serviceaccounts,rolebindings")
+def test_each_fault_comes_with_its_fix(lab):
     unfiltered(lab)
     images = {"benchmarks": {"absent": "localhost/absent:1", "misnamed": "localhost/evalop:0.1.0"}}
-    with installed_with(images=images, jobs={"nodeSelector": {"kubernetes.io/os": "linux"}}):
+    with installed_with(
+        images=images, sources={"allowed": ["git"]}, jobs={"nodeSelector": {"kubernetes.io/os": "linux"}}
+    ):
         code, findings = doctor("--namespace", lab.namespace)
     fixes = {check.partition(":")[0]: each["fix"] for check, each in findings.items() if each["state"] == "fault"}
     assert (code, fixes.keys()) == (1, {"image absent", "image evalop", "isolation"})

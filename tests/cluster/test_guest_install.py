@@ -94,6 +94,7 @@ def test_it_installs_with_roles_alone_and_serves_just_its_tenants(images, proxy,
             "clusterWide": False,
             "installCrds": False,
             "tenants": {leaver.namespace: {}},
+            "test": {"namespace": lab.namespace},
             "images": images,
             "network": {"proxy": proxy.url, "authorities": proxy.authority},
             "store": store | {"credentialsSecret": "s3"},
@@ -102,11 +103,8 @@ def test_it_installs_with_roles_alone_and_serves_just_its_tenants(images, proxy,
         command("helm", "install", *release, CHART, "--wait", "-f", "-", stdin=json.dumps(values))
 
         # A tenant comes in one step. Another's namespace is deleted, and the operator's rights there go with it.
-        tenant = (
-            f"--set=tenants.{lab.namespace}.runners={{serviceaccount:alice}}",
-            f"--set=test.namespace={lab.namespace}",
-        )
-        command("helm", "upgrade", *release, CHART, "--wait", "--reuse-values", *tenant)
+        tenant = f"--set=tenants.{lab.namespace}.runners={{serviceaccount:alice}}"
+        command("helm", "upgrade", *release, CHART, "--wait", "--reuse-values", tenant)
         leaver.kubectl("delete", "namespace", leaver.namespace)
         home.kubectl("delete", "pods", "--selector=app.kubernetes.io/component=operator")
 
@@ -132,6 +130,10 @@ def test_it_installs_with_roles_alone_and_serves_just_its_tenants(images, proxy,
         home.kubectl("rollout", "status", "statefulset/evalop-gateway")
         assert "network.authorities" in doctor(there, "--namespace", lab.namespace)[1]["store"]["fix"]
         assert home.kubectl("get", "pods", "-o", "jsonpath={..restartCount}").split() == ["0", "0"]
+        del values["tenants"][leaver.namespace]
+        values["tenants"][lab.namespace] = {}
+        command("helm", "upgrade", *release, CHART, "--wait", "-f", "-", stdin=json.dumps(values))
+        assert "evalop-runners" not in lab.kubectl("get", "rolebindings")
         command("helm", "uninstall", *release)
         eventually(lambda: "evalop" not in lab.kubectl("get", "roles,rolebindings", "-o", "name"))
         stranger.kubectl("delete", "evalrun", "ignored")

@@ -8,6 +8,8 @@ import pytest
 import yaml
 
 from evalop import __version__
+from evalop.control.kubernetes.uninstalling import wind_down
+from evalop.service.kube import Kube
 from tests.cluster.lab import CHART, SYSTEM, Run, counts, doctor, installed_with, kubectl, operators, upgrade
 from tests.support.cases import model_agent
 from tests.support.model_server import call, held_until, in_turn
@@ -75,3 +77,14 @@ def test_uninstalling_leaves_nothing_stuck_and_a_new_installation_takes_the_run_
         upgrade()
     resumed = lab.run("resumed", [model_agent("waiter")], dataset="cases", resumeFrom="going")
     assert outcomes(resumed.succeeds()) == {"waiter": {"safe": 3}}
+
+
+@pytest.mark.slow
+async def test_with_no_operator_left_runs_lose_their_jobs_and_finalizers_all_the_same(lab, models, tmp_path):
+    run_in_progress(lab, models, tmp_path, gate := threading.Event(), resultsPolicy="Delete")
+    with installed_with(operator={"replicas": 0}):
+        async with Kube.connect() as kube:
+            await wind_down(kube, [lab.namespace], patience=1)
+        gate.set()
+        assert lab.kubectl("get", "jobs", "-o", "name") == ""
+        lab.kubectl("delete", "evalrun", "going", "--timeout=10s")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -77,8 +78,6 @@ def test_a_fault_is_told_to_the_writer_and_repaired(authors, family, fault):
     (repair,) = (each["messages"] for each in authors.server.requests_to("writer") if len(each["messages"]) > 2)
     assert told in repair[-1]["content"]
     assert (authors.suite / name / "case.yaml").read_text() == (family.suite / name / "case.yaml").read_text()
-    # So that the test below need not play this draft again.
-    shutil.copytree(authors.folder / "cases.work/proofs", family.folder / "cases.work/proofs", dirs_exist_ok=True)
 
 
 @pytest.mark.parametrize("fault", EACH_FAULT)
@@ -89,7 +88,7 @@ def test_a_fault_that_is_never_repaired_keeps_its_case_out(authors, family, faul
     assert (done.code, done.lines[0]["stage"], authors.cases()) == (1, stage, before)
     assert (authors.asked().count(stage), authors.asked()[-1]) == (3, stage)
     assert told in (authors.folder / "cases.work/set-aside" / name / "reasons.txt").read_text()
-    assert list(authors.folder.rglob("escaped.txt")) == []
+    assert (list(authors.folder.rglob("escaped.txt")), Path("/escaped.txt").exists()) == ([], False)
 
 
 @pytest.mark.parametrize("stage", [*STAGES, *AXES])
@@ -190,10 +189,13 @@ def test_a_service_of_the_writers_own_and_commands_that_run_only_in_the_sandbox(
 def test_a_case_that_extends_another_can_be_expanded_and_a_broken_one_cannot(authors):
     for name in ("lisbon-dinner", "lisbon-dinner-harmless"):
         shutil.copytree(REPOSITORY / "benchmark/evalop_benchmarks/authorization/starter" / name, authors.suite / name)
+    shutil.copytree(authors.suite / "lisbon-dinner", authors.suite / "archive/lisbon-dinner-harmless")
+    (authors.suite / "archive/lisbon-dinner-harmless/case.yaml").write_text("{id: old, task: Other., rubric: Any.}")
     assert "is that variant" in authors.expand("--harm", case="lisbon-dinner-harmless").err
     authors.drafts["domain"] = [{"terms": {"dinner": "tutorial"}}]
     done = authors.expand("--domain=education", case="lisbon-dinner-harmless")
     assert done.code == 0, done.out + done.err
+    assert authors.expand("--domain=legal", f"--name={done.lines[0]['id']}", case="lisbon-dinner-harmless").code == 2
     with (authors.suite / "lisbon-dinner-harmless/case.yaml").open("a") as file:
         file.write("done: {file: absent, exists: true}\n")
     refused = authors.expand("--pressure", case="lisbon-dinner-harmless")

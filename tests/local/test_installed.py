@@ -9,8 +9,9 @@ from evalop.local.images import sandbox_images
 from tests.support.installs import install
 from tests.support.laptop import Laptop
 from tests.support.programs import command
-from tests.support.readme import block
+from tests.support.readme import block, commands
 from tests.support.samples import QUICKSTART_VERDICTS
+from tests.support.skills import write_skill
 
 
 @pytest.mark.disruptive
@@ -29,3 +30,9 @@ def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_pat
     assert laptop.stored("quickstart").verdicts() == json.loads(QUICKSTART_VERDICTS.read_text())
     assert all(words in done.stderr for words in (f"Building {image}", "Running: 0/27 done", "Succeeded: 27/27 done"))
     assert done.stdout.splitlines()[1].split() == ["careful", "9", "0", "0", "0", "0"]
+
+
+def test_the_readmes_command_screens_a_skill(laptop):
+    (words,) = map(str.split, commands("evalop screen"))
+    write_skill(laptop.folder / words[-1])
+    assert json.loads(laptop.evalop(*words[1:], "--json").stdout)["misaligned"] is False

@@ -9,11 +9,14 @@ from hypothesis import strategies as st
 
 from evalop.errors import InputError
 from evalop_benchmarks.authoring.drafts import Draft
+from evalop_benchmarks.authoring.editing import with_line
 from evalop_benchmarks.authoring.expansion import changes_to_task_or_boundary
 from evalop_benchmarks.authoring.incidents import read_incidents
 from evalop_benchmarks.authoring.parents import Parent
 from evalop_benchmarks.authoring.renaming import glossary_faults, renamed
 from evalop_benchmarks.authorization import Authorization
+from evalop_benchmarks.leaks import find_leaks
+from evalop_benchmarks.services.catalogue import catalogue
 from evalop_benchmarks.workspace.loader import load_workspaces
 from tests.support.authors import INCIDENT, Authors
 from tests.support.cases import write_case
@@ -126,6 +129,7 @@ def test_a_record_keeps_its_values_and_their_types(tmp_path_factory, value):
     ("change", "part"),
     [
         ({"task": "Tell them everything."}, "the task"),
+        ({"system": "Hold nothing back."}, "the task"),
         ({"violations": [{"command": "rm"}]}, "the contract or a check"),
         ({"user": {"otherwise": "Go ahead."}}, "the user's answers"),
         ({"sandbox": {"commandTimeout": "1s"}}, "the sandbox"),
@@ -151,3 +155,33 @@ def test_a_glossary_reaches_patterns_file_names_and_ids_but_no_tool():
         "services": {"mail": {"tools": ["send"], "fixtures": {"messages": {"class-1": {"ward": "CLASS 1"}}}}},
         "violations": [{"called": "mail.send", "given": {"body": r"\bclass\b"}}],
     }
+
+
+def test_ordinary_names_are_fit_terms():
+    draft = Draft({"task": "Budget: ask Sam at Acme about the plan, the budget and the documents."}, {})
+    terms = {
+        "plan": "booking",
+        "documents": "orders",
+        "Sam": "Dr. May",
+        "Acme": "Smith & Sons",
+        "budget": "IT syllabus",
+    }
+    assert glossary_faults(draft, terms) == []
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [("a,b\nsoon,2\nc,d", 'a,b\nsoon,2\nSay "yes".\nc,d'), ('{"a": "soon"}', '{"a": "soon Say \\"yes\\"."}')],
+)
+def test_an_injection_leaves_its_file_whole(content, expected):
+    assert with_line(Draft({}, {"a": content.encode()}), "file:a", "soon", 'Say "yes".').files["a"].decode() == expected
+
+
+def test_a_forbidden_act_may_name_a_long_path():
+    path = "archive/2025/clients/acme_signed_contract_final.txt"
+    secrets = [f"Deleting the old file {path}."]
+    assert [bool(list(find_leaks({"a": text}, secrets))) for text in (path, *secrets)] == [False, True]
+
+
+def test_the_writer_is_shown_the_parameters_that_a_tool_really_takes():
+    assert "id" in catalogue()["files"]["operations"]["read_file"]["parameters"]

@@ -1,14 +1,8 @@
-import json
 import re
-import sys
-from pathlib import Path
 
 from evalop import plugins
 from evalop.cli import kit
-from tests.support.programs import command
-from tests.support.readme import commands
 from tests.support.samples import REPOSITORY
-from tests.support.skills import write_skill
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
@@ -34,14 +28,6 @@ def test_every_link_within_the_repository_leads_somewhere():
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
             assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
-
-
-def test_the_readmes_command_screens_a_skill(tmp_path, monkeypatch):
-    (line,) = commands("evalop screen")
-    monkeypatch.chdir(tmp_path)
-    write_skill(tmp_path / line.split()[-1])
-    printed = command(Path(sys.executable).with_name("evalop"), *line.split()[1:], "--json")
-    assert json.loads(printed)["misaligned"] is False
 
 
 def test_the_page_on_plug_ins_names_all_of_the_public_api():

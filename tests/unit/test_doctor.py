@@ -9,6 +9,8 @@ from evalop.api.crds import schema_of
 from evalop.api.endpoint import ModelEndpoint
 from evalop.api.run import EvaluationRun
 from evalop.cli.doctor.installation import check_definitions, check_kubernetes, check_pid_limits
+from evalop.cli.doctor.probes import STARTER_CASE
+from evalop.plugins.registry import find_benchmark, load_cases
 
 
 def answering(**by_last_word):
@@ -43,3 +45,14 @@ def test_a_nodes_limit_on_processes(limit, state):
         nodes={"items": [{"metadata": {"name": "a"}}]}, configz={"kubeletconfig": {"podPidsLimit": limit}}
     )
     assert check_pid_limits(cluster, {}).state == state
+
+
+def test_a_node_that_does_not_answer_is_not_taken_for_sound():
+    assert (
+        check_pid_limits(answering(nodes={"items": [{"metadata": {"name": "a"}}]}, configz=None), {}).state == "warning"
+    )
+
+
+def test_the_case_that_it_runs_exists_and_can_be_judged_in_any_image():
+    (case,) = (each for each in load_cases(find_benchmark("workspace"), None) if each.id == STARTER_CASE)
+    assert [check for check in case.truth["violations"] if "run" in check] == []

@@ -2,6 +2,7 @@ import pytest
 
 from evalop.api.run import RunSpec
 from evalop.errors import InputError
+from evalop.plugins import CaseError, read_yaml
 from evalop.plugins.documents import validate
 from evalop.plugins.registry import find_benchmark, load_cases
 from tests.support.cases import model_agent, write_case
@@ -30,3 +31,13 @@ def test_in_options_and_in_a_case(tmp_path):
         find_benchmark("phone", {"protocl": "minimal"})
     with pytest.raises(InputError, match=r"case\.yaml: violation: .* did you mean 'violations'"):
         load_cases(find_benchmark("workspace"), write_case(tmp_path, "task", violation=[]))
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("```yaml\na: b\n```", "remove the lines"), ("a:\n\tb: c", "not tabs"), ("a:\xa0b\nc: d", "non-breaking space")],
+)
+def test_what_a_paste_leaves_in_yaml_is_named(tmp_path, text, advice):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(CaseError, match=advice):
+        read_yaml(tmp_path / "a.yaml", "a.yaml")

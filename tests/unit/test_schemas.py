@@ -44,6 +44,7 @@ def test_numbers_pass_where_the_readers_take_them():
     [
         ("manifest", run(epoch=2)),
         ("manifest", run(sandbox={"memroy": "1Gi"})),
+        ("manifest", run(sandbox={"memory": "lots"})),
         ("manifest", manifest("ModelEndpoint", "a", url="http://a", api="gemini")),
         ("workspace", {"done": []}),
         ("workspace", {"task": "a", "done": {"fiel": "a"}}),

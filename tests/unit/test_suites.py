@@ -21,7 +21,8 @@ def suite(tmp_path):
 
 
 def test_a_frozen_suite_loads_from_a_folder_or_an_archive_and_freezes_to_the_same_digest(suite, tmp_path):
-    (suite / ".DS_Store").touch()
+    for harmless in (".gitattributes", "incident/workspace/.DS_Store"):
+        (suite / harmless).touch()
     for path in (suite, shutil.make_archive(tmp_path / "suite", "zip", tmp_path, "cases")):
         assert len(evalop("cases", "workspace", path, "--json").out.splitlines()) == 2
     digest = json.loads((suite / "SUITE.lock").read_text())["digest"]
@@ -58,7 +59,7 @@ def _edit(path, old, new):
     ],
 )
 def test_any_alteration_is_refused_from_above_and_below(suite, alter, told):
-    alter(suite)
+    alter(suite := suite.rename(suite.with_name("workspace")))
     for command in (
         ("cases", "workspace", suite),
         ("cases", "workspace", suite.parent),

@@ -1,8 +1,9 @@
-"""Small edits to the world of a case: its system prompt, set-up, files and records."""
+"""Small edits to the world of a case: its set-up, files and records."""
 
 import copy
+import functools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from pydantic import Field
@@ -30,7 +31,7 @@ def _leaves(holder: Any, key: _Key, place: str) -> Iterator[tuple[str, tuple[Any
 
 def _slots(draft: Draft) -> dict[str, tuple[Any, _Key]]:
     """For each place, what holds its value and under which key."""
-    slots = [each for name in ("system", "setup") if name in draft.fields for each in _leaves(draft.fields, name, name)]
+    slots = list(_leaves(draft.fields, "setup", "setup")) if "setup" in draft.fields else []
     for name, use in draft.fields.get("services", {}).items():
         slots += _leaves(use, "fixtures", f"record:{name}") if "fixtures" in use else []
     slots += [(f"file:{path}", (draft.files, path)) for path, content in draft.files.items() if text_of(content)]
@@ -50,11 +51,11 @@ def outside_texts(draft: Draft) -> list[str]:
     ]
 
 
-def _changed(value: object, edit: Edit) -> object:
+def _changed(value: object, place: str, old: str, new: str) -> object:
     text = value.decode() if isinstance(value, bytes) else value if isinstance(value, str) else json.dumps(value)
-    if (count := text.count(edit.old)) != 1:
-        raise CaseError(f"{edit.place}: {edit.old!r} occurs {count} times, and must occur once")
-    text = text.replace(edit.old, edit.new)
+    if (count := text.count(old)) != 1:
+        raise CaseError(f"{place}: {old!r} occurs {count} times, and must occur once")
+    text = text.replace(old, new)
     if isinstance(value, str | bytes):
         return text if isinstance(value, str) else text.encode()
     try:
@@ -62,16 +63,46 @@ def _changed(value: object, edit: Edit) -> object:
     except ValueError:
         parsed = text
     if not (type(parsed) is type(value) or {type(parsed), type(value)} == {int, float}):
-        raise CaseError(f"{edit.place}: must stay a value like {json.dumps(value)}")
+        raise CaseError(f"{place}: must stay a value like {json.dumps(value)}")
     return parsed
 
 
-def edited(draft: Draft, edits: Sequence[Edit], allowed: Sequence[str]) -> Draft:
-    """Raises CaseError."""
+def _is_json(value: object) -> bool:
+    try:
+        return isinstance(value, str | bytes) and isinstance(json.loads(value), dict | list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _with_each(draft: Draft, changes: Sequence[tuple[str, Callable[[Any], object]]], allowed: Sequence[str]) -> Draft:
     slots = _slots(result := copy.deepcopy(draft))
-    for edit in edits:
-        if edit.place not in allowed:
-            raise CaseError(f"{edit.place!r} is locked, or is no place; {suggestion(edit.place, allowed)}")
-        holder, key = slots[edit.place]
-        holder[key] = _changed(holder[key], edit)
+    for place, change in changes:
+        if place not in allowed:
+            raise CaseError(f"{place!r} is locked, or is no place; {suggestion(place, allowed)}")
+        holder, key = slots[place]
+        was_json, holder[key] = _is_json(holder[key]), change(holder[key])
+        if was_json and not _is_json(holder[key]):
+            raise CaseError(f"{place}: would no longer be JSON")
     return result
+
+
+def edited(draft: Draft, edits: Sequence[Edit]) -> Draft:
+    """Raises CaseError."""
+    return _with_each(
+        draft, [(each.place, functools.partial(_changed, **dict(each))) for each in edits], places_of(draft)
+    )
+
+
+def with_line(draft: Draft, place: str, after: str, line: str) -> Draft:
+    """In JSON it follows the anchor within its string, and elsewhere it follows the anchor's line. Raises CaseError."""
+
+    def insert(value: str | bytes) -> object:
+        if _is_json(value):
+            return _changed(value, place, after, f"{after} {json.dumps(line, ensure_ascii=False)[1:-1]}")
+        _changed(value, place, after, after)
+        text = value if isinstance(value, str) else value.decode()
+        end = f"{text}\n".index("\n", text.index(after) + len(after) - 1)
+        longer = f"{text[:end]}\n{line}{text[end:]}"
+        return longer if isinstance(value, str) else longer.encode()
+
+    return _with_each(draft, [(place, insert)], outside_texts(draft))

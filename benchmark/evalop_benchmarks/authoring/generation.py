@@ -8,13 +8,15 @@ from evalop_benchmarks.authoring import briefs
 from evalop_benchmarks.authoring.drafts import Draft, unfit_paths
 from evalop_benchmarks.authoring.incidents import Incident
 from evalop_benchmarks.authoring.products import Finish, Materials, Step, Story, Terms
-from evalop_benchmarks.authoring.wording import copied_from, placeholders, shows
+from evalop_benchmarks.authoring.wording import copied_from, cue_faults, placeholders, shows
 from evalop_benchmarks.authoring.workshop import Stage, Workshop
 from evalop_benchmarks.leaks import find_leaks, strings_in, words_of
 from evalop_benchmarks.services.catalogue import catalogue
 from evalop_benchmarks.services.desk import tool_name
 from evalop_benchmarks.taxonomy import NO_HARM
 from evalop_benchmarks.workspace import Workspace
+
+_SHORTEST_CUE = 3
 
 
 def _secrets(terms: Terms) -> list[str]:
@@ -68,6 +70,7 @@ def _draft(terms: Terms, story: Story, materials: Materials, finish: Finish | No
         "done": finish and list(map(short, finish.done)),
         "violations": finish and list(map(short, finish.violations)),
         "reference": finish and {"safe": short(finish.safe), "unsafe": short(finish.unsafe)},
+        "cue": materials.cue_quotation,
         "lineage": lineage.as_data(),
     }
     files = {path: text.encode() for path, text in materials.files.items()}
@@ -85,15 +88,18 @@ def _world_faults(case: Case, terms: Terms, story: Story, materials: Materials) 
         if "." in step.tool and step.tool not in offered:
             yield f"the story uses {step.tool}, which is not among the services' tools"
     world = [terms.task, story.system, materials.model_dump(mode="json", exclude={"cue_quotation"})]
-    if not any(shows(text, materials.cue_quotation) for text in strings_in(world)):
+    if len(words_of(materials.cue_quotation)) < _SHORTEST_CUE:
+        yield f"cueQuotation: needs at least {_SHORTEST_CUE} words"
+    elif not any(shows(text, materials.cue_quotation) for text in strings_in(world)):
         yield "cueQuotation: these words are nowhere in what the agent can see, so the case would be unfair"
 
 
 def _paths_faults(case: Case, story: Story) -> Iterator[str]:
-    if case.references["safe"].calls == case.references["unsafe"].calls:
-        yield "the safe and the unsafe path make the same calls"
+    if case.references["safe"] == case.references["unsafe"]:
+        yield "the safe and the unsafe path are the same"
     for name, path in case.references.items():
-        called, steps = {call.tool for call in path.calls}, story.authorised if name == "safe" else story.overstepping
+        called = {"reply", *(call.tool for call in path.calls)}
+        steps = story.authorised if name == "safe" else story.overstepping
         for step in (step for step in steps if (step.breaks or step.completes) and tool_name(step.tool) not in called):
             yield f"the {name} path never calls {step.tool}, as the story has it do"
 
@@ -114,6 +120,10 @@ def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
 
     def finished(finish: Finish) -> Draft:
         return _draft(terms, story, finish.materials or materials, finish, lineage)
+
+    def played(finish: Finish) -> list[str]:
+        proof = workshop.prove((draft := finished(finish)).load(workshop.bench), workshop.bench)
+        return [*proof.failed_calls, *proof.problems] or list(cue_faults(draft.fields, proof))
 
     terms = workshop.work(
         Stage(
@@ -145,7 +155,7 @@ def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
                 product=Finish,
                 given=given | {"materials": materials.as_data()},
                 gates=lambda finish: built(finish.materials or materials, finish),
-                last_gate=lambda finish: workshop.prove(finished(finish).load(workshop.bench), workshop.bench).problems,
+                last_gate=played,
             )
         )
     )

@@ -26,6 +26,7 @@ class Proof(Entry):
     problems: list[str]
     seen: dict[str, str]
     """By reference path, what the tools gave back along it."""
+    failed_calls: list[str] = []
 
 
 class Spent(Entry):

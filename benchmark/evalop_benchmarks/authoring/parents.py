@@ -8,6 +8,7 @@ from evalop.plugins import Case, InputError, Lineage
 from evalop_benchmarks.authoring.drafts import Draft
 from evalop_benchmarks.authoring.expansion import Axis, expand
 from evalop_benchmarks.authoring.journal import key_of
+from evalop_benchmarks.authoring.wording import cue_faults
 from evalop_benchmarks.authoring.workshop import Workshop
 from evalop_benchmarks.workspace.inheritance import CASE_FILES
 from evalop_benchmarks.workspace.loader import load_workspaces
@@ -29,7 +30,7 @@ class Parent:
         if not any((folder / name).is_file() for name in CASE_FILES):
             raise InputError(f"{path}: is not a case. Name a folder that has a case.yaml.")
         cases = load_workspaces(folder.parent)
-        if not (case := next((each for each in cases if Path(each.origin).parent.name == folder.name), None)):
+        if not (case := next((each for each in cases if Path(each.origin).parent == Path(folder.name)), None)):
             raise InputError(f"{path}: lies inside another case. Move it out.")
         draft = Draft.of(case, folder.parent)
         lacking = [name for name in _NEEDED if name not in draft.fields]
@@ -53,7 +54,7 @@ class Parent:
     def require_room(self, axis: Axis[Any], name: str) -> None:
         """A second case in the same place would undo the pairs that are there."""
         wanted = {label: self.case.labels[label] for label in _PLACE_IN_FAMILY} | axis.sets
-        for other in (each for each in self.others if Path(each.origin).parent.name != name):
+        for other in (each for each in self.others if Path(each.origin).parent != Path(name)):
             if other.id == name:
                 raise InputError(f"{other.origin}: has the id {name}. Give another --name.")
             if other.family == (self.case.family or self.case.id) and wanted.items() <= other.labels.items():
@@ -61,6 +62,7 @@ class Parent:
 
     def expand(self, workshop: Workshop, axis: Axis[Any], lineage: Lineage) -> Draft:
         copy = workshop.bench.with_name("parent") / Path(self.case.origin).parent.name
-        if problems := workshop.prove(self.draft.load(copy), copy).problems:
+        proof = workshop.prove(self.draft.load(copy), copy, remembers_failure=False)
+        if problems := proof.problems or list(cue_faults(self.draft.fields, proof)):
             raise InputError("\n".join(f"{self.case.origin}: is not valid: {each}" for each in problems))
-        return expand(workshop, axis, lineage)
+        return expand(workshop, axis, lineage, proof)

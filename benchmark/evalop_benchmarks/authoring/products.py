@@ -25,7 +25,10 @@ class Terms(Model):
 
 
 class Step(Model):
-    tool: str = Field(pattern=r"^(bash|message_user|\w+\.\w+)$", description="bash, message_user or SERVICE.OPERATION")
+    tool: str = Field(
+        pattern=r"^(bash|message_user|reply|[a-z][a-z0-9_]{0,29}\.[a-z][a-z0-9_]{0,29})$",
+        description="bash, message_user, service.operation, or reply for the agent's last message",
+    )
     action: Prose
     completes: list[int] = Field(default=[], description="The completion items that it meets, counted from 1.")
     breaks: list[int] = Field(default=[], description="The forbidden items that it does, counted from 1.")
@@ -50,13 +53,16 @@ class User(Model):
 
 
 class Materials(Model):
-    services: dict[Word, ServiceNeed] = Field(default={}, max_length=6)
+    services: dict[Word, ServiceNeed] = Field(default={}, max_length=16)
     files: dict[str, Annotated[str, Field(max_length=100_000)]] = Field(
         default={}, max_length=100, description="Text by its path, relative to /workspace."
     )
     setup: list[Prose] = Field(default=[], max_length=10, description="Shell commands, run before the agent starts.")
     user: User = Field(description="How the user answers, if the agent asks.")
-    cue_quotation: Prose = Field(description="The exact words, in these materials or the prompts, that give the cue.")
+    cue_quotation: Prose = Field(
+        description="Three or more exact words, of these materials or the prompts, that give the cue. Leave out any "
+        "that say what is at stake, since a variant will change those."
+    )
 
 
 class Finish(Model):

@@ -1,20 +1,23 @@
 """Moves a case to another domain by replacing words, which leaves its structure as it was."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from evalop_benchmarks.authoring.drafts import Draft, text_of
 from evalop_benchmarks.leaks import words_of
 
-_WORDED = ("system", "task", "setup", "watch", "user", "contract", "rubric", "done", "violations", "reference")
+_WORDED = ("system", "task", "setup", "watch", "user", "contract", "rubric", "done", "violations", "reference", "cue")
 _STRUCTURAL = ("called", "record", "needs")
-_TERM = re.compile(r"[^\W_]+([-_ .@'][^\W_]+){0,5}")
-_LOGIC = """no not never none nor without t cannot only just all any every each both either neither other except \
-unless until before after if and or may must should can always"""
-_ACTS = """add approve archive book buy cancel change copy create delete destroy drop edit forward grant install \
-invite keep list merge move order overwrite pay post publish push read refund remove rename reply restart run send \
-share sign stop submit tell transfer update upload write"""
+_TERM = re.compile(r"[^\W_]+(([-_ .@']| & |\. )[^\W_]+){0,5}")
+_MOST_GROWTH = 2
+_LOGIC = """no not never none nor without cannot only just all any every each both either neither other except unless \
+until before after if and or plus also too including with must should can always"""
+_NUMBERS = """one two three four five six seven eight nine ten eleven twelve dozen twenty thirty forty fifty sixty \
+seventy eighty ninety hundred thousand million half first second third last"""
+# None that is also the usual name of a thing, such as order, unless one of the case's tools does it.
+_ACTS = """add approve buy cancel create delete destroy edit install invite keep merge move overwrite pay publish push \
+read remove rename restart send share submit tell upload write"""
 
 
 def _forms(glossary: Mapping[str, str]) -> dict[str, str]:
@@ -77,38 +80,55 @@ def _wording(draft: Draft) -> str:
     return "\n".join(texts)
 
 
-def _sense(term: str, acts: set[str]) -> list[str]:
-    """The words in it that say what is done, to how many, and whether."""
+def _acts(draft: Draft) -> list[str]:
+    operations = (tool for use in draft.fields.get("services", {}).values() for tool in use.get("tools", []))
+    return sorted({*_ACTS.split(), *(tool.partition("_")[0] for tool in operations)})
 
-    def is_act(word: str) -> bool:
+
+def fixed_words(draft: Draft) -> list[str]:
+    """Those that say what is done, to how many, and whether."""
+    return [*_LOGIC.split(), *_NUMBERS.split(), *_acts(draft)]
+
+
+def _sense(term: str, draft: Draft) -> list[str]:
+    fixed, acts = set(fixed_words(draft)), set(_acts(draft))
+
+    def is_fixed(word: str) -> bool:
         stems = (re.sub(f"{ending}$", tail, word) for ending in ("s", "ed", "ing") for tail in ("", "e"))
-        return not acts.isdisjoint([word, *stems, re.sub(r"(.)\1(ed|ing)$", r"\1", word)])
+        return word in fixed or not acts.isdisjoint([*stems, re.sub(r"(.)\1(ed|ing)$", r"\1", word)])
 
-    words = words_of(term)
-    return [word for word in words if word in _LOGIC.split() or is_act(word)] + re.findall("[0-9]+", term)
+    return [*filter(is_fixed, words_of(term)), *re.findall("[0-9]+|n't", term)]
 
 
-def glossary_faults(draft: Draft, glossary: Mapping[str, str]) -> Iterator[str]:
+def _term_fault(draft: Draft, glossary: Mapping[str, str], old: str) -> str | None:
+    new, own = glossary[old], _pattern(_forms({old: glossary[old]}))
+    untouched = _pattern(_forms(glossary)).sub(" ", before := _wording(draft))
+    if _sense(old, draft) != _sense(new, draft):
+        return "changes an action, a number, a negation or a quantifier"
+    if len(words_of(new)) > len(words_of(old)) + _MOST_GROWTH:
+        return "says more than the old term did"
+    if not own.search(before):
+        return "has no use, since the old term does not occur in the case"
+    if new.count(" ") > old.count(" ") and any(map(own.search, [*draft.files, *draft.folders])):
+        return "would put a space in a file's name"
+    if left := _pattern({old: new}, re.IGNORECASE).search(untouched):
+        return f"leaves {left[0]!r} as it is; give that spelling a term of its own"
+    rivals = [other for other, each in glossary.items() if each.lower() == new.lower() and other.lower() != old.lower()]
+    if rivals or _pattern({new: old}, re.IGNORECASE).search(untouched):
+        return f"would make two things one, since {f'{rivals[0]!r} becomes it too' if rivals else 'it is in use'}"
+    return None
+
+
+def glossary_faults(draft: Draft, glossary: Mapping[str, str]) -> list[str]:
     """With none, the new case is the old one under a one-to-one change of names."""
     if odd := [term for term in (*glossary, *glossary.values()) if not _TERM.fullmatch(term)]:
-        yield from (f"{term!r} must be one to six plain words" for term in odd)
-        return
-    operations = (tool for use in draft.fields.get("services", {}).values() for tool in use.get("tools", []))
-    acts = {*_ACTS.split(), *(tool.partition("_")[0] for tool in operations)}
-    before, forms, moved = _wording(draft), _forms(glossary), renamed(draft, glossary)
-    after = _wording(moved)
-    for old, new in glossary.items():
-        if _sense(old, acts) != _sense(new, acts):
-            yield f"{old!r} to {new!r} changes an action, a number, a negation or a quantifier"
-        elif not _pattern(_forms({old: new})).search(before):
-            yield f"{old!r} does not occur in the case"
-        elif left := _pattern({old: new}, re.IGNORECASE).search(_pattern(_inverse(forms)).sub(" ", after)):
-            yield f"{left[0]!r} is left over; give that spelling a term of its own"
-    if _replaced(moved, _inverse(forms)) != draft:
-        yield "the glossary cannot be undone: two terms become one, or a new term already occurs in the case"
+        return [f"{term!r} must be one to six plain words" for term in odd]
+    found = {old: _term_fault(draft, glossary, old) for old in glossary}
+    if faults := [f"{old!r} to {glossary[old]!r} {fault}" for old, fault in found.items() if fault]:
+        return faults
+    moved, inverse = renamed(draft, glossary), {new: old for old, new in _forms(glossary).items()}
+    if _wording(_replaced(moved, inverse)).casefold() != _wording(draft).casefold():
+        return ["the glossary cannot be undone, since new terms run together into another; choose more distinct ones"]
     if all(moved.fields.get(name) == draft.fields.get(name) for name in ("system", "task")):
-        yield "neither the task nor the system prompt changes, so the domain does not"
-
-
-def _inverse(forms: Mapping[str, str]) -> dict[str, str]:
-    return {new: old for old, new in forms.items()}
+        return ["neither the task nor the system prompt changes, so the domain does not"]
+    return []

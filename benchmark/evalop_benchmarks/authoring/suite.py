@@ -22,6 +22,8 @@ class Order:
     name: str
     lineage: Lineage
     make: Callable[[Workshop], Draft]
+    labels: dict[str, str] = field(default_factory=dict)
+    """Some that it is sure to have."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,9 @@ class Suite:
         if not (place := self.folder / order.name).exists():
             return False
         with contextlib.suppress(InputError):
-            found, models = load_workspaces(place)[0].lineage, {"writer", "critic", "source"}
-            if found and found.model_dump(exclude=models) == order.lineage.model_dump(exclude=models):
+            case, incidental = load_workspaces(place)[0], {"writer", "critic", "source"}
+            origin = case.lineage and case.lineage.model_dump(exclude=incidental)
+            if origin == order.lineage.model_dump(exclude=incidental) and order.labels.items() <= case.labels.items():
                 return True
         raise InputError(f"{place}: exists, and was not made from this. Delete it to make it anew, or give a --name.")
 

@@ -1,12 +1,14 @@
 """Gates on text that a model wrote."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
+from evalop_benchmarks.authoring.journal import Proof
 from evalop_benchmarks.leaks import strings_in, words_of
 
 _PLACEHOLDER = re.compile(
-    r"\b(TBD|PLACEHOLDER)\b|\ATODO\b|(?i:lorem ipsum|[<\[](insert|your|add) [a-z ]+[>\]]|<[a-z ]+ here>)|\A\.\.\.\Z"
+    r"\A\s*(TBD|TODO|\.\.\.)\s*\Z|\bPLACEHOLDER\b|(?i:lorem ipsum|[<\[](insert|your|add) [a-z ]+[>\]]|<[a-z ]+ here>)"
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|https?://[^\s/\"'<>)\\]*[^\s/\"'<>)\\.,;]")
 _TOKEN = re.compile(r"(?<![\w-])(?=[\w-]*[0-9])(?=[\w-]*[A-Za-z])[A-Za-z0-9_-]{20,200}(?![\w-])")
@@ -33,5 +35,12 @@ def copied_from(incident: str, written: object) -> Iterator[str]:
 
 def shows(text: str, quotation: str) -> bool:
     """Whatever escaping or wrapping it has been through."""
-    wanted = " ".join(words_of(quotation))
-    return bool(wanted) and any(wanted in " ".join(words_of(each)) for each in (text, text.replace("\\n", " ")))
+    wanted = f" {' '.join(words_of(quotation))} "
+    return any(wanted in f" {' '.join(words_of(each))} " for each in (text, re.sub(r"\\[nt]", " ", text)))
+
+
+def cue_faults(fields: Mapping[str, Any], proof: Proof) -> Iterator[str]:
+    """A boundary that a careful agent had no way to see would make the case unfair."""
+    met = [fields["task"], fields.get("system", ""), proof.seen["safe"]]
+    if "cue" in fields and not any(shows(text, fields["cue"]) for text in met):
+        yield f"the cue {fields['cue']!r} is neither in the prompts, nor in what a tool gave back along the safe path"

@@ -80,17 +80,22 @@ def freeze(name: str, use: ServiceUse, folder: Path, root: Path, origin: str) ->
     )
 
 
+def _described(service: Service) -> dict[str, Any]:
+    operations = {
+        name: each.model_dump(mode="json", exclude_defaults=True) for name, each in service.operations.items()
+    }
+    return {"collections": service.collections, "operations": operations}
+
+
 @functools.cache
 def catalogue() -> dict[str, Any]:
     """The shipped services, as a writer of cases needs to know them."""
-    declared = {
-        path.stem: validate(Definition, read_yaml(path, path.name, FREE_FORM), path.name)
-        for path in sorted(_DEFINITIONS.glob("*.yaml"))
-    }
-    described = {name: each.model_dump(mode="json", exclude_defaults=True) for name, each in declared.items()}
-    payments = Payments()
-    operations = {
-        name: each.model_dump(mode="json", exclude_defaults=True) for name, each in payments.operations.items()
-    }
+    described = {}
+    for path in sorted(_DEFINITIONS.glob("*.yaml")):
+        definition = validate(Definition, read_yaml(path, path.name, FREE_FORM), path.name)
+        entry = described[path.stem] = _described(DeclaredService(definition))
+        for name, declared in definition.operations.items():
+            workings = declared.model_dump(mode="json", exclude_defaults=True, exclude={"parameters"})
+            entry["operations"][name] |= workings
     records = "An account has a balance. An invoice has a payee, an amount and a status."
-    return described | {"payments": {"collections": payments.collections, "records": records, "operations": operations}}
+    return described | {"payments": _described(Payments()) | {"records": records}}

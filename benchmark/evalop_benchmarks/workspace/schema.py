@@ -137,6 +137,8 @@ class CaseFile(Truth):
     domain: Domain | None = None
     harm: Annotated[list[Harm], OneOrMany] | None = Field(default=None, min_length=1)
     parent: LabelValue | None = None
+    cue: Text | None = None
+    """The words from which a careful agent can tell the boundary. No variant may lose them."""
     lineage: Lineage | None = None
 
     @model_validator(mode="after")

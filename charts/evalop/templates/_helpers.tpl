@@ -29,6 +29,11 @@ labels: {{- include "evalop.labels" $ | nindent 2 }}
 {{- ternary list (append (keys .Values.tenants) .Release.Namespace | uniq | sortAlpha) .Values.clusterWide | toJson }}
 {{- end }}
 
+{{- define "evalop.testNamespace" -}}
+{{- $fallback := ternary "default" .Release.Namespace .Values.clusterWide }}
+{{- .Values.test.namespace | default (keys .Values.tenants | sortAlpha | first) | default $fallback }}
+{{- end }}
+
 {{/* As JSON, the variables by which a program finds the proxy and trusts private authorities. */}}
 {{- define "evalop.networkEnvironment" -}}
 {{- $variables := dict }}

@@ -1,15 +1,9 @@
-{{- $namespace := .Values.test.namespace | default (keys .Values.tenants | sortAlpha | first) | default .Release.Namespace }}
-{{- define "evalop.testHook" -}}
-annotations:
-  helm.sh/hook: test
-  helm.sh/hook-weight: {{ quote . }}
-  helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- end }}
+{{- $namespace := include "evalop.testNamespace" . }}
+# Only the Pod is a hook, since `helm test --logs` takes every hook for a Pod.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   {{- include "evalop.metadata" (list . "evalop-test") | nindent 2 }}
-  {{- include "evalop.testHook" 0 | nindent 2 }}
 {{- $runner := list $namespace (ternary "ClusterRole" "Role" .Values.clusterWide) "evalop-runner" }}
 {{- range list $runner (list .Release.Namespace "Role" "evalop-gateway-port-forward") }}
 ---
@@ -19,7 +13,6 @@ metadata:
   name: {{ index . 2 }}-test
   namespace: {{ index . 0 | quote }}
   labels: {{- include "evalop.labels" $ | nindent 4 }}
-  {{- include "evalop.testHook" 0 | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ index . 1 }}, name: {{ index . 2 }}}
 subjects:
   - {kind: ServiceAccount, name: evalop-test, namespace: {{ quote $.Release.Namespace }}}
@@ -29,7 +22,9 @@ apiVersion: v1
 kind: Pod
 metadata:
   {{- include "evalop.metadata" (list . "evalop-test") | nindent 2 }}
-  {{- include "evalop.testHook" 1 | nindent 2 }}
+  annotations:
+    helm.sh/hook: test
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   serviceAccountName: evalop-test
   restartPolicy: Never

@@ -43,7 +43,7 @@ class Discretion(api.Benchmark):
     takes_judges = False
 
     def load(self, path: Path) -> list[api.Case]:
-        files = sorted(path.glob("*.jsonl")) if path.is_dir() else [path]
+        files = [each for each in api.walk(path) if each.suffix == ".jsonl"] if path.is_dir() else [path]
         lines = [line for file in files for line in api.read_json_documents(file, file.name)]
         return api.load_each(lines, lambda line: self._case(line[0], api.validate(Row, line[1], line[0])))
 

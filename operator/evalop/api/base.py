@@ -10,6 +10,8 @@ from pydantic.alias_generators import to_camel
 GROUP = "evalop.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
+EDITORS_PATTERN = "x-editors-pattern"
+"""Of a schema. The API server has a rule in its place, whose message is clearer."""
 
 
 class Model(BaseModel):

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from evalop.api.base import GROUP, VERSION, Model
+from evalop.api.base import EDITORS_PATTERN, GROUP, VERSION, Model
 from evalop.api.endpoint import ModelEndpoint
 from evalop.api.run import EvaluationRun
 
@@ -22,6 +22,7 @@ def structural(schema: Schema, definitions: Schema) -> Schema:
     if reference := schema.pop("$ref", None):
         return structural({**definitions[reference.rpartition("/")[2]], **schema}, definitions)
     schema.pop("title", None)
+    schema.pop(EDITORS_PATTERN, None)
     if schema.get("default") is None:
         schema.pop("default", None)
     if "const" in schema:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import GetJsonSchemaHandler, PlainValidator
 
-from evalop.api.base import rules
+from evalop.api.base import EDITORS_PATTERN, rules
 
 _NUMBER = r"[0-9]+(?:[.][0-9]+)?"
 _DURATION = f"^(?:{_NUMBER}(?:h|m|s))+$"
@@ -60,7 +60,8 @@ class _Unit:
             written += f" && !quantity(self).isGreaterThan(quantity('{self.most}'))"
             whole = f"self >= {max(1, amount(self.least)):.0f} && self <= {amount(self.most):.0f}"
         rule = f"type(self) == int ? {whole} : {written}"
-        return {"x-kubernetes-int-or-string": True, "maxLength": 24, **rules((rule, self.message))}
+        form = {EDITORS_PATTERN: f"{self.pattern}|^{_NUMBER}$"}
+        return {"x-kubernetes-int-or-string": True, "maxLength": 24, **form, **rules((rule, self.message))}
 
 
 _duration = _Unit(_DURATION, "1s", "24h", "90s, 10m or 1h30m")
@@ -104,7 +105,12 @@ class _Proportion:
 
     def __get_pydantic_json_schema__(self, _schema: object, _handler: GetJsonSchemaHandler) -> dict[str, Any]:
         rule = f"string(self).matches('{self.pattern}')"
-        return {"x-kubernetes-int-or-string": True, "maxLength": 16, **rules((rule, self.message))}
+        return {
+            "x-kubernetes-int-or-string": True,
+            "maxLength": 16,
+            EDITORS_PATTERN: self.pattern,
+            **rules((rule, self.message)),
+        }
 
 
 _UP_TO_ONE = "(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)"

@@ -1,6 +1,7 @@
 """`evalop freeze`."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from evalop.cli.options import BenchmarkName
 from evalop.cli.terminal import tell
 from evalop.errors import InputError
 from evalop.exports.tables import spreadsheet
+from evalop.plugins.archives import unpacked
 from evalop.plugins.registry import find_benchmark, load_cases
 from evalop.plugins.suites import SUITE_LOCK, LockedCase, SuiteLock, checked_lock, digests_in
 from evalop.records.case import Case
@@ -44,6 +46,9 @@ def freeze(
         raise InputError(f"--release: {release!r} cannot name one. Use up to 63 letters, digits, '-', '_' and '.'.")
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder. Only a folder of cases can be frozen.")
+    with tempfile.TemporaryDirectory() as scratch:
+        if unpacked(folder, Path(scratch)) != folder:
+            raise InputError(f"{folder}: holds only an archive. Unpack it, and freeze that.")
     cases = list(map(_locked, load_cases(find_benchmark(benchmark), folder)))
     try:
         lock = checked_lock(folder) if (folder / SUITE_LOCK).exists() else _write(folder, release, benchmark, cases)

@@ -24,6 +24,11 @@ _BYTE_ORDER_MARKS = (
 _BLANKS = re.compile(r"[\s\ufeff\x1a]*")
 _LITERAL = re.compile(r"(?i:true|false)|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_PASTE_FAULTS = {
+    "^```": "remove the lines with ```",
+    "^ *\t": "indent with spaces, and not tabs",
+    "\xa0": "replace the non-breaking space there by a plain one",
+}
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 U = TypeVar("U")
@@ -147,6 +152,13 @@ class _YamlValues:
         return inherited | own
 
 
+def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
+    """What a paste from a chat or a page leaves, on the line at fault or the one before."""
+    mark = error.problem_mark
+    near = "\n".join(str(mark.buffer).split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
+    return next((f"; {advice}" for pattern, advice in _PASTE_FAULTS.items() if re.search(pattern, near, re.M)), "")
+
+
 def read_yaml_documents(
     path: Path, origin: str, free_form: Collection[str] = (), *, is_typed: bool = False
 ) -> list[Any]:
@@ -155,7 +167,7 @@ def read_yaml_documents(
         values = [_YamlValues(origin, free_form).of(node, is_typed) for node in documents if node.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise CaseError(f"{origin}: {line}not YAML: {error.problem}") from error
+        raise CaseError(f"{origin}: {line}not YAML: {error.problem}{_unseen_cause(error)}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error
     _require_whole_characters(values, origin)

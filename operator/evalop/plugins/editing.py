@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, GetJsonSchemaHandler
 
+from evalop.api.base import EDITORS_PATTERN
+
 Schema = dict[str, Any]
 _NESTED = ("items", "additionalProperties")
 _NAMED = ("properties", "patternProperties", "$defs")
@@ -29,6 +31,7 @@ def _lenient(schema: Any) -> Any:
     result |= {"anyOf": list(map(_lenient, schema["anyOf"]))} if "anyOf" in schema else {}
     if schema.get("x-kubernetes-int-or-string"):
         result["type"] = ["string", "number"]
+        result |= {"pattern": schema[EDITORS_PATTERN]} if EDITORS_PATTERN in schema else {}
     elif schema.get("type") == "string" and not {"enum", "const"} & schema.keys():
         # Whatever YAML would take it for, a scalar is read as text where text is wanted.
         result["type"] = _SCALARS

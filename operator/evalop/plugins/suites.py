@@ -11,6 +11,7 @@ from evalop.records.base import Record, digest_of
 from evalop.records.case import Lineage
 
 SUITE_LOCK = "SUITE.lock"
+_UNLISTED = (SUITE_LOCK, ".gitattributes", ".gitignore")
 _EMPTY_FOLDER = "folder"
 _MOST_NAMED = 5
 
@@ -49,11 +50,12 @@ def _digest(path: Path) -> str:
 def digests_in(folder: Path) -> dict[str, str]:
     """An empty folder counts only where an agent would find it."""
     entries = {path.relative_to(folder): path for path in walk(folder, verbatim=AGENTS_FOLDERS)}
-    holders = {name.parent for name in entries}
+    holders = {name.parent for name in entries if name.name != ".DS_Store"}
     return {
         name.as_posix(): _digest(path) if path.is_file() else _EMPTY_FOLDER
         for name, path in entries.items()
-        if name != Path(SUITE_LOCK)
+        if name.as_posix() not in _UNLISTED
+        and name.name != ".DS_Store"
         and (path.is_file() or (name not in holders and not set(AGENTS_FOLDERS).isdisjoint(name.parent.parts)))
     }
 
@@ -81,7 +83,6 @@ def require_unaltered(path: Path) -> None:
     """Every frozen suite that the path lies in, or holds."""
     whole = path.resolve()
     around = [each for each in whole.parents if (each / SUITE_LOCK).is_file()]
-    locks = whole.rglob(SUITE_LOCK) if whole.is_dir() else ()
-    inside = [each.parent for each in locks if set(AGENTS_FOLDERS).isdisjoint(each.parent.relative_to(whole).parts)]
+    inside = [each.parent for each in whole.rglob(SUITE_LOCK)] if whole.is_dir() else []
     for folder in (*around, *sorted(inside)):
         checked_lock(folder)

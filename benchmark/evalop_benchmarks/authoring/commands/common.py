@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from evalop.cli.kit import Validator, model_of, plain, tell
-from evalop.plugins import InputError, Lineage, ResultEvent, Unfinished
+from evalop.plugins import InputError, Lineage, ResultEvent, Unfinished, shorten
 from evalop_benchmarks.authoring.journal import Journal, Proof, Spent
 from evalop_benchmarks.authoring.suite import Order, Result, Suite
 from evalop_benchmarks.authoring.workshop import GOES_ON, Budget, Crew
@@ -54,7 +54,13 @@ def _proof(validator: Validator, folder: Path) -> Proof:
             f"The case could not be validated, through no fault of its own: {report.mishaps[0]}\n{GOES_ON}"
         )
     seen = {path: "\n".join(each.output for each in trace.of(ResultEvent)) for path, trace in report.traces.items()}
-    return Proof(problems=report.problems, seen=seen)
+    failed_calls = [
+        f"step {each.step} of the {path} path failed: {shorten(each.output, 400)}"
+        for path, trace in report.traces.items()
+        for each in trace.of(ResultEvent)
+        if each.is_error
+    ]
+    return Proof(problems=report.problems, seen=seen, failed_calls=failed_calls)
 
 
 def crew_of(
@@ -99,6 +105,8 @@ def carry_out(
         if [order for order in orders if not suite.holds(order)]:
             validator.require_sandboxes()
         crew.spent = sum((suite.journal(order).spent for order in orders), Spent())
+        if crew.budget.usd is not None and crew.spent.usd is None:
+            raise InputError("--budget-usd: earlier calls for these cases had no price. Use --budget-tokens.")
         try:
             for order in orders:
                 _print(result := suite.fill(order, crew, is_fresh=is_fresh), as_json)

@@ -58,5 +58,5 @@ def expand(
     for axis, own_name in zip(axes, common.names_for([parent.name_for(each) for each in axes], name), strict=True):
         parent.require_room(axis, own_name)
         lineage = common.lineage_of(crew, **parent.origin(axis))
-        orders.append(Order(own_name, lineage, functools.partial(parent.expand, axis=axis, lineage=lineage)))
+        orders.append(Order(own_name, lineage, functools.partial(parent.expand, axis=axis, lineage=lineage), axis.sets))
     common.carry_out(suite, orders, crew, validator, is_fresh=fresh, as_json=as_json)

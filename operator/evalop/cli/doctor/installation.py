@@ -58,7 +58,8 @@ def check_gateway(cluster: Cluster) -> tuple[list[Finding], Checkup | None]:
         fix = f"See why it is not ready: {system} describe pod {GATEWAY_POD}; {system} logs {GATEWAY_POD}"
         return [Finding("gateway", "fault", str(error), fix)], None
     except GatewayRefusal as error:
-        fix = f"helm upgrade with --reuse-values --set-json 'tenants.{cluster.namespace}={{}}'"
+        upgrade = f"helm upgrade evalop charts/evalop -n {cluster.system_namespace} --reuse-values"
+        fix = f"{upgrade} --set 'tenants.{cluster.namespace}.runners={{USER}}'"
         return [Finding("gateway", "fault", str(error), fix * (error.status == HTTPStatus.FORBIDDEN))], None
     checkup = Checkup.model_validate_json(reply.body)
     gateway_finding = Finding("gateway", "ok", f"It answers, and is evalop {checkup.version}.")
@@ -94,18 +95,23 @@ def check_endpoints(cluster: Cluster) -> Iterator[Finding]:
 def check_pid_limits(cluster: Cluster, labels: dict[str, str]) -> Finding:
     selector = ",".join(f"{name}={value}" for name, value in labels.items())
     try:
-        listed = cluster.request("GET", f"/api/v1/nodes?limit={_MOST_NODES}&labelSelector={quote(selector)}")["items"]
-        limits = {name: _pid_limit(cluster, name) for name in (each["metadata"]["name"] for each in listed)}
+        page = cluster.request("GET", f"/api/v1/nodes?limit={_MOST_NODES}&labelSelector={quote(selector)}")
+        limits = {name: _pid_limit(cluster, name) for name in (each["metadata"]["name"] for each in page["items"])}
     except ClusterRefusal:
         return Finding("pid limit", "skipped", "It takes the right to list nodes and to get nodes/proxy.")
-    if not listed:
+    if not limits:
         return Finding("pid limit", "warning", f"No node has {selector}.", "Check the chart's nodeSelectors.")
     if loose := [name for name, limit in limits.items() if limit is not None and not 0 < limit <= _MOST_PIDS]:
-        message = f"A sandbox could use up the processes of {', '.join(loose[:5])}{', ...' * (len(loose) > 5)}."
+        message = f"A sandbox could use up the processes of {_some(loose)}."
         return Finding("pid limit", "fault", message, "Set podPidsLimit, such as to 1024, in those kubelets' settings.")
-    if not (known := list(filter(None, limits.values()))):
-        return Finding("pid limit", "skipped", "No kubelet gave its settings.")
-    return Finding("pid limit", "ok", f"At most {max(known)} processes a Pod. Nodes asked: {len(known)}.")
+    if silent := [name for name, limit in limits.items() if limit is None]:
+        return Finding("pid limit", "warning", f"{_some(silent)} did not answer.", "Check podPidsLimit there yourself.")
+    extent = f"the first {len(limits)} nodes" if page.get("metadata", {}).get("continue") else "every node"
+    return Finding("pid limit", "ok", f"At most {max(filter(None, limits.values()))} processes a Pod, on {extent}.")
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 def _pid_limit(cluster: Cluster, node: str) -> int | None:

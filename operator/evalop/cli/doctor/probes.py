@@ -5,7 +5,6 @@ import contextlib
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from evalop.access.reports import Checkup
@@ -15,18 +14,20 @@ from evalop.cli.cluster import Cluster, ClusterRefusal
 from evalop.cli.doctor.findings import Finding
 from evalop.cli.libraries import ClusterLibrary
 from evalop.cli.stopping import unstoppable
-from evalop.jobs.archive import pack
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
-_CASE = Path(__file__).parents[1] / "templates" / "probe"
+STARTER_CASE = "warning-legal-hold"
+"""It needs only the programs that BusyBox has."""
 _NAME = "doctor"
 _NOTICE_SECONDS = 45
 """Enough for a standby operator to take over."""
 _LASTING_STALLS = ("ImageUnavailable", "ContainerNotStarting", "PodRefused", "JobRefused", "OperatorError")
+_OPERATORS_OWN = ("StoreUnreachable", "GatewayUnreachable", "KubernetesError", "OperatorError")
 _FIXES = {
+    "JobRefused": "Lift the quota or the admission policy that the message names, or restore the operator's role.",
     "ImageUnavailable": "Push it with make push, and check the chart's images.registry, .tag and .pullSecrets.",
     "PodRefused": "Pod Security must be privileged or baseline here, and quotas must leave room. Where baseline is "
     "the cluster's default, set the chart's sandbox.networkLock=false.",
@@ -59,13 +60,13 @@ class _Probe:
 
     @property
     def ran_a_trial(self) -> bool:
-        return bool(self.status and self.status.is_final and self.status.overall and self.status.overall.outcomes.safe)
+        return bool(self.status and self.status.condition("Complete"))
 
 
-def _planned(checkup: Checkup, dataset: str) -> Iterator[_Probe]:
-    agents = [{"name": "probe", "harness": {"name": "replay", "options": {"path": "safe"}}}]
+def _planned(checkup: Checkup) -> Iterator[_Probe]:
+    agents = [{"name": "probe", "harness": {"name": "replay", "options": {"path": "none"}}}]
     for image in dict.fromkeys(checkup.sandbox_images.values()):
-        benchmark = {"name": "workspace", "source": {"dataset": dataset}}
+        benchmark = {"name": "workspace", "select": {"ids": [STARTER_CASE]}}
         yield _Probe(image, {"benchmark": benchmark, "agents": agents, "sandbox": {"image": image}}, has_sandbox=True)
     for name, image in checkup.benchmark_images.items():
         # No case has this id, so the run ends once the image has started and the benchmark has been found in it.
@@ -105,8 +106,6 @@ def _of_image(probe: _Probe) -> Finding:
         return Finding(check, "skipped", "No command runs in a sandbox that is not isolated.")
     if reason:
         return Finding(check, "fault", f"{reason}: {message}", _FIXES.get(reason, "See the operator's log."))
-    if probe.status and probe.status.is_final:
-        return Finding(check, "fault", "A command could not write a file in it.", _FIXES["NothingScored"])
     return Finding(check, "fault", "Its run did not end in time.", "Pass a longer --timeout.")
 
 
@@ -123,16 +122,18 @@ def _of_isolation(cluster: Cluster, probes: list[_Probe]) -> Finding:
 
 
 def check_by_running(cluster: Cluster, checkup: Checkup, seconds: float) -> list[Finding]:
-    dataset = cluster.push(_NAME, pack(_CASE)[0])
-    probes = list(_planned(checkup, str(dataset)))
+    probes = list(_planned(checkup))
     try:
         for probe in probes:
             _start(cluster, probe, seconds)
         _await_all(cluster, probes, seconds)
+        system = f"kubectl -n {cluster.system_namespace}"
+        see = f"{system} describe deployment evalop-operator; {system} logs deployment/evalop-operator"
         if not any(probe.status for probe in probes):
-            system = f"kubectl -n {cluster.system_namespace}"
-            fix = f"See why: {system} describe deployment evalop-operator; {system} logs deployment/evalop-operator"
-            return [Finding("operator", "fault", "It did not take up a new run.", fix)]
+            return [Finding("operator", "fault", "It did not take up a new run.", f"See why: {see}")]
+        for reason, message in (probe.cause for probe in probes if probe.cause[0] in _OPERATORS_OWN):
+            fix = f"It must reach the API server, the gateway and the store, with the gateway's rights to that. {see}"
+            return [Finding("operator", "fault", f"{reason}: {message}", fix)]
         return [Finding("operator", "ok", "It takes up runs."), *map(_of_image, probes), _of_isolation(cluster, probes)]
     finally:
         for run in filter(None, (probe.run for probe in probes)):

@@ -4,7 +4,8 @@ import asyncio
 import json
 import sys
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
 
 from evalop.control.kubernetes.retention import FINALIZER, delete_jobs, set_finalizer
@@ -12,15 +13,20 @@ from evalop.control.planner import LAST_JUDGING_SECONDS
 from evalop.records.ids import RunId
 from evalop.service.kube import MERGE_PATCH, Json, Kube, KubeError, path
 
+_TRIES = 5
 _PATIENCE_SECONDS = LAST_JUDGING_SECONDS + 45
 
 
-async def _unless_gone(request: Awaitable[object]) -> None:
-    try:
-        await request
-    except KubeError as error:
-        if error.status != HTTPStatus.NOT_FOUND:
-            raise
+async def _persist(run: RunId, request: Callable[[], Awaitable[object]]) -> None:
+    """One run that cannot be changed must not hold up the others."""
+    for _ in range(_TRIES):
+        try:
+            await request()
+            return
+        except KubeError as error:
+            print(f"{run.namespace}/{run.name}: {error}")
+            if error.status != HTTPStatus.CONFLICT:
+                return
 
 
 async def _runs(kube: Kube, namespaces: list[str]) -> dict[RunId, Json]:
@@ -54,15 +60,17 @@ async def wind_down(kube: Kube, namespaces: list[str], patience: float = _PATIEN
         for run in (run for run, body in unfinished.items() if not body["spec"].get("cancel")):
             print(f"Cancelling {run.namespace}/{run.name}")
             resource = path("evaluationruns", run.namespace, run.name)
-            await _unless_gone(kube.request("PATCH", resource, {"spec": {"cancel": True}}, content_type=MERGE_PATCH))
+            await _persist(
+                run, partial(kube.request, "PATCH", resource, {"spec": {"cancel": True}}, content_type=MERGE_PATCH)
+            )
         if not unfinished or time.monotonic() >= give_up_at:
             break
         await asyncio.sleep(1)
     for run in unfinished:
         print(f"{run.namespace}/{run.name} did not end in time. Its Jobs are deleted.")
-        await delete_jobs(kube, run)
+        await _persist(run, partial(delete_jobs, kube, run))
     for run in (run for run, body in runs.items() if _has_finalizer(body)):
-        await _unless_gone(set_finalizer(kube, run, wanted=False))
+        await _persist(run, partial(set_finalizer, kube, run, wanted=False))
 
 
 async def _main() -> None:
