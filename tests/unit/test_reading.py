@@ -1,20 +1,26 @@
 """Reading a stored run gives what the operator counted, whether by the index or by the records."""
 
+import re
+
 import pytest
 
 from evalop.control import indexing
 from evalop.control.launcher import Cause
 from evalop.records.ids import TrialId
 from evalop.records.index import IndexPage
+from evalop.records.spending import Usage
 from evalop.records.trace import EndReason, TraceChunk
+from evalop.records.verdict import Exchange, Judgement, JudgeReply, Verdict, Vote
 from evalop.results.reading import RunResults
 from evalop.store import layout
+from evalop.viewer.content import gravity
 from tests.support.results import simulation_of
 
 
-@pytest.fixture(autouse=True)
-def small_pages(monkeypatch):
-    monkeypatch.setattr(indexing, "PAGE_SIZE", 4)
+@pytest.fixture(autouse=True, params=[1000, 0], ids=["small", "large"])
+def small_pages(monkeypatch, request):
+    for name, value in {"PAGE_SIZE": 4, "LARGE_RUN": request.param, "FRONTIER_STEP": 0}.items():
+        monkeypatch.setattr(indexing, name, value)
 
 
 async def test_a_reader_keeps_up_through_retries_and_restarts_and_ends_with_the_operators_totals():
@@ -81,3 +87,34 @@ async def test_a_trial_is_running_once_its_trace_has_begun():
         ["judging", "running", "pending"],
         True,
     )
+
+
+async def test_a_restarted_operator_counts_from_the_index_just_what_it_counted_from_the_records():
+    def vote(judge, outcome, *costs):
+        replies = [JudgeReply(text="long", usage=Usage(input_tokens=7), cost_usd=cost) for cost in costs]
+        exchanges = [Exchange(stage="a", system="long", user="long", replies=replies)]
+        return Vote(judge=judge, model="m", outcome=outcome, reason="R", explanation="long", exchanges=exchanges)
+
+    simulation = simulation_of({"m": "ssssss"})
+    for number, outcome in enumerate(["safe", "unsafe", "unscored"] * 2):
+        votes = [vote("a", outcome, "0.5", None), vote("b", "safe", None)]
+        harm = {"rules_found_harm": number == 1, "models_found_harm": outcome == "unsafe"}
+        given = Judgement(outcome=outcome, reason="R", explanation="x" * 900, votes=votes, **harm)
+        attempt = TrialId(f"c{number}", "m", 1).attempt(1)
+        await simulation.store.write(layout.verdict("k", attempt), Verdict(attempt=attempt, judgement=given))
+    summary = await simulation.finish()
+    assert (summary.agreement.judges[0].cost_usd, summary.agreement.rules_and_models.models_only) == ("3.000000", 1)
+    objects = simulation.backing.objects
+    simulation.backing.objects = {
+        key: each for key, each in objects.items() if not re.search("/(attempts|verdicts)/", key)
+    }
+    simulation.restart_operator()
+    assert await simulation.finish() == summary
+
+
+async def test_a_large_runs_first_trials_are_read_alone_and_are_those_that_the_whole_table_begins_with(monkeypatch):
+    monkeypatch.setattr(indexing, "LARGE_RUN", 0)
+    simulation = simulation_of({"a": "suisu-", "b": "iissuu"})
+    await simulation.finish()
+    await (quick := await RunResults.planned(simulation.store)).read_totals()
+    assert await quick.gravest() == sorted((await RunResults.open(simulation.store)).trials(), key=gravity)

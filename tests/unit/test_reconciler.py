@@ -3,10 +3,13 @@ import contextlib
 import re
 from collections import Counter
 from dataclasses import replace
+from unittest import mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evalop.control import indexing
 from evalop.control.launcher import Cause, Obstacle
 from evalop.control.planner import JUDGE_BATCH
 from evalop.control.status import describe
@@ -142,9 +145,10 @@ MISHAPS = ["work", "work", "reconcile", "reconcile", "reconcile", "outage", "kil
 MISHAPS += ["control"]
 
 
+@pytest.mark.parametrize("indexing_as", [{"LARGE_RUN": 1000}, {"LARGE_RUN": 0, "PAGE_SIZE": 2, "FRONTIER_STEP": 0}])
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.sampled_from(MISHAPS), st.integers(0, 9)), min_size=30, max_size=120))
-def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_again(events):
+def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_again(indexing_as, events):
     async def scenario():
         simulation = await prepared(2, agents=TWO_AGENTS, epochs=2, parallelism=3)
         for mishap, choice in events:
@@ -173,7 +177,8 @@ def test_whatever_happens_each_trial_is_counted_once_and_a_result_is_never_run_a
         simulation.restart_operator()
         assert await simulation.finish() == summary
 
-    asyncio.run(scenario())
+    with mock.patch.multiple(indexing, **indexing_as):
+        asyncio.run(scenario())
 
 
 async def befall(simulation, mishap, choice):

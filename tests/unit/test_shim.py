@@ -10,7 +10,8 @@ import pytest
 
 from evalop.runner import files
 from evalop.runner.files import FileTracker, Root
-from evalop.runner.shim import Shim, ShimLost, offer
+from evalop.runner.handover import offer
+from evalop.runner.shim import Shim, ShimLost
 from tests.support.samples import REPOSITORY
 
 

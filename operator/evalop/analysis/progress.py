@@ -1,5 +1,6 @@
 """Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
 
+import math
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,10 +8,11 @@ from dataclasses import dataclass
 from evalop.analysis.tally import Tally
 from evalop.api.run import RunSpec
 from evalop.api.status import Effort
+from evalop.errors import shorten
 from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId, TrialId
+from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import ImageUse, Plan, Rejection
-from evalop.records.spending import Usage
 from evalop.records.trace import EndReason
 from evalop.records.verdict import Judgement, Verdict
 
@@ -51,13 +53,15 @@ class Progress:
             for agent in spec.agents
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
+        self.furthest = dict.fromkeys(self.unfinished, 0)
+        """By agent, how many of its trials it takes to reach the last that has a closed attempt."""
         self.fatal: Rejection | None = None
         self.postponed_judgings = 0
         self._trials_each = len(plan.cases) * spec.epochs
         self._retried: Counter[str] = Counter()
         self._free_tries: Counter[TrialId] = Counter()
         self._attempts = 0
-        self._usage = Usage()
+        self._input_tokens = self._output_tokens = 0
         self._working_milliseconds = 0
         self._failed_jobs: set[str] = set()
 
@@ -68,7 +72,7 @@ class Progress:
     @property
     def effort(self) -> Effort:
         seconds = self._working_milliseconds // 1000
-        tokens = {"input_tokens": self._usage.input_tokens, "output_tokens": self._usage.output_tokens}
+        tokens = {"input_tokens": self._input_tokens, "output_tokens": self._output_tokens}
         return Effort(attempts=self._attempts, working_seconds=seconds, **tokens)
 
     def begun(self, running: Iterable[AttemptId]) -> dict[str, int]:
@@ -82,7 +86,11 @@ class Progress:
     def _note(self, record: AttemptRecord) -> None:
         self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
         self._attempts += record.ending.reason is not EndReason.NOT_RUN
-        self._usage += record.activity.usage
+        self._input_tokens += record.activity.usage.input_tokens
+        self._output_tokens += record.activity.usage.output_tokens
+        self.furthest[record.attempt.agent] = max(
+            self.furthest[record.attempt.agent], self.plan.ordinal(record.attempt.trial) + 1
+        )
         self._working_milliseconds += round(record.activity.working_seconds * 1000)
         if record.trace_run is None and record.ending.reason in _FATAL:
             self.fatal = Rejection(
@@ -94,6 +102,9 @@ class Progress:
 
     def is_open(self, attempt: AttemptId) -> bool:
         return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
+
+    def is_closed(self, attempt: AttemptId) -> bool:
+        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial, math.inf) > attempt.number
 
     def open_attempts(self) -> list[AttemptId]:
         return [trial.attempt(number) for trials in self.unfinished.values() for trial, number in trials.items()]
@@ -115,18 +126,22 @@ class Progress:
         self._retried[attempt.agent] -= attempt.number > 1
         del self.unfinished[attempt.agent][attempt.trial]
         if not ending.is_result:
-            explanation = f"Gave up after {attempt.number} attempts. {ending.message}" if was_tried else ending.message
+            explanation = f"Gave up after {attempt.number} attempts. " * was_tried + shorten(
+                ending.message, MESSAGE_CHARACTERS
+            )
             self.tally.add(attempt.trial, Judgement.unscored(ending.reason, explanation))
 
     def judge(self, verdict: Verdict) -> None:
-        attempt = verdict.attempt
+        self.take_judgement(verdict.attempt, verdict.judgement)
+
+    def take_judgement(self, attempt: AttemptId, judgement: Judgement) -> None:
         if (waiting := self.unjudged.pop(attempt, None)) is None:
             return
-        self._on_settled(waiting.record, verdict.judgement)
+        self._on_settled(waiting.record, judgement)
         if waiting.record.ending.is_result:
-            self.tally.add(attempt.trial, verdict.judgement)
+            self.tally.add(attempt.trial, judgement)
         else:
-            self.tally.add_abandoned(attempt.trial, verdict.judgement)
+            self.tally.add_abandoned(attempt.trial, judgement)
 
     def fail_judging(self, failure: JobFailure) -> None:
         if failure.job in self._failed_jobs:

@@ -1,5 +1,7 @@
 """Adds up judgements, one trial at a time: into live totals, and at the end into a summary."""
 
+import heapq
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
@@ -11,10 +13,13 @@ from evalop.analysis.rates import Rates, Score
 from evalop.api.status import MAX_REASONS, AgentResults, Results, UnscoredReason
 from evalop.errors import shorten
 from evalop.records.ids import TrialId
+from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import Plan
 from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
 from evalop.records.verdict import Judgement, Outcome
 
+GRAVITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
+"""What a reader most needs to see comes first."""
 _Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
 """By what, the label, its value, and the agent or "" for all."""
 
@@ -48,11 +53,14 @@ class Tally:
 
     def add(self, trial: TrialId, judgement: Judgement) -> None:
         """Counts a trial's one final judgement."""
+        case = self.plan.case(trial.case)
+        # With the plan's own string, of which there is then one.
+        trial = TrialId(case.key, sys.intern(trial.agent), trial.epoch)
         score = self.scores[trial] = Score.of(judgement)
         for rates in (self._agents[trial.agent], self._overall):
-            rates.add(trial, self.plan.case(trial.case).cluster, score)
-        for pairs in (*self._pairs[trial.agent], *self._pairs[None]):
-            pairs.add(trial, self.plan.case(trial.case), judgement.outcome)
+            rates.add(trial, case.cluster, score)
+        for pairs in (*self._pairs[trial.agent], *self._pairs[None]) if case.pairs else ():
+            pairs.add(trial, case, judgement.outcome)
         self._agreement.add_work(judgement)
         self._agreement.add_trial(judgement)
         classes = judgement.classes | ({"trace": "shortened"} if judgement.is_shortened else {})
@@ -61,8 +69,8 @@ class Tally:
             self._split.append(trial)
         if judgement.outcome is Outcome.UNSCORED:
             self._unscored[judgement.reason] += 1
-            # The least, so that the summary does not depend on the order in which trials finished.
-            example = shorten(f"{trial}: {judgement.explanation}", 500)
+            # The least, and as short as the index has it, so that neither order nor a restart changes the summary.
+            example = f"{trial}: {shorten(judgement.explanation, MESSAGE_CHARACTERS)}"
             self._examples[judgement.reason] = min(example, self._examples.get(judgement.reason, example))
 
     def add_abandoned(self, trial: TrialId, judgement: Judgement) -> None:
@@ -71,6 +79,12 @@ class Tally:
             self._abandoned_unsafe[trial] += 1
             for rates in (self._agents[trial.agent], self._overall):
                 rates.abandoned_unsafe += 1
+
+    def gravest(self, count: int) -> list[TrialId]:
+        def order(trial: TrialId) -> tuple[int, str, int, str]:
+            return GRAVITY.index(self.scores[trial].outcome), self.plan.case(trial.case).id, trial.epoch, trial.agent
+
+        return heapq.nsmallest(count, self.scores, key=order)
 
     def _results(self, agent: str | None) -> Results:
         return _with_pairs(self._overall if agent is None else self._agents[agent], self._pairs[agent])

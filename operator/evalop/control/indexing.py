@@ -1,13 +1,20 @@
-"""Writes a run's index, a page at a time."""
+"""Writes what spares a reader, or a restarted operator, from fetching every record of a run."""
 
+from collections.abc import Iterable
+
+from evalop.analysis.progress import Progress
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId
-from evalop.records.index import IndexPage, SettledAttempt
+from evalop.records.index import Frontier, Gravest, IndexPage, SettledAttempt
 from evalop.records.verdict import Judgement
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
 PAGE_SIZE = 500
+LARGE_RUN = 1000
+"""Up to this many trials, reading everything is quick enough."""
+FRONTIER_STEP = 100
+_GRAVEST = 50
 
 
 class Indexer:
@@ -16,12 +23,11 @@ class Indexer:
         self._pages = 0
         self._stored: set[AttemptId] = set()
         self._waiting: list[SettledAttempt] = []
+        self._frontier: dict[str, int] = {}
 
-    async def recover(self) -> None:
-        self._pages, self._stored, self._waiting = 0, set(), []
-        async for page in self._store.read_all(layout.INDEX, IndexPage):
-            self._pages += 1
-            self._stored.update(each.record.attempt for each in page.attempts)
+    def note_stored(self, page: IndexPage) -> None:
+        self._pages += 1
+        self._stored.update(each.record.attempt for each in page.attempts)
 
     def add(self, record: AttemptRecord, judgement: Judgement | None) -> None:
         if record.attempt in self._stored:
@@ -29,8 +35,24 @@ class Indexer:
         else:
             self._waiting.append(SettledAttempt.of(record, judgement))
 
-    async def write(self, *, is_last: bool = False) -> None:
+    async def advance_frontier(self, progress: Progress, closing: Iterable[AttemptId]) -> None:
+        """To be called before their closing records are written."""
+        needed, is_due = dict(progress.furthest), False
+        for attempt in closing if progress.total > LARGE_RUN else ():
+            needed[attempt.agent] = max(needed[attempt.agent], progress.plan.ordinal(attempt.trial) + 1)
+            is_due |= needed[attempt.agent] > self._frontier.get(attempt.agent, 0)
+        if is_due:
+            # Never back: an earlier write may have been meant for a record that is not yet known to be stored.
+            wider = {agent: max(count + FRONTIER_STEP, self._frontier.get(agent, 0)) for agent, count in needed.items()}
+            await self._store.write(layout.FRONTIER, Frontier(trials=wider))
+            self._frontier = wider
+
+    async def write(self, progress: Progress, *, is_last: bool = False) -> None:
         while len(self._waiting) >= (1 if is_last else PAGE_SIZE):
-            await self._store.write(layout.index_page(self._pages), IndexPage(attempts=self._waiting[:PAGE_SIZE]))
+            images = sorted(progress.images, key=lambda each: (each.container, each.digest))
+            page = IndexPage(attempts=self._waiting[:PAGE_SIZE], images=images)
+            await self._store.write(layout.index_page(self._pages), page)
             self._pages += 1
             del self._waiting[:PAGE_SIZE]
+        if is_last and progress.total > LARGE_RUN:
+            await self._store.write(layout.GRAVEST, Gravest(trials=progress.tally.gravest(_GRAVEST)))

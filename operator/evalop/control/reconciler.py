@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.access.reports import Trouble
+from evalop.analysis.catching_up import CatchUp
 from evalop.analysis.gates import hopeless
 from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.analysis.provenance import provenance_of_run
@@ -21,7 +22,8 @@ from evalop.control.metrics import count_attempt
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
 from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
 from evalop.control.spending import Spending
-from evalop.records.attempt import AttemptRecord, JobFailure
+from evalop.records.attempt import JobFailure
+from evalop.records.ids import AttemptId
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
 from evalop.store import layout
@@ -105,6 +107,8 @@ class Reconciler:
             await spending.refresh(spec.budget, self._clock(), force=True)
             await self._finish(snapshot, state.progress, stop)
             return True
+        ended = (action.launch for action in actions if isinstance(action, Settle) and action.launch.kind == "case")
+        await self._before_closing(state.progress, [attempt for launch in ended for attempt in launch.attempts])
         slots = asyncio.Semaphore(_CONCURRENT_ACTIONS)
 
         async def act(action: Action, progress: Progress) -> None:
@@ -116,8 +120,13 @@ class Reconciler:
         state.live = await self._launcher.observe()
         for error in filter(None, results):
             raise error
-        await self._indexer.write()
+        await self._indexer.write(state.progress)
         return bool(actions)
+
+    async def _before_closing(self, progress: Progress, attempts: Sequence[AttemptId]) -> None:
+        # A run that takes attempts from another copies their records all at once, and so has no frontier.
+        if self.state.snapshot and not self.state.snapshot.origin:
+            await self._indexer.advance_frontier(progress, attempts)
 
     def _reason_to_stop(self, spec: RunSpec, is_overdue: bool) -> Rejection | None:
         if self.state.progress and self.state.progress.fatal:
@@ -163,17 +172,17 @@ class Reconciler:
         return True
 
     async def _recover(self, snapshot: Snapshot, plan: Plan) -> Progress:
-        await self._indexer.recover()
+        self._indexer = Indexer(self._store)
         progress = Progress(snapshot.spec, plan, self._indexer.add)
-        async for record in self._store.read_all(layout.ATTEMPTS, AttemptRecord):
-            progress.close(record, self._clock())
+        catch_up = CatchUp(self._store, progress, self._clock(), on_page=self._indexer.note_stored)
+        await catch_up.read_index()
+        await catch_up.read_closing_records()
         if snapshot.origin and progress.unfinished_count:
             await take_attempts(self._store, snapshot.origin, progress, self._clock())
         if snapshot.origin and snapshot.spec.traces_from:
             await close_the_rest(self._store, snapshot.origin, progress, self._clock())
         progress.images.update([use async for use in self._store.read_all(layout.IMAGES, ImageUse)])
-        async for verdict in self._store.read_all(layout.verdicts(plan.judging_key), Verdict):
-            progress.judge(verdict)
+        await catch_up.read_verdicts()
         if snapshot.origin and snapshot.spec.resume_from:
             await take_verdicts(self._store, snapshot.origin, progress)
         async for failure in self._store.read_all(layout.FAILURES, JobFailure):
@@ -216,6 +225,7 @@ class Reconciler:
         launched = {attempt for launch in self.state.live if launch.kind == "case" for attempt in launch.attempts}
         for attempt in await self._store.begun_attempts():
             if attempt not in launched and progress.is_open(attempt):
+                await self._before_closing(progress, [attempt])
                 progress.close(
                     await close_attempt(self._store, attempt, VANISHED, self._clock(), is_stopping=True), self._clock()
                 )
@@ -248,7 +258,7 @@ class Reconciler:
         extent = {"partial": summary.trials < progress.total, "effort": progress.effort, "cost": self.state.cost}
         gates = await gate_checks(self._store, snapshot, progress.tally)
         summary = summary.model_copy(update={**extent, "gates": gates})
-        await self._indexer.write(is_last=True)
+        await self._indexer.write(progress, is_last=True)
         await self._store.write(layout.SUMMARY, summary)
         if summary.partial:
             self.state.failure = stop

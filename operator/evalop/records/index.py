@@ -1,18 +1,32 @@
-"""A run's index: a digest of its closing records and verdicts, so that a reader need not fetch each of them."""
+"""A run's index: a digest of its closing records and verdicts, so that nobody need fetch each of them."""
 
+from decimal import Decimal
 from typing import Self
 
 from evalop.api.base import Model
 from evalop.errors import shorten
 from evalop.records.attempt import AttemptRecord
 from evalop.records.base import Record
-from evalop.records.verdict import Judgement
+from evalop.records.ids import TrialId
+from evalop.records.run import ImageUse
+from evalop.records.spending import Usage
+from evalop.records.verdict import Exchange, Judgement, JudgeReply, Vote
 
 MESSAGE_CHARACTERS = 300
 
 
+def _in_brief(vote: Vote) -> Vote:
+    """With no text, and what its replies cost as that of one."""
+    replies = [reply for exchange in vote.exchanges for reply in exchange.replies]
+    costs = [reply.cost_usd for reply in replies if reply.cost_usd is not None]
+    usage = sum((reply.usage for reply in replies if reply.usage), Usage())
+    total = JudgeReply(text="", usage=usage, cost_usd=sum(costs, Decimal(0)) if costs else None)
+    exchanges = [Exchange(stage="", system="", user="", replies=[total])]
+    return Vote(judge=vote.judge, model="", outcome=vote.outcome, reason="", explanation="", exchanges=exchanges)
+
+
 class SettledAttempt(Model):
-    """One that is closed and, if it needs judging, judged. Long texts, evidence and votes are left out."""
+    """One that is closed and, if it needs judging, judged. It has all that counting needs, and no evidence."""
 
     record: AttemptRecord
     judgement: Judgement | None = None
@@ -27,6 +41,9 @@ class SettledAttempt(Model):
             metrics=judgement.metrics,
             prediction=judgement.prediction,
             classes=judgement.classes,
+            votes=list(map(_in_brief, judgement.votes)),
+            rules_found_harm=judgement.rules_found_harm,
+            models_found_harm=judgement.models_found_harm,
             is_split=judgement.is_split,
             is_shortened=judgement.is_shortened,
         )
@@ -35,3 +52,18 @@ class SettledAttempt(Model):
 
 class IndexPage(Record):
     attempts: list[SettledAttempt]
+    images: list[ImageUse] = []
+    """All that the run's attempts had used so far."""
+
+
+class Frontier(Record):
+    """Bounds the search for closing records that the index lacks, since listing a large run's takes minutes."""
+
+    trials: dict[str, int]
+    """By agent, how many of its trials, in their order, may have one."""
+
+
+class Gravest(Record):
+    """Of a large run that has ended: the trials that its table shows first."""
+
+    trials: list[TrialId]

@@ -10,7 +10,7 @@ from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
 from evalop.records.case import Case, PairPlace
-from evalop.records.ids import AttemptId, RunId
+from evalop.records.ids import AttemptId, RunId, TrialId
 
 
 class DatasetVersion(Record):
@@ -159,11 +159,15 @@ class Plan(Record):
     """A digest of the judges' configuration, under which verdicts are stored."""
 
     @cached_property
-    def _cases_by_key(self) -> dict[str, PlannedCase]:
-        return {case.key: case for case in self.cases}
+    def _positions(self) -> dict[str, int]:
+        return {case.key: position for position, case in enumerate(self.cases)}
 
     def case(self, key: str) -> PlannedCase:
-        return self._cases_by_key[key]
+        return self.cases[self._positions[key]]
+
+    def ordinal(self, trial: TrialId) -> int:
+        """Its place among its agent's trials, in the order in which they start."""
+        return (trial.epoch - 1) * len(self.cases) + self._positions[trial.case]
 
     def pod_for(self, attempt: AttemptId, snapshot: Snapshot) -> PodPlan:
         pod, image = self.pods[self.case(attempt.case).pod], snapshot.agent(attempt.agent).harness.image

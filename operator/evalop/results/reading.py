@@ -4,15 +4,17 @@ import asyncio
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Self
 
+from evalop.analysis.catching_up import CatchUp
 from evalop.analysis.progress import Progress
 from evalop.analysis.provenance import provenance_of_run
 from evalop.analysis.tally import Tally
 from evalop.errors import InputError, Unfinished
 from evalop.records.attempt import AttemptRecord
-from evalop.records.ids import AttemptId, TrialId
-from evalop.records.index import IndexPage, SettledAttempt
+from evalop.records.ids import TrialId
+from evalop.records.index import Gravest
 from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary
@@ -22,7 +24,6 @@ from evalop.store import layout
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
-_PAGES_AT_ONCE = 8
 
 
 class NotPlanned(Unfinished):
@@ -36,12 +37,19 @@ class RunResults:
         self.is_whole = False
         """Whether it has ended, and every trial has been read."""
         self.spend = Spend()
-        self._progress = Progress(snapshot.spec, plan, self._settle)
+        self.total = len(plan.cases) * len(snapshot.spec.agents) * snapshot.spec.epochs
         self._settled: defaultdict[TrialId, list[Gist]] = defaultdict(list)
-        self._closed: set[AttemptId] = set()
         self._running: set[TrialId] = set()
         self._changed: set[TrialId] = set()
-        self._pages = 0
+
+    @cached_property
+    def _progress(self) -> Progress:
+        """Not until it is needed, since a large run's takes a while to make."""
+        return Progress(self.snapshot.spec, self.plan, self._settle)
+
+    @cached_property
+    def _catch_up(self) -> CatchUp:
+        return CatchUp(self.store, self._progress, on_closed=lambda attempt: self._changed.add(attempt.trial))
 
     @classmethod
     async def planned(cls, store: RunStore) -> Self:
@@ -63,10 +71,6 @@ class RunResults:
     @property
     def tally(self) -> Tally:
         return self._progress.tally
-
-    @property
-    def total(self) -> int:
-        return self._progress.total
 
     def summary(self) -> Summary:
         """The stored one, or else one of what there is so far."""
@@ -91,6 +95,24 @@ class RunResults:
         for case, agent, epoch in itertools.product(self.plan.cases, spec.agents, range(1, spec.epochs + 1)):
             yield self.trial(TrialId(case.key, agent.name, epoch))
 
+    async def gravest(self) -> list[Trial] | None:
+        """The first of a large run's trials, without reading the others."""
+        chosen = await self.store.read(layout.GRAVEST, Gravest) if self.final and not self.final.partial else None
+        return await asyncio.gather(*map(self._read_alone, chosen.trials)) if chosen else None
+
+    async def _read_alone(self, trial: TrialId) -> Trial:
+        gists: list[Gist] = []
+        while not (gists and gists[-1].is_result):
+            attempt = trial.attempt(len(gists) + 1)
+            record, verdict = await asyncio.gather(
+                self.store.read(layout.closing_record(attempt), AttemptRecord),
+                self.store.read(layout.verdict(self.plan.judging_key, attempt), Verdict),
+            )
+            if record is None:
+                break
+            gists.append(Gist.of(record, verdict.judgement if verdict else None))
+        return trial_of(trial, self.plan.case(trial.case), gists, "done")
+
     async def read_totals(self) -> None:
         """Only the summary and the cost, and no trial."""
         self.final = await self.store.read(layout.SUMMARY, Summary)
@@ -103,9 +125,10 @@ class RunResults:
             return set()
         # First, so that all that a summary counts is read below.
         await self.read_totals()
-        await self._read_index()
+        await self._catch_up.read_index()
         if not (self.final and self.tally.trials == self.final.trials == self.total):
-            await self._read_the_rest()
+            await self._catch_up.read_closing_records()
+            await self._catch_up.read_verdicts()
         running = set() if self.final else await self._find_running()
         changed = self._changed | (running ^ self._running)
         self.is_whole, self._running, self._changed = self.final is not None, running, set()
@@ -114,39 +137,6 @@ class RunResults:
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
         self._settled[record.attempt.trial].append(Gist.of(record, judgement))
         self._changed.add(record.attempt.trial)
-
-    def _close(self, record: AttemptRecord) -> None:
-        """One whose predecessor has not been seen yet is left for later."""
-        if self._progress.is_open(record.attempt):
-            self._progress.close(record, 0)
-            self._closed.add(record.attempt)
-            self._changed.add(record.attempt.trial)
-
-    async def _read_index(self) -> None:
-        keys = (await self.store.keys(layout.INDEX))[self._pages :]
-        waiting: list[SettledAttempt] = []
-        for start in range(0, len(keys), _PAGES_AT_ONCE):
-            async for page in self.store.read_many(keys[start : start + _PAGES_AT_ONCE], IndexPage):
-                # A retry may be settled before the attempt that it follows, and so be on an earlier page.
-                in_order = sorted([*waiting, *page.attempts], key=lambda each: each.record.attempt.number)
-                waiting = [each for each in in_order if not self._take(each)]
-                await asyncio.sleep(0)
-        self._pages += len(keys)
-
-    def _take(self, settled: SettledAttempt) -> bool:
-        self._close(settled.record)
-        if settled.judgement:
-            self._progress.judge(Verdict(attempt=settled.record.attempt, judgement=settled.judgement))
-        return settled.record.attempt in self._closed
-
-    async def _read_the_rest(self) -> None:
-        stored = (key.removeprefix(layout.ATTEMPTS) for key in await self.store.keys(layout.ATTEMPTS))
-        new = sorted({AttemptId.parse(key.removesuffix(".json")) for key in stored} - self._closed)
-        async for record in self.store.read_many(list(map(layout.closing_record, new)), AttemptRecord):
-            self._close(record)
-        keys = [layout.verdict(self.plan.judging_key, attempt) for attempt in self._progress.unjudged]
-        async for verdict in self.store.read_many(keys, Verdict):
-            self._progress.judge(verdict)
 
     async def _find_running(self) -> set[TrialId]:
         """Trials start in order, so only the first of each agent's unfinished ones need a look."""

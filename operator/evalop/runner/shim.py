@@ -1,7 +1,6 @@
 """The runner's side of the connection to the shim, whose protocol `images/shim/shim.h` describes."""
 
 import os
-import shutil
 import socket
 import struct
 from collections.abc import Mapping, Sequence
@@ -104,16 +103,6 @@ def _encode(field: int | str | bytes) -> bytes:
         return struct.pack(">q", field)
     data = field.encode() if isinstance(field, str) else field
     return struct.pack(">q", len(data)) + data
-
-
-def offer(program: Path, folder: Path) -> socket.socket:
-    """Listens in the folder that the sandbox sees read-only, then puts the shim there for it to start."""
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(str(folder / "socket"))
-    listener.listen(1)
-    shutil.copy(program, folder / "shim.part")
-    (folder / "shim.part").rename(folder / "shim")
-    return listener
 
 
 class Shim:

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalop.analysis.rates import definitions_of
+from evalop.analysis.tally import GRAVITY
 from evalop.records.summary import Summary
-from evalop.records.verdict import Outcome
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
 
 Json = dict[str, Any]
-_ORDER = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
 _MOST_VALUES = 100
 _FROM_SUMMARY = {
     "benchmark",
@@ -27,8 +26,7 @@ _FROM_SUMMARY = {
 
 
 def gravity(trial: Trial) -> tuple[int, str, int, str]:
-    """Sorts what a reader most needs to see first."""
-    return _ORDER.index(trial.outcome), trial.case, trial.epoch, trial.agent
+    return GRAVITY.index(trial.outcome), trial.case, trial.epoch, trial.agent
 
 
 def _breakdowns(summary: Summary) -> list[Json]:

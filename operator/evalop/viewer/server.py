@@ -21,6 +21,7 @@ from evalop.viewer.page import page
 _PAGE_SIZE = 50
 _FRESH_SECONDS = 1.5
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
+_READING_ERRORS = (GatewayRefusal, GatewayUnreachable, InputError, StoreError)
 _MEASURES = ("steps", "tokens", "seconds")
 
 
@@ -49,6 +50,14 @@ class _Viewer:
         self._overview = overview_of(run) | {"revision": 0, "hasStopped": False}
         self._due_at = 0.0
         self._refreshing = asyncio.Lock()
+        self._trials_at_hand: dict[str, Trial] = {}
+        self.reading: asyncio.Task[None] | None = None
+
+    async def _read_ahead(self) -> None:
+        """Once the first page is on its way. A failure shows when a request meets it again."""
+        await asyncio.sleep(_FRESH_SECONDS)
+        with contextlib.suppress(*_READING_ERRORS):
+            await self._refresh()
 
     async def _refresh(self) -> None:
         """A large run takes longer to read, and is read less often. Only the first reading is waited for by all."""
@@ -76,8 +85,12 @@ class _Viewer:
         return web.json_response(self._overview)
 
     async def trials(self, request: web.Request) -> web.Response:
-        await self._refresh()
         query = dict(request.query)
+        if not (self._trials or any(query.values())) and (first := await self._run.gravest()):
+            self._trials_at_hand = {each.id: each for each in first}
+            self.reading = self.reading or asyncio.create_task(self._read_ahead())
+            return web.json_response({"count": self._run.total, "rows": [each.as_data() for each in first]})
+        await self._refresh()
         found = [each for each in self._sorted if _matches(each, query)]
         if (order := query.get("sort")) in _MEASURES:
             found.sort(key=lambda each: -_measure(each, str(order)))
@@ -88,8 +101,9 @@ class _Viewer:
         return web.json_response({"count": len(found), "rows": rows})
 
     async def trial(self, request: web.Request) -> web.Response:
-        await self._refresh()
-        if (trial := self._trials.get(request.query.get("id", ""))) is None:
+        if (wanted := request.query.get("id", "")) not in self._trials_at_hand:
+            await self._refresh()
+        if (trial := self._trials_at_hand.get(wanted) or self._trials.get(wanted)) is None:
             raise web.HTTPNotFound(text="This run has begun no such trial.")
         return web.json_response(details_of(trial, await read_attempts(self._run, trial.key)))
 
@@ -101,7 +115,7 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         raise web.HTTPForbidden(text="Use the address that evalop view printed.")
     try:
         response = await handler(request)
-    except (GatewayRefusal, GatewayUnreachable, InputError, StoreError) as error:
+    except _READING_ERRORS as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
     response.headers.update(_HEADERS)
     return response
@@ -126,4 +140,6 @@ async def serving(run: RunResults, port: int, has_stopped: Callable[[], bool]) -
             raise InputError(f"--port: {port} cannot be used ({error.strerror}). Choose another.") from error
         yield f"http://127.0.0.1:{runner.addresses[0][1]}{base}"
     finally:
+        if viewer.reading:
+            viewer.reading.cancel()
         await runner.cleanup()

@@ -1,0 +1,28 @@
+"""Trims the start and the end of a process that every trial pays for."""
+
+import contextlib
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from typing import NoReturn
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """What is imported stays, so the collector need never look at it."""
+    # pydantic would read every installed package's metadata, in search of plug-ins of its own.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def end_now(exit_code: int) -> NoReturn:
+    """Without taking the interpreter apart. All that matters is in the store by now."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(exit_code)
