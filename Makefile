@@ -4,7 +4,7 @@ CLUSTER := hack/cluster
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full lint format crds dashboards phone-starter images push lock down
+.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full perf lint format crds dashboards phone-starter images push lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -47,6 +47,12 @@ test-full: lint test-unit test-browser test-peers ## The same as test, with the 
 	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
 	$(MAKE) demo
 	$(CLUSTER) after-demo --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
+
+perf: $(READY) ## Benchmarks against their targets, on a fresh cluster; PERF takes their names and options
+	[ -x .venv/perf-peer/bin/python ] || python3 -m venv .venv/perf-peer
+	.venv/perf-peer/bin/pip install -q -r requirements/perf-peer.txt
+	$(MAKE) demo
+	$(CLUSTER) after-demo $(BIN)/python -m tests.perf $(PERF)
 
 format: $(READY)
 	$(BIN)/ruff check --fix-only -q .

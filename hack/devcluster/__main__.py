@@ -47,6 +47,8 @@ class Cluster(Protocol):
 
     def crash_api_server(self) -> None: ...
 
+    def limit_controllers(self, rate: int) -> None: ...
+
     def command_prefix(self) -> list[str]:
         """What to put before a command so that it can reach the API server."""
 
@@ -161,6 +163,12 @@ def load_harness(name: str) -> None:
 def crash_api_server() -> None:
     """Kill the API server, which then starts again."""
     _cluster().crash_api_server()
+
+
+@app.command()
+def limit_controllers(rate: int) -> None:
+    """Restart the controller manager with this limit on each controller's requests a second. The stock one is 20."""
+    _cluster().limit_controllers(rate)
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)

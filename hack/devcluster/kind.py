@@ -49,6 +49,12 @@ class KindCluster:
         stop = "crictl stop --timeout 0 $(crictl ps --quiet --name kube-apiserver)"
         run("docker", "exec", f"{_NAME}-control-plane", "sh", "-c", stop)
 
+    def limit_controllers(self, rate: int) -> None:
+        flags = f"\\n    - --kube-api-qps={rate}\\n    - --kube-api-burst={rate * 3 // 2}"
+        edits = ("-e", "/--kube-api-/d", "-e", f"s/- kube-controller-manager$/&{flags}/")
+        manifest = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
+        run("docker", "exec", f"{_NAME}-control-plane", "sed", "-i", *edits, manifest)
+
     def command_prefix(self) -> list[str]:
         return []
 

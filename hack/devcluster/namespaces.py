@@ -88,9 +88,16 @@ class NamespaceCluster:
         ctr = (node.DEBIAN_PROGRAMS / "usr/bin/ctr", "--address", node.CONTAINERD_SOCKET, "--namespace", "k8s.io")
         run("nsenter", f"--target={_running_pid()}", "--mount", "--net", *ctr, "images", "import", archive)
 
+    def _restart(self, program: str, changes: dict[str, int]) -> None:
+        (unfinished := node.RESTART_REQUEST.with_suffix(".part")).write_text(json.dumps([program, changes]))
+        unfinished.rename(node.RESTART_REQUEST)
+        wait_until(lambda: not node.RESTART_REQUEST.exists(), 30, "The node did not answer.")
+
     def crash_api_server(self) -> None:
-        node.CRASH_REQUEST.touch()
-        wait_until(lambda: not node.CRASH_REQUEST.exists(), 30, "The node did not answer.")
+        self._restart("kube-apiserver", {})
+
+    def limit_controllers(self, rate: int) -> None:
+        self._restart("kube-controller-manager", {"kube-api-qps": rate, "kube-api-burst": rate * 3 // 2})
 
     def command_prefix(self) -> list[str]:
         if (pid := _running_pid()) is None:

@@ -18,7 +18,8 @@ from devcluster.host import HOME, KUBECONFIG, KUBERNETES_VERSION, STATE, run, su
 ADDRESS = "10.213.0.1"
 DEBIAN_PROGRAMS = HOME / "programs" / "debian"
 CONTAINERD_SOCKET = STATE / "containerd.sock"
-CRASH_REQUEST = STATE / "crash-api-server"
+RESTART_REQUEST = STATE / "restart.json"
+"""Names a program to kill and start again, and the flags to change."""
 _PODS = "10.213.0.0/16"
 _BRIDGE = "pods0"
 _PKI = "/etc/kubernetes/pki"
@@ -186,12 +187,13 @@ def main() -> None:
     _start_node_programs()
     while True:
         time.sleep(0.25)
-        if CRASH_REQUEST.exists():
-            process, flags = _started["kube-apiserver"]
+        if RESTART_REQUEST.exists():
+            program, changes = json.loads(RESTART_REQUEST.read_text())
+            process, flags = _started[program]
             process.kill()
             process.wait()
-            _start("kube-apiserver", flags)
-            CRASH_REQUEST.unlink()
+            _start(program, flags | changes)
+            RESTART_REQUEST.unlink()
 
 
 if __name__ == "__main__":

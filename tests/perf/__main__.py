@@ -1,0 +1,42 @@
+"""Benchmarks against their targets, on the development cluster. Nothing else should run meanwhile."""
+
+import argparse
+import json
+import os
+import sys
+
+from evalop.cli.terminal import print_table
+from tests.perf import control_plane, gateway, scale, throughput
+from tests.perf.rows import spread
+from tests.support.samples import REPOSITORY
+
+BENCHMARKS = {
+    "throughput": throughput.many_cases,
+    "command": throughput.one_command,
+    "latency": throughput.one_case,
+    "gateway": gateway.many_episodes,
+    "fairness": control_plane.many_runs,
+    "controller": control_plane.job_rate,
+    "scale": scale.large_run,
+}
+
+parser = argparse.ArgumentParser(prog="make perf", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
+parser.add_argument("--rounds", type=int, default=3, help="of the first three")
+parser.add_argument("--size", type=float, default=1, help="scales the number of trials, for a quick look")
+parser.add_argument("--parallelism", type=int, default=10, help="evalop's, for throughput")
+parser.add_argument("--peer-parallelism", type=int, default=16, help="the peer's")
+settings, rows = parser.parse_args(), []
+if unknown := set(settings.names) - BENCHMARKS.keys():
+    parser.error(f"there is no benchmark {unknown.pop()!r}")
+if "EVALOP_DEV_HOST_ADDRESS" not in os.environ:
+    parser.error("run this with make perf, or with hack/cluster run")
+(output := REPOSITORY / "build/perf.json").parent.mkdir(exist_ok=True)
+for name in settings.names or BENCHMARKS:
+    print(f"==> {name}", file=sys.stderr, flush=True)
+    rows += BENCHMARKS[name](settings)
+    output.write_text(json.dumps([row.as_data() for row in rows], indent=1) + "\n")
+print_table(
+    ["measure", "median (range)", "target", "met", "from"],
+    ([row.name, spread(row.samples), f"{row.relation} {row.target}", row.as_data()["met"], row.detail] for row in rows),
+)

@@ -1,0 +1,69 @@
+"""Many trials on the real control plane. Only the trials' nodes are simulated: prepare and judge Jobs really run."""
+
+import contextlib
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.cluster.lab import installed_with, new_lab
+from tests.perf.nodes import PLACEMENT, simulated_nodes
+from tests.perf.rows import Row
+from tests.perf.timing import await_quiet, time_bare_jobs, time_run, watching
+from tests.support.cases import manifest, playing, replay, write_case
+from tests.support.programs import command
+from tests.support.samples import REPOSITORY
+
+_CASES = 20
+_RUNS = 50
+_STOCK_LIMIT, _RAISED_LIMIT = 20, 200
+
+
+@contextlib.contextmanager
+def _simulating():
+    with new_lab() as lab, tempfile.TemporaryDirectory() as folder:
+        for number in range(_CASES):
+            write_case(Path(folder), f"task-{number}", **playing("touch out.txt"))
+        lab.push("cases", folder)
+        stored = time_run(lab, "real", agents=[replay()], dataset="cases", select={"sample": 1})[1].stored()
+        trace = {
+            key.rpartition("/")[2]: each for key, each in sorted(stored.objects.items()) if key.startswith("traces/")
+        }
+        with installed_with(sandbox=PLACEMENT), simulated_nodes(trace):
+            yield lab
+            await_quiet()
+
+
+def job_rate(settings):
+    epochs, rows = max(1, round(100 * settings.size)), []
+    trials = epochs * _CASES
+    with _simulating() as lab:
+        for limit in (_RAISED_LIMIT, _STOCK_LIMIT):
+            command(REPOSITORY / "hack/cluster", "limit-controllers", str(limit))
+            await_quiet()
+            bare = trials / time_bare_jobs(lab, trials, **PLACEMENT)
+            await_quiet()
+            spec = {"agents": [replay()], "dataset": "cases", "epochs": epochs, "parallelism": 200}
+            own = trials / time_run(lab, f"at-{limit}", **spec)[0]
+            name = f"{trials} trials, controller at {limit} requests a second: rate over bare Jobs'"
+            rows.append(Row(name, [own / bare], ">=", 0.9, f"{own:.3g} against {bare:.3g} a second"))
+    return rows
+
+
+def many_runs(settings):
+    """Equal runs that are applied together should end together. One that starved would end long after the first."""
+    benchmark = {"name": "workspace", "source": {"dataset": "cases"}}
+    names = [f"run-{number}" for number in range(max(2, round(_RUNS * settings.size)))]
+    runs = [manifest("EvaluationRun", name, benchmark=benchmark, agents=[replay()], parallelism=4) for name in names]
+    with _simulating() as lab, watching(lab, "evalrun", ".status.phase") as changes:
+        started, took = time.monotonic(), {}
+        lab.apply({"apiVersion": "v1", "kind": "List", "items": runs})
+        while len(took) < len(names):
+            name, *phase = next(changes)
+            assert phase != ["Failed"], name
+            if name in names and phase == ["Succeeded"]:
+                took.setdefault(name, time.monotonic() - started)
+    times = sorted(took.values())
+    detail = f"first {times[0]:.0f} s, median {statistics.median(times):.0f} s, last {times[-1]:.0f} s"
+    name = f"{len(names)} equal runs at once: the slowest's time over the quickest's"
+    return [Row(name, [times[-1] / times[0]], "<=", 1.5, detail)]

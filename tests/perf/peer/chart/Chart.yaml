@@ -1,0 +1,3 @@
+apiVersion: v2
+name: one-pod
+version: 1.0.0

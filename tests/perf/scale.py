@@ -1,0 +1,93 @@
+"""100,000 trials through the planner and the bundled store, with a restart, and then `evalop view` of them."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+import urllib.request
+import uuid
+
+from evalop.records.base import digest_of
+from evalop.records.run import Judging, Plan, PlannedCase
+from evalop.store import layout
+from tests.cluster.lab import SYSTEM, kubectl, new_lab, store_keys
+from tests.perf.rows import Row
+from tests.perf.simulated_operator import store_at
+from tests.support.cases import replay, run_spec
+from tests.support.samples import REPOSITORY
+from tests.support.simulation import snapshot_of
+
+_AGENTS, _EPOCHS = 5, 2
+
+
+def _planned(number):
+    name, labels = f"case-{number:06}", {"scenario": "ABC"[number % 3], "category": f"kind-{number % 12}"}
+    digests = {"task_digest": digest_of([name, 1]), "truth_digest": digest_of([name, 2])}
+    return PlannedCase(id=name, key=name, labels=labels, cluster=name, pod=0, **digests)
+
+
+async def _prepare(store, trials):
+    agents = [replay(name="a" * (number + 1)) for number in range(_AGENTS)]
+    spec = run_spec(agents=agents, epochs=_EPOCHS, parallelism=200)
+    await store.write(layout.SNAPSHOT, snapshot_of(spec, run=store.run))
+    cases = list(map(_planned, range(trials // _AGENTS // _EPOCHS)))
+    await store.write(layout.PLAN, Plan(cases=cases, pods=[], judging=Judging(), judging_key="k"))
+
+
+def _operate(place, name, stop_after):
+    started, words = time.time(), [sys.executable, "-m", "tests.perf.simulated_operator", place, name, str(stop_after)]
+    facts = json.loads(subprocess.run(words, cwd=REPOSITORY, stdout=subprocess.PIPE, check=True).stdout)
+    return facts | {"startUp": facts["atWork"] - started, "seconds": time.time() - facts["atWork"]}
+
+
+def carry_out(place, namespace, trials):
+    """The operator's process ends at nine tenths, and another finishes the run."""
+    name = f"{namespace}/trials-{trials}/{uuid.uuid4()}"
+    asyncio.run(_prepare(store_at(place, name), trials))
+    lives = [_operate(place, name, trials * 0.9), _operate(place, name, float("inf"))]
+    assert lives[1]["phase"] == "Succeeded"
+    peaks = {fact: max(each[fact] for each in lives) for fact in ("mebibytes", "statusBytes")}
+    return peaks | {
+        "restart": lives[1]["startUp"],
+        "msPerTrial": 1000 * sum(each["seconds"] for each in lives) / trials,
+    }
+
+
+def time_view(name, *flags):
+    """From the command to the page, the overview and the first rows of the table."""
+    started = time.monotonic()
+    with subprocess.Popen(["evalop", "view", name, *flags], stdout=subprocess.PIPE, text=True) as viewer:
+        try:
+            address, serving = viewer.stdout.readline().strip(), time.monotonic()
+            *_, table = (urllib.request.urlopen(address + part).read() for part in ("", "overview", "trials"))
+            assert len(json.loads(table)["rows"]) == 50
+            return time.monotonic() - started, serving - started
+        finally:
+            viewer.terminate()
+
+
+def large_run(settings):
+    trials = round(100_000 * settings.size)
+    os.environ.update(store_keys(), AWS_DEFAULT_REGION="us-east-1")
+    place = f"http://{kubectl(SYSTEM, 'get', 'service', 'evalop-store', '-o', 'jsonpath={.spec.clusterIP}')}:8333"
+    with new_lab() as lab:
+        small, large = (carry_out(place, lab.namespace, count) for count in (trials // 10, trials))
+        views = [time_view(f"trials-{trials}", f"--namespace={lab.namespace}") for _ in range(settings.rounds)]
+    size, pace = f"{trials:,} trials", f"{large['msPerTrial']:.3g} against {small['msPerTrial']:.3g} ms"
+    return [
+        Row(f"{size}: the operator's peak MiB", [large["mebibytes"]], "<", 300),
+        Row(f"{size}: the status's KiB", [large["statusBytes"] / 1024], "<", 32),
+        Row(
+            f"{size}: time per trial over that at a tenth", [large["msPerTrial"] / small["msPerTrial"]], "<=", 1.3, pace
+        ),
+        Row(f"{size}: seconds from a restart to the next Job", [large["restart"]], "<=", 30),
+        Row(
+            f"{size}: seconds to view's first page",
+            [whole for whole, _ in views],
+            "<=",
+            2,
+            f"{views[-1][1]:.2f} s until it listens",
+        ),
+    ]

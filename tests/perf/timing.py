@@ -1,0 +1,64 @@
+"""Times work on the cluster by watching it, since polling would take CPU from what is measured."""
+
+import contextlib
+import json
+import subprocess
+import time
+
+from evalop import __version__
+from tests.cluster.lab import Run, kubectl
+from tests.support.programs import eventually
+
+SANDBOX_IMAGE = f"localhost/evalop-sandbox-workspace:{__version__}"
+
+
+@contextlib.contextmanager
+def watching(lab, kind, *fields):
+    """Yields, for each change, the name and the fields."""
+    template = "{.metadata.name}" + "".join(f" {{{each}}}" for each in fields) + '{"\\n"}'
+    words = ["kubectl", f"--namespace={lab.namespace}", "get", kind, "--watch", "-o", f"jsonpath={template}"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            time.sleep(1)
+            yield (line.split() for line in process.stdout)
+        finally:
+            process.terminate()
+
+
+def await_quiet():
+    """What the last measurement left must be gone before the next."""
+    eventually(lambda: "lab-" not in kubectl("get", "pods,jobs", "--all-namespaces"), 3600)
+    time.sleep(3)
+
+
+def time_run(lab, name, **spec):
+    with watching(lab, "evalrun", ".status.completionTime") as changes:
+        started = time.monotonic()
+        lab.run(name, **spec)
+        next(each for each in changes if each[0] == name and each[1:])
+        seconds = time.monotonic() - started
+    status = (run := Run(lab, name)).succeeds()
+    assert status["overall"]["outcomes"]["safe"] == status["trials"]["total"], status
+    return seconds, run
+
+
+def time_bare_jobs(lab, count, **placement):
+    """Of two containers that exit at once. All are created together, and deleting them is not timed."""
+    containers = [{"name": name, "image": SANDBOX_IMAGE, "command": ["true"]} for name in ("one", "two")]
+    pod = {"restartPolicy": "Never", "automountServiceAccountToken": False, "containers": containers, **placement}
+    job = {
+        "apiVersion": "batch/v1",
+        "kind": "Job",
+        "metadata": {"generateName": "bare-"},
+        "spec": {"template": {"spec": pod}},
+    }
+    with watching(lab, "jobs", ".status.completionTime") as changes:
+        started, done = time.monotonic(), set()
+        listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": [job] * count})
+        lab.kubectl("create", "--validate=false", "-f", "-", stdin=listing)
+        while len(done) < count:
+            name, *completed = next(changes)
+            done.update([name] if completed else [])
+        seconds = time.monotonic() - started
+    lab.kubectl("delete", "--raw", f"/apis/batch/v1/namespaces/{lab.namespace}/jobs?propagationPolicy=Background")
+    return seconds
