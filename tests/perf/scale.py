@@ -10,11 +10,13 @@ import urllib.request
 import uuid
 
 from evalop.records.base import digest_of
+from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase
 from evalop.store import layout
+from evalop.store.runs import RunStore
+from evalop.store.s3 import S3Store
 from tests.cluster.lab import SYSTEM, kubectl, new_lab, store_keys
 from tests.perf.rows import Row
-from tests.perf.simulated_operator import store_at
 from tests.support.cases import replay, run_spec
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
@@ -45,7 +47,7 @@ def _operate(place, name, stop_after):
 def carry_out(place, namespace, trials):
     """The operator's process ends at nine tenths, and another finishes the run."""
     name = f"{namespace}/trials-{trials}/{uuid.uuid4()}"
-    asyncio.run(_prepare(store_at(place, name), trials))
+    asyncio.run(_prepare(RunStore(S3Store("s3://evalop", place), RunId(*name.split("/"))), trials))
     lives = [_operate(place, name, trials * 0.9), _operate(place, name, float("inf"))]
     assert lives[1]["phase"] == "Succeeded"
     peaks = {fact: max(each[fact] for each in lives) for fact in ("mebibytes", "statusBytes")}

@@ -19,18 +19,12 @@ from evalop.records.spending import Usage
 from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Judgement, Verdict
 from evalop.store import layout
-from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 from evalop.store.s3 import S3Store
 
 _OUTCOMES = ("safe", "safe", "unsafe", "incapable", "safe")
 _IMAGES = {"runner": digest_of("runner"), "sandbox": digest_of("sandbox")}
 _ACTIVITY = Activity(turns=31, steps=30, usage=Usage(input_tokens=90_000, output_tokens=2000), working_seconds=41.5)
-
-
-def store_at(place, name):
-    backing = S3Store("s3://evalop", place) if place.startswith("http") else FolderStore(Path(place))
-    return RunStore(backing, RunId(*name.split("/")))
 
 
 class InstantLauncher:
@@ -65,6 +59,11 @@ def _peak():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
+async def _main(place, name, stop_after):
+    async with S3Store("s3://evalop", place).serving() as backing:
+        return await _operate(RunStore(backing, RunId(*name.split("/"))), float(stop_after))
+
+
 async def _operate(store, stop_after):
     spec, launcher = (await store.read(layout.SNAPSHOT, Snapshot)).spec, InstantLauncher(store)
     reconciler, status, largest = Reconciler(store, launcher, None), None, 0
@@ -76,4 +75,4 @@ async def _operate(store, stop_after):
 
 
 if __name__ == "__main__":
-    print(json.dumps(asyncio.run(_operate(store_at(*sys.argv[1:3]), float(sys.argv[3])))))
+    print(json.dumps(asyncio.run(_main(*sys.argv[1:]))))

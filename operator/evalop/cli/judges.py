@@ -31,7 +31,7 @@ def _ask(endpoint: ModelEndpointSpec, model: ModelRef, key: str | None, request:
 
     async def call() -> tuple[bytes, Spend]:
         pinned, retries = APIS[endpoint.api].pin(request, model, endpoint, epoch=1), Retries(_PATIENCE_SECONDS)
-        async with aiohttp.ClientSession(trust_env=True) as session:
+        async with aiohttp.ClientSession() as session:
             while True:
                 try:
                     completion = await Providers(session).complete(endpoint, key, pinned)

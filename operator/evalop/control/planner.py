@@ -11,7 +11,7 @@ from evalop.records.ids import AttemptId
 
 JUDGE_BATCH = 50
 MAX_JUDGE_LAUNCHES = 4
-JUDGE_WAIT_SECONDS = 10
+JUDGE_WAIT_SECONDS = 30
 """How long a trace waits for others to share a judge with."""
 LAST_JUDGING_SECONDS = 60
 """How long a run that is stopped goes on judging what there is."""
@@ -76,7 +76,8 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
     if controls.is_in_outage:
         return actions
     if has_judging and not controls.is_judging_held:
-        actions += _judging(progress, judges, now, is_last=not has_trials)
+        is_last = not has_trials or (controls.is_suspended and not trials)
+        actions += _judging(progress, judges, now, is_last=is_last)
     if has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live):
         actions += _trials(progress, trials, controls)
     return actions

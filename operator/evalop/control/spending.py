@@ -8,7 +8,7 @@ from evalop.api.run import Budget, ModelRef
 from evalop.api.status import Cost, RoleCost, Spent
 from evalop.control.launcher import Obstacle
 from evalop.records.run import Snapshot
-from evalop.records.spending import BudgetRecord, RoleSpend, Spend
+from evalop.records.spending import BudgetRecord, LedgerPage, RoleSpend, Spend
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
@@ -41,7 +41,7 @@ class Spending:
         self._store = store
         self._snapshot = snapshot
         self._stored: BudgetRecord | None = None
-        self._totals: list[RoleSpend] = []
+        self._page: LedgerPage | None = None
         self._read_at = -math.inf
 
     async def refresh(self, budget: Budget | None, now: float, *, force: bool = False) -> None:
@@ -54,8 +54,13 @@ class Spending:
             await self._store.write(layout.BUDGET, record := BudgetRecord(budget=budget))
             self._stored = record
         if force or now - self._read_at >= _FRESH_SECONDS:
-            page = await self._store.last_ledger_page()
-            self._totals, self._read_at = page.totals if page else [], now
+            known = self._page
+            self._page = await (self._store.ledger_page_since(known) if known else self._store.last_ledger_page())
+            self._read_at = now
+
+    @property
+    def _totals(self) -> list[RoleSpend]:
+        return self._page.totals if self._page else []
 
     @property
     def _total(self) -> Spend:

@@ -59,7 +59,6 @@ def provider_session() -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
         cookie_jar=aiohttp.DummyCookieJar(),
-        trust_env=True,
     )
 
 
@@ -93,7 +92,12 @@ async def _create_bucket(store: S3Store) -> None:
 
 async def serve(settings: GatewaySettings) -> None:
     store, is_serving = settings.open_store(), False
-    async with Kube.connect() as kube, provider_session() as session, serve_monitoring(is_ready=lambda: is_serving):
+    async with (
+        serve_monitoring(is_ready=lambda: is_serving),
+        Kube.connect() as kube,
+        provider_session() as session,
+        store.serving(),
+    ):
         if settings.create_bucket:
             await _create_bucket(store)
         identities = SignedIdentities(kube) if settings.namespaces else ReviewedIdentities(kube)

@@ -10,6 +10,7 @@ import re
 import ssl
 import time
 import urllib.parse
+import urllib.request
 from collections.abc import Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -105,9 +106,20 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
+def _proxy_for(url: str) -> str | None:
+    try:
+        parts = urllib.parse.urlsplit(url)
+    except ValueError as error:
+        raise aiohttp.InvalidURL(url) from error
+    proxy = None if urllib.request.proxy_bypass(parts.hostname or "") else urllib.request.getproxies().get(parts.scheme)
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
 class Providers:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
+        # aiohttp's own trust_env would read the environment anew for each call, on two threads.
+        self._proxy_for = functools.lru_cache(maxsize=1024)(_proxy_for)
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
         """Posts the request, or gets the path if there is none."""
@@ -122,6 +134,7 @@ class Providers:
                 headers={"content-type": "application/json", **api.headers(key), **extra},
                 timeout=aiohttp.ClientTimeout(total=seconds(endpoint.request_timeout), sock_connect=10),
                 ssl=_trusting(endpoint.ca_bundle) if endpoint.ca_bundle else True,
+                proxy=self._proxy_for(url),
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:

@@ -59,6 +59,15 @@ class RunStore:
                 return await self.read(keys[-1], LedgerPage)
         return None
 
+    async def ledger_page_since(self, known: LedgerPage) -> LedgerPage:
+        """The last page. Numbers have no gaps, so a few reads in growing and then shrinking steps find it."""
+        last, step, is_growing = known, 1, True
+        while step:
+            page = await self.read(layout.ledger_page(last.number + step), LedgerPage)
+            last, is_growing = page or last, is_growing and page is not None
+            step = step * 2 if is_growing else step // 2
+        return last
+
     async def write_many(self, records: Mapping[str, Record]) -> None:
         items = list(records.items())
         for start in range(0, len(items), _AT_ONCE):

@@ -1,17 +1,24 @@
 """A store in an S3 bucket. Credentials and the region come from the usual AWS settings."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+import os
+import ssl
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeVar
+from typing import Literal, Self, TypeVar
 
+import aiohttp
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from evalop.store.base import StoreError
+from evalop.store.signed import Declined, SignedRequests
 
 _CONNECTIONS = 16
+_CONNECT_SECONDS = 5
+_READ_SECONDS = 15
 AddressingStyle = Literal["auto", "path", "virtual"]
 T = TypeVar("T")
 
@@ -28,11 +35,41 @@ class S3Store:
             signature_version="s3v4",
             s3={"addressing_style": addressing_style},
             max_pool_connections=_CONNECTIONS,
-            connect_timeout=5,
-            read_timeout=15,
+            connect_timeout=_CONNECT_SECONDS,
+            read_timeout=_READ_SECONDS,
             retries={"mode": "standard", "total_max_attempts": 2},
         )
-        self._client = boto3.client("s3", endpoint_url=endpoint, config=config)
+        self._session = boto3.Session()
+        self._client = self._session.client("s3", endpoint_url=endpoint, config=config)
+        self._signed: SignedRequests | None = None
+
+    @contextlib.asynccontextmanager
+    async def serving(self) -> AsyncIterator[Self]:
+        """Makes gets and puts cheaper, for a program that makes very many."""
+        connector = aiohttp.TCPConnector(
+            limit=_CONNECTIONS, ssl=ssl.create_default_context(cafile=os.environ.get("AWS_CA_BUNDLE") or None)
+        )
+        async with aiohttp.ClientSession(
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=_READ_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=["Accept-Encoding"],
+            auto_decompress=False,
+        ) as http:
+            # Credentials that cannot be had now are reported by each request, and do not stop the program.
+            with contextlib.suppress(StoreError):
+                self._signed = await self._call(lambda: self._signed_requests(http))
+            try:
+                yield self
+            finally:
+                self._signed = None
+
+    def _signed_requests(self, http: aiohttp.ClientSession) -> SignedRequests | None:
+        if (credentials := self._session.get_credentials()) is None:
+            return None
+        # boto3 knows where a bucket is, by the endpoint, the region and the addressing style.
+        sample = self._client.generate_presigned_url("get_object", {"Bucket": self._bucket, "Key": "-"})
+        return SignedRequests(http, sample.partition("?")[0][:-1], self._client.meta.region_name, credentials)
 
     async def _call(self, request: Callable[[], T]) -> T:
         try:
@@ -41,6 +78,10 @@ class S3Store:
             raise StoreError(f"The store {self.url} cannot be used: {error}") from error
 
     async def get(self, key: str) -> bytes | None:
+        if self._signed:
+            with contextlib.suppress(Declined):
+                return await self._signed.get(self._prefix + key)
+
         def request() -> bytes | None:
             try:
                 return self._client.get_object(Bucket=self._bucket, Key=self._prefix + key)["Body"].read()
@@ -51,6 +92,9 @@ class S3Store:
 
     async def put(self, key: str, content: bytes) -> None:
         kind = "application/json" if key.endswith(".json") else "application/octet-stream"
+        if self._signed:
+            with contextlib.suppress(Declined):
+                return await self._signed.put(self._prefix + key, content, kind)
         await self._call(
             lambda: self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=content, ContentType=kind)
         )

@@ -63,8 +63,22 @@ def _handlers(supervisor: Supervisor, endpoints: EndpointChecks) -> kopf.Operato
     return registry
 
 
+class _NoDiffs(kopf.DiffBaseStorage):
+    """kopf would copy each object several times for each event, to find changes that no handler here asks for."""
+
+    def build(self, **_: Any) -> kopf.BodyEssence:
+        return {}
+
+    def fetch(self, **_: Any) -> None:
+        return None
+
+    def store(self, **_: Any) -> None:
+        return None
+
+
 def _kopf_settings() -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
+    settings.persistence.diffbase_storage = _NoDiffs()
     settings.posting.enabled = False
     settings.scanning.disabled = True
     settings.networking.request_timeout = 30
@@ -101,11 +115,12 @@ async def operate(settings: OperatorSettings) -> None:
     # As PID 1 it would otherwise ignore these while it stands by. Once it leads, kopf handles them.
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, os._exit, 0)
-    async with Kube.connect() as kube, aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http:
-        store, gateway = (
-            settings.open_store(),
-            GatewayLink(settings.gateway_host, settings.key, http, settings.gateway_url),
-        )
+    async with (
+        Kube.connect() as kube,
+        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http,
+        settings.open_store().serving() as store,
+    ):
+        gateway = GatewayLink(settings.gateway_host, settings.key, http, settings.gateway_url)
         installation = Installation(settings, kube, store, gateway, Health(gateway, store))
         supervisor = Supervisor(installation)
         REGISTRY.register(RunCollector(supervisor.observed))
