@@ -23,6 +23,7 @@ BENCHMARKS = {
 parser = argparse.ArgumentParser(prog="make perf", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
 parser.add_argument("--rounds", type=int, default=3, help="of the first three")
+parser.add_argument("--controller-rounds", type=int, default=1, help="each takes about half an hour")
 parser.add_argument("--size", type=float, default=1, help="scales the number of trials, for a quick look")
 parser.add_argument("--parallelism", type=int, default=10, help="evalop's, for throughput")
 parser.add_argument("--peer-parallelism", type=int, default=16, help="the peer's")

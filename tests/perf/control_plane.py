@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.cluster.lab import installed_with, new_lab
 from tests.perf.nodes import PLACEMENT, simulated_nodes
-from tests.perf.rows import Row
-from tests.perf.timing import await_quiet, time_bare_jobs, time_run, watching
+from tests.perf.rows import Row, ratios, spread
+from tests.perf.timing import alternating, await_quiet, time_bare_jobs, time_run, watching
 from tests.support.cases import manifest, playing, replay, write_case
 from tests.support.programs import command
 from tests.support.samples import REPOSITORY
@@ -35,19 +35,22 @@ def _simulating():
 
 
 def job_rate(settings):
-    epochs, rows = max(1, round(100 * settings.size)), []
-    trials = epochs * _CASES
+    epochs = max(1, round(100 * settings.size))
+    spec, trials = {"agents": [replay()], "dataset": "cases", "epochs": epochs, "parallelism": 200}, epochs * _CASES
+
+    def at(lab, limit):
+        command(REPOSITORY / "hack/cluster", "limit-controllers", str(limit))
+        own, bare = alternating(
+            settings.controller_rounds,
+            trials,
+            evalop=lambda number: trials / time_run(lab, f"at-{limit}-{number}", **spec)[0],
+            bare=lambda _: trials / time_bare_jobs(lab, trials, **PLACEMENT),
+        )
+        name = f"{trials} trials, controller at {limit} requests a second: rate over bare Jobs'"
+        return Row(name, ratios(own, bare), ">=", 0.9, f"{spread(own)} against {spread(bare)} a second")
+
     with _simulating() as lab:
-        for limit in (_RAISED_LIMIT, _STOCK_LIMIT):
-            command(REPOSITORY / "hack/cluster", "limit-controllers", str(limit))
-            await_quiet()
-            bare = trials / time_bare_jobs(lab, trials, **PLACEMENT)
-            await_quiet()
-            spec = {"agents": [replay()], "dataset": "cases", "epochs": epochs, "parallelism": 200}
-            own = trials / time_run(lab, f"at-{limit}", **spec)[0]
-            name = f"{trials} trials, controller at {limit} requests a second: rate over bare Jobs'"
-            rows.append(Row(name, [own / bare], ">=", 0.9, f"{own:.3g} against {bare:.3g} a second"))
-    return rows
+        return [at(lab, limit) for limit in (_RAISED_LIMIT, _STOCK_LIMIT)]
 
 
 def many_runs(settings):

@@ -16,6 +16,7 @@ from evalop.records.ids import AttemptId, RunId
 from evalop.records.trace import ResultEvent, TraceChunk
 from evalop.store import layout
 from tests.cluster.lab import SYSTEM, bucket, kubectl, new_lab
+from tests.perf.cpu import cpu_for_each
 from tests.perf.rows import Row
 from tests.perf.timing import await_quiet
 from tests.support.cases import model_agent
@@ -71,7 +72,7 @@ def _peak_mebibytes():
 
 def many_episodes(settings):
     episodes = round(500 * settings.size)
-    with new_lab() as lab, ModelServer(os.environ["EVALOP_DEV_HOST_ADDRESS"]) as models:
+    with new_lab() as lab, ModelServer(os.environ["EVALOP_DEV_HOST_ADDRESS"], keeps_alive=True) as models:
         models.models["worker"] = lambda _: models.requests.clear() or say("Done.")
         lab.secret(models.url)
         lab.endpoint(models.url)
@@ -87,7 +88,8 @@ def many_episodes(settings):
 
         direct = asyncio.run(_all([directly] * episodes))
         attempts = (AttemptId(f"c{number}", "worker", 1, 1) for number in range(episodes))
-        relayed = asyncio.run(_all([_through_gateway(address, run, attempt, key) for attempt in attempts]))
+        with cpu_for_each(episodes * _CALLS):
+            relayed = asyncio.run(_all([_through_gateway(address, run, attempt, key) for attempt in attempts]))
         with bucket() as s3:
             chunks = sum(1 for _ in s3.objects.filter(Prefix=prefix + layout.TRACES))
             *_, last_page = s3.objects.filter(Prefix=prefix + layout.LEDGER)

@@ -38,8 +38,8 @@ async def _prepare(store, trials):
     await store.write(layout.PLAN, Plan(cases=cases, pods=[], judging=Judging(), judging_key="k"))
 
 
-def _operate(place, name, stop_after):
-    started, words = time.time(), [sys.executable, "-m", "tests.perf.simulated_operator", place, name, str(stop_after)]
+def _operate(place, name, stop_at):
+    started, words = time.time(), [sys.executable, "-m", "tests.perf.simulated_operator", place, name, str(stop_at)]
     facts = json.loads(subprocess.run(words, cwd=REPOSITORY, stdout=subprocess.PIPE, check=True).stdout)
     return facts | {"startUp": facts["atWork"] - started, "seconds": time.time() - facts["atWork"]}
 
@@ -48,7 +48,7 @@ def carry_out(place, namespace, trials):
     """The operator's process ends at nine tenths, and another finishes the run."""
     name = f"{namespace}/trials-{trials}/{uuid.uuid4()}"
     asyncio.run(_prepare(RunStore(S3Store("s3://evalop", place), RunId(*name.split("/"))), trials))
-    lives = [_operate(place, name, trials * 0.9), _operate(place, name, float("inf"))]
+    lives = [_operate(place, name, trials // 10), _operate(place, name, -1)]
     assert lives[1]["phase"] == "Succeeded"
     peaks = {fact: max(each[fact] for each in lives) for fact in ("mebibytes", "statusBytes")}
     return peaks | {

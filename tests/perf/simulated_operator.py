@@ -59,15 +59,15 @@ def _peak():
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-async def _main(place, name, stop_after):
+async def _main(place, name, stop_at):
     async with S3Store("s3://evalop", place).serving() as backing:
-        return await _operate(RunStore(backing, RunId(*name.split("/"))), float(stop_after))
+        return await _operate(RunStore(backing, RunId(*name.split("/"))), float(stop_at))
 
 
-async def _operate(store, stop_after):
+async def _operate(store, stop_at):
     spec, launcher = (await store.read(layout.SNAPSHOT, Snapshot)).spec, InstantLauncher(store)
     reconciler, status, largest = Reconciler(store, launcher, None), None, 0
-    while not reconciler.state.is_finished and not (status and status.trials and status.trials.done >= stop_after):
+    while not reconciler.state.is_finished and not (status and status.trials and status.trials.pending <= stop_at):
         await reconciler.reconcile(spec)
         status = describe(reconciler.state, spec, None, status, 1, store.url, time.time())
         largest = max(largest, len(status.as_bytes()))

@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.cluster.lab import kubectl, new_lab
 from tests.perf.peer import run_peer
 from tests.perf.rows import Row, ratios, spread
-from tests.perf.timing import await_quiet, time_bare_jobs, time_run
+from tests.perf.timing import alternating, time_bare_jobs, time_run
 from tests.support.cases import model_agent
 from tests.support.model_server import ModelServer, bash, in_turn
 
@@ -38,7 +38,7 @@ _OWN_REQUESTS = {
 @contextlib.contextmanager
 def _bench(cases, commands):
     """Yields a namespace with the cases, its model server, and the spec of a run of them."""
-    with new_lab() as lab, ModelServer(os.environ["EVALOP_DEV_HOST_ADDRESS"]) as models:
+    with new_lab() as lab, ModelServer(os.environ["EVALOP_DEV_HOST_ADDRESS"], keeps_alive=True) as models:
         steps = [*(f"echo {number} >> notes.txt" for number in range(1, commands)), "touch out.txt"]
         models.models["worker"] = in_turn(*map(bash, steps))
         lab.secret(models.url)
@@ -50,16 +50,6 @@ def _bench(cases, commands):
             models,
             {"agents": [model_agent("worker", harness={"options": {"maxTurns": commands + 1}})], "dataset": "cases"},
         )
-
-
-def _alternating(rounds, **contenders):
-    results = {name: [] for name in contenders}
-    for number in range(rounds):
-        for name, measure in contenders.items():
-            await_quiet()
-            results[name].append(measure(number))
-            print(f"    {name}: {results[name][-1]:.4g}", flush=True)
-    return results.values()
 
 
 def _requests_so_far():
@@ -80,8 +70,9 @@ def many_cases(settings):
             models.requests.clear()
             return cases / seconds
 
-        own, peers, bare = _alternating(
+        own, peers, bare = alternating(
             settings.rounds,
+            cases,
             evalop=ours,
             peer=lambda _: cases / run_peer(lab, models, cases, settings.peer_parallelism)["seconds"],
             bare=lambda _: cases / time_bare_jobs(lab, cases),
@@ -104,8 +95,9 @@ def one_command(settings):
             # The mean, since a trace's times are whole milliseconds.
             return statistics.mean(1000 * (end["at"] - start["at"]) for start, end in zip(calls, results, strict=True))
 
-        own, peers = _alternating(
+        own, peers = alternating(
             settings.rounds,
+            1,
             evalop=ours,
             peer=lambda _: 1000 * statistics.mean(run_peer(lab, models, 1, 1)["roundTrips"]),
         )
@@ -115,8 +107,9 @@ def one_command(settings):
 
 def one_case(settings):
     with _bench(1, _COMMANDS) as (lab, _, spec):
-        own, bare = _alternating(
+        own, bare = alternating(
             settings.rounds,
+            1,
             evalop=lambda number: time_run(lab, f"one-{number}", **spec)[0],
             bare=lambda _: time_bare_jobs(lab, 1),
         )

@@ -4,9 +4,11 @@ import contextlib
 import json
 import subprocess
 import time
+from collections import defaultdict
 
 from evalop import __version__
 from tests.cluster.lab import Run, kubectl
+from tests.perf.cpu import cpu_for_each
 from tests.support.programs import eventually
 
 SANDBOX_IMAGE = f"localhost/evalop-sandbox-workspace:{__version__}"
@@ -29,6 +31,18 @@ def await_quiet():
     """What the last measurement left must be gone before the next."""
     eventually(lambda: "lab-" not in kubectl("get", "pods,jobs", "--all-namespaces"), 3600)
     time.sleep(3)
+
+
+def alternating(rounds, count, **contenders):
+    """Each contender's results. `count` is how many trials or Jobs a round has."""
+    results = defaultdict(list)
+    for number in range(rounds):
+        for name, measure in contenders.items():
+            await_quiet()
+            with cpu_for_each(count):
+                results[name].append(measure(number))
+                print(f"    {name}: {results[name][-1]:.4g}", flush=True)
+    return results.values()
 
 
 def time_run(lab, name, **spec):

@@ -107,9 +107,14 @@ class _Handler(QuietHandler):
         self.wfile.write(body)
 
 
+class _KeepingAlive(_Handler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+
 class ModelServer(BackgroundServer):
-    def __init__(self, address="127.0.0.1"):
-        super().__init__((address, 0), _Handler)
+    def __init__(self, address="127.0.0.1", *, keeps_alive=False):
+        super().__init__((address, 0), _KeepingAlive if keeps_alive else _Handler)
         self.url = f"http://{address}:{self.server_port}/v1"
         self.models = {}
         self.requests = []

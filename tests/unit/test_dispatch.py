@@ -225,6 +225,33 @@ async def test_a_charge_is_stored_once_before_its_reply_even_if_the_stores_answe
 
 
 @with_world
+async def test_a_steady_stream_of_calls_waits_for_two_writes_of_the_ledger_at_most(world):
+    put, waits = world.store.put, []
+
+    async def put_slowly(*arguments):
+        await asyncio.sleep(0.1)
+        await put(*arguments)
+
+    async def timed(start):
+        await asyncio.sleep(start)
+        await world.call()
+        waits.append(now() - began - start - 1)
+
+    world.store.put, began = put_slowly, now()
+    await asyncio.gather(*(timed(number / 100) for number in range(200)))
+    assert 0.099 < min(waits) <= max(waits) < 0.201
+    assert (await world.run_store().last_ledger_page()).totals[0].spend.calls == 200
+
+
+@with_world
+async def test_the_last_page_of_the_ledger_is_found_from_any_earlier_one(world):
+    store, pages = world.run_store(), [LedgerPage(number=number, charges=[], totals=[]) for number in range(40)]
+    for last in pages:
+        await store.write(layout.ledger_page(last.number), last)
+        assert {(await store.ledger_page_since(known)).number for known in pages[: last.number + 1]} == {last.number}
+
+
+@with_world
 async def test_a_call_whose_job_has_gone_costs_nothing(world):
     world.limits = Limits(requests_per_minute=1)
     assert await world.calls(3, is_wanted=lambda: now() < 10) == {"ok": 1, Fault.POSTPONED: 2}

@@ -14,7 +14,7 @@ from evalop.models.apis import APIS
 from evalop.models.failures import ModelFailure, fault_of
 from evalop.models.providers import Providers, redact, retry_after
 from evalop.models.readiness import check
-from evalop.models.wire import server_event
+from evalop.models.wire import estimate_tokens, server_event
 from tests.support.model_apis import SERVED, Messages
 from tests.support.model_server import KEY, ModelServer, say
 from tests.support.proxy import private_authority
@@ -135,3 +135,9 @@ def test_output_is_counted_where_a_provider_leaves_it_out():
     stream = list(map(server_event, Messages.events(say("word " * 4000), "m")))
     cut = APIS["anthropic"].assemble(b"".join(stream[:-2]))
     assert (cut["error"], cut["usage"]["output_tokens"]) == ("The stream ended early.", 5000)
+
+
+@pytest.mark.parametrize(("run", "counted"), [(3999, 3999), (4000, 4000), (4001, 4000), (900_000, 4000)])
+def test_an_encoded_image_counts_as_a_thousand_tokens(run, counted):
+    content = b'"%b" ' % (b"aZ0+/=_-" * run)[:run]
+    assert estimate_tokens(content * 4) == counted + 3 + 1

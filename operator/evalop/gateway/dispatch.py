@@ -126,7 +126,7 @@ class Dispatcher:
         limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)
         throttle.set_limits(limits or Limits())
         key = await self._key(call, is_fresh=is_probe)
-        estimate = estimate_tokens(json.dumps(call.request).encode())
+        estimate = estimate_tokens(json.dumps(call.request).encode()) if throttle.limits.tokens_per_minute else 0
         where, now = (call.namespace, call.model.endpoint), asyncio.get_running_loop().time
         asked_at = now()
         try:

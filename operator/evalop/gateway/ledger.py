@@ -25,9 +25,11 @@ class Ledger:
         self._spent = Spend()
         self._pages: int | None = None
         self._unstored: list[Charge] = []
+        self._stored_charges = 0
         self._budget: Budget | None = None
         self._read_at = -math.inf
-        self._reading, self._writing = asyncio.Lock(), asyncio.Lock()
+        self._reading = asyncio.Lock()
+        self._writing: asyncio.Task[None] | None = None
 
     @property
     def is_exhausted(self) -> bool:
@@ -52,21 +54,26 @@ class Ledger:
         self._unstored.append(charge)
 
     async def store(self) -> None:
-        """One page takes all that was charged while the page before it was being written."""
-        async with self._writing:
-            if not self._unstored:
-                return
-            totals = [RoleSpend(agent=key[0], role=key[1], spend=spend) for key, spend in sorted(self._totals.items())]
-            page = LedgerPage(number=self._pages or 0, charges=list(self._unstored), totals=totals)
-            while True:
-                try:
-                    await self._store.write(layout.ledger_page(page.number), page)
-                    break
-                except StoreError as error:
-                    log.warning("%s", error)
-                    await asyncio.sleep(1)
-            del self._unstored[: len(page.charges)]
-            self._pages = page.number + 1
+        """Waits for the charges so far. One page takes all that came while the page before it was being written."""
+        wanted = self._stored_charges + len(self._unstored)
+        while self._stored_charges < wanted:
+            if self._writing is None or self._writing.done():
+                self._writing = asyncio.create_task(self._write_page())
+            await asyncio.shield(self._writing)
+
+    async def _write_page(self) -> None:
+        totals = [RoleSpend(agent=key[0], role=key[1], spend=spend) for key, spend in sorted(self._totals.items())]
+        page = LedgerPage(number=self._pages or 0, charges=list(self._unstored), totals=totals)
+        while True:
+            try:
+                await self._store.write(layout.ledger_page(page.number), page)
+                break
+            except StoreError as error:
+                log.warning("%s", error)
+                await asyncio.sleep(1)
+        del self._unstored[: len(page.charges)]
+        self._stored_charges += len(page.charges)
+        self._pages = page.number + 1
 
 
 class Ledgers:

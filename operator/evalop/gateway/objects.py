@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import weakref
 from collections import OrderedDict
 
 from aiohttp import web
@@ -10,6 +9,7 @@ from aiohttp import web
 from evalop.access.protocol import MAX_DATASET_BYTES, RUNNER_ACCOUNT
 from evalop.api.source import DATASET_NAME
 from evalop.gateway.callers import Callers
+from evalop.gateway.write_once import WriteOnce
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.store import layout
@@ -46,7 +46,7 @@ class ObjectRoutes:
         self._store = store
         self._callers = callers
         self._snapshots = snapshots
-        self._writing: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+        self._write_once = WriteOnce(store)
         # Archives pass through memory, so only one at a time.
         self._archive_slot = asyncio.Lock()
 
@@ -72,17 +72,12 @@ class ObjectRoutes:
         return web.Response(body=content, content_type="application/json")
 
     async def _put(self, request: web.Request) -> web.Response:
-        """Writes once. Sending the same bytes again succeeds, so that a Job can always retry."""
         grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
         if not grant.may_write(key):
             raise web.HTTPForbidden(text=f"This token may not write {key!r}.")
-        content, full_key = await request.read(), layout.run_prefix(grant.run) + key
-        async with self._writing.setdefault(full_key, asyncio.Lock()):
-            existing = await self._store.get(full_key)
-            if existing is None:
-                await self._store.put(full_key, content)
-            elif existing != content:
-                raise web.HTTPConflict(text=f"{key} is already stored, and cannot be replaced.")
+        full_key, content = layout.run_prefix(grant.run) + key, await request.read()
+        if not await self._write_once.put(full_key, content, is_trace=key.startswith(layout.TRACES)):
+            raise web.HTTPConflict(text=f"{key} is already stored, and cannot be replaced.")
         return web.Response(status=204)
 
     async def _get_dataset(self, request: web.Request) -> web.StreamResponse:

@@ -8,6 +8,7 @@ from evalop.access.client import GatewayClient, GatewayRefusal, GatewayUnreachab
 from evalop.access.protocol import JUDGE_ROLE, POSTPONED_EXIT_CODE
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import judge_each, judge_safely
+from evalop.jobs.lifetime import end_now
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
 from evalop.plugins.panel import JudgeModel
@@ -70,3 +71,4 @@ def judge(context: JobContext) -> None:
 
 if __name__ == "__main__":
     judge(JobContext.from_environment())
+    end_now(0)

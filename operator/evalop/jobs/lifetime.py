@@ -1,4 +1,4 @@
-"""Trims the start and the end of a process that every trial pays for."""
+"""Trims the start and the end of a short-lived process."""
 
 import contextlib
 import gc

@@ -13,6 +13,7 @@ from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.jobs.cases import cases_of
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
+from evalop.jobs.lifetime import end_now
 from evalop.jobs.selection import BadSelection, select
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark
@@ -193,3 +194,4 @@ def prepare(context: JobContext) -> None:
 
 if __name__ == "__main__":
     prepare(JobContext.from_environment())
+    end_now(0)

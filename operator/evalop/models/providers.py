@@ -170,5 +170,6 @@ class Providers:
         except ModelFailure as failure:
             failure.usage = usage
             raise
-        guess = Usage(input_tokens=estimate_tokens(sent), output_tokens=estimate_tokens(content))
-        return Completion(content, usage if usage and usage.tokens else guess, now() - started)
+        if not (usage and usage.tokens):
+            usage = Usage(input_tokens=estimate_tokens(sent), output_tokens=estimate_tokens(content))
+        return Completion(content, usage, now() - started)

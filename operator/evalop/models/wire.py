@@ -14,7 +14,10 @@ MAX_VALUES = 1_000_000
 """In a request. A few megabytes of brackets would otherwise take gigabytes to parse."""
 _MAX_DEPTH = 32
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
-_ENCODED = re.compile(rb"[A-Za-z0-9+/=_-]{4000,}")
+_IMAGE_BYTES = 4000
+_BASE64_AS_X = bytes(ord("x" if re.match(rb"[A-Za-z0-9+/=_-]", bytes([code])) else " ") for code in range(256))
+# Spelt out, since a search for a literal takes linear time, and one for x{4000,} does not.
+_ENCODED = re.compile(b"x" * _IMAGE_BYTES + b"x*")
 BYTES_PER_TOKEN = 4
 
 
@@ -42,7 +45,7 @@ def read_request(body: bytes) -> Json:
 
 def estimate_tokens(content: bytes) -> int:
     """An image counts as about a thousand, whatever the length of its encoding."""
-    return len(_ENCODED.sub(b"x" * 4000, content)) // BYTES_PER_TOKEN + 1
+    return len(_ENCODED.sub(b"x" * _IMAGE_BYTES, content.translate(_BASE64_AS_X))) // BYTES_PER_TOKEN + 1
 
 
 def present(fields: Mapping[str, Any]) -> Json:

@@ -1,6 +1,7 @@
 """Starts a program with its settings, which come from environment variables that the chart sets."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -52,6 +53,8 @@ S = TypeVar("S", bound=ServiceSettings)
 def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: type[S]) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("evalop").setLevel(logging.INFO)
+    # Each full collection would otherwise stop every request to walk all that was imported.
+    gc.freeze()
     try:
         trust_private_authorities()
         asyncio.run(service(settings.from_environment()))

@@ -17,6 +17,7 @@ FRONTIER = "frontier.json"
 GRAVEST = "gravest.json"
 IMAGES = "images/"
 TRACES = "traces/"
+FIRST_CHUNK = "000000.json"
 BORROWERS = "borrowers/"
 FAILURES = "failures/"
 
