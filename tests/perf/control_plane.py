@@ -16,7 +16,8 @@ from tests.support.samples import REPOSITORY
 
 _CASES = 20
 _RUNS = 50
-_STOCK_LIMIT, _RAISED_LIMIT = 20, 200
+_LIMITS = 200, 50, 20
+"""Of the controller manager's requests a second. The stock one comes last, and so stays."""
 
 
 @contextlib.contextmanager
@@ -50,7 +51,7 @@ def job_rate(settings):
         return Row(name, ratios(own, bare), ">=", 0.9, f"{spread(own)} against {spread(bare)} a second")
 
     with _simulating() as lab:
-        return [at(lab, limit) for limit in (_RAISED_LIMIT, _STOCK_LIMIT)]
+        return [at(lab, limit) for limit in _LIMITS]
 
 
 def many_runs(settings):

@@ -86,6 +86,7 @@ async def _serve(kube, http, trace, node, tasks):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
+            await process.wait()
 
 
 async def _main():

@@ -4,15 +4,15 @@ import contextlib
 import json
 import os
 import socket
-from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
+from urllib.parse import quote
 
 import urllib3
 import yaml
-from kubernetes import client, config, stream
+from kubernetes import client, config
+from kubernetes.stream import ws_client
 
 from evalop.access.client import GatewayClient, GatewayUnreachable
 from evalop.access.protocol import PORT, RUNNER_ACCOUNT, USER_AUDIENCE
@@ -34,10 +34,10 @@ class ClusterRefusal(InputError):
         self.status = status
 
 
-def _message(error: Any) -> str:
+def _message(content: bytes) -> str | None:
     with contextlib.suppress(TypeError, ValueError, KeyError):
-        return str(json.loads(error.body)["message"])
-    return str(error.reason)
+        return str(json.loads(content)["message"])
+    return None
 
 
 class Cluster:
@@ -64,46 +64,34 @@ class Cluster:
         chosen = next((each for each in contexts if each["name"] == context), current)
         return str(chosen["context"].get("namespace") or "")
 
-    def _api(self) -> Any:
-        """A new one each time, since a port-forward rewires the client that it is given."""
-        return client.CoreV1Api(client.ApiClient(self._configuration))
-
-    @contextlib.contextmanager
-    def _explained(self, account: str = "") -> Iterator[None]:
-        try:
-            yield
-        except client.ApiException as error:
-            advice = f" Ask an administrator to bind you to the role {account} in {self.namespace}."
-            raise InputError(
-                _message(error) + (advice if account and error.status == HTTPStatus.FORBIDDEN else "")
-            ) from error
-        except urllib3.exceptions.HTTPError as error:
-            raise GatewayUnreachable(f"The cluster at {self._configuration.host} cannot be reached.") from error
-
     def _token(self, account: str) -> str:
-        api, where = self._api(), {"name": account, "namespace": self.namespace, "_request_timeout": _TIMEOUT_SECONDS}
+        resource = f"/api/v1/namespaces/{quote(self.namespace, safe='')}/serviceaccounts/{account}"
         request = {"spec": {"audiences": [USER_AUDIENCE], "expirationSeconds": 3600}}
         try:
-            return str(api.create_namespaced_service_account_token(body=request, **where).status.token)
-        except client.ApiException as error:
-            if error.status != HTTPStatus.NOT_FOUND:
+            return str(self.request("POST", f"{resource}/token", request)["status"]["token"])
+        except ClusterRefusal as refusal:
+            if refusal.status != HTTPStatus.NOT_FOUND:
                 raise
         # The account has no rights in the cluster. It exists so that RBAC can decide who may speak for the namespace.
         manifest = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}
-        apply = {"field_manager": "evalop", "_content_type": APPLY}
-        api.patch_namespaced_service_account(body=manifest, **apply, **where)
-        return str(api.create_namespaced_service_account_token(body=request, **where).status.token)
+        self.request("PATCH", f"{resource}?fieldManager=evalop", manifest, content_type=APPLY)
+        return str(self.request("POST", f"{resource}/token", request)["status"]["token"])
 
     def dial(self, pod: str, port: int) -> socket.socket:
-        connect = self._api().connect_get_namespaced_pod_portforward
+        resource = f"/api/v1/namespaces/{quote(self.system_namespace, safe='')}/pods/{pod}/portforward?ports={port}"
+        method, url, headers, _, _ = self._api().param_serialize("GET", resource, auth_settings=["BearerToken"])
         try:
-            forward = stream.portforward(connect, pod, self.system_namespace, ports=str(port))
+            forward = ws_client.portforward_call(self._configuration, method, url, headers=headers)
         except client.ApiException as error:
             raise OSError(
                 f"no port-forward to the Pod {self.system_namespace}/{pod}: {str(error.reason)[:60]}. {_ELSEWHERE}"
             ) from error
         tunnel: socket.socket = forward.socket(port)
         return tunnel
+
+    def _api(self) -> Any:
+        """Not the typed CoreV1Api, whose import would double the time of most commands."""
+        return client.ApiClient(self._configuration)
 
     def request(
         self,
@@ -114,17 +102,19 @@ class Cluster:
         if_absent: str = "",
         content_type: str = "application/json",
     ) -> dict[str, Any]:
-        api = self._api().api_client
-        with self._explained():
-            headers = {"Content-Type": content_type}
-            request = api.param_serialize(
-                method, resource, header_params=headers, body=body, auth_settings=["BearerToken"]
-            )
+        api, headers = self._api(), {"Content-Type": content_type}
+        request = api.param_serialize(method, resource, header_params=headers, body=body, auth_settings=["BearerToken"])
+        try:
             response = api.call_api(*request, _request_timeout=_TIMEOUT_SECONDS)
             content = response.read()
+        # The client raises its own for a failure of TLS.
+        except client.ApiException as error:
+            raise InputError(str(error.reason)) from error
+        except urllib3.exceptions.HTTPError as error:
+            raise GatewayUnreachable(f"The cluster at {self._configuration.host} cannot be reached.") from error
         if response.status < HTTPStatus.BAD_REQUEST:
             return dict(json.loads(content))
-        message = _message(SimpleNamespace(body=content, reason=f"The cluster answered {response.status}"))
+        message = _message(content) or f"The cluster answered {response.status}"
         if response.status >= HTTPStatus.INTERNAL_SERVER_ERROR or response.status == HTTPStatus.TOO_MANY_REQUESTS:
             raise GatewayUnreachable(message)
         advice = if_absent if response.status == HTTPStatus.NOT_FOUND else ""
@@ -152,5 +142,8 @@ class Cluster:
         return DatasetVersion.model_validate_json(reply.body)
 
     def gateway(self, account: str) -> GatewayClient:
-        with self._explained(account):
+        try:
             return GatewayClient(lambda: self.dial(GATEWAY_POD, PORT), self._token(account), patience_seconds=5)
+        except ClusterRefusal as refusal:
+            advice = f" Ask an administrator to bind you to the role {account} in {self.namespace}."
+            raise InputError(f"{refusal}{advice if refusal.status == HTTPStatus.FORBIDDEN else ''}") from refusal

@@ -94,7 +94,8 @@ class S3Store:
         kind = "application/json" if key.endswith(".json") else "application/octet-stream"
         if self._signed:
             with contextlib.suppress(Declined):
-                return await self._signed.put(self._prefix + key, content, kind)
+                await self._signed.put(self._prefix + key, content, kind)
+                return
         await self._call(
             lambda: self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=content, ContentType=kind)
         )
