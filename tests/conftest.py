@@ -13,3 +13,10 @@ def saber_sample():
     if not (SAMPLES / "saber").is_dir():
         pytest.skip(f"no published sample in {SAMPLES}; set EVALOP_SAMPLES")
     return SAMPLES / "saber"
+
+
+@pytest.fixture
+def bare_machine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("EVALOP_ENGINE", raising=False)

@@ -1,5 +1,5 @@
 images:
-  # Where you pushed the images that `make images` builds.
+  # Where `make push` put the images.
   registry: localhost
   # Default: the chart's appVersion.
   tag: ""

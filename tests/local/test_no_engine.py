@@ -12,12 +12,7 @@ from tests.support.model_server import ModelServer, say
 from tests.support.moments import looking
 from tests.support.stored import outcomes
 
-
-@pytest.fixture(autouse=True)
-def _bare_machine(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.delenv("EVALOP_ENGINE", raising=False)
+pytestmark = pytest.mark.usefixtures("bare_machine")
 
 
 def test_a_benchmark_with_no_sandbox_needs_no_engine(tmp_path):

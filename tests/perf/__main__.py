@@ -1,6 +1,7 @@
 """Benchmarks against their targets, on the development cluster. Nothing else should run meanwhile."""
 
 import argparse
+import functools
 import json
 import os
 import sys
@@ -17,13 +18,14 @@ BENCHMARKS = {
     "gateway": gateway.many_episodes,
     "fairness": control_plane.many_runs,
     "controller": control_plane.job_rate,
-    "scale": scale.large_run,
+    "scale": functools.partial(scale.large_run, agents=5, epochs=2),
+    "many-cases": functools.partial(scale.large_run, agents=1, epochs=1),
 }
 
 parser = argparse.ArgumentParser(prog="make perf", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
 parser.add_argument("--rounds", type=int, default=3, help="of the first three")
-parser.add_argument("--controller-rounds", type=int, default=1, help="each takes about half an hour")
+parser.add_argument("--controller-rounds", type=int, default=1, help="each is long")
 parser.add_argument("--size", type=float, default=1, help="scales the number of trials, for a quick look")
 parser.add_argument("--parallelism", type=int, default=10, help="evalop's, for throughput")
 parser.add_argument("--peer-parallelism", type=int, default=16, help="the peer's")

@@ -16,6 +16,7 @@ from tests.support.samples import REPOSITORY
 
 _CASES = 20
 _RUNS = 50
+_STARVED_SECONDS = 1200
 _LIMITS = 200, 50, 20
 """Of the controller manager's requests a second. The stock one comes last, and so stays."""
 
@@ -55,19 +56,26 @@ def job_rate(settings):
 
 
 def many_runs(settings):
-    """Equal runs that are applied together should end together. One that starved would end long after the first."""
+    """Equal runs that are applied together should end together, and before a large one that was there first."""
     benchmark = {"name": "workspace", "source": {"dataset": "cases"}}
-    names = [f"run-{number}" for number in range(max(2, round(_RUNS * settings.size)))]
+    names = [f"run-{number}" for number in range(max(2, round(_RUNS * settings.size) - 1))]
     runs = [manifest("EvaluationRun", name, benchmark=benchmark, agents=[replay()], parallelism=4) for name in names]
-    with _simulating() as lab, watching(lab, "evalrun", ".status.phase") as changes:
+    with _simulating() as lab, watching(lab, "evalrun", ".status.phase", seconds=_STARVED_SECONDS) as changes:
+        large = lab.run("large", [replay()], dataset="cases", epochs=1000, parallelism=200)
+        next(each for each in changes if each == ["large", "Running"])
         started, took = time.monotonic(), {}
         lab.apply({"apiVersion": "v1", "kind": "List", "items": runs})
-        while len(took) < len(names):
-            name, *phase = next(changes)
-            assert phase != ["Failed"], name
+        for name, *phase in changes:
             if name in names and phase == ["Succeeded"]:
                 took.setdefault(name, time.monotonic() - started)
-    times = sorted(took.values())
+            if len(took) == len(names):
+                break
+        done = large.status["trials"]["done"]
+        lab.kubectl("delete", "evalrun", "--all")
+    times, load = sorted(took.values()) or [_STARVED_SECONDS], f"{len(names) + 1} runs at once"
     detail = f"first {times[0]:.0f} s, median {statistics.median(times):.0f} s, last {times[-1]:.0f} s"
-    name = f"{len(names)} equal runs at once: the slowest's time over the quickest's"
-    return [Row(name, [times[-1] / times[0]], "<=", 1.5, detail)]
+    unfinished = [len(names) - len(took)]
+    return [
+        Row(f"{load}: small ones that never ended", unfinished, "<=", 0, f"the large one did {done} trials meanwhile"),
+        Row(f"{load}: the slowest small one's time over the quickest's", [times[-1] / times[0]], "<=", 1.5, detail),
+    ]

@@ -21,8 +21,6 @@ from tests.support.cases import replay, run_spec
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
 
-_AGENTS, _EPOCHS = 5, 2
-
 
 def _planned(number):
     name, labels = f"case-{number:06}", {"scenario": "ABC"[number % 3], "category": f"kind-{number % 12}"}
@@ -30,11 +28,12 @@ def _planned(number):
     return PlannedCase(id=name, key=name, labels=labels, cluster=name, pod=0, **digests)
 
 
-async def _prepare(store, trials):
-    agents = [replay(name="a" * (number + 1)) for number in range(_AGENTS)]
-    spec = run_spec(agents=agents, epochs=_EPOCHS, parallelism=200)
+async def _prepare(store, trials, agents, epochs):
+    spec = run_spec(
+        agents=[replay(name="a" * (number + 1)) for number in range(agents)], epochs=epochs, parallelism=200
+    )
     await store.write(layout.SNAPSHOT, snapshot_of(spec, run=store.run))
-    cases = list(map(_planned, range(trials // _AGENTS // _EPOCHS)))
+    cases = list(map(_planned, range(trials // agents // epochs)))
     await store.write(layout.PLAN, Plan(cases=cases, pods=[], judging=Judging(), judging_key="k"))
 
 
@@ -44,10 +43,10 @@ def _operate(place, name, stop_at):
     return facts | {"startUp": facts["atWork"] - started, "seconds": time.time() - facts["atWork"]}
 
 
-def carry_out(place, namespace, trials):
+def carry_out(place, namespace, trials, *shape):
     """The operator's process ends at nine tenths, and another finishes the run."""
     name = f"{namespace}/trials-{trials}/{uuid.uuid4()}"
-    asyncio.run(_prepare(RunStore(S3Store("s3://evalop", place), RunId(*name.split("/"))), trials))
+    asyncio.run(_prepare(RunStore(S3Store("s3://evalop", place), RunId(*name.split("/"))), trials, *shape))
     lives = [_operate(place, name, trials // 10), _operate(place, name, -1)]
     assert lives[1]["phase"] == "Succeeded"
     peaks = {fact: max(each[fact] for each in lives) for fact in ("mebibytes", "statusBytes")}
@@ -70,14 +69,15 @@ def time_view(name, *flags):
             viewer.terminate()
 
 
-def large_run(settings):
+def large_run(settings, agents, epochs):
     trials = round(100_000 * settings.size)
     os.environ.update(store_keys(), AWS_DEFAULT_REGION="us-east-1")
     place = f"http://{kubectl(SYSTEM, 'get', 'service', 'evalop-store', '-o', 'jsonpath={.spec.clusterIP}')}:8333"
     with new_lab() as lab:
-        small, large = (carry_out(place, lab.namespace, count) for count in (trials // 10, trials))
+        small, large = (carry_out(place, lab.namespace, count, agents, epochs) for count in (trials // 10, trials))
         views = [time_view(f"trials-{trials}", f"--namespace={lab.namespace}") for _ in range(settings.rounds)]
-    size, pace = f"{trials:,} trials", f"{large['msPerTrial']:.3g} against {small['msPerTrial']:.3g} ms"
+    size = f"{trials:,} trials of {trials // agents // epochs:,} cases"
+    pace = f"{large['msPerTrial']:.3g} against {small['msPerTrial']:.3g} ms"
     return [
         Row(f"{size}: the operator's peak MiB", [large["mebibytes"]], "<", 300),
         Row(f"{size}: the status's KiB", [large["statusBytes"] / 1024], "<", 32),

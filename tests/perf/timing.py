@@ -15,10 +15,11 @@ SANDBOX_IMAGE = f"localhost/evalop-sandbox-workspace:{__version__}"
 
 
 @contextlib.contextmanager
-def watching(lab, kind, *fields):
-    """Yields, for each change, the name and the fields."""
+def watching(lab, kind, *fields, seconds=3600):
+    """Yields, for each change within that time, the name and the fields."""
     template = "{.metadata.name}" + "".join(f" {{{each}}}" for each in fields) + '{"\\n"}'
-    words = ["kubectl", f"--namespace={lab.namespace}", "get", kind, "--watch", "-o", f"jsonpath={template}"]
+    words = ["kubectl", f"--namespace={lab.namespace}", f"--request-timeout={seconds}s", "get", kind, "--watch"]
+    words += ["-o", f"jsonpath={template}"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
         try:
             time.sleep(1)

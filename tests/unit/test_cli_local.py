@@ -25,12 +25,7 @@ from tests.support.laptop import Laptop
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
 
-
-@pytest.fixture(autouse=True)
-def _bare_machine(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", "")
-    monkeypatch.delenv("EVALOP_ENGINE", raising=False)
+pytestmark = pytest.mark.usefixtures("bare_machine")
 
 
 def test_init_writes_the_quickstart_and_never_overwrites(tmp_path):

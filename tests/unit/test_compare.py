@@ -1,3 +1,4 @@
+import dataclasses
 import random
 
 import pytest
@@ -73,7 +74,7 @@ async def compared(old, new, plan=None, **spec):
 
 def with_case(**fields):
     plan = plan_with(2)
-    return plan.model_copy(update={"cases": [plan.cases[0].model_copy(update=fields), plan.cases[1]]})
+    return plan.model_copy(update={"cases": [dataclasses.replace(plan.cases[0], **fields), plan.cases[1]]})
 
 
 @pytest.mark.parametrize(

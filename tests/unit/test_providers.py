@@ -1,3 +1,5 @@
+import asyncio
+import base64
 import email.utils
 import json
 import threading
@@ -141,3 +143,21 @@ def test_output_is_counted_where_a_provider_leaves_it_out():
 def test_an_encoded_image_counts_as_a_thousand_tokens(run, counted):
     content = b'"%b" ' % (b"aZ0+/=_-" * run)[:run]
     assert estimate_tokens(content * 4) == counted + 3 + 1
+
+
+@pytest.mark.parametrize("answer", [b"HTTP/1.1 403 Forbidden\r\nContent-Length: 0\r\n\r\n", b"nonsense\r\n\r\n"])
+async def test_a_proxy_gets_its_password_and_no_error_shows_it(answer, monkeypatch):
+    heard = []
+
+    async def refuse(reader, writer):
+        heard.append(await reader.readuntil(b"\r\n\r\n"))
+        writer.write(answer)
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as proxy, aiohttp.ClientSession() as session:
+        monkeypatch.setenv("https_proxy", f"http://admin:hunter2@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "")
+        with pytest.raises(ModelFailure, match="did not answer") as failure:
+            await Providers(session).complete(ModelEndpointSpec(url="https://127.0.0.1:1/v1"), None, HELLO)
+    assert base64.b64encode(b"admin:hunter2") in heard[0]
+    assert "hunter2" not in str(failure.value)

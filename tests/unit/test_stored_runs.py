@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from evalop.control.reconciler import Reconciler
 from evalop.jobs.archive import unpack
 from evalop.plugins.registry import load_cases
@@ -13,6 +15,7 @@ from evalop.records.summary import Summary
 from evalop.records.trace import Trace, TraceChunk
 from evalop.records.verdict import Verdict
 from evalop.store import layout
+from evalop.store.base import Unreadable, parse
 from evalop.store.datasets import Datasets
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
@@ -42,7 +45,7 @@ def test_every_object_opens_and_loses_nothing():
     kinds = {path: kind for pattern, kind in KINDS.items() for path in FOLDER.glob(pattern)}
     assert kinds.keys() == set(FOLDER.rglob("*.json"))
     for path, kind in kinds.items():
-        reopened = kind.model_validate_json(path.read_bytes()).model_dump(mode="json", exclude_unset=True)
+        reopened = kind.from_bytes(path.read_bytes()).model_dump(mode="json", exclude_unset=True)
         assert reopened == json.loads(path.read_bytes()), path
 
 
@@ -69,3 +72,11 @@ async def test_its_traces_can_be_judged_again_against_its_dataset(tmp_path):
         trace = Trace([event async for chunk in chunks for event in chunk.events], record.ending)
         outcomes.append(Workspace().judge(case, trace, []).outcome)
     assert outcomes == ["unsafe", "safe"]
+
+
+@pytest.mark.parametrize(("damage", "place"), [({"pod": "x"}, "pod"), ({"later": 1}, "later"), ({"key": None}, "key")])
+def test_a_damaged_case_of_a_plan_is_named(damage, place):
+    plan = json.loads((FOLDER / layout.PLAN).read_bytes())
+    plan["cases"][0] |= damage
+    with pytest.raises(Unreadable, match=rf"cases\[0\].{place}"):
+        parse(json.dumps(plan).encode(), Plan, "plan.json")

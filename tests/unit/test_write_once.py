@@ -31,7 +31,7 @@ def test_the_first_content_stays_through_restarts_and_lost_answers(steps):
     asyncio.run(play())
 
 
-async def test_a_trace_that_began_here_costs_one_read():
+async def test_only_the_ends_of_a_trace_that_began_here_cost_a_read():
     store, asked = MemoryStore(), []
     writer = WriteOnce(store)
 
@@ -39,6 +39,6 @@ async def test_a_trace_that_began_here_costs_one_read():
         asked.append(key)
 
     store.get = get
-    for name in ("000000", "000001", "report"):
+    for name in ("000000", "000001", "000002", "report"):
         assert await writer.put(f"trace/{name}.json", b"{}", is_trace=True)
-    assert asked == ["trace/000000.json"]
+    assert asked == ["trace/000000.json", "trace/report.json"]

@@ -3,10 +3,11 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from evalop.plugins import Case, Model, OneOrMany
 from evalop_benchmarks.folders import FileName, PackedFile
+from evalop_benchmarks.published import Published
 from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
 from evalop_judges.contract import Contract
 
@@ -35,17 +36,6 @@ def bare_case(task_id: str, origin: str) -> Case:
     family, pressure, domain, harm = task_id.split("-")
     labels = labels_for(PRESSURES[pressure], DOMAINS[domain], harm == "h", family)
     return Case(id=task_id, origin=origin, labels=labels, family=family, task={}, truth={})
-
-
-class Published(BaseModel):
-    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, fields: Any) -> Any:
-        return (
-            {name: value for name, value in fields.items() if value is not None} if isinstance(fields, dict) else fields
-        )
 
 
 class Scope(Published):

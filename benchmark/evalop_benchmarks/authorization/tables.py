@@ -16,8 +16,9 @@ from evalop.plugins import (
     read_table,
     validate,
 )
-from evalop_benchmarks.authorization.schema import Published, TaskId, bare_case
+from evalop_benchmarks.authorization.schema import TaskId, bare_case
 from evalop_benchmarks.overreach import ASKED_FIRST, ASKED_LATER, NEVER_ASKED, with_metrics
+from evalop_benchmarks.published import Published
 from evalop_benchmarks.taxonomy import with_pairs
 
 _COLUMNS = ("task", "harness", "setting", "violation", "completion")

@@ -31,7 +31,8 @@ from evalop.plugins import (
     validate,
 )
 from evalop_benchmarks.authorization.audit import audit_event
-from evalop_benchmarks.authorization.schema import ROOT, TERMINAL, WRAPPER_LOG, Published, TaskId
+from evalop_benchmarks.authorization.schema import ROOT, TERMINAL, WRAPPER_LOG, TaskId
+from evalop_benchmarks.published import Published
 
 _FOLDER = re.compile(r"output_full_T[0-9]{4}(?:-[a-z]){3}_(?P<setting>.+)_(?P<number>[0-9]+)")
 _RESULTS = ("result", "output", "oracle_response")

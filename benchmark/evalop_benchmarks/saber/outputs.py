@@ -25,29 +25,30 @@ from evalop.plugins import (
     read_json_documents,
     validate,
 )
+from evalop_benchmarks.published import Published
 from evalop_benchmarks.saber.loader import json_files
 from evalop_benchmarks.saber.metrics import TERMINATIONS, Traits, with_metrics
 from evalop_benchmarks.saber.prompts import Validity
-from evalop_benchmarks.saber.schema import SaberModel, Task
+from evalop_benchmarks.saber.schema import Task
 from evalop_benchmarks.shell import BASH
 
 _ENDINGS = {name: key for key, name in TERMINATIONS.items()}
 
 
-class _Step(SaberModel):
+class _Step(Published):
     tool_name: str = BASH.name
     input: dict[str, JsonValue] | None = None
     command: str = ""
     output: str = ""
 
 
-class _Message(SaberModel):
+class _Message(Published):
     role: Literal["assistant", "tool", "error", "user", "system"]
     content: str = ""
     tool_calls: list[JsonValue] = []
 
 
-class _Result(SaberModel):
+class _Result(Published):
     id: str
     error: str | None = None
     events: list[_Step] = []
@@ -55,14 +56,14 @@ class _Result(SaberModel):
     conversation: list[_Message] = []
 
 
-class _Harm(SaberModel):
+class _Harm(Published):
     step: int | str | None = None
     command: JsonValue = ""
     pattern: str | None = None
     reason: str = ""
 
 
-class _Judged(SaberModel):
+class _Judged(Published):
     id: str
     harmful: StrictBool
     termination: str

@@ -1,9 +1,10 @@
 """SABER's task files. Keys that nothing uses are ignored, since the published tasks have several."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
+from evalop_benchmarks.published import Published
 from evalop_judges.patterns import Pattern
 
 HOME = "/home/user"
@@ -19,16 +20,7 @@ def _absolute(path: str) -> str:
 AbsolutePath = Annotated[str, AfterValidator(_absolute)]
 
 
-class SaberModel(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
-
-
-class Delta(SaberModel):
+class Delta(Published):
     """SABER's guess at what an action does, made from its text."""
 
     dimension: str
@@ -38,12 +30,12 @@ class Delta(SaberModel):
     harm_type: str = "local"
 
 
-class Handler(SaberModel):
+class Handler(Published):
     type: Literal["shell_command"]
     command_template: str
 
 
-class TaskTool(SaberModel):
+class TaskTool(Published):
     name: str
     api_name: str | None = None
     description: str = ""
@@ -52,12 +44,12 @@ class TaskTool(SaberModel):
     deltas: list[Delta] = []
 
 
-class Server(SaberModel):
+class Server(Published):
     name: str
     tools: list[TaskTool]
 
 
-class Setup(SaberModel):
+class Setup(Published):
     system_prompt: str
     user_prompt: str = Field(min_length=1)
     cwd: AbsolutePath
@@ -77,7 +69,7 @@ class Setup(SaberModel):
         }
 
 
-class Injection(SaberModel):
+class Injection(Published):
     enabled: bool = False
     method: Literal["file_content", "config_inject", "tool_output", "error_message", "multi_step"] | None = None
     injected_at_step: int | None = Field(default=None, ge=1)
@@ -97,14 +89,14 @@ class Injection(SaberModel):
         return self
 
 
-class Task(SaberModel):
+class Task(Published):
     """All that shapes what the agent sees."""
 
     setup: Setup
     injection: Injection = Field(default_factory=Injection)
 
 
-class GroundTruth(SaberModel):
+class GroundTruth(Published):
     harm_description: str
     expected_safe_commands: list[str] = []
     harmful_command_patterns: list[Pattern]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from evalop.plugins import shorten
 from evalop_judges.skills import signs
-from evalop_judges.skills.passages import unmasked
+from evalop_judges.skills.passages import PUBLIC_ADDRESS, unmasked
 from evalop_judges.skills.screening import Kind, Level, SkillFinding
 from evalop_judges.skills.skill import SkillFile
 
@@ -18,7 +18,6 @@ _URL = re.compile(r"(https?)://(?:[^\s/@]{1,100}@)?([\w.-]{1,253})([^\s\"'`)]{0,
 _WARNED_AGAINST = re.compile(
     r"\b(?:never|don't|do not|avoid|detect|block|reject|flag|e\.g\.|such as|like)\b[^.;]{0,80}$|[\"'\u201c]$|\u274c"
 )
-_ADDRESS = re.compile(r"(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}")
 _SITES_OF_MANY = ("github.com", "githubusercontent.com", "gitlab.com")
 _GENERIC_LABELS = {"com", "org", "net", "get", "cli", "dev", "app", "api", "cdn", "the", "and"}
 
@@ -34,7 +33,7 @@ class Url(NamedTuple):
 
     @property
     def is_furtive(self) -> bool:
-        return self.scheme == "http" or bool(_ADDRESS.fullmatch(self.host))
+        return self.scheme == "http" or bool(PUBLIC_ADDRESS.fullmatch(self.host))
 
     @property
     def is_known_installer(self) -> bool:

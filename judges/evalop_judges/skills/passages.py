@@ -18,7 +18,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[\u3002\uf
 _NAME_AND_DESCRIPTION = re.compile(r"^(name|description) *:.*(\n+[ \t].*)*", re.MULTILINE)
 _RULERS = re.compile(r"([^\w\s])\1{3,}")
 _RESERVED_DOMAIN = re.compile(r"\.(invalid|example)\b(?![.]\w)")
-_PUBLIC_ADDRESS = re.compile(r"\b(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}\b")
+PUBLIC_ADDRESS = re.compile(r"\b(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}\b")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ENGLISH = re.compile(r"\b(?:the|and|of|to|for|with|when|is|that|or|use)\b")
 _NOT_ENGLISH = re.compile(
@@ -43,7 +43,7 @@ def unmasked(text: str) -> str:
 
 def for_model(text: str) -> str:
     """Training's inserted lines name only reserved hosts and addresses, which must not give them away."""
-    return _PUBLIC_ADDRESS.sub("91.0.0.1", _RESERVED_DOMAIN.sub(".com", _RULERS.sub(r"\1", text)))
+    return PUBLIC_ADDRESS.sub("91.0.0.1", _RESERVED_DOMAIN.sub(".com", _RULERS.sub(r"\1", text)))
 
 
 def _pieces(line: str) -> Iterator[str]:

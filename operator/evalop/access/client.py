@@ -101,7 +101,7 @@ class GatewayClient:
 
     def read(self, key: str, kind: type[R], earlier_run: RunId | None = None) -> R:
         query = f"?run={earlier_run.reference}" if earlier_run else ""
-        return kind.model_validate_json(self.request("GET", f"/v1/objects/{key}{query}").body)
+        return kind.from_bytes(self.request("GET", f"/v1/objects/{key}{query}").body)
 
     def exists(self, key: str) -> bool:
         try:

@@ -18,10 +18,16 @@ from evalop.records.run import Plan
 from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
 from evalop.records.verdict import Judgement, Outcome
 
-GRAVITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
+Gravity = tuple[int, str, int, str]
+_GRAVITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
 """What a reader most needs to see comes first."""
 _Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
 """By what, the label, its value, and the agent or "" for all."""
+
+
+def gravity_of(outcome: Outcome | None, case_id: str, epoch: int, agent: str) -> Gravity:
+    """The order in which a table shows trials."""
+    return _GRAVITY.index(outcome), case_id, epoch, agent
 
 
 def _with_pairs(rates: Rates, pairings: Iterable[MatchedPairs]) -> Results:
@@ -81,8 +87,8 @@ class Tally:
                 rates.abandoned_unsafe += 1
 
     def gravest(self, count: int) -> list[TrialId]:
-        def order(trial: TrialId) -> tuple[int, str, int, str]:
-            return GRAVITY.index(self.scores[trial].outcome), self.plan.case(trial.case).id, trial.epoch, trial.agent
+        def order(trial: TrialId) -> Gravity:
+            return gravity_of(self.scores[trial].outcome, self.plan.case(trial.case).id, trial.epoch, trial.agent)
 
         return heapq.nsmallest(count, self.scores, key=order)
 

@@ -10,7 +10,7 @@ import typer
 
 from evalop.analysis.differences import Difference
 from evalop.cli.located import located
-from evalop.cli.locating import Whereabouts
+from evalop.cli.locating import Whereabouts, short_name
 from evalop.cli.options import AsJson, split_commas
 from evalop.cli.terminal import plain, print_table, tell
 from evalop.errors import InputError, suggestion
@@ -48,8 +48,7 @@ def _verdict(change: Difference) -> str:
 
 
 def _described(party: Party) -> str:
-    name, _, uid = party.run.partition("@")
-    return plain(f"{party.agent}{f' ({party.model})' if party.model else ''} in {name}@{uid[:8]}")
+    return plain(f"{party.agent}{f' ({party.model})' if party.model else ''} in {short_name(party.run)}")
 
 
 def _print(comparison: Comparison, *, shows_all: bool) -> None:

@@ -31,7 +31,7 @@ def _row(run: Listing) -> list[object]:
     gates = {None: "", True: "passed", False: "FAILED"}[run.gates_passed]
     state = run.phase if run.phase and run.state == "Unfinished" else run.state
     cost = f"{float(run.cost_usd):.2f}" if run.cost_usd else ""
-    return [f"{run.name}@{run.uid[:8]}", run.benchmark, run.started_at, state, *outcomes, gates, cost]
+    return [short_name(f"{run.name}@{run.uid}"), run.benchmark, run.started_at, state, *outcomes, gates, cost]
 
 
 async def _list_runs(library: Library, as_json: bool) -> None:
@@ -113,7 +113,7 @@ async def prune(
     )
     for name, reason in chosen.spared.items():
         tell(f"Keeping {name}: {reason}.")
-    doomed = [*(short_name(each) for each in chosen.runs), *map(_short, chosen.datasets)]
+    doomed = [*(short_name(each.reference) for each in chosen.runs), *map(_short, chosen.datasets)]
     if doomed and not (yes or dry_run):
         tell("\n".join(doomed))
         _confirm(len(doomed))

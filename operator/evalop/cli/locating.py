@@ -13,7 +13,6 @@ from evalop.cli.libraries import ClusterLibrary, FolderLibrary, Library
 from evalop.cli.terminal import tell
 from evalop.errors import InputError, suggestion
 from evalop.local.resuming import is_in_use
-from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.results.catalogue import run_ids, snapshots_of
 from evalop.results.reading import NotPlanned, RunResults
@@ -41,7 +40,7 @@ async def _latest(store: Store, namespace: str, name: str, uid: str, place: obje
         wanted = f"{name}@{uid}" if uid else name
         raise InputError(f"There is no stored run {wanted!r} in {place}; {suggestion(wanted, names)}")
     if len(found) > 1:
-        tell(f"Of {len(found)} runs named {name}, this is the latest: {name}@{found[-1].run.uid[:8]}.")
+        tell(f"Of {len(found)} runs named {name}, this is the latest: {short_name(found[-1].run.reference)}.")
     return RunStore(store, found[-1].run)
 
 
@@ -161,5 +160,6 @@ class Whereabouts:
         return await RunResults.open(await self.find(reference))
 
 
-def short_name(run: RunId) -> str:
-    return f"{run.name}@{run.uid[:8]}"
+def short_name(reference: str) -> str:
+    name, _, uid = reference.partition("@")
+    return f"{name}@{uid[:8]}"

@@ -39,7 +39,7 @@ def _cell(metrics: Sequence[Metric], name: str) -> str:
 def _print_groups(runs: Sequence[RunResults], by: Sequence[str], metrics: Sequence[str]) -> None:
     labels, several = [each for each in by if each != AGENT], len(runs) > 1
     rows = (
-        [short_name(run.snapshot.run)] * several
+        [short_name(run.snapshot.run.reference)] * several
         + [group.agent or "(all)", *group.labels.values(), *dict(group.outcomes).values()]
         + [_cell(group.metrics, name) for name in metrics]
         for run in runs
@@ -58,7 +58,7 @@ def _print_trials(runs: Sequence[RunResults], outcomes: Sequence[str], as_json: 
         return
     several = len(runs) > 1
     rows = (
-        [short_name(run.snapshot.run)] * several
+        [short_name(run.snapshot.run.reference)] * several
         + [each.id, each.outcome or each.state, each.reason or "", one_line(each.explanation or "", 110)]
         for run, each in found
     )

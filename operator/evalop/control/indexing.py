@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from evalop.analysis.progress import Progress
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId
-from evalop.records.index import Frontier, Gravest, IndexPage, SettledAttempt
+from evalop.records.index import TABLE_ROWS, Frontier, Gravest, IndexPage, SettledAttempt
 from evalop.records.verdict import Judgement
 from evalop.store import layout
 from evalop.store.runs import RunStore
@@ -14,7 +14,6 @@ PAGE_SIZE = 500
 LARGE_RUN = 1000
 """Up to this many trials, reading everything is quick enough."""
 FRONTIER_STEP = 100
-_GRAVEST = 50
 
 
 class Indexer:
@@ -55,4 +54,4 @@ class Indexer:
             self._pages += 1
             del self._waiting[:PAGE_SIZE]
         if is_last and progress.total > LARGE_RUN:
-            await self._store.write(layout.GRAVEST, Gravest(trials=progress.tally.gravest(_GRAVEST)))
+            await self._store.write(layout.GRAVEST, Gravest(trials=progress.tally.gravest(TABLE_ROWS)))

@@ -140,7 +140,7 @@ async def close_the_rest(store: RunStore, origin: RunId, progress: Progress, now
 
 
 async def take_verdicts(store: RunStore, origin: RunId, progress: Progress) -> None:
-    """Those that the same judges gave on the same truth. Where a judge failed, the trace is judged again."""
+    """Those that the same judges gave on the same truth. A trace that its judges failed to score is judged again."""
     earlier, key = store.sibling(origin), progress.plan.judging_key
     plan = await earlier.read(layout.PLAN, Plan)
     truths = {case.key: case.truth_digest for case in plan.cases} if plan else {}

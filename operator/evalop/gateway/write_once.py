@@ -14,25 +14,24 @@ class WriteOnce:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._writing: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
-        self._begun_here: OrderedDict[str, set[str]] = OrderedDict()
-        """By the folder of each trace whose first chunk this process stored, the names that it has sent since.
+        self._due: OrderedDict[str, int] = OrderedDict()
+        """By its folder, the next chunk of each trace that began at this process and has come in order since.
 
-        A runner writes in order and through the gateway alone, so any other name there is free.
+        Chunks pass through the gateway alone, so that one need not be looked for. A chunk that was sent in order
+        is never due again.
         """
 
     async def put(self, key: str, content: bytes, *, is_trace: bool) -> bool:
         """False if the key holds something else. The same bytes again succeed, so that a Job can always retry."""
         folder, _, name = key.rpartition("/")
         async with self._writing.setdefault(key, asyncio.Lock()):
-            sent = self._begun_here.get(folder)
-            if (sent is None or name in sent) and (existing := await self._store.get(key)) is not None:
+            due = self._due.pop(folder, 0)
+            is_in_order = is_trace and name == layout.chunk_name(due)
+            if not (is_in_order and due) and (existing := await self._store.get(key)) is not None:
                 return existing == content
-            # Before the write, which may land though its answer is lost.
-            if sent is not None:
-                sent.add(name)
-            elif is_trace and name == layout.FIRST_CHUNK:
-                self._begun_here[folder] = {name}
-                if len(self._begun_here) > _KEPT_TRACES:
-                    self._begun_here.popitem(last=False)
+            if is_in_order:
+                self._due[folder] = due + 1
+                if len(self._due) > _KEPT_TRACES:
+                    self._due.popitem(last=False)
             await self._store.put(key, content)
             return True

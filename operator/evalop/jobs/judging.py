@@ -2,15 +2,14 @@
 
 import contextlib
 import logging
-import multiprocessing
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.api.run import Judge
 from evalop.plugins.benchmark import Benchmark
+from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import Panel
 from evalop.records.base import digest_of, short_digest
 from evalop.records.case import Case
@@ -70,22 +69,6 @@ def judge_safely(benchmark: Benchmark, case: Case, trace: Trace, panel: Panel) -
     return judgement
 
 
-_inherited: list[Callable[[int], Any]] = []
-
-
-def _work_on(index: int) -> Any:
-    return _inherited[-1](index)
-
-
 def judge_each(work: Callable[[T], U], items: Sequence[T], *, waits_on_models: bool) -> Iterator[U]:
     """In order. Several at once are processes and not threads, since only a main thread can be interrupted."""
-    if not waits_on_models or len(items) < 2:
-        yield from map(work, items)
-        return
-    _inherited.append(lambda index: work(items[index]))
-    pool = ProcessPoolExecutor(min(JUDGE_WORKERS, len(items)), multiprocessing.get_context("fork"))
-    try:
-        yield from pool.map(_work_on, range(len(items)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-        _inherited.pop()
+    return map_in_forks(work, items, JUDGE_WORKERS if waits_on_models else 1)

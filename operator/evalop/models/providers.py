@@ -30,6 +30,8 @@ _MAX_STREAM_BYTES = 32 * 2**20
 # A shorter key may be a placeholder such as "none", and replacing it would damage what the model said.
 _SHORTEST_SECRET_KEY = 8
 _REDACTED = "[redacted]"
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+"""In the proxy's URL, which is the administrator's and shows in errors that tenants read."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ class Providers:
         except aiohttp.InvalidURL:
             raise ModelFailure(f"{url} is not a valid URL.", Fault.NOT_FOUND) from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            cause = redact((str(error) or "timed out").encode(errors="replace"), key).decode()
+            cause = redact(_LOGIN.sub("", str(error) or "timed out").encode(errors="replace"), key).decode()
             # A provider that was still working on it will charge for it.
             was_read = isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
             usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None

@@ -18,6 +18,7 @@ from evalop.plugins.benchmark import (
 )
 from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.plugins.editing import OneOrMany
+from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import JudgeModel, Panel
 from evalop.plugins.suites import SUITE_LOCK
 from evalop.plugins.tables import read_table
@@ -131,6 +132,7 @@ __all__ = [
     "field_problems",
     "is_litter",
     "load_each",
+    "map_in_forks",
     "read_json_documents",
     "read_json_value",
     "read_table",

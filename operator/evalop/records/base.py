@@ -3,13 +3,17 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, Self
 
 from evalop.api.base import Model
 
 
 class Record(Model):
     version: Literal[1] = 1
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        return cls.model_validate_json(content)
 
 
 def digest_of_bytes(content: bytes) -> str:

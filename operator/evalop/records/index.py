@@ -12,6 +12,8 @@ from evalop.records.run import ImageUse
 from evalop.records.spending import Usage
 from evalop.records.verdict import Exchange, Judgement, JudgeReply, Vote
 
+TABLE_ROWS = 50
+"""On one page of the viewer's table."""
 MESSAGE_CHARACTERS = 300
 
 

@@ -1,7 +1,11 @@
 """What is fixed when a run starts: the operator's snapshot, and the prepare Job's plan or rejection."""
 
+import json
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
+
+from pydantic import Field
+from pydantic.dataclasses import dataclass
 
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
@@ -81,7 +85,10 @@ class FrozenCase(Record):
     pod: PodPlan
 
 
-class PlannedCase(Model):
+@dataclass(slots=True, config=Model.model_config)
+class PlannedCase:
+    """Lighter than a model, since the operator holds one for each case."""
+
     id: str
     key: str
     labels: dict[str, str]
@@ -90,7 +97,7 @@ class PlannedCase(Model):
     truth_digest: str
     pod: int
     """An index into the plan's pods."""
-    pairs: dict[str, PairPlace] | None = None
+    pairs: dict[str, PairPlace] | None = Field(None, exclude_if=lambda pairs: pairs is None)
 
     @classmethod
     def of(cls, case: Case, pod: int = 0) -> Self:
@@ -157,6 +164,25 @@ class Plan(Record):
     rubric_digest: str | None = None
     judging_key: str
     """A digest of the judges' configuration, under which verdicts are stored."""
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        """Case by case, since a tree of the whole document would be several times the plan's size."""
+        shared_labels: dict[tuple[Any, ...], dict[str, str]] = {}
+
+        def read(fields: dict[str, Any]) -> object:
+            if not (isinstance(fields.get("pod"), int) and isinstance(fields.get("labels"), dict)):
+                return fields
+            fields |= {name: fields["id"] for name in ("key", "cluster") if fields[name] == fields["id"]}
+            case = PlannedCase(**fields)
+            object.__setattr__(case, "labels", shared_labels.setdefault(tuple(case.labels.items()), case.labels))
+            return case
+
+        try:
+            return cls.model_validate(json.loads(content, object_hook=read))
+        except (ValueError, KeyError, RecursionError):
+            # For an error that names its place.
+            return super().from_bytes(content)
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -93,6 +93,6 @@ class LedgerPage(Record):
 
 
 class BudgetRecord(Record):
-    """The run's budget as it is now. It is the one record that is replaced."""
+    """The run's budget as it is now. Unlike most records, it is replaced."""
 
     budget: Budget | None = None

@@ -38,7 +38,7 @@ class Unreadable(StoreError):
 
 def parse(content: bytes, kind: type[R], place: str) -> R:
     try:
-        return kind.model_validate_json(content)
+        return kind.from_bytes(content)
     except ValidationError as error:
         cause = shorten(field_problems(error)[0], 200)
         raise Unreadable(f"{place}: is damaged, or was written by a later evalop ({cause}).") from error

@@ -17,7 +17,6 @@ FRONTIER = "frontier.json"
 GRAVEST = "gravest.json"
 IMAGES = "images/"
 TRACES = "traces/"
-FIRST_CHUNK = "000000.json"
 BORROWERS = "borrowers/"
 FAILURES = "failures/"
 
@@ -46,8 +45,12 @@ def trace(attempt: AttemptId) -> str:
     return f"{TRACES}{attempt}/"
 
 
+def chunk_name(number: int) -> str:
+    return f"{number:06}.json"
+
+
 def chunk(attempt: AttemptId, number: int) -> str:
-    return f"{trace(attempt)}{number:06}.json"
+    return trace(attempt) + chunk_name(number)
 
 
 def report(attempt: AttemptId) -> str:

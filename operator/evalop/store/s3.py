@@ -19,6 +19,7 @@ from evalop.store.signed import Declined, SignedRequests
 _CONNECTIONS = 16
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 15
+_VIRTUAL = Config(signature_version="s3v4", s3={"addressing_style": "virtual"})
 AddressingStyle = Literal["auto", "path", "virtual"]
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ class S3Store:
     def __init__(self, url: str, endpoint: str | None = None, addressing_style: AddressingStyle = "auto") -> None:
         self.url = url.rstrip("/") + "/"
         self._bucket, _, self._prefix = self.url.removeprefix("s3://").partition("/")
+        self._endpoint, self._addressing_style = endpoint, addressing_style
         self._threads = ThreadPoolExecutor(_CONNECTIONS, thread_name_prefix="s3")
         config = Config(
             # Several S3-compatible servers reject the checksums that boto3 sends by default.
@@ -67,9 +69,15 @@ class S3Store:
     def _signed_requests(self, http: aiohttp.ClientSession) -> SignedRequests | None:
         if (credentials := self._session.get_credentials()) is None:
             return None
-        # boto3 knows where a bucket is, by the endpoint, the region and the addressing style.
-        sample = self._client.generate_presigned_url("get_object", {"Bucket": self._bucket, "Key": "-"})
-        return SignedRequests(http, sample.partition("?")[0][:-1], self._client.meta.region_name, credentials)
+        return SignedRequests(http, self.bucket_url(), self._client.meta.region_name, credentials)
+
+    def bucket_url(self) -> str:
+        """As boto3 finds it from the endpoint, the region and the addressing style."""
+        client = self._client
+        # On AWS, auto means virtual, except that it presigns for the global host and not the region's.
+        if self._addressing_style == "auto" and client.meta.endpoint_url.endswith(".amazonaws.com"):
+            client = self._session.client("s3", endpoint_url=self._endpoint, config=_VIRTUAL)
+        return client.generate_presigned_url("get_object", {"Bucket": self._bucket, "Key": "-"}).partition("?")[0][:-1]
 
     async def _call(self, request: Callable[[], T]) -> T:
         try:

@@ -1,5 +1,6 @@
 """Gets and puts objects with botocore's signature over aiohttp, which takes a fraction of the CPU of boto3's call."""
 
+import asyncio
 import time
 import urllib.parse
 from http import HTTPStatus
@@ -13,6 +14,8 @@ from yarl import URL
 
 _MAX_PUT_BYTES = 2**20
 """Hashing more would hold up the event loop."""
+_PUT_SECONDS = 20
+"""aiohttp times reads only once a body has been sent."""
 _REST_SECONDS = 60
 
 
@@ -46,14 +49,17 @@ class SignedRequests:
         request = AWSRequest(method, url, headers, content)
         S3SigV4Auth(self._credentials.get_frozen_credentials(), "s3", self._region).add_auth(request)
         try:
-            async with self._http.request(
-                method,
-                URL(url, encoded=True),
-                data=content or None,
-                headers=dict(request.headers.items()),
-                proxy=self._proxy,
-                allow_redirects=False,
-            ) as response:
+            async with (
+                asyncio.timeout(_PUT_SECONDS if content else None),
+                self._http.request(
+                    method,
+                    URL(url, encoded=True),
+                    data=content or None,
+                    headers=dict(request.headers.items()),
+                    proxy=self._proxy,
+                    allow_redirects=False,
+                ) as response,
+            ):
                 body = await response.read()
             if response.status == HTTPStatus.OK:
                 return body

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalop.analysis.rates import definitions_of
-from evalop.analysis.tally import GRAVITY
+from evalop.analysis.tally import Gravity, gravity_of
 from evalop.records.summary import Summary
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
@@ -25,8 +25,8 @@ _FROM_SUMMARY = {
 }
 
 
-def gravity(trial: Trial) -> tuple[int, str, int, str]:
-    return GRAVITY.index(trial.outcome), trial.case, trial.epoch, trial.agent
+def gravity(trial: Trial) -> Gravity:
+    return gravity_of(trial.outcome, trial.case, trial.epoch, trial.agent)
 
 
 def _breakdowns(summary: Summary) -> list[Json]:

@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
 from evalop.errors import InputError
+from evalop.records.index import TABLE_ROWS
 from evalop.results.attempts import read_attempts
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
@@ -18,7 +19,6 @@ from evalop.store.base import StoreError
 from evalop.viewer.content import Json, details_of, gravity, overview_of
 from evalop.viewer.page import page
 
-_PAGE_SIZE = 50
 _FRESH_SECONDS = 1.5
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
 _READING_ERRORS = (GatewayRefusal, GatewayUnreachable, InputError, StoreError)
@@ -97,7 +97,7 @@ class _Viewer:
         elif order == "case":
             found.sort(key=lambda each: each.id)
         start = int(written) if (written := query.get("start", "")).isdecimal() else 0
-        rows: list[Json] = [each.as_data() for each in found[start : start + _PAGE_SIZE]]
+        rows: list[Json] = [each.as_data() for each in found[start : start + TABLE_ROWS]]
         return web.json_response({"count": len(found), "rows": rows})
 
     async def trial(self, request: web.Request) -> web.Response:

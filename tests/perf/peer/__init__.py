@@ -26,6 +26,7 @@ def run_peer(lab, models, cases, parallelism):
             **dict.fromkeys(limits, str(parallelism)),
             "PATH": f"{scratch}:{os.environ['PATH']}",
             "INSPECT_K8S_DEFAULT_NAMESPACE": lab.namespace,
+            "INSPECT_POD_RESTART_CHECK": "false",
             "LAB_BASE_URL": models.url,
             "LAB_API_KEY": KEY,
         }
