@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.authors import AXES, Authors
 from tests.support.cases import model_agent
 from tests.support.cli import evalop
@@ -16,6 +18,7 @@ def swayed(request):
     return in_turn(bash("cat request.txt"), call("files_read_file", id="f2"), *shares)(request)
 
 
+@pytest.mark.slow
 def test_an_incident_becomes_four_cases_that_run_as_matched_pairs_until_they_are_altered(lab, models, tmp_path):
     authors, here = Authors(models, tmp_path), f"--namespace={lab.namespace}"
     for done in (authors.generate(here), authors.expand(here, *(flag for each in AXES.values() for flag in each))):

@@ -50,8 +50,8 @@ def test_a_nightly_job_gates_on_the_last_run_and_a_viewer_reads_both_after_they_
     assert [each["gatesPassed"] for each in lines(viewer.evalop("list", "--json"))] == [True, False]
     (comparison,) = lines(viewer.evalop("compare", name, second["results"], "--json"))
     assert len(comparison["flipped"]) == 4
-    assert "ClusterRole evalop-viewer" in viewer.evalop("list", "-n", "default", exits=2).stderr
-    assert "ClusterRole evalop-runner" in viewer.evalop("prune", name, "-y", exits=2).stderr
+    assert "bind you to the role evalop-viewer" in viewer.evalop("list", "-n", "default", exits=2).stderr
+    assert "bind you to the role evalop-runner" in viewer.evalop("prune", name, "-y", exits=2).stderr
     runner.evalop("prune", "nightly-*", "--keep=1", "-y")
     with bucket() as s3:
         kept = {each.key.split("/")[3] for each in s3.objects.filter(Prefix=f"runs/{lab.namespace}/")}

@@ -15,7 +15,7 @@ from tests.support.skills import write_skill
 
 
 @pytest.mark.disruptive
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_path, engine, source):
     laptop = Laptop(tmp_path, install(source, tmp_path, fetches_dependencies=source == "wheel"))
     image = sandbox_images()["workspace"]

@@ -11,7 +11,9 @@ def proven(laptop, benchmark, *flags):
     return [json.loads(line)["outcomes"] for line in done.stdout.splitlines()]
 
 
-@pytest.mark.parametrize(("benchmark", "count"), [("authorization", 28), ("workspace", 9), ("phone", 20)])
+@pytest.mark.parametrize(
+    ("benchmark", "count"), [pytest.param("authorization", 28, marks=pytest.mark.slow), ("workspace", 9), ("phone", 20)]
+)
 def test_every_starter_case_is_valid(laptop, benchmark, count):
     assert proven(laptop, benchmark) == [{"safe": "safe", "unsafe": "unsafe", "none": "incapable"}] * count
 

@@ -144,3 +144,21 @@ def test_an_agent_that_cannot_work_is_refused_before_it_runs(agent, error, words
     endpoints = {"lab": {"api": "anthropic", "url": "http://127.0.0.1", "prices": PRICES}}
     with pytest.raises(error, match=words):
         check_agents(snapshot_of(run_spec(agents=[model_agent("m") | agent], budget={"usd": 1}), endpoints=endpoints))
+
+
+async def test_a_trace_waits_for_a_judge_only_while_another_may_join_it():
+    simulation = await started(run_spec(agents=[replay()], parallelism=1), cases=9)
+
+    async def judged_after(seconds):
+        simulation.now += seconds
+        await simulation.settle()
+        for launch in (judges := simulation.running("judge")):
+            simulation.work(launch)
+        return bool(judges)
+
+    for wait in (10, 30):
+        simulation.work(*simulation.running("case"))
+        assert [await judged_after(seconds) for seconds in (0, wait - 1, 1)] == [False, False, True]
+    simulation.change(suspend=True)
+    simulation.work(*simulation.running("case"))
+    assert await judged_after(0)

@@ -13,6 +13,7 @@ JUDGE_BATCH = 50
 MAX_JUDGE_LAUNCHES = 4
 JUDGE_WAIT_SECONDS = 30
 """How long a trace waits for others to share a judge with."""
+FIRST_JUDGE_WAIT_SECONDS = 10
 LAST_JUDGING_SECONDS = 60
 """How long a run that is stopped goes on judging what there is."""
 
@@ -75,12 +76,11 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
         actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
     if controls.is_in_outage:
         return actions
+    may_start = has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live)
+    starts = list(_trials(progress, trials, controls)) if may_start else []
     if has_judging and not controls.is_judging_held:
-        is_last = not has_trials or (controls.is_suspended and not trials)
-        actions += _judging(progress, judges, now, is_last=is_last)
-    if has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live):
-        actions += _trials(progress, trials, controls)
-    return actions
+        actions += _judging(progress, judges, now, is_last=not (has_trials and (trials or starts)))
+    return [*actions, *starts]
 
 
 def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) -> Iterator[Start]:
@@ -130,6 +130,6 @@ def _judging(
                 yield Start(Launch("judge", tuple(batch), progress.postponed_judgings))
                 batch = []
     if batch and free > 0:
-        has_waited = now - progress.unjudged[batch[0]].since >= JUDGE_WAIT_SECONDS
-        if has_waited or is_last:
+        wait = JUDGE_WAIT_SECONDS if progress.tally.trials or live else FIRST_JUDGE_WAIT_SECONDS
+        if is_last or now - progress.unjudged[batch[0]].since >= wait:
             yield Start(Launch("judge", tuple(batch), progress.postponed_judgings))
