@@ -28,7 +28,7 @@ parser.add_argument("--rounds", type=int, default=3, help="of the first three")
 parser.add_argument("--controller-rounds", type=int, default=1, help="each is long")
 parser.add_argument("--size", type=float, default=1, help="scales the number of trials, for a quick look")
 parser.add_argument("--parallelism", type=int, default=10, help="evalop's, for throughput")
-parser.add_argument("--peer-parallelism", type=int, default=16, help="the peer's")
+parser.add_argument("--peer-parallelism", type=int, default=8, help="the peer's")
 settings, rows = parser.parse_args(), []
 if unknown := set(settings.names) - BENCHMARKS.keys():
     parser.error(f"there is no benchmark {unknown.pop()!r}")
