@@ -61,7 +61,8 @@ def many_runs(settings):
     names = [f"run-{number}" for number in range(max(2, round(_RUNS * settings.size) - 1))]
     runs = [manifest("EvaluationRun", name, benchmark=benchmark, agents=[replay()], parallelism=4) for name in names]
     with _simulating() as lab, watching(lab, "evalrun", ".status.phase", seconds=_STARVED_SECONDS) as changes:
-        large = lab.run("large", [replay()], dataset="cases", epochs=1000, parallelism=200)
+        agents = [replay(name=f"agent-{number}") for number in range(10)]
+        large = lab.run("large", agents, dataset="cases", epochs=100, parallelism=200)
         next(each for each in changes if each == ["large", "Running"])
         started, took = time.monotonic(), {}
         lab.apply({"apiVersion": "v1", "kind": "List", "items": runs})
