@@ -27,20 +27,26 @@ SETTINGS = OperatorSettings(
 
 class Leases:
     def __init__(self, shared):
-        self.shared, self.is_cut_off = shared, False
+        self.shared, self.is_cut_off, self.methods = shared, False, []
 
-    async def find(self, _):
+    def send(self, method):
+        self.methods.append(method)
         if self.is_cut_off:
             raise KubeError("unreachable")
+
+    async def find(self, _):
+        self.send("GET")
         found = copy.deepcopy(self.shared.get("lease"))
         await asyncio.sleep(0.01)
         return found
 
-    async def request(self, _method, _resource, body):
+    async def request(self, method, _resource, body):
+        self.send(method)
         version = self.shared["lease"]["metadata"]["resourceVersion"] if self.shared else None
         if body["metadata"].get("resourceVersion") != version:
             raise KubeError("conflict", 409)
         self.shared["lease"] = {**body, "metadata": {"resourceVersion": (version or 0) + 1}}
+        return copy.deepcopy(self.shared["lease"])
 
 
 def test_one_replica_leads_and_one_that_is_cut_off_stops_before_the_other_starts():
@@ -64,6 +70,20 @@ def test_one_replica_leads_and_one_that_is_cut_off_stops_before_the_other_starts
         await second
         assert history == ["a starts", "a stops", "b starts", "b stops"]
         assert shared["lease"]["spec"]["holderIdentity"] == ""
+
+    on_fake_clock(scenario())
+
+
+def test_a_renewal_is_one_request_and_never_overwrites_another_holder():
+    async def scenario():
+        client = Leases(shared := {})
+        leading = asyncio.create_task(Election(client, "system", "a").lead(asyncio.Event().wait, lambda: None))
+        await asyncio.sleep(7)
+        assert client.methods == ["GET", "POST", "PUT", "PUT", "PUT"]
+        await Leases(shared).request("PUT", "", {**shared["lease"], "spec": {"holderIdentity": "b"}})
+        with pytest.raises(LeadershipLost):
+            await leading
+        assert shared["lease"]["spec"] == {"holderIdentity": "b"}
 
     on_fake_clock(scenario())
 

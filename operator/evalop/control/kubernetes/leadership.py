@@ -25,11 +25,14 @@ class Election:
         self._namespace = namespace
         self._identity = identity
         self._seen: tuple[Json, float] = ({}, 0.0)
+        self._written: Json | None = None
 
     async def _claim(self, holder: str) -> bool:
         """Another's Lease has expired once it has stood unchanged for long enough by our own clock."""
         resource, now = path("leases", self._namespace, LEASE_NAME), asyncio.get_running_loop().time()
-        lease = await self._kube.find(resource)
+        # A renewal need not read first: if the Lease has changed, the write is refused, and the next try reads.
+        written, self._written = self._written, None
+        lease = written if holder and written else await self._kube.find(resource)
         current = lease.get("spec", {}) if lease else {}
         if current != self._seen[0]:
             self._seen = current, now
@@ -44,9 +47,9 @@ class Election:
         }
         # The resourceVersion, or the create, lets only one of two claims through.
         if lease:
-            await self._kube.request("PUT", resource, {**lease, "spec": spec})
+            self._written = await self._kube.request("PUT", resource, {**lease, "spec": spec})
         else:
-            await self._kube.request(
+            self._written = await self._kube.request(
                 "POST", path("leases", self._namespace), {"metadata": {"name": LEASE_NAME}, "spec": spec}
             )
         return True
