@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import math
 import subprocess
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 
 from evalop import __version__
 from tests.cluster.lab import Run, kubectl
@@ -18,14 +20,25 @@ SANDBOX_IMAGE = f"localhost/evalop-sandbox-workspace:{__version__}"
 def watching(lab, kind, *fields, seconds=3600):
     """Yields, for each change within that time, the name and the fields."""
     template = "{.metadata.name}" + "".join(f" {{{each}}}" for each in fields) + '{"\\n"}'
-    words = ["kubectl", f"--namespace={lab.namespace}", f"--request-timeout={seconds}s", "get", kind, "--watch"]
-    words += ["-o", f"jsonpath={template}"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            time.sleep(1)
-            yield (line.split() for line in process.stdout)
-        finally:
-            process.terminate()
+    words = ["kubectl", f"--namespace={lab.namespace}", "get", kind, "--watch", "-o", f"jsonpath={template}"]
+    deadline = time.monotonic() + seconds
+
+    def start():
+        timeout = f"--request-timeout={math.ceil(deadline - time.monotonic())}s"
+        process = stack.enter_context(subprocess.Popen([*words, timeout], stdout=subprocess.PIPE, text=True))
+        stack.callback(process.terminate)
+        time.sleep(1)
+        return process.stdout
+
+    def changes(lines):
+        # The API server hangs up on a watcher that falls behind. A new watch begins with everything that there is.
+        yield from map(str.split, lines)
+        while deadline - time.monotonic() > 1:
+            print("    the watch was cut off, and starts again", flush=True)
+            yield from map(str.split, start())
+
+    with contextlib.ExitStack() as stack:
+        yield changes(start())
 
 
 def await_quiet():
@@ -67,11 +80,13 @@ def time_bare_jobs(lab, count, **placement):
         "metadata": {"generateName": "bare-"},
         "spec": {"template": {"spec": pod}},
     }
-    with watching(lab, "jobs", ".status.completionTime") as changes:
+    with watching(lab, "jobs", ".status.completionTime") as changes, ThreadPoolExecutor() as beside:
         started, done = time.monotonic(), set()
         listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": [job] * count})
-        lab.kubectl("create", "--validate=false", "-f", "-", stdin=listing)
+        creating = beside.submit(lab.kubectl, "create", "--validate=false", "-f", "-", stdin=listing)
         while len(done) < count:
+            if creating.done():
+                creating.result()
             name, *completed = next(changes)
             done.update([name] if completed else [])
         seconds = time.monotonic() - started
