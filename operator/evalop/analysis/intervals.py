@@ -1,5 +1,6 @@
 """A proportion over trials that come in clusters, and its 95% interval."""
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -16,6 +17,12 @@ def wilson(proportion: float, size: float) -> tuple[float, float]:
     return (0.0 if proportion == 0 else centre - half_width), (1.0 if proportion == 1 else centre + half_width)
 
 
+@functools.lru_cache(maxsize=4096)
+def _shared(count: int, size: int) -> tuple[int, int]:
+    """Clusters are many and their counts few, so equal counts are one object."""
+    return count, size
+
+
 class ClusteredProportion:
     """Adding a trial and reading the interval both take constant time, so a live status costs nothing."""
 
@@ -29,7 +36,7 @@ class ClusteredProportion:
 
     def add(self, cluster: str, holds: int, trials: int = 1) -> None:
         old_count, old_size = self._clusters.get(cluster, (0, 0))
-        count, size = self._clusters[cluster] = old_count + holds, old_size + trials
+        count, size = self._clusters[cluster] = _shared(old_count + holds, old_size + trials)
         self.count += holds
         self.of += trials
         self._count_squares += count**2 - old_count**2

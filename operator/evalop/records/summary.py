@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic.dataclasses import dataclass
+
 from evalop.api.base import Model
 from evalop.api.harness import Harness
 from evalop.api.run import Egress, Sampling
@@ -72,7 +74,10 @@ class Participant(Model):
     options: dict[str, Any] | None = None
 
 
-class CaseDigests(Model):
+@dataclass(slots=True, config=Model.model_config)
+class CaseDigests:
+    """Lighter than a model, since there is one for each case."""
+
     id: str
     task_digest: str
     truth_digest: str
