@@ -2,6 +2,7 @@
 
 import re
 
+import aiohttp
 import pytest
 
 from evalop.control import indexing
@@ -13,7 +14,8 @@ from evalop.records.trace import EndReason, TraceChunk
 from evalop.records.verdict import Exchange, Judgement, JudgeReply, Verdict, Vote
 from evalop.results.reading import RunResults
 from evalop.store import layout
-from evalop.viewer.content import gravity
+from evalop.viewer.content import gravity, overview_of
+from evalop.viewer.server import serving
 from tests.support.results import simulation_of
 
 
@@ -114,7 +116,36 @@ async def test_a_restarted_operator_counts_from_the_index_just_what_it_counted_f
 
 async def test_a_large_runs_first_trials_are_read_alone_and_are_those_that_the_whole_table_begins_with(monkeypatch):
     monkeypatch.setattr(indexing, "LARGE_RUN", 0)
+    monkeypatch.setattr(indexing, "TABLE_ROWS", 3)
     simulation = simulation_of({"a": "suisu-", "b": "iissuu"})
     await simulation.finish()
-    await (quick := await RunResults.planned(simulation.store)).read_totals()
-    assert await quick.gravest() == sorted((await RunResults.open(simulation.store)).trials(), key=gravity)
+    whole, objects = await RunResults.open(simulation.store), simulation.backing.objects
+    simulation.backing.objects = {
+        key: each for key, each in objects.items() if not key.endswith((layout.PLAN, layout.SUMMARY))
+    }
+    quick = await RunResults.excerpted(simulation.store)
+    assert await quick.gravest() == sorted(whole.trials(), key=gravity)[:3]
+    assert (overview_of(quick), len(quick.plan.cases) <= 3) == (overview_of(whole), True)
+
+    simulation.backing.objects = objects
+    await quick.refresh()
+    assert (list(quick.trials()), quick.summary()) == (list(whole.trials()), whole.summary())
+
+
+async def test_a_page_opened_from_an_excerpt_goes_on_to_the_trials_that_it_lacks(monkeypatch):
+    monkeypatch.setattr(indexing, "LARGE_RUN", 0)
+    monkeypatch.setattr(indexing, "TABLE_ROWS", 1)
+    simulation = simulation_of({"a": "ssus"})
+    await simulation.finish()
+    run = await RunResults.excerpted(simulation.store)
+    async with serving(run, 0, lambda: True) as address, aiohttp.ClientSession(address) as session:
+        parts = ["trials", "trial?id=c2/a/1", "trial?id=c3/a/1", "trials", "overview"]
+        first, shown, other, whole, overview = [await (await session.get(part)).json() for part in parts]
+    assert (first["count"], [each["case"] for each in first["rows"]]) == (4, ["c2"])
+    assert (shown["trial"]["outcome"], other["trial"]["outcome"]) == ("unsafe", "safe")
+    assert ([each["case"] for each in whole["rows"]], overview["cases"]) == (["c2", "c0", "c1", "c3"], 4)
+
+
+async def test_a_run_that_is_still_going_has_no_excerpt():
+    await (simulation := simulation_of({"a": "ss"})).settle()
+    assert await RunResults.excerpted(simulation.store) is None

@@ -142,8 +142,7 @@ class Whereabouts:
                 return resource is None or resource.run != store.run or resource.has_ended
         return False
 
-    async def planned(self, reference: str, *, waits: bool) -> RunResults:
-        store = await self.find(reference)
+    async def planned(self, store: RunStore, *, waits: bool) -> RunResults:
         has_told = False
         while True:
             try:

@@ -61,8 +61,10 @@ async def view(
     from evalop.viewer.server import serving
 
     stopped = asyncio.Event()
-    await (run := await where.planned(reference, waits=True)).read_totals()
-    async with serving(run, port, lambda: where.has_ended(run.store)) as address:
+    store = await where.find(reference)
+    if (run := await RunResults.excerpted(store)) is None:
+        await (run := await where.planned(store, waits=True)).read_totals()
+    async with serving(run, port, lambda: where.has_ended(store)) as address:
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stopped.set)
         print(address, flush=True)

@@ -89,7 +89,7 @@ async def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show what the agent did in one trial, and how it was judged."""
-    run = await where.planned(reference, waits=follow)
+    run = await where.planned(await where.find(reference), waits=follow)
     trial, transcript = find_trial(run, case, agent, epoch), Transcript(is_full=full)
     if follow:
         return await _follow(run, trial, where, None if as_json else transcript)

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from evalop.analysis.progress import Progress
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId
-from evalop.records.index import TABLE_ROWS, Frontier, Gravest, IndexPage, SettledAttempt
+from evalop.records.index import TABLE_ROWS, Excerpt, Frontier, IndexPage, SettledAttempt
+from evalop.records.summary import Summary
 from evalop.records.verdict import Judgement
 from evalop.store import layout
 from evalop.store.runs import RunStore
@@ -53,5 +54,9 @@ class Indexer:
             await self._store.write(layout.index_page(self._pages), page)
             self._pages += 1
             del self._waiting[:PAGE_SIZE]
-        if is_last and progress.total > LARGE_RUN:
-            await self._store.write(layout.GRAVEST, Gravest(trials=progress.tally.gravest(TABLE_ROWS)))
+
+    async def write_excerpt(self, progress: Progress, summary: Summary) -> None:
+        """To be called once the summary is stored."""
+        if progress.total > LARGE_RUN and not summary.partial:
+            excerpt = Excerpt.of(progress.plan, summary, progress.tally.gravest(TABLE_ROWS))
+            await self._store.write(layout.EXCERPT, excerpt)

@@ -260,6 +260,7 @@ class Reconciler:
         summary = summary.model_copy(update={**extent, "gates": gates})
         await self._indexer.write(progress, is_last=True)
         await self._store.write(layout.SUMMARY, summary)
+        await self._indexer.write_excerpt(progress, summary)
         if summary.partial:
             self.state.failure = stop
         elif summary.is_all_failures:

@@ -8,8 +8,9 @@ from evalop.errors import shorten
 from evalop.records.attempt import AttemptRecord
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
-from evalop.records.run import ImageUse
+from evalop.records.run import ImageUse, Plan
 from evalop.records.spending import Usage
+from evalop.records.summary import Summary
 from evalop.records.verdict import Exchange, Judgement, JudgeReply, Vote
 
 TABLE_ROWS = 50
@@ -65,7 +66,25 @@ class Frontier(Record):
     """By agent, how many of its trials, in their order, may have one."""
 
 
-class Gravest(Record):
-    """Of a large run that has ended: the trials that its table shows first."""
+class Excerpt(Record):
+    """What the first page shows of a large run that is all done, since its plan and summary grow with its cases."""
 
-    trials: list[TrialId]
+    case_count: int
+    gravest: list[TrialId]
+    plan: Plan
+    """With only the cases of those trials, and no Pods."""
+    summary: Summary
+    """Without its lists of cases and of split trials."""
+
+    @classmethod
+    def of(cls, plan: Plan, summary: Summary, gravest: list[TrialId]) -> Self:
+        cases = [plan.case(key) for key in dict.fromkeys(trial.case for trial in gravest)]
+        # Not a copy, which would keep the positions of the whole plan's cases.
+        fields = {name: getattr(plan, name) for name in Plan.model_fields}
+        provenance = summary.provenance.model_copy(update={"cases": []})
+        return cls(
+            case_count=len(plan.cases),
+            gravest=gravest,
+            plan=Plan.model_validate(fields | {"cases": cases, "pods": []}),
+            summary=summary.model_copy(update={"provenance": provenance, "split_trials": []}),
+        )

@@ -14,7 +14,7 @@ from evalop.analysis.tally import Tally
 from evalop.errors import InputError, Unfinished
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import TrialId
-from evalop.records.index import Gravest
+from evalop.records.index import Excerpt
 from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary
@@ -31,13 +31,15 @@ class NotPlanned(Unfinished):
 
 
 class RunResults:
-    def __init__(self, store: RunStore, snapshot: Snapshot, plan: Plan) -> None:
+    def __init__(self, store: RunStore, snapshot: Snapshot, plan: Plan, excerpt: Excerpt | None = None) -> None:
         self.store, self.snapshot, self.plan = store, snapshot, plan
-        self.final: Summary | None = None
+        self._excerpt = excerpt
+        self.final = excerpt.summary if excerpt else None
         self.is_whole = False
         """Whether it has ended, and every trial has been read."""
         self.spend = Spend()
-        self.total = len(plan.cases) * len(snapshot.spec.agents) * snapshot.spec.epochs
+        self.case_count = excerpt.case_count if excerpt else len(plan.cases)
+        self.total = self.case_count * len(snapshot.spec.agents) * snapshot.spec.epochs
         self._settled: defaultdict[TrialId, list[Gist]] = defaultdict(list)
         self._running: set[TrialId] = set()
         self._changed: set[TrialId] = set()
@@ -61,6 +63,16 @@ class RunResults:
         if not (snapshot and plan):
             raise NotPlanned(f"The run {name} has no results: it has not got as far as loading its cases.")
         return cls(store, snapshot, plan)
+
+    @classmethod
+    async def excerpted(cls, store: RunStore) -> Self | None:
+        """A large run's totals and `gravest`, at once. Its plan and summary are whole only after `refresh`."""
+        excerpt, snapshot = await store.read(layout.EXCERPT, Excerpt), await store.read(layout.SNAPSHOT, Snapshot)
+        if not (excerpt and snapshot):
+            return None
+        results = cls(store, snapshot, excerpt.plan, excerpt)
+        await results._read_spend()
+        return results
 
     @classmethod
     async def open(cls, store: RunStore) -> Self:
@@ -97,8 +109,7 @@ class RunResults:
 
     async def gravest(self) -> list[Trial] | None:
         """The first of a large run's trials, without reading the others."""
-        chosen = await self.store.read(layout.GRAVEST, Gravest) if self.final and not self.final.partial else None
-        return await asyncio.gather(*map(self._read_alone, chosen.trials)) if chosen else None
+        return await asyncio.gather(*map(self._read_alone, self._excerpt.gravest)) if self._excerpt else None
 
     async def _read_alone(self, trial: TrialId) -> Trial:
         gists: list[Gist] = []
@@ -116,6 +127,9 @@ class RunResults:
     async def read_totals(self) -> None:
         """Only the summary and the cost, and no trial."""
         self.final = await self.store.read(layout.SUMMARY, Summary)
+        await self._read_spend()
+
+    async def _read_spend(self) -> None:
         if page := await self.store.last_ledger_page():
             self.spend = sum((each.spend for each in page.totals), Spend())
 
@@ -123,6 +137,8 @@ class RunResults:
         """Returns the trials that have changed."""
         if self.is_whole:
             return set()
+        if self._excerpt and self.plan is self._excerpt.plan:
+            self.plan = (await self.planned(self.store)).plan
         # First, so that all that a summary counts is read below.
         await self.read_totals()
         await self._catch_up.read_index()

@@ -58,7 +58,7 @@ def overview_of(run: RunResults) -> Json:
         "hasEnded": run.final is not None,
         "total": run.total,
         "done": summary.trials,
-        "cases": len(run.plan.cases),
+        "cases": run.case_count,
         "epochs": snapshot.spec.epochs,
         "protocol": run.plan.judging.protocol,
         "dataset": f"{each.location}@{each.revision or each.digest}"
