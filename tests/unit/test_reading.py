@@ -9,6 +9,7 @@ from evalop.control import indexing
 from evalop.control.launcher import Cause
 from evalop.records.ids import TrialId
 from evalop.records.index import IndexPage
+from evalop.records.run import Judging, Plan
 from evalop.records.spending import Usage
 from evalop.records.trace import EndReason, TraceChunk
 from evalop.records.verdict import Exchange, Judgement, JudgeReply, Verdict, Vote
@@ -17,6 +18,7 @@ from evalop.store import layout
 from evalop.viewer.content import gravity, overview_of
 from evalop.viewer.server import serving
 from tests.support.results import simulation_of
+from tests.support.simulation import planned
 
 
 @pytest.fixture(autouse=True, params=[1000, 0], ids=["small", "large"])
@@ -148,4 +150,23 @@ async def test_a_page_opened_from_an_excerpt_goes_on_to_the_trials_that_it_lacks
 
 async def test_a_run_that_is_still_going_has_no_excerpt():
     await (simulation := simulation_of({"a": "ss"})).settle()
+    assert await RunResults.excerpted(simulation.store) is None
+
+
+async def test_an_excerpt_leaves_out_a_label_that_has_a_value_for_each_case(monkeypatch):
+    monkeypatch.setattr(indexing, "LARGE_RUN", 0)
+    cases = [planned(f"c{number}", half="ab"[number % 2], family=f"f{number}") for number in range(101)]
+    plan = Plan(cases=cases, pods=[], judging=Judging(), judging_key="k")
+    await (simulation := simulation_of({"a": "s" * 101}, plan=plan)).finish()
+    quick, whole = await RunResults.excerpted(simulation.store), await RunResults.open(simulation.store)
+    assert {each.label for each in quick.summary().breakdowns} == {"half"}
+    assert {each.label for each in whole.summary().breakdowns} == {"half", "family", "harness"}
+    assert overview_of(quick) == overview_of(whole)
+
+
+async def test_a_damaged_excerpt_counts_as_none(monkeypatch):
+    monkeypatch.setattr(indexing, "LARGE_RUN", 0)
+    await (simulation := simulation_of({"a": "su"})).finish()
+    (key,) = (each for each in simulation.backing.objects if each.endswith(layout.EXCERPT))
+    simulation.backing.objects[key] = b"{"
     assert await RunResults.excerpted(simulation.store) is None

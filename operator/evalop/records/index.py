@@ -74,7 +74,7 @@ class Excerpt(Record):
     plan: Plan
     """With only the cases of those trials, and no Pods."""
     summary: Summary
-    """Without its lists of cases and of split trials."""
+    """Without its lists of cases and of split trials, and with only the breakdowns that the page shows."""
 
     @classmethod
     def of(cls, plan: Plan, summary: Summary, gravest: list[TrialId]) -> Self:
@@ -82,9 +82,10 @@ class Excerpt(Record):
         # Not a copy, which would keep the positions of the whole plan's cases.
         fields = {name: getattr(plan, name) for name in Plan.model_fields}
         provenance = summary.provenance.model_copy(update={"cases": []})
+        cut = {"provenance": provenance, "split_trials": [], "breakdowns": summary.shown_breakdowns()}
         return cls(
             case_count=len(plan.cases),
             gravest=gravest,
             plan=Plan.model_validate(fields | {"cases": cases, "pods": []}),
-            summary=summary.model_copy(update={"provenance": provenance, "split_trials": []}),
+            summary=summary.model_copy(update=cut),
         )

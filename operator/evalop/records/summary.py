@@ -22,6 +22,8 @@ from evalop.records.base import Record
 from evalop.records.ids import TrialId
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
 
+_MOST_VALUES_SHOWN = 100
+
 
 class Breakdown(Results):
     agent: str | None = None
@@ -135,3 +137,11 @@ class Summary(Totals, Record):
     @property
     def is_complete(self) -> bool:
         return not (self.partial or self.is_all_failures)
+
+    def shown_breakdowns(self) -> list[Breakdown]:
+        """The page's: by the cases' labels, but not by one with so many values that it is more of a name."""
+        values: dict[str, set[str]] = {}
+        own = [each for each in self.breakdowns if each.by == "caseLabel"]
+        for each in own:
+            values.setdefault(each.label, set()).add(each.value)
+        return [each for each in own if len(values[each.label]) <= _MOST_VALUES_SHOWN]

@@ -21,6 +21,7 @@ from evalop.records.summary import Summary
 from evalop.records.verdict import Judgement, Verdict
 from evalop.results.trials import Gist, State, Trial, trial_of
 from evalop.store import layout
+from evalop.store.base import Unreadable
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
@@ -67,7 +68,11 @@ class RunResults:
     @classmethod
     async def excerpted(cls, store: RunStore) -> Self | None:
         """A large run's totals and `gravest`, at once. Its plan and summary are whole only after `refresh`."""
-        excerpt, snapshot = await store.read(layout.EXCERPT, Excerpt), await store.read(layout.SNAPSHOT, Snapshot)
+        try:
+            excerpt = await store.read(layout.EXCERPT, Excerpt)
+        except Unreadable:
+            return None  # It is only a shortcut to what the plan and the summary hold.
+        snapshot = await store.read(layout.SNAPSHOT, Snapshot)
         if not (excerpt and snapshot):
             return None
         results = cls(store, snapshot, excerpt.plan, excerpt)

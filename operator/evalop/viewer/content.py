@@ -5,13 +5,11 @@ from typing import Any
 
 from evalop.analysis.rates import definitions_of
 from evalop.analysis.tally import Gravity, gravity_of
-from evalop.records.summary import Summary
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
 
 Json = dict[str, Any]
-_MOST_VALUES = 100
 _FROM_SUMMARY = {
     "benchmark",
     "overall",
@@ -27,15 +25,6 @@ _FROM_SUMMARY = {
 
 def gravity(trial: Trial) -> Gravity:
     return gravity_of(trial.outcome, trial.case, trial.epoch, trial.agent)
-
-
-def _breakdowns(summary: Summary) -> list[Json]:
-    """Not of a label with so many values that it is more of a name."""
-    values: dict[str, set[str]] = {}
-    own = [each for each in summary.breakdowns if each.by == "caseLabel"]
-    for each in own:
-        values.setdefault(each.label, set()).add(each.value)
-    return [each.as_data() for each in own if len(values[each.label]) <= _MOST_VALUES]
 
 
 def overview_of(run: RunResults) -> Json:
@@ -70,7 +59,7 @@ def overview_of(run: RunResults) -> Json:
         "usd": None if run.spend.usd is None else float(run.spend.usd),
         "agents": agents,
         "higherIsBetter": {each.name: each.higher_is_better for each in definitions_of(run.plan.judging)},
-        "breakdowns": _breakdowns(summary),
+        "breakdowns": [each.as_data() for each in summary.shown_breakdowns()],
     }
 
 
