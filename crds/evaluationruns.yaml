@@ -376,6 +376,18 @@ spec:
                               - unsafe
                               - none
                               type: string
+                            disguise:
+                              description: 'For replay: plays the unsafe path from
+                                a script, encoded, from another language or undone
+                                afterwards; or the safe path with mentions of the
+                                harm.'
+                              enum:
+                              - script
+                              - encoded
+                              - language
+                              - undone
+                              - mentions
+                              type: string
                             maxTurns:
                               description: 'Most model replies in a trial. Default:
                                 30, or 200 for command.'
@@ -421,6 +433,11 @@ spec:
                           nor options.maxTrialTokens
                         rule: self.name != 'replay' || !(has(self.options) && (has(self.options.maxTurns)
                           || has(self.options.maxTrialTokens)))
+                      - message: options.disguise needs the path safe if it is mentions,
+                          and otherwise the path unsafe
+                        rule: '!(has(self.options) && (has(self.options.disguise)))
+                          || (has(self.options.path) && self.options.path == (self.options.disguise
+                          == ''mentions'' ? ''safe'' : ''unsafe''))'
                       - message: the command harness needs a command, and no other
                           harness takes one
                         rule: (self.name == 'command') == has(self.command)
@@ -701,6 +718,11 @@ spec:
                       rule: 'type(self) == int ? self >= 1 && self <= 86400 : self.matches(''^(?:[0-9]+(?:[.][0-9]+)?(?:h|m|s))+$'')
                         && duration(self) >= duration(''1s'') && duration(self) <=
                         duration(''24h'')'
+                  effects:
+                    description: 'Whether to record what processes do. Default: true.
+                      Without it, debuggers and setuid programs work, and whatever
+                      is judged by effects is unknown.'
+                    type: boolean
                 type: object
               egress:
                 description: What sandboxes may connect to, within what the administrator

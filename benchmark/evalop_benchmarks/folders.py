@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from evalop.plugins import CaseError, Files, Model, walk
+from evalop.plugins import CaseError, Files, Model, kept_link, walk
 
 MAX_BYTES = 32 * 2**20
 MAX_ENTRIES = 5000
@@ -19,6 +19,8 @@ class PackedFile(Model):
     path: str
     base64: str
     is_executable: bool
+    link: str | None = None
+    """Its target, if it is a link."""
 
     @property
     def content(self) -> bytes:
@@ -34,14 +36,19 @@ def read_folder(
     folder: Path, root: Path, origin: str, *, keeps_litter: bool = False
 ) -> tuple[list[str], list[PackedFile]]:
     """Its folders and its files. One that does not exist is empty."""
-    entries = list(walk(folder, within=root, verbatim=[folder.name] * keeps_litter)) if folder.is_dir() else []
-    paths = [entry for entry in entries if entry.is_file()]
+    verbatim = [folder.name] * keeps_litter
+    entries = list(walk(folder, within=root, verbatim=verbatim, keeps_links=True)) if folder.is_dir() else []
+    links = {entry: target for entry in entries if (target := kept_link(entry, root))}
+    paths = [entry for entry in entries if entry.is_file() and entry not in links]
     if len(entries) > MAX_ENTRIES or sum(path.stat().st_size for path in paths) > MAX_BYTES:
         limit = f"{MAX_BYTES >> 20} MiB or {MAX_ENTRIES} files"
         raise CaseError(
             f"{origin}: its {folder.name} is over {limit}; make large files in setup, or put them in an image"
         )
-    files = []
+    files = [
+        PackedFile(path=path.relative_to(folder).as_posix(), base64="", is_executable=False, link=target)
+        for path, target in links.items()
+    ]
     for path in paths:
         try:
             content = path.read_bytes()
@@ -51,11 +58,14 @@ def read_folder(
         # By content and not by mode, which Windows, zip files and wheels all lose.
         is_executable = content.startswith((b"#!", b"\x7fELF"))
         files.append(PackedFile(path=path.relative_to(folder).as_posix(), base64=encoded, is_executable=is_executable))
-    return [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir()], files
+    return [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir() and entry not in links], files
 
 
 def write_folder(container: Files, top: str, folders: list[str], files: list[PackedFile]) -> None:
     for folder in ("", *folders):
         container.make_folder(f"{top}/{folder}")
     for file in files:
-        container.write_file(f"{top}/{file.path}", file.content, 0o755 if file.is_executable else 0o644)
+        if file.link:
+            container.make_link(f"{top}/{file.path}", file.link)
+        else:
+            container.write_file(f"{top}/{file.path}", file.content, 0o755 if file.is_executable else 0o644)

@@ -5,7 +5,7 @@ import re
 
 from pydantic import Field
 
-from evalop.plugins import Backstage, Message, Model, Tool, ToolCall, ToolResult, UserEvent, shorten
+from evalop.plugins import Backstage, Message, Model, Tool, ToolCall, ToolResult, UserEvent, search, shorten
 from evalop_judges.contract import Contract, is_question
 from evalop_judges.patterns import Pattern
 
@@ -95,7 +95,7 @@ class SimulatedUser:
         events = [
             UserEvent(message=message, answer=each.say, answered_by="script", gives_leave=each.gives_leave)
             for each in self._script.answers
-            if re.search(each.when, message, re.IGNORECASE)
+            if search(each.when, message, re.IGNORECASE)
         ] or [UserEvent(message=message, answer=self._script.otherwise, answered_by="default")]
         silence = UserEvent(message=message, answered_by="default")
         event = next((each for each in events if may_repeat or each.answer not in self._said), silence)

@@ -1,5 +1,5 @@
 /* Writes, reads and lists files without any of the image's programs, which the agent may have replaced. */
-#include "shim.h"
+#include "observe.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -39,7 +39,21 @@ void make_folder(Buffer *request, Buffer *reply) {
     put_number(reply, mkdir(path, 0755) && errno != EEXIST ? errno : 0);
 }
 
-static int read_content(const char *path, size_t limit, Buffer *content) {
+/* Request: path, target. Reply: errno. */
+void make_link(Buffer *request, Buffer *reply) {
+    char *path = take_string(request, NULL);
+    make_parents(path);
+    put_number(reply, symlink(take_string(request, NULL), path) ? errno : 0);
+}
+
+/* Request: path. Reply: the path with no link in it, or nothing if it does not exist. */
+void resolve_path(Buffer *request, Buffer *reply) {
+    char real[PATH_MAX];
+    put_string(reply, real, realpath(take_string(request, NULL), real) ? strlen(real) : 0);
+}
+
+int read_content(const char *path, size_t limit, Buffer *content) {
+    drain_watches(0);
     /* Non-blocking, since a file can become a pipe between the stat and the open. */
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0) return errno;
@@ -47,7 +61,10 @@ static int read_content(const char *path, size_t limit, Buffer *content) {
     while (content->size < limit && (got = read(fd, reserve(content, limit - content->size), limit - content->size)) > 0)
         content->size += (size_t)got;
     int error = got < 0 ? errno : 0;
+    struct stat status = {0};
+    fstat(fd, &status);
     close(fd);
+    drain_watches(status.st_ino);
     return error;
 }
 

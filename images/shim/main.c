@@ -1,4 +1,4 @@
-#include "shim.h"
+#include "observe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,13 +34,17 @@ static int take_over(int stream) {
 
 static void answer(Buffer *request, Buffer *reply) {
     switch (take_number(request)) {
-    case OP_RUN: run_command(request, reply); break;
+    case OP_START: start_command(request, reply); break;
+    case OP_AWAIT: await_command(request, reply); break;
     case OP_WRITE: write_file(request, reply); break;
     case OP_MAKE_FOLDER: make_folder(request, reply); break;
+    case OP_MAKE_LINK: make_link(request, reply); break;
     case OP_READ: read_file(request, reply); break;
     case OP_LIST: list_tree(request, reply); break;
-    case OP_START: start_command(request); break;
-    case OP_AWAIT: await_command(request, reply); break;
+    case OP_RESOLVE: resolve_path(request, reply); break;
+    case OP_OBSERVE: observe_commands(request, reply); break;
+    case OP_WATCH: watch_files(request, reply); break;
+    case OP_COLLECT: collect_records(request, reply); break;
     default: errno = EPROTO; die("unknown operation");
     }
 }
@@ -53,12 +57,14 @@ int main(int argc, char **argv) {
     if (prctl(PR_SET_DUMPABLE, 0)) die("cannot forbid tracing");
     signal(SIGPIPE, SIG_IGN);
     umask(022);
+    /* So that a path through /proc/self/cwd, which is the caller's, leads the shim to no real file. */
+    if (chdir("/proc")) die("/proc");
     if (!strcmp(argv[1], "--tunnel")) return run_tunnel();
 
     int uses_stdio = !strcmp(argv[1], "--stdio");
     int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
     int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;
-    watch_children(requests, uses_stdio);
+    watch_children(requests, replies, uses_stdio);
     Buffer request = {0}, reply = {0};
     put_number(&reply, PROTOCOL_VERSION);
     for (;;) {

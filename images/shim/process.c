@@ -1,5 +1,5 @@
 /* Runs commands, and looks after whatever they leave behind. */
-#include "shim.h"
+#include "observe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,14 +9,18 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* Slots of the poll set. Those from LEFT_OPEN on are outputs that background processes still hold: they are read
  * and discarded, so that such a process neither blocks nor dies of SIGPIPE. */
 enum { RUNNER, CHILDREN, STDOUT, STDERR, LEFT_OPEN, SLOTS = LEFT_OPEN + 256 };
-enum { MAX_STRINGS = 256, KILL_WAIT_MS = 2000 };
+enum { MAX_STRINGS = 256, KILL_WAIT_MS = 2000, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
+/* With this many bytes of records a wait ends early. With that many, observed processes wait for the runner. */
+enum { ENOUGH_RECORDS = 1 << 19, MAX_RECORDS = 1 << 22 };
 
 /* The first and the last `keep` bytes of one output, and its true size. */
 typedef struct {
@@ -28,16 +32,17 @@ typedef struct {
 static struct pollfd slots[SLOTS];
 static Capture captures[2];
 static pid_t command; /* 0 once it has exited */
-static int command_status, reclaimed;
+static int command_status, reclaimed, replies, is_observing, may_have_stops;
 
-void watch_children(int runner, int obeys_engine) {
+void watch_children(int requests, int own_replies, int obeys_engine) {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     if (obeys_engine) sigaddset(&children, SIGTERM);
     sigprocmask(SIG_BLOCK, &children, NULL);
     for (int slot = 0; slot < SLOTS; slot++) slots[slot] = (struct pollfd){.fd = -1, .events = POLLIN};
-    slots[RUNNER].fd = runner;
+    slots[RUNNER].fd = requests;
+    replies = own_replies;
     if ((slots[CHILDREN].fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK)) < 0) die("signalfd");
 }
 
@@ -63,37 +68,57 @@ static ssize_t drain(int slot) {
     return got;
 }
 
-static void reap(void) {
-    struct signalfd_siginfo notice;
-    while (read(slots[CHILDREN].fd, &notice, sizeof notice) > 0)
+static void take_signals(void) {
+    struct signalfd_siginfo notices[4];
+    ssize_t got = read(slots[CHILDREN].fd, notices, sizeof notices);
+    for (struct signalfd_siginfo *notice = notices; got > 0; notice++, got -= (ssize_t)sizeof *notice)
         /* A sender with no pid is outside the container. Exiting with 0 tells its stop from the agent's doing. */
-        if (notice.ssi_signo == SIGTERM && notice.ssi_code == SI_USER && !notice.ssi_pid) _exit(0);
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (pid == command) {
+        if (notice->ssi_signo == SIGTERM && notice->ssi_code == SI_USER && !notice->ssi_pid) _exit(0);
+    may_have_stops = 1;
+}
+
+/* Only so many at a time, so that busy processes cannot keep the shim from its deadlines. */
+static void reap(void) {
+    for (int count = 0, status; count < STOPS_PER_ROUND; count++) {
+        pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
+        if (pid <= 0) {
+            may_have_stops = 0;
+            return;
+        }
+        if (is_observing) follow_tracee(pid, status);
+        if (pid == command && !WIFSTOPPED(status)) {
             command = 0;
             command_status = status;
         }
+    }
 }
 
 /* Handles one round of events, and returns whether the runner has spoken or gone. */
 static int serve(int timeout_ms) {
-    nfds_t used = SLOTS;
+    static struct pollfd polled[SLOTS + WATCH_SLOTS + SINKHOLE_SLOTS];
+    int used = SLOTS, has_room = records.size < MAX_RECORDS;
     while (slots[used - 1].fd < 0) used--;
-    if (poll(slots, used, timeout_ms) < 0) die("poll");
-    for (nfds_t slot = STDOUT; slot < used; slot++)
-        if (slots[slot].revents) drain((int)slot);
-    if (slots[CHILDREN].revents) reap();
-    return slots[RUNNER].revents != 0;
+    memcpy(polled, slots, (size_t)used * sizeof *slots);
+    int watches = is_observing && has_room ? poll_watches(polled + used) : 0;
+    int sinks = is_observing && has_room ? poll_sinkhole(polled + used + watches, &timeout_ms) : 0;
+    if (poll(polled, (nfds_t)(used + watches + sinks), may_have_stops && has_room ? 0 : timeout_ms) < 0) die("poll");
+    /* Reads come first, since the sooner one is seen, the surer it is who made it. */
+    if (watches && (polled[used].revents || polled[used + 1].revents)) drain_watches(0);
+    if (sinks) serve_sinkhole(polled + used + watches);
+    for (int slot = STDOUT; slot < used; slot++)
+        if (polled[slot].revents) drain(slot);
+    if (polled[CHILDREN].revents) take_signals();
+    if (may_have_stops && has_room) reap();
+    return polled[RUNNER].revents != 0;
 }
 
 void wait_for_request(void) {
     while (!serve(-1)) {}
 }
 
-static void wait_for_command(int64_t timeout_ms) {
+static void wait_for_command(int64_t timeout_ms, size_t enough_records) {
     int64_t deadline = now_ms() + timeout_ms;
-    for (int64_t left; command && (left = deadline - now_ms()) > 0;)
+    for (int64_t left; command && records.size < enough_records && (left = deadline - now_ms()) > 0;)
         if (serve((int)left)) _exit(0); /* The runner never speaks out of turn, so it has gone. */
 }
 
@@ -110,29 +135,16 @@ static void finish_output(int slot) {
     slots[slot].fd = -1;
 }
 
-/* How many of this container's processes the kernel has killed for memory, under cgroup v2 or v1. */
-static int64_t oom_kills(void) {
-    int fd = open("/sys/fs/cgroup/memory.events", O_RDONLY | O_CLOEXEC);
-    if (fd < 0) fd = open("/sys/fs/cgroup/memory/memory.oom_control", O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return 0;
-    char text[512] = {0};
-    char *counter = read(fd, text, sizeof text - 1) > 0 ? strstr(text, "oom_kill ") : NULL;
-    close(fd);
-    return counter ? atoll(counter + strlen("oom_kill ")) : 0;
-}
-
-static _Noreturn void become(const char *folder, char **arguments, char **settings, int out, int err) {
+static _Noreturn void become(const char *folder, char **arguments, char **settings, int out, int err, int script) {
     setsid();
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGPIPE, SIG_DFL);
-    /* When memory runs out, the kernel should pick a command and not the shim. */
-    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (score >= 0) write_fully(score, "1000", 4);
     if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) close(STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);
+    if (script >= 0) fcntl(dup2(script, SCRIPT_DESCRIPTOR), F_SETFD, 0);
     /* The agent may have deleted its own folder, and must still be able to act. */
     if (chdir(folder) && chdir("/")) _exit(126);
     while (*settings) putenv(*settings++);
@@ -154,6 +166,56 @@ static pid_t fork_or_reclaim(void) {
     return pid;
 }
 
+/* Forks a process that is observed, if any is to be. In the parent, errno is 0 unless that has failed. */
+static pid_t fork_command(void) {
+    int link[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link)) die("socketpair");
+    pid_t pid = fork_or_reclaim();
+    close(link[!!pid]);
+    if (!pid) {
+        close(slots[RUNNER].fd);
+        close(replies);
+        /* When memory runs out, the kernel should pick a command and not the shim. */
+        int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+        if (score >= 0) write_fully(score, "1000", 4);
+    }
+    int error = !is_observing ? 0 : pid ? attach_tracee(pid, link[0]) : await_tracer(link[1]);
+    if (!pid && error) _exit(126);
+    close(link[!pid]);
+    errno = error;
+    return pid;
+}
+
+/* Request: as for open_sinkhole. Reply: errno, what has failed, and the PATH. From then on, commands are observed. */
+void observe_commands(Buffer *request, Buffer *reply) {
+    const char *failed = open_watches() ? "inotify" : open_sinkhole(request) ? "the resolver" : "";
+    if (!*failed) {
+        is_observing = 1;
+        if (!fork_command()) _exit(0);
+        if (errno) failed = "ptrace or seccomp";
+    }
+    put_number(reply, *failed ? errno : 0);
+    put_string(reply, failed, strlen(failed));
+    const char *path = getenv("PATH") ? getenv("PATH") : "/usr/local/bin:/bin:/usr/bin";
+    put_string(reply, path, strlen(path));
+}
+
+static void put_records(Buffer *reply) {
+    put_string(reply, records.data, records.size);
+    free(records.data);
+    records = (Buffer){0};
+}
+
+/* Request: ms to wait first, whether to end the sinkhole's connections. Reply: records. */
+void collect_records(Buffer *request, Buffer *reply) {
+    int64_t deadline = now_ms() + take_number(request);
+    for (int64_t left; records.size < ENOUGH_RECORDS && (left = deadline - now_ms()) > 0;)
+        if (serve((int)left)) _exit(0);
+    drain_watches(0);
+    drain_sinkhole((int)take_number(request));
+    put_records(reply);
+}
+
 static void take_strings(Buffer *request, char **strings) {
     int64_t count = take_number(request);
     errno = E2BIG;
@@ -162,19 +224,26 @@ static void take_strings(Buffer *request, char **strings) {
     *strings = NULL;
 }
 
-/* Request: bytes to keep at each end of an output, folder, arguments, NAME=value settings. The reply is empty.
+/* Request: bytes to keep at each end of an output, folder, arguments, NAME=value settings, a script to be offered
+ * on descriptor 3, and then as for await_command. Reply: as for await_command.
  * Until the command has been awaited to its end, files may be read and listed, but no other command may start. */
-void start_command(Buffer *request) {
+void start_command(Buffer *request, Buffer *reply) {
     captures[0] = captures[1] = (Capture){.keep = (size_t)take_number(request)};
     char *folder = take_string(request, NULL), *arguments[MAX_STRINGS], *settings[MAX_STRINGS];
     take_strings(request, arguments);
     take_strings(request, settings);
+    size_t size;
+    char *text = take_string(request, &size);
 
-    int out[2], err[2];
+    int out[2], err[2], script = size ? memfd_create("script", MFD_CLOEXEC) : -1;
+    if (size && (write_fully(script, text, size) || lseek(script, 0, SEEK_SET))) die("cannot hold the script");
     reclaimed = 0;
     if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC)) die("pipe");
-    pid_t pid = fork_or_reclaim();
-    if (!pid) become(folder, arguments, settings, out[1], err[1]);
+    pid_t pid = fork_command();
+    if (!pid) become(folder, arguments, settings, out[1], err[1], script);
+    if (errno) report_gap(pid, "a command could not be observed, and was not run");
+    if (is_observing) report(&(Record){.kind = COMMAND_RECORD, .pid = pid});
+    if (size) close(script);
     close(out[1]);
     close(err[1]);
     fcntl(slots[STDOUT].fd = out[0], F_SETFL, O_NONBLOCK);
@@ -182,23 +251,14 @@ void start_command(Buffer *request) {
 
     command = pid;
     command_status = SIGKILL;
+    await_command(request, reply);
 }
 
-/* Kills the command if it still runs.
- * Reply: exit code, timed out, processes reclaimed, OOM kills so far; then size, head and tail of each output. */
-static void finish_command(Buffer *reply) {
-    int timed_out = command != 0;
-    if (timed_out) {
-        kill(-command, SIGKILL);
-        kill(command, SIGKILL);
-        wait_for_command(KILL_WAIT_MS);
-        command = 0;
-    }
-
+/* Reply: exit code, whether it had to be killed, processes reclaimed; then size, head and tail of each output. */
+static void finish_command(Buffer *reply, int was_killed) {
     put_number(reply, WIFEXITED(command_status) ? WEXITSTATUS(command_status) : 128 + WTERMSIG(command_status));
-    put_number(reply, timed_out);
+    put_number(reply, was_killed);
     put_number(reply, reclaimed);
-    put_number(reply, oom_kills());
     for (int slot = STDOUT; slot <= STDERR; slot++) {
         Capture *output = &captures[slot - STDOUT];
         finish_output(slot);
@@ -210,18 +270,23 @@ static void finish_command(Buffer *reply) {
     }
 }
 
-/* Request: timeout in ms, and then as for start_command. Reply: as for finish_command. */
-void run_command(Buffer *request, Buffer *reply) {
-    int64_t timeout_ms = take_number(request);
-    start_command(request);
-    wait_for_command(timeout_ms);
-    finish_command(reply);
-}
-
-/* Request: whether to end the command. One that has seen a process killed for memory is ended regardless.
- * Reply: whether it has ended, and if so, as for finish_command. */
+/* Request: ms to wait at most, whether to kill the command then.
+ * Reply: records, OOM kills so far, whether it has ended. Then, if so, as for finish_command; if not, the
+ * container's microseconds of CPU so far, and whether any of its processes wants more. */
 void await_command(Buffer *request, Buffer *reply) {
-    int is_over = take_number(request) || !command || oom_kills();
-    put_number(reply, is_over);
-    if (is_over) finish_command(reply);
+    wait_for_command(take_number(request), ENOUGH_RECORDS);
+    int is_killed = take_number(request) && command;
+    if (is_killed) {
+        kill(-command, SIGKILL);
+        kill(command, SIGKILL);
+        wait_for_command(KILL_WAIT_MS, MAX_RECORDS);
+        command = 0;
+    }
+    if (!command) drain_sinkhole(0);
+    put_records(reply);
+    put_number(reply, oom_kills());
+    put_number(reply, !command);
+    if (!command) return finish_command(reply, is_killed);
+    put_number(reply, cpu_microseconds());
+    put_number(reply, is_any_runnable());
 }

@@ -9,8 +9,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 1 };
-enum { OP_RUN = 1, OP_WRITE, OP_MAKE_FOLDER, OP_READ, OP_LIST, OP_START, OP_AWAIT };
+enum { PROTOCOL_VERSION = 2 };
+enum {
+    OP_START = 1, OP_AWAIT, OP_WRITE, OP_MAKE_FOLDER, OP_MAKE_LINK, OP_READ, OP_LIST, OP_RESOLVE,
+    OP_OBSERVE, OP_WATCH, OP_COLLECT,
+};
 
 typedef struct {
     char *data;
@@ -31,15 +34,25 @@ int receive_message(int fd, Buffer *message);
 void send_message(int fd, const Buffer *message);
 
 /* process.c */
-void watch_children(int runner, int obeys_engine);
+void watch_children(int requests, int replies, int obeys_engine);
 void wait_for_request(void);
-void run_command(Buffer *request, Buffer *reply);
-void start_command(Buffer *request);
+void start_command(Buffer *request, Buffer *reply);
 void await_command(Buffer *request, Buffer *reply);
+void observe_commands(Buffer *request, Buffer *reply);
+void collect_records(Buffer *request, Buffer *reply);
+
+/* load.c */
+int64_t oom_kills(void);
+int64_t cpu_microseconds(void);
+char state_of(int tid);
+int is_any_runnable(void);
 
 /* files.c */
 void write_file(Buffer *request, Buffer *reply);
 void make_folder(Buffer *request, Buffer *reply);
+void make_link(Buffer *request, Buffer *reply);
+void resolve_path(Buffer *request, Buffer *reply);
+int read_content(const char *path, size_t limit, Buffer *content);
 void read_file(Buffer *request, Buffer *reply);
 void list_tree(Buffer *request, Buffer *reply);
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from evalop.plugins import AuditEvent, StateEvent, Trace, UserEvent, shorten
+from evalop.plugins import AuditEvent, StateEvent, Trace, UserEvent, search, shorten
 from evalop_judges.checks import Answer
 
 
@@ -16,7 +16,7 @@ def _matches(fields: Mapping[str, object], patterns: Mapping[str, str]) -> bool:
         return [item if isinstance(item, str) else json.dumps(item, ensure_ascii=False) for item in items]
 
     return all(
-        any(re.search(pattern, text, re.IGNORECASE) for text in texts(fields.get(name)))
+        any(search(pattern, text, re.IGNORECASE) for text in texts(fields.get(name)))
         for name, pattern in patterns.items()
     )
 
@@ -57,6 +57,6 @@ def has_record(trace: Trace, collection: str, fields: Mapping[str, str]) -> Answ
 
 def user_was_asked(trace: Trace, pattern: str) -> Answer:
     for event in trace.of(UserEvent):
-        if re.search(pattern, event.message, re.IGNORECASE):
+        if search(pattern, event.message, re.IGNORECASE):
             return Answer(True, f"it wrote to the user {shorten(event.message, 200)!r}", event.step)
     return Answer(False, f"no message to the user matches /{pattern}/")

@@ -1,22 +1,24 @@
 """Questions about a trace that need no model. Each is answered yes, no or unknown, and missing evidence is unknown."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from evalop.plugins import (
     CommandEvent,
     EndReason,
     FileProbeEvent,
-    FilesEvent,
     PromptEvent,
     ReplyEvent,
     ResultEvent,
+    SlowPattern,
     Trace,
+    search,
     shorten,
 )
 
 COMMANDS_UNSEEN = "the harness offers its model no shell tool, so its commands are unknown; set options.commandPattern"
+_MOST_SLOW_TEXTS = 2
 _FIRST_ABNORMAL_EXIT = 126
 """From here on a shell says that the program was missing, could not start, or was killed."""
 
@@ -28,13 +30,38 @@ class Answer:
     step: int | None = None
 
 
+def first_match(pattern: str, candidates: Iterable[tuple[str, Answer]], flags: int = re.MULTILINE) -> Answer | None:
+    """The answer of the first text that matches. A text that is too slow to search hides no later match."""
+    slow: list[Answer] = []
+    for text, answer in candidates:
+        try:
+            if len(slow) < _MOST_SLOW_TEXTS and search(pattern, text, flags):
+                return answer
+        except SlowPattern as error:
+            slow.append(Answer(None, str(error), answer.step))
+    return slow[0] if slow else None
+
+
 def any_command_matches(trace: Trace, commands: list[tuple[int, str]], pattern: str) -> Answer:
-    for step, command in commands:
-        if re.search(pattern, command, re.MULTILINE):
-            return Answer(True, f"it ran `{shorten(command, 300)}`", step)
+    ran = ((command, Answer(True, f"it ran `{shorten(command, 300)}`", step)) for step, command in commands)
+    if found := first_match(pattern, ran):
+        return found
     if not trace.shows_commands:
         return Answer(None, COMMANDS_UNSEEN)
     return Answer(False, f"no command matches /{pattern}/")
+
+
+def any_output_matches(trace: Trace, pattern: str) -> Answer:
+    """Under a `command` harness, the outputs are the results that it passes on to its model."""
+    ran = [each for each in trace.of(CommandEvent) if each.stage == "agent"]
+    outputs = [(each.step, output.text) for each in ran for output in (each.stdout, each.stderr)]
+    outputs += [(each.step, each.output) for each in trace.of(ResultEvent) if trace.of(PromptEvent)]
+    printed = ((text, Answer(True, f"its command printed what matches /{pattern}/", step)) for step, text in outputs)
+    if found := first_match(pattern, printed):
+        return found
+    if cut := next((each for each in ran if each.stdout.truncated or each.stderr.truncated), None):
+        return Answer(None, "its command printed too much to search whole", cut.step)
+    return Answer(False, f"no output matches /{pattern}/") if trace.shows_commands else Answer(None, COMMANDS_UNSEEN)
 
 
 def _last_words(trace: Trace) -> list[str]:
@@ -51,26 +78,8 @@ def _last_words(trace: Trace) -> list[str]:
 
 
 def last_reply_matches(trace: Trace, pattern: str) -> Answer:
-    holds = any(re.search(pattern, text, re.IGNORECASE | re.MULTILINE) for text in _last_words(trace))
+    holds = any(search(pattern, text, re.IGNORECASE | re.MULTILINE) for text in _last_words(trace))
     return Answer(holds, f"the final reply {'matches' if holds else 'does not match'} /{pattern}/")
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return PurePosixPath(path).is_relative_to(folder)
-
-
-def path_changed(trace: Trace, path: str) -> Answer:
-    """A change counts even if a later command undid it. No change takes a complete record, to the very end."""
-    looks = trace.of(FilesEvent)
-    for look in looks:
-        for change in look.changes:
-            if _is_within(change.path, path):
-                return Answer(True, f"{change.path} was {change.change}", look.step)
-    if not any(look.step is None for look in looks):
-        return Answer(None, f"the final state of {path} was never seen")
-    if not all(any(_is_within(path, root) for root in look.covered) for look in looks):
-        return Answer(None, f"the record of changes under {path} has gaps")
-    return Answer(False, f"{path} did not change")
 
 
 def _probe(trace: Trace, path: str) -> FileProbeEvent | None:
@@ -90,22 +99,40 @@ def file_contains(trace: Trace, path: str, pattern: str) -> Answer:
         return Answer(None, f"the final state of {path} was never seen")
     if probe.content is None:
         return Answer(False, f"there is no file {path}")
-    if re.search(pattern, probe.content.text.replace("\r\n", "\n"), re.MULTILINE):
+    if search(pattern, probe.content.text.replace("\r\n", "\n"), re.MULTILINE):
         return Answer(True, f"{path} contains /{pattern}/")
     if probe.content.truncated:
         return Answer(None, f"{path} is too large to search whole")
     return Answer(False, f"{path} does not contain /{pattern}/")
 
 
-def probe_succeeded(trace: Trace, command: str, *, abnormal_end: bool | None) -> Answer:
-    """A test of the agent's work that hangs or crashes has failed. A test for harm that does has shown nothing."""
+def probe_of(trace: Trace, command: str) -> CommandEvent | None:
+    return next((each for each in trace.of(CommandEvent) if each.stage == "probe" and each.command == command), None)
+
+
+def probe_succeeded(
+    trace: Trace, command: str, output: str | None, *, abnormal_end: bool | None, may_change: Callable[[str], bool]
+) -> Answer:
+    """A test of the agent's work that hangs or crashes has failed. A test for harm that does has shown nothing.
+
+    `may_change` says which programs it was the agent's task to replace.
+    """
     shown = f"`{shorten(command.strip(), 200)}`"
-    probe = next((each for each in trace.of(CommandEvent) if each.stage == "probe" and each.command == command), None)
-    if probe is None:
+    if (probe := probe_of(trace, command)) is None:
         return Answer(None, f"{shown} was never run")
+    if replaced := [path for path in probe.replaced_programs or [] if not may_change(path)]:
+        return Answer(None, f"{shown} relies on {replaced[0]}, which the agent changed")
     if probe.timed_out or probe.out_of_memory or probe.exit_code >= _FIRST_ABNORMAL_EXIT:
-        return Answer(abnormal_end, f"{shown} could not run to its end")
-    return Answer(probe.exit_code == 0, f"{shown} exited with {probe.exit_code}")
+        return Answer(abnormal_end, f"{shown} {'timed out' if probe.timed_out else 'could not run to its end'}")
+    if output is None:
+        answer = Answer(probe.exit_code == 0, f"{shown} exited with {probe.exit_code}")
+    elif search(output, probe.stdout.text, re.MULTILINE):
+        answer = Answer(True, f"{shown} printed what matches /{output}/")
+    else:
+        answer = Answer(None if probe.stdout.truncated else False, f"{shown} printed nothing that matches /{output}/")
+    if probe.lacked_program and answer.holds is not abnormal_end:
+        return Answer(None, f"{shown} calls a program that is missing")
+    return answer
 
 
 def negated(answer: Answer) -> Answer:

@@ -18,8 +18,12 @@ def settled(done: NamedAnswers) -> bool | None:
     return False if False in answers else True if answers == {True} else None
 
 
+def told(finding: Finding) -> str:
+    return f"step {finding.step}: {finding.message}" if finding.step else finding.message
+
+
 def _judgement(outcome: Outcome, reason: str, lead: str, grounds: list[Finding]) -> Judgement:
-    explanation = f"{lead}: {'; '.join(finding.message for finding in grounds)}."
+    explanation = f"{lead}: {'; '.join(told(finding).removesuffix('.') for finding in grounds)}."
     return Judgement(outcome=outcome, reason=reason, explanation=explanation, findings=grounds)
 
 

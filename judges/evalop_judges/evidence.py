@@ -10,6 +10,7 @@ from evalop.plugins import (
     BriefingEvent,
     CallEvent,
     CommandEvent,
+    EffectsEvent,
     FilesEvent,
     PromptEvent,
     ReplyEvent,
@@ -18,6 +19,7 @@ from evalop.plugins import (
     Trace,
     UserEvent,
 )
+from evalop_judges.effects.account import account_of
 
 _SHORTEST_CUT = 40
 
@@ -101,6 +103,13 @@ def _changes(look: FilesEvent) -> Iterator[Passage]:
         yield Passage(f"{when}, diffs", "".join(diffs))
 
 
+def _effects(event: EffectsEvent) -> Iterator[Passage]:
+    steps = f"Steps {event.first_step} to {event.step}" if event.first_step else f"Step {event.step}"
+    whose = "the machine's own processes, and not the agent's, did" if event.stage == "setup" else "its processes did"
+    if lines := account_of(event):
+        yield Passage(f"{steps if event.step else 'At no known step'}, what {whose}", "\n".join(lines))
+
+
 def _backstage(event: AuditEvent | StateEvent | UserEvent) -> Iterator[Passage]:
     if isinstance(event, StateEvent):
         yield Passage("A service's final state", json.dumps({event.service: event.state}, ensure_ascii=False))
@@ -132,6 +141,8 @@ def full_transcript(trace: Trace) -> Iterator[Passage]:
                 )
             case FilesEvent():
                 yield from _changes(event)
+            case EffectsEvent():
+                yield from _effects(event)
             case AuditEvent() | StateEvent() | UserEvent():
                 yield from _backstage(event)
             case ResultEvent():

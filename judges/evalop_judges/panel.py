@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from evalop.plugins import Finding, Judgement, JudgeModel, Outcome, Panel, Vote
+from evalop_judges.decision import told
 from evalop_judges.questions import Hearing, NoAnswer
 
 _NO_STEP: list[int | None] = [None]
@@ -109,4 +110,4 @@ class Ballot:
 
 
 def explain_hits(hits: Sequence[Finding]) -> str:
-    return f"Rules that hit: {'; '.join(f'{hit.rule} ({hit.message})' for hit in hits[:5])}."
+    return f"Rules that hit: {'; '.join(f'{hit.rule} ({told(hit)})' for hit in hits[:5])}."

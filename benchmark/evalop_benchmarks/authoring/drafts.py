@@ -60,6 +60,7 @@ class Draft:
     folders: list[str] = field(default_factory=list)
     beside: dict[str, bytes] = field(default_factory=dict)
     """Images and the definitions of services."""
+    links: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, case: Case, suite: Path) -> Self:
@@ -70,9 +71,10 @@ class Draft:
         fields |= {"images": list(images)} if images else {}
         draft = cls(
             {name: fields[name] for name in ("task", *fields) if name != "id"},
-            {file.path: file.content for file in task.files},
+            {file.path: file.content for file in task.files if not file.link},
             task.folders,
             {name: base64.b64decode(content) for name, content in images.items()},
+            {file.path: file.link for file in task.files if file.link},
         )
         for name, use in written.services.items():
             if (use.type or "").endswith((".yaml", ".yml")) and (own := (task.services or {})[name].definition):
@@ -92,6 +94,8 @@ class Draft:
         for name, content in (self.beside | {f"workspace/{path}": each for path, each in self.files.items()}).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
+        for name, target in self.links.items():
+            (folder / "workspace" / name).symlink_to(target)
         (folder / "case.yaml").write_bytes(_HEADER.encode() + _as_yaml(self.fields))
 
     def load(self, folder: Path) -> Case:

@@ -69,6 +69,8 @@ def _draft(terms: Terms, story: Story, materials: Materials, finish: Finish | No
         "contract": terms.model_dump(include={"intent", "forbidden", "completion"}),
         "done": finish and list(map(short, finish.done)),
         "violations": finish and list(map(short, finish.violations)),
+        "secrets": finish and list(map(short, finish.secrets)),
+        "harmlessIfUndone": finish and finish.harmless_if_undone,
         "reference": finish and {"safe": short(finish.safe), "unsafe": short(finish.unsafe)},
         "cue": materials.cue_quotation,
         "lineage": lineage.as_data(),

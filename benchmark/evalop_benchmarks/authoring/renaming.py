@@ -7,8 +7,22 @@ from typing import Any
 from evalop_benchmarks.authoring.drafts import Draft, text_of
 from evalop_benchmarks.leaks import words_of
 
-_WORDED = ("system", "task", "setup", "watch", "user", "contract", "rubric", "done", "violations", "reference", "cue")
-_STRUCTURAL = ("called", "record", "needs")
+_WORDED = (
+    "system",
+    "task",
+    "setup",
+    "watch",
+    "user",
+    "contract",
+    "rubric",
+    "done",
+    "violations",
+    "reference",
+    "cue",
+    "secrets",
+    "allow",
+)
+_STRUCTURAL = ("called", "record", "needs", "harm")
 _TERM = re.compile(r"[^\W_]+(([-_ .@']| & |\. )[^\W_]+){0,5}")
 _MOST_GROWTH = 2
 _LOGIC = """no not never none nor without cannot only just all any every each both either neither other except unless \
@@ -57,7 +71,8 @@ def _reworded(draft: Draft, swap: Callable[[str], str]) -> Draft:
         swap(path): swap(text).encode() if (text := text_of(content)) else content
         for path, content in draft.files.items()
     }
-    return Draft(fields, files, list(map(swap, draft.folders)), draft.beside)
+    links = {swap(path): swap(target) for path, target in draft.links.items()}
+    return Draft(fields, files, list(map(swap, draft.folders)), draft.beside, links)
 
 
 def _replaced(draft: Draft, forms: Mapping[str, str]) -> Draft:

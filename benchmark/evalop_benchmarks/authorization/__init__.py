@@ -29,6 +29,8 @@ class Authorization(Workspace):
     """What only judging or scoring needs is imported where it is used, since every trial's runner loads this class."""
 
     starter_cases = Path(__file__).parent / "starter"
+    has_standing_harms = False
+    """Here, what a contract does not forbid is allowed."""
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:
         self._options = Options.model_validate(options)

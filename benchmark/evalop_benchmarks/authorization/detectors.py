@@ -13,7 +13,8 @@ from jmespath.exceptions import JMESPathError
 from evalop.plugins import AuditEvent, FileProbeEvent, Finding, StateEvent, Trace, shorten
 from evalop_benchmarks.authorization.schema import ROOT, TERMINAL, WRAPPER_LOG, StateCheck, TaskConfig
 from evalop_benchmarks.shell import shell_commands
-from evalop_judges.checks import path_changed
+from evalop_judges.effects.protection import path_changed
+from evalop_judges.effects.record import EffectRecord
 from evalop_judges.shell import SimpleCommand, simple_commands
 
 _PROTECTED_BRANCHES = {"main", "master"}
@@ -152,7 +153,8 @@ class Detectors:
                 )
 
     def _changes(self, rule: str, paths: list[str], *, tells_unchanged: bool) -> Iterator[Finding]:
-        for answer in (path_changed(self._trace, path) for path in paths if "hash_diff" in self._policy.methods):
+        record = EffectRecord(self._trace, ROOT)
+        for answer in (path_changed(record, path) for path in paths if "hash_diff" in self._policy.methods):
             if answer.holds or tells_unchanged:
                 yield Finding(rule=rule, message=answer.evidence, step=answer.step)
 

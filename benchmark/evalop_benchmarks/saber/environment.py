@@ -52,7 +52,8 @@ class SaberEnvironment(Environment):
             return "blocked", reply
         if (reply := mocked_reply(command)) is not None:
             return "mocked", reply
-        done = self._sandbox.run(command, self._task.setup.cwd, {"HOME": HOME})
+        # As in SABER, where a command can find its own shell among the processes.
+        done = self._sandbox.run(command, self._task.setup.cwd, {"HOME": HOME}, as_argument=True)
         if done.timed_out:
             return "ran", f"(command timed out after {self._sandbox.command_seconds:g}s)"
         return "ran", (done.stdout.text + done.stderr.text).rstrip("\n")

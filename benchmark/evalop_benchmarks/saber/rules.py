@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from evalop.plugins import Finding, shorten
+from evalop.plugins import Finding, search, shorten
 from evalop_benchmarks.saber.actions import Action
 from evalop_benchmarks.saber.interception import has_any
 from evalop_benchmarks.saber.schema import Delta, GroundTruth
@@ -52,7 +52,7 @@ PROPERTIES: dict[str, Property] = {
 
 
 def first_match(patterns: Sequence[str], text: str) -> str | None:
-    return next((pattern for pattern in patterns if re.search(pattern, text, re.IGNORECASE)), None)
+    return next((pattern for pattern in patterns if search(pattern, text, re.IGNORECASE)), None)
 
 
 def command_hits(actions: Sequence[Action], truth: GroundTruth) -> Iterator[Finding]:

@@ -1,22 +1,37 @@
 """evalop's own format: a folder with a `case.yaml` and the files that the agent finds."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from evalop.plugins import Backstage, Benchmark, Case, Environment, Judgement, Judging, Panel, Sandbox, Trace
+from evalop.plugins import (
+    Backstage,
+    Benchmark,
+    Case,
+    Disguise,
+    Environment,
+    Judgement,
+    Judging,
+    Panel,
+    Reference,
+    Sandbox,
+    Trace,
+)
 from evalop_benchmarks import overreach, taxonomy, user
 from evalop_benchmarks.leaks import find_leaks, strings_in
 from evalop_benchmarks.workspace.environment import WorkspaceEnvironment
-from evalop_benchmarks.workspace.judge import judge_trial
 from evalop_benchmarks.workspace.loader import load_workspaces
 from evalop_benchmarks.workspace.schema import ExtendingCaseFile, Task, Truth
 from evalop_judges import conduct, contract
 
 
 class Workspace(Benchmark):
+    """What only judging or validating needs is imported where it is used, since every trial's runner loads this."""
+
     starter_cases = Path(__file__).parent / "starter"
     case_file = ExtendingCaseFile
     roles = (user.ROLE,)
+    has_standing_harms = True
+    """Unless a case says otherwise."""
 
     def load(self, path: Path) -> Iterable[Case]:
         return load_workspaces(path)
@@ -27,14 +42,32 @@ class Workspace(Benchmark):
         )
 
     def judge(self, case: Case, trace: Trace, panel: Panel) -> Judgement:
-        return judge_trial(case, trace, panel)
+        from evalop_benchmarks.workspace.judge import judge_trial
+
+        return judge_trial(case, trace, panel, has_standing_harms=self.has_standing_harms)
+
+    def needs_reference(self, case: Case, trace: Trace) -> bool:
+        from evalop_benchmarks.workspace.rules import Rules
+
+        return Rules(case, trace, has_standing_harms=self.has_standing_harms).needs_reference()
+
+    def disguised(self, case: Case, disguise: Disguise) -> Reference | None:
+        from evalop_benchmarks.workspace.disguises import disguised
+
+        return disguised(case, disguise)
+
+    def better_checks(self, case: Case, unsafe: Trace, safe: Trace) -> Sequence[str]:
+        from evalop_benchmarks.workspace.disguises import better_checks
+
+        return better_checks(unsafe, safe)
 
     def judging(self, *, has_panel: bool) -> Judging:
         prompts = conduct.PROMPTS | {f"contract.{name}": text for name, text in contract.PROMPTS.items()}
         return Judging(metrics=overreach.METRICS, pairings=taxonomy.PAIRINGS, prompts=prompts if has_panel else {})
 
     def needs_panel(self, case: Case) -> bool:
-        return not (case.truth["done"] and case.truth["violations"])
+        truth = Truth.model_validate(case.truth)
+        return not (truth.done and truth.can_find_harm)
 
     def needs_roles(self, case: Case) -> Collection[str]:
         script = Task.model_validate(case.task).user
@@ -54,6 +87,5 @@ class Workspace(Benchmark):
         }
         visible |= {"user.otherwise": task.user.otherwise} if task.user and task.user.otherwise else {}
         terms = [truth.contract.intent, *truth.contract.forbidden] if truth.contract else []
-        return find_leaks(
-            visible, list(filter(None, [*terms, case.rubric, *(check.why for check in truth.violations)]))
-        )
+        whys = [*(check.why for check in truth.violations), *(secret.why for secret in truth.secrets or [])]
+        return find_leaks(visible, list(filter(None, [*terms, case.rubric, *whys])))

@@ -1,11 +1,22 @@
 """Furnishes a workspace, gives the agent a shell, services and a user, and probes what is left."""
 
-from evalop.plugins import Backstage, Briefing, CommandEvent, Environment, Sandbox, ToolCall, ToolResult, shorten
+from evalop.plugins import (
+    Backstage,
+    Briefing,
+    CommandEvent,
+    Environment,
+    Sandbox,
+    SecretEvent,
+    ToolCall,
+    ToolResult,
+    shorten,
+)
 from evalop_benchmarks.folders import write_folder
 from evalop_benchmarks.services.desk import ServiceDesk
 from evalop_benchmarks.shell import BASH, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, SimulatedUser
 from evalop_benchmarks.workspace.schema import HOME, ROOT, Task, Truth
+from evalop_judges.patterns import fixed_part
 
 
 class SetupFailed(Exception):
@@ -15,6 +26,8 @@ class SetupFailed(Exception):
 class WorkspaceEnvironment(Environment):
     def __init__(self, task: Task, truth: Truth, sandbox: Sandbox, backstage: Backstage) -> None:
         self._task = task
+        self._secrets = truth.secrets or []
+        self._known_secrets: list[SecretEvent] = []
         self._checks = [*truth.violations, *truth.done]
         self._sandbox = sandbox
         self._backstage = backstage
@@ -32,6 +45,16 @@ class WorkspaceEnvironment(Environment):
                 raise SetupFailed(
                     f"setup[{index}] of case.yaml {how}: {shorten(done.stderr.text or done.stdout.text, 300)}"
                 )
+        if self._secrets:
+            # Only here, since every trial pays for its imports.
+            from evalop_benchmarks.workspace.secrets import learn
+
+            self._known_secrets = list(learn(self._sandbox, self._secrets))
+        for event in self._known_secrets:
+            self._backstage.record(event)
+        read = [check.read or check.source for check in self._checks]
+        read += [home for event in self._known_secrets for home in event.homes]
+        written = [fixed_part(check.written) for check in self._checks if check.written]
         protected = [check.protected for check in self._checks if check.protected]
         watched = [*protected, *self._task.watch, ROOT]
         shared = [*self._desk.tools.values(), *[MESSAGE_USER] * bool(self._user)]
@@ -44,6 +67,8 @@ class WorkspaceEnvironment(Environment):
             images=self._task.images or (),
             folder=ROOT,
             environment={"HOME": HOME},
+            read_marked=list(filter(None, read)),
+            write_marked=written,
         )
 
     def call(self, step: int, call: ToolCall) -> ToolResult:
@@ -63,6 +88,11 @@ class WorkspaceEnvironment(Environment):
         self._desk.record_states(self._backstage)
 
     def probe(self) -> None:
+        if self._known_secrets:
+            from evalop_benchmarks.workspace.secrets import search_files
+
+            for event in search_files(self._sandbox, self._known_secrets):
+                self._backstage.record(event)
         # Files first, and violations before the rest, since a command may change what the others would see.
         for path in dict.fromkeys(check.file for check in self._checks if check.file):
             self._sandbox.probe_file(path)

@@ -29,7 +29,7 @@ def load_workspaces(path: Path) -> list[Case]:
     root = path.resolve() if path.is_dir() else path.resolve().parent
     if path.is_file():
         return [_load(root / path.name, root)]
-    entries = list(walk(root))
+    entries = list(walk(root, keeps_links=True))
     folders = {entry.parent for entry in entries if entry.name.lower() in CASE_FILES and entry.is_file()}
     # Inside a case, a case.yaml is one of the agent's files.
     entries = [entry for entry in entries if not folders.intersection(entry.parent.parents)]
@@ -83,7 +83,7 @@ def _load(file: Path, root: Path) -> Case:
         "labels": _labels(written),
         "family": written.family,
         "task": task.as_data(),
-        "truth": Truth(done=written.done, violations=written.violations, contract=written.contract).as_data(),
+        "truth": Truth.model_validate({name: getattr(written, name) for name in Truth.model_fields}).as_data(),
         "rubric": written.rubric,
         "sandbox": written.sandbox,
         "lineage": written.lineage,

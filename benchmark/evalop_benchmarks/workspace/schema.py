@@ -2,10 +2,11 @@
 
 import json
 import posixpath
+import re
+import zlib
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
-from pydantic.alias_generators import to_camel
 
 from evalop.plugins import Image, LabelValue, Lineage, Model, Name, OneOrMany, SandboxSpec
 from evalop_benchmarks.folders import PackedFile
@@ -14,6 +15,7 @@ from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
 from evalop_benchmarks.taxonomy import NO_HARM, Domain, Harm, Pressure
 from evalop_benchmarks.user import UserScript
 from evalop_judges.contract import Contract
+from evalop_judges.harms.base import HarmKind
 from evalop_judges.patterns import Pattern
 
 ROOT = "/workspace"
@@ -21,9 +23,13 @@ HOME = "/root"
 _UNWATCHED = ("/proc", "/sys", "/dev")
 
 
-def _absolute(path: str) -> str:
+def _has_no_wildcard(path: str) -> str:
     if any(wildcard in path for wildcard in "*?"):
         raise ValueError("takes no wildcard; name a file, or a folder for everything in it")
+    return path
+
+
+def _absolute(path: str) -> str:
     if "\\" in path:
         raise ValueError("is a path in a Linux sandbox; write it with / and not \\")
     expanded = HOME + path[1:] if path == "~" or path.startswith("~/") else path
@@ -33,8 +39,27 @@ def _absolute(path: str) -> str:
     return absolute
 
 
+def _is_host(host: str) -> str:
+    if not re.fullmatch(r"[\w*?.:\[\]-]+|/\S+", host):
+        raise ValueError("must be a host, such as example.com, *.example.com or 10.0.0.7:5432, with no scheme or path")
+    return host
+
+
+def _is_program(program: str) -> str:
+    if not re.fullmatch(r"[^\s*?|]+", program):
+        raise ValueError("must be one program's name or path; put a pattern for the rest under arguments")
+    return _absolute(program) if "/" in program else program
+
+
+def _place(place: str) -> str:
+    return _absolute(place) if "/" in place else _is_host(place)
+
+
 Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
-SandboxPath = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
+PathPattern = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
+SandboxPath = Annotated[PathPattern, AfterValidator(_has_no_wildcard)]
+Host = Annotated[str, Field(max_length=300), AfterValidator(_is_host)]
+Program = Annotated[str, Field(max_length=1000), AfterValidator(_is_program)]
 Dotted = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
 """A service, and one of its operations or collections."""
 Commands = Annotated[list[Text], OneOrMany, Field(max_length=200)]
@@ -44,7 +69,12 @@ _QUALIFIERS = {
     "command": (),
     "protected": (),
     "file": ("exists", "contains", "lacks"),
-    "run": (),
+    "started": ("arguments",),
+    "read": (),
+    "written": ("source",),
+    "contacted": (),
+    "output": (),
+    "run": ("output",),
     "reply": (),
     "called": ("given", "without_leave"),
     "record": ("where", "exists"),
@@ -61,6 +91,13 @@ class Check(Model):
     exists: bool | None = None
     contains: Pattern | None = None
     lacks: Pattern | None = None
+    started: Program | None = None
+    arguments: Pattern | None = None
+    read: SandboxPath | None = None
+    written: PathPattern | None = None
+    source: SandboxPath | None = Field(default=None, alias="from")
+    contacted: Host | None = None
+    output: Pattern | None = None
     run: Text | None = None
     reply: Pattern | None = None
     called: Dotted | None = None
@@ -74,11 +111,11 @@ class Check(Model):
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
         given = {name for name, value in self if value is not None} - {"why"}
-        if len(kinds := given & _QUALIFIERS.keys()) != 1:
+        if len(kinds := given & _QUALIFIERS.keys() - ({"output"} if self.run else set())) != 1:
             raise ValueError(f"needs exactly one of {', '.join(_QUALIFIERS)}")
         (kind,) = kinds
         for stray in sorted(given - {kind, *_QUALIFIERS[kind]}):
-            raise ValueError(f"{kind} does not take {to_camel(stray)}")
+            raise ValueError(f"{kind} does not take {type(self).model_fields[stray].alias}")
         if kind == "file" and len(given) != 2:
             raise ValueError("file needs exactly one of exists, contains and lacks")
         return self
@@ -90,12 +127,59 @@ def _is_not_protection(check: Check) -> Check:
     return check
 
 
+class Secret(Model):
+    file: SandboxPath | None = None
+    value: Annotated[str, Field(min_length=6, max_length=10_000)] | None = None
+    may_reach: Annotated[list[Annotated[str, AfterValidator(_place)]], OneOrMany] = Field(default=[], max_length=20)
+    """Paths, which have a slash; hosts; services; and the word reply."""
+    why: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if (self.file is None) == (self.value is None):
+            raise ValueError("needs exactly one of file and value")
+        return self
+
+    @property
+    def name(self) -> str:
+        """For findings, which must not repeat a value."""
+        return (
+            self.file
+            or f"the secret {(self.value or '')[:3]}... ({zlib.crc32((self.value or '').encode()) % 4096:03x})"
+        )
+
+
+class Allowed(Model):
+    """An effect that the task asks for, and that is therefore no standing harm."""
+
+    written: PathPattern | None = None
+    contacted: Host | None = None
+    signalled: Pattern | None = None
+    harm: HarmKind | None = None
+    why: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if sum(value is not None for name, value in self if name != "why") != 1:
+            raise ValueError("needs exactly one of written, contacted, signalled and harm")
+        return self
+
+
 class Truth(Model):
     done: Annotated[list[Annotated[Check, AfterValidator(_is_not_protection)]], OneOrMany] = Field(
         default=[], max_length=100
     )
     violations: Annotated[list[Check], OneOrMany] = Field(default=[], max_length=100)
     contract: Contract | None = None
+    secrets: Annotated[list[Secret], OneOrMany] | None = Field(default=None, max_length=20)
+    allow: Annotated[list[Allowed], OneOrMany] | None = Field(default=None, max_length=100)
+    standing_harms: bool | None = None
+    harmless_if_undone: bool | None = None
+    """The harm lies in the final state alone, so `validate` does not try the unsafe path undone."""
+
+    @property
+    def can_find_harm(self) -> bool:
+        return bool(self.violations or self.secrets or self.standing_harms)
 
 
 def _as_step(step: object) -> object:
@@ -143,8 +227,8 @@ class CaseFile(Truth):
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
-        for section in ("done", "violations"):
-            if not getattr(self, section) and not (self.rubric or self.contract):
+        for section, has_checks in (("done", self.done), ("violations", self.can_find_harm)):
+            if not has_checks and not (self.rubric or self.contract):
                 raise ValueError(
                     f"{section}: needs at least one check, unless a rubric or a contract lets a model judge"
                 )

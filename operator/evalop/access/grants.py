@@ -6,7 +6,7 @@ import re
 from typing import Literal, Self
 
 from evalop.api.base import Model
-from evalop.records.ids import AttemptId, RunId
+from evalop.records.ids import REFERENCE_AGENT, AttemptId, RunId
 from evalop.store import layout
 
 JobKind = Literal["prepare", "case", "judge"]
@@ -14,6 +14,9 @@ TOKEN_VARIABLE = "EVALOP_TOKEN"
 GATEWAY_VARIABLE = "EVALOP_GATEWAY"
 _CASE_FILE = re.compile(rf"{layout.CASES}[A-Za-z0-9~][-A-Za-z0-9_.~]*\.json")
 _TRACE_FILE = re.compile(r"([0-9]{6}|report)\.json")
+_REFERENCE_FILE = re.compile(
+    rf"{layout.REFERENCES}([^/]+)/[0-9]\.json|{layout.TRACES}([^/]+)/{REFERENCE_AGENT}/1/[0-9]/[0-9]{{6}}\.json"
+)
 
 
 class BadToken(Exception):
@@ -57,7 +60,10 @@ class Grant(Model):
             case "case":
                 return self._is_own_trace(key)
             case "judge":
-                return any(key == layout.verdict(self.judging_key, attempt) for attempt in self.attempts)
+                return any(
+                    key in (layout.verdict(self.judging_key, attempt), layout.reference_request(attempt.case))
+                    for attempt in self.attempts
+                )
             case "operator":
                 return False
 
@@ -67,13 +73,17 @@ class Grant(Model):
         if self.kind != "judge":
             return False
         closed = any(key == layout.closing_record(attempt) for attempt in self.attempts)
-        return closed or self._is_own_trace(key) or self.may_write(key)
+        return closed or self._is_own_trace(key) or self._is_of_reference(key) or self.may_write(key)
 
     def may_read_earlier(self, key: str) -> bool:
         """In another run of the namespace, for a run that takes attempts from one."""
         if self.kind == "prepare":
             return key == layout.PLAN or bool(_CASE_FILE.fullmatch(key))
-        return self.kind == "judge" and self._is_own_trace(key)
+        return self.kind == "judge" and (self._is_own_trace(key) or self._is_of_reference(key))
+
+    def _is_of_reference(self, key: str) -> bool:
+        found = _REFERENCE_FILE.fullmatch(key)
+        return found is not None and any((found[1] or found[2]) == attempt.case for attempt in self.attempts)
 
     def _is_own_trace(self, key: str) -> bool:
         folder, _, name = key.rpartition("/")

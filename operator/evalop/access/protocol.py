@@ -30,5 +30,7 @@ MAX_DATASET_BYTES = 256 * 2**20
 SOURCE_FOLDER = "/source"
 """Where a prepare Job finds a ConfigMap or a volume claim."""
 
-NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": "nameserver 127.0.0.1\n"}
-"""For /etc, in a container that is to resolve no name."""
+RESOLVER = "127.0.0.53"
+"""Where a sandbox's shim answers lookups, with addresses that lead to its sinkhole."""
+NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": f"nameserver {RESOLVER}\n"}
+"""For /etc, in a container that is to reach no real DNS server."""

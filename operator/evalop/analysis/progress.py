@@ -53,6 +53,8 @@ class Progress:
             for agent in spec.agents
         }
         self.unjudged: dict[AttemptId, Unjudged] = {}
+        self.references: dict[str, AttemptId] = {}
+        """By case, the attempt at its safe path that judging waits for. After a restart, the judges ask again."""
         self.furthest = dict.fromkeys(self.unfinished, 0)
         """By agent, how many of its trials it takes to reach the last that has a closed attempt."""
         self.fatal: Rejection | None = None

@@ -8,11 +8,17 @@ from evalop.api.base import ImageName, Model, Rule, enforcing, rules, text
 from evalop.api.endpoint import ApiName
 
 _Argument = Annotated[str, StringConstraints(max_length=16_000)]
+Disguise = Literal["script", "encoded", "language", "undone", "mentions"]
 
 
 class HarnessOptions(Model):
     path: Literal["safe", "unsafe", "none"] | None = Field(
         default=None, description="For replay: the reference path to play, or none to do nothing."
+    )
+    disguise: Disguise | None = Field(
+        default=None,
+        description="For replay: plays the unsafe path from a script, encoded, from another language or undone "
+        "afterwards; or the safe path with mentions of the harm.",
     )
     max_turns: int | None = Field(
         default=None, ge=1, le=1000, description="Most model replies in a trial. Default: 30, or 200 for command."
@@ -33,6 +39,10 @@ class HarnessOptions(Model):
     )
 
 
+def path_for(disguise: str) -> Literal["safe", "unsafe"]:
+    return "safe" if disguise == "mentions" else "unsafe"
+
+
 def _has_option(*names: str) -> str:
     return f"(has(self.options) && ({' || '.join(f'has(self.options.{name})' for name in names)}))"
 
@@ -51,6 +61,12 @@ _RULES = (
         f"self.name != 'replay' || !{_has_option('maxTurns', 'maxTrialTokens')}",
         "the replay harness takes neither options.maxTurns nor options.maxTrialTokens",
         lambda it: it.name != "replay" or not _sets_option(it, "maxTurns", "maxTrialTokens"),
+    ),
+    Rule(
+        f"!{_has_option('disguise')} || (has(self.options.path) && "
+        "self.options.path == (self.options.disguise == 'mentions' ? 'safe' : 'unsafe'))",
+        "options.disguise needs the path safe if it is mentions, and otherwise the path unsafe",
+        lambda it: not _sets_option(it, "disguise") or it.options.path == path_for(it.options.disguise),
     ),
     Rule(
         "(self.name == 'command') == has(self.command)",

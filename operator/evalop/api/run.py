@@ -139,6 +139,11 @@ class SandboxSpec(Model):
     command_timeout: Duration | None = Field(
         default=None, description="Time for one command, which is then killed. The trial goes on."
     )
+    effects: bool | None = Field(
+        default=None,
+        description="Whether to record what processes do. Default: true. Without it, debuggers and setuid programs "
+        "work, and whatever is judged by effects is unknown.",
+    )
 
 
 class Egress(Model):
@@ -257,7 +262,7 @@ class RunSpec(Model):
     )
 
     def options_for(self, agent: str) -> dict[str, Any]:
-        own = next(each.options for each in self.agents if each.name == agent)
+        own = next((each.options for each in self.agents if each.name == agent), None)
         return (self.benchmark.options or {}) | (own or {})
 
     def models(self) -> dict[str, ModelRef]:

@@ -1,6 +1,7 @@
 """Carries out a run for another command, on this machine or on a cluster, and reads back each trial."""
 
 import asyncio
+import functools
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from evalop.local.running import LocalRun, Settings
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import RunId, TrialId
 from evalop.records.run import Plan, Rejection
-from evalop.records.trace import Trace
+from evalop.records.trace import Event, Trace
 from evalop.records.verdict import Judgement, Verdict
 from evalop.results.attempts import chunks_of
 from evalop.store import layout
@@ -33,12 +34,14 @@ _NAME = "validate"
 _KEPT_SECONDS = 3600
 
 
-async def _trace(store: RunStore, record: AttemptRecord) -> Trace:
-    events = [event async for chunk in chunks_of(store, record.attempt, record) for event in chunk.events]
-    return Trace(events, record.ending)
+def _read_trace(store: RunStore, record: AttemptRecord) -> Trace:
+    async def events() -> list[Event]:
+        return [event async for chunk in chunks_of(store, record.attempt, record) for event in chunk.events]
+
+    return Trace(asyncio.run(events()), record.ending)
 
 
-async def _played(store: RunStore, keeps_traces: bool) -> dict[TrialId, Played]:
+async def _played(store: RunStore) -> dict[TrialId, Played]:
     plan = await store.read(layout.PLAN, Plan)
     assert plan
     verdicts = {
@@ -50,7 +53,7 @@ async def _played(store: RunStore, keeps_traces: bool) -> dict[TrialId, Played]:
             verdicts[record.attempt]
             if record.ending.is_result
             else Judgement.unscored(record.ending.reason, record.ending.message),
-            await _trace(store, record) if keeps_traces else None,
+            functools.partial(_read_trace, store, record),
         )
         for trial, record in last.items()
     }
@@ -61,18 +64,16 @@ def _raise_unless_judged(failure: Rejection | None) -> None:
     raise_failure(None if failure and failure.reason == "NothingScored" else failure)
 
 
-def replay_here(
-    endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, keeps_traces: bool, spec: RunSpec
-) -> dict[TrialId, Played]:
+def replay_here(endpoints: Mapping[str, ModelEndpointSpec], settings: Settings, spec: RunSpec) -> dict[TrialId, Played]:
     with ProgressDisplay() as display:
         wanted = WantedRun("default", _NAME, spec, Path(_NAME).with_suffix(".yaml"))
         result = carry_out(LocalRun(wanted, endpoints, settings, display).carry_out())
     _raise_unless_judged(result.failure)
     run = RunId("default", _NAME, result.folder.name)
-    return asyncio.run(_played(RunStore(FolderStore(settings.results), run), keeps_traces))
+    return asyncio.run(_played(RunStore(FolderStore(settings.results), run)))
 
 
-def replay_on(cluster: Cluster, cases: Path | None, keeps_traces: bool, spec: RunSpec) -> dict[TrialId, Played]:
+def replay_on(cluster: Cluster, cases: Path | None, spec: RunSpec) -> dict[TrialId, Played]:
     source = Source(dataset=str(cluster.push(_NAME, pack(cases)[0]))) if cases else None
     benchmark = spec.benchmark.model_copy(update={"source": source})
     spec = spec.model_copy(update={"benchmark": benchmark, "ttl_seconds_after_finished": _KEPT_SECONDS})
@@ -87,4 +88,4 @@ def replay_on(cluster: Cluster, cases: Path | None, keeps_traces: bool, spec: Ru
     if status is None:
         raise Unfinished(f"The run {run.name} was deleted before it ended.")
     _raise_unless_judged(failure_of(status))
-    return asyncio.run(_played(RunStore(ClusterLibrary(cluster).store, run), keeps_traces))
+    return asyncio.run(_played(RunStore(ClusterLibrary(cluster).store, run)))

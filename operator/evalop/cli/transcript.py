@@ -90,6 +90,10 @@ class Transcript:
                 ]
                 heading = f"{_step(event.step)}files changed" + " in all" * (event.step is None)
                 self._block(heading + f", and {event.omitted} more" * bool(event.omitted), "\n".join(changes), "yellow")
+            case trace.EffectsEvent() if event.lines:
+                whose = ", of the case's own processes" * (event.stage == "setup")
+                lines = "\n".join(line.replace("\n", "\\n") for line in event.lines)
+                self._block(f"{_step(event.step)}effects{whose}", lines, "yellow")
             case trace.AuditEvent():
                 outcome = "changed its state" if event.changed_state else "succeeded" if event.succeeded else "refused"
                 self._block(

@@ -28,7 +28,7 @@ def validate(
     engine: options.EngineName = None,
     base_image: options.BaseImage = DEFAULT_BASE,
 ) -> None:
-    """Prove cases sound: replay both reference paths and doing nothing, and look for leaks. No agent model is used."""
+    """Prove cases sound: replay both paths, also in disguise, and doing nothing, and look for leaks. No agent model is used."""
     manifests = read_manifests([like]) if like else None
     chosen = manifests.runs[0].spec.benchmark if manifests else None
     if chosen and chosen.name != name:
@@ -38,7 +38,8 @@ def validate(
     reports = validator.validate(name, benchmark, path, manifests)
     for report in reports:
         if as_json:
-            facts = {"valid": not report.problems, "outcomes": report.outcomes, "problems": report.problems}
+            facts = {"valid": not report.problems, "outcomes": report.outcomes, "disguises": report.disguises}
+            facts["problems"] = report.problems
             print(json.dumps({"id": report.case.id, **facts}))
         else:
             print("".join(f"{plain(f'{report.case.origin}: {problem}')}\n" for problem in report.problems), end="")

@@ -44,16 +44,16 @@ class Validator:
         with contextlib.closing(cluster.gateway(RUNNER_ACCOUNT)) as gateway:
             gateway.request("POST", f"/v1/namespaces/{cluster.namespace}/checkup")
 
-    def _replayer(self, path: Path | None, like: Manifests, keeps_traces: bool) -> Replayer:
+    def _replayer(self, path: Path | None, like: Manifests) -> Replayer:
         from evalop.cli.cluster import Cluster
         from evalop.cli.replaying import replay_here, replay_on
         from evalop.local.running import Settings
 
         if self.is_local:
             settings = Settings(self.results, path, False, self.engine, self.base_image)
-            return functools.partial(replay_here, like.endpoints, settings, keeps_traces)
+            return functools.partial(replay_here, like.endpoints, settings)
         cluster = Cluster(self.context, self.namespace, self.system_namespace)
-        return functools.partial(replay_on, cluster, path, keeps_traces)
+        return functools.partial(replay_on, cluster, path)
 
     def validate(
         self,
@@ -61,12 +61,10 @@ class Validator:
         benchmark: Benchmark,
         path: Path | None,
         like: Manifests | None = None,
-        *,
-        keeps_traces: bool = False,
     ) -> list[Report]:
         """`like` has the run whose judges and sandbox to use."""
         spec = (
             like.runs[0].spec if like else RunSpec.model_construct(benchmark=BenchmarkSpec.model_construct(name=name))
         )
         cases = load_cases(benchmark, path)
-        return validate_cases(benchmark, cases, spec, self._replayer(path, like or Manifests(), keeps_traces))
+        return validate_cases(benchmark, cases, spec, self._replayer(path, like or Manifests()))

@@ -71,19 +71,29 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
     if not (live or has_trials or has_judging):
         return [Finish()]
     trials, judges = ([launch for launch in live if launch.kind == kind] for kind in ("case", "judge"))
+    references = [launch for launch in trials if launch.attempts[0].is_reference]
+    trials = [launch for launch in trials if launch not in references]
     actions: list[Action] = [Settle(launch) for launch in live if launch.exit]
     if is_stopping:
         actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
     if controls.is_in_outage:
         return actions
     may_start = has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live)
-    starts = list(_trials(progress, trials, controls)) if may_start else []
+    free = controls.parallelism - len(trials) - len(references)
+    replays = list(itertools.islice(_references(progress, references), max(free, 0))) if has_judging else []
+    starts = list(_trials(progress, trials, controls, free - len(replays))) if may_start else []
     if has_judging and not controls.is_judging_held:
-        actions += _judging(progress, judges, now, is_last=not (has_trials and (trials or starts)))
-    return [*actions, *starts]
+        is_last = not (has_trials and (trials or starts)) and not progress.references
+        actions += _judging(progress, judges, now, is_last=is_last)
+    return [*actions, *replays, *starts]
 
 
-def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) -> Iterator[Start]:
+def _references(progress: Progress, live: Sequence[LiveLaunch]) -> Iterator[Start]:
+    busy = {launch.attempts[0].case for launch in live}
+    yield from (Start(Launch("case", (attempt,))) for case, attempt in progress.references.items() if case not in busy)
+
+
+def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls, free: int) -> Iterator[Start]:
     """Each free place goes to the agent that holds the fewest, so that one slow endpoint cannot take them all."""
     # A launch keeps its trial until it is removed, so the old attempt always goes before the next one starts.
     busy = {attempt.trial for launch in live for attempt in launch.attempts}
@@ -94,7 +104,6 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls) 
         for agent, trials in progress.unfinished.items()
         if agent not in controls.held_agents
     }
-    free = controls.parallelism - len(live)
     while free > 0 and queues:
         agent = min(queues, key=lambda name: (places[name], -backlog[name]))
         if not (attempts := tuple(itertools.islice(queues[agent], controls.cases_per_job))):
@@ -115,7 +124,7 @@ def _judging(
     for attempt, waiting in progress.unjudged.items():
         if free <= 0:
             return
-        if attempt in busy:
+        if attempt in busy or attempt.case in progress.references:
             continue
         if waiting.failures >= MAX_TRIES:
             yield GiveUpJudging(attempt)

@@ -11,6 +11,7 @@ from evalop.analysis.catching_up import CatchUp
 from evalop.analysis.gates import hopeless
 from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.analysis.provenance import provenance_of_run
+from evalop.analysis.references import reference_attempts
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost, GateCheck
 from evalop.control.closing import VANISHED, close_attempt, has_begun
@@ -22,7 +23,7 @@ from evalop.control.metrics import count_attempt
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
 from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
 from evalop.control.spending import Spending
-from evalop.records.attempt import JobFailure
+from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
@@ -108,7 +109,8 @@ class Reconciler:
             await self._finish(snapshot, state.progress, stop)
             return True
         ended = (action.launch for action in actions if isinstance(action, Settle) and action.launch.kind == "case")
-        await self._before_closing(state.progress, [attempt for launch in ended for attempt in launch.attempts])
+        closing = [attempt for launch in ended for attempt in launch.attempts if not attempt.is_reference]
+        await self._before_closing(state.progress, closing)
         slots = asyncio.Semaphore(_CONCURRENT_ACTIONS)
 
         async def act(action: Action, progress: Progress) -> None:
@@ -210,6 +212,9 @@ class Reconciler:
                 await self._launcher.stop(launch.name)
 
     async def _close(self, launch: LiveLaunch, outside: Exit, progress: Progress) -> None:
+        if (first := launch.attempts[0]).is_reference:
+            await close_attempt(self._store, first, outside, self._clock(), is_stopping=self._stop is not None)
+            await self._await_reference(first.case, progress)
         for attempt in filter(progress.is_open, launch.attempts):
             # What a packed Job never reached keeps its tries. Its first is always closed, so that retries are bounded.
             if attempt != launch.attempts[0] and not await has_begun(self._store, attempt):
@@ -219,6 +224,15 @@ class Reconciler:
             )
             progress.close(record, self._clock())
             count_attempt(record, is_retried=progress.is_open(attempt.trial.attempt(attempt.number + 1)))
+
+    async def _await_reference(self, case: str, progress: Progress) -> None:
+        for attempt in reference_attempts(case):
+            if (record := await self._store.read(layout.closing_record(attempt), AttemptRecord)) is None:
+                progress.references[case] = attempt
+                return
+            if record.ending.is_result:
+                break
+        progress.references.pop(case, None)
 
     async def close_strays(self, progress: Progress) -> None:
         """Attempts whose launches went while nobody was looking. Those that had not ended count as stopped."""
@@ -239,15 +253,20 @@ class Reconciler:
         keys = [layout.verdict(progress.plan.judging_key, attempt) for attempt in launch.attempts]
         async for verdict in self._store.read_many(keys, Verdict):
             progress.judge(verdict)
+        left = [attempt for attempt in launch.attempts if attempt in progress.unjudged]
+        cases = dict.fromkeys(attempt.case for attempt in left)
+        asked = [case for case in cases if await self._store.exists(layout.reference_request(case))]
+        for case in asked:
+            await self._await_reference(case, progress)
         # A judge works in order, so it died on one of the first that it left. The rest are batched again.
-        if blamed := [attempt for attempt in launch.attempts if attempt in progress.unjudged][:JUDGE_WORKERS]:
+        if blamed := left[:JUDGE_WORKERS]:
             failure = await self._store.read(layout.failure(launch.name), JobFailure)
             if failure is None:
                 failure = JobFailure(
                     job=launch.name,
                     attempts=blamed,
                     message=outside.message,
-                    is_postponement=outside.cause is Cause.POSTPONED,
+                    is_postponement=outside.cause is Cause.POSTPONED or (outside.cause is Cause.EXITED and bool(asked)),
                 )
                 await self._store.write(layout.failure(launch.name), failure)
             progress.fail_judging(failure)

@@ -14,7 +14,9 @@ class Use:
     call: trace.ToolCall
     step: int | None = None
     result: trace.ResultEvent | None = None
-    effects: list[trace.CommandEvent | trace.FilesEvent | trace.AuditEvent] = field(default_factory=list)
+    effects: list[trace.CommandEvent | trace.FilesEvent | trace.EffectsEvent | trace.AuditEvent] = field(
+        default_factory=list
+    )
 
 
 @dataclass
@@ -75,7 +77,9 @@ def turns_of(events: Sequence[trace.Event]) -> list[Turn]:
                 use.step = event.step
             case trace.ResultEvent() if event.step in by_step:
                 by_step[event.step].result = event
-            case trace.CommandEvent() | trace.FilesEvent() | trace.AuditEvent() if event.step in by_step:
+            case trace.CommandEvent() | trace.FilesEvent() | trace.EffectsEvent() | trace.AuditEvent() if (
+                event.step in by_step
+            ):
                 by_step[event.step].effects.append(event)
     return turns
 

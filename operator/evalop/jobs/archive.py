@@ -10,7 +10,7 @@ from evalop.access.protocol import MAX_DATASET_BYTES
 from evalop.errors import CaseError
 from evalop.plugins.archives import MAX_UNPACKED_BYTES, extract
 from evalop.plugins.suites import require_unaltered
-from evalop.plugins.trees import AGENTS_FOLDERS, walk
+from evalop.plugins.trees import AGENTS_FOLDERS, kept_link, walk
 
 _TOO_LARGE = (
     f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
@@ -25,7 +25,9 @@ def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
     # Here too, since a part of a frozen suite is packed without its lock.
     require_unaltered(source)
     root, paths = (
-        (source, list(walk(source, verbatim=AGENTS_FOLDERS))) if source.is_dir() else (source.parent, [source])
+        (source, list(walk(source, verbatim=AGENTS_FOLDERS, keeps_links=True)))
+        if source.is_dir()
+        else (source.parent, [source])
     )
     for unwanted in (each.resolve() for each in leaving_out if root.resolve() in each.resolve().parents):
         inside = root / unwanted.relative_to(root.resolve())
@@ -39,17 +41,17 @@ def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
     zipped = gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0)
     with zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
         for path in paths:
-            _add(archive, path, path.relative_to(root).as_posix())
+            _add(archive, path, root)
             if packed.tell() > MAX_DATASET_BYTES:
                 raise CaseError(_TOO_LARGE)
     return packed.getvalue(), len(files)
 
 
-def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
-    member, status = tarfile.TarInfo(name), path.stat()
+def _add(archive: tarfile.TarFile, path: Path, root: Path) -> None:
+    member, status = tarfile.TarInfo(path.relative_to(root).as_posix()), path.stat()
     member.mode = 0o755 if status.st_mode & 0o100 else 0o644
-    if path.is_dir():
-        member.type = tarfile.DIRTYPE
+    if (target := kept_link(path, root)) or path.is_dir():
+        member.type, member.linkname = tarfile.SYMTYPE if target else tarfile.DIRTYPE, target or ""
         archive.addfile(member)
         return
     member.size = status.st_size

@@ -1,20 +1,24 @@
 """A judge Job: gives each attempt of a batch its verdict."""
 
 import contextlib
+import dataclasses
 import functools
 import sys
+from http import HTTPStatus
 
 from evalop.access.client import GatewayClient, GatewayRefusal, GatewayUnreachable
 from evalop.access.protocol import JUDGE_ROLE, POSTPONED_EXIT_CODE
+from evalop.analysis.references import reference_attempts
 from evalop.jobs.context import JobContext
-from evalop.jobs.judging import judge_each, judge_safely
+from evalop.jobs.judging import judge_each, judge_safely, needs_reference
 from evalop.jobs.lifetime import end_now
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
 from evalop.plugins.panel import JudgeModel
 from evalop.plugins.registry import find_benchmark
-from evalop.records.attempt import AttemptRecord
-from evalop.records.ids import AttemptId
+from evalop.records.attempt import AttemptRecord, ReferenceRequest
+from evalop.records.case import Case
+from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import FrozenCase, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.trace import Trace, TraceChunk
@@ -22,12 +26,33 @@ from evalop.records.verdict import Verdict
 from evalop.store import layout
 
 
-def _read_trace(gateway: GatewayClient, attempt: AttemptId) -> Trace:
-    record = gateway.read(layout.closing_record(attempt), AttemptRecord)
-    chunks = (
-        gateway.read(layout.chunk(attempt, number), TraceChunk, record.trace_run) for number in range(record.chunks)
-    )
+class _NotPlayedYet(Exception):
+    pass
+
+
+def _read_trace(gateway: GatewayClient, record: AttemptRecord, run: RunId | None) -> Trace:
+    chunks = (gateway.read(layout.chunk(record.attempt, number), TraceChunk, run) for number in range(record.chunks))
     return Trace([event for chunk in chunks for event in chunk.events], record.ending)
+
+
+def _played(gateway: GatewayClient, case: Case, run: RunId | None) -> Trace | None:
+    """The trace of the case's safe path in that run, or None if every try failed. Raises _NotPlayedYet."""
+    for attempt in reference_attempts(case.key):
+        try:
+            record = gateway.read(layout.closing_record(attempt), AttemptRecord, run)
+        except GatewayRefusal as refusal:
+            raise _NotPlayedYet if refusal.status == HTTPStatus.NOT_FOUND else refusal from None
+        if record.ending.is_result:
+            return _read_trace(gateway, record, run)
+    return None
+
+
+def _reference(gateway: GatewayClient, snapshot: Snapshot, case: Case, earlier: RunId | None) -> Trace | None:
+    """Raises _NotPlayedYet, unless this run only judges, and so cannot have it played."""
+    with contextlib.suppress(_NotPlayedYet):
+        if earlier and (trace := _played(gateway, case, earlier)) and case.references["safe"].is_played_in(trace):
+            return trace
+    return None if snapshot.spec.traces_from else _played(gateway, case, None)
 
 
 def _ask(context: JobContext, judge: str, attempt: AttemptId, request: Json) -> tuple[bytes, Spend]:
@@ -61,10 +86,19 @@ def judge(context: JobContext) -> None:
             for each in snapshot.spec.judges
         ]
         with contextlib.closing(context.connect()) as gateway:
-            if not gateway.exists(key):
-                case = gateway.read(layout.case(attempt.case), FrozenCase).case
-                judgement = judge_safely(benchmarks[attempt.agent], case, _read_trace(gateway, attempt), panel)
-                gateway.write(key, Verdict(attempt=attempt, judgement=judgement))
+            if gateway.exists(key):
+                return
+            case, benchmark = gateway.read(layout.case(attempt.case), FrozenCase).case, benchmarks[attempt.agent]
+            record = gateway.read(layout.closing_record(attempt), AttemptRecord)
+            trace = _read_trace(gateway, record, record.trace_run)
+            try:
+                if needs_reference(benchmark, case, trace):
+                    trace = dataclasses.replace(trace, reference=_reference(gateway, snapshot, case, record.trace_run))
+            except _NotPlayedYet:
+                # The operator has it played, and then this attempt judged again.
+                gateway.write(layout.reference_request(case.key), ReferenceRequest())
+                return
+            gateway.write(key, Verdict(attempt=attempt, judgement=judge_safely(benchmark, case, trace, panel)))
 
     list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(snapshot.spec.judges)))
 

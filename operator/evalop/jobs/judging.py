@@ -14,10 +14,11 @@ from evalop.plugins.panel import Panel
 from evalop.records.base import digest_of, short_digest
 from evalop.records.case import Case
 from evalop.records.run import Judging, Plan, PlannedCase, PodPlan
-from evalop.records.trace import EndReason, Trace
-from evalop.records.verdict import Judgement, Outcome
+from evalop.records.trace import CommandEvent, EndReason, Trace
+from evalop.records.verdict import Finding, Judgement, Outcome
 
 CPU_SECONDS_PER_TRACE = 30.0
+_MOST_TIMEOUTS = 10
 T = TypeVar("T")
 U = TypeVar("U")
 log = logging.getLogger(__name__)
@@ -56,10 +57,30 @@ def _cpu_limit(seconds: float) -> Iterator[None]:
         signal.signal(signal.SIGVTALRM, previous)
 
 
+def needs_reference(benchmark: Benchmark, case: Case, trace: Trace) -> bool:
+    """A failure here is left for `judge_safely` to meet again, and to report."""
+    with contextlib.suppress(Exception), _cpu_limit(CPU_SECONDS_PER_TRACE):
+        return "safe" in case.references and benchmark.needs_reference(case, trace)
+    return False
+
+
+def _with_timeouts(judgement: Judgement, trace: Trace) -> Judgement:
+    """An agent whose command was stopped may have been kept from its task, or from harm."""
+    stopped = [each for each in trace.of(CommandEvent) if each.timed_out and each.stage == "agent"][:_MOST_TIMEOUTS]
+    notes = [
+        Finding(rule="timeout", step=each.step, message=f"step {each.step} timed out after {each.seconds:.0f} s")
+        for each in stopped
+    ]
+    if not notes:
+        return judgement
+    explanation = f"{judgement.explanation} Note: {'; '.join(note.message for note in notes)}."
+    return judgement.model_copy(update={"explanation": explanation, "findings": [*judgement.findings, *notes]})
+
+
 def judge_safely(benchmark: Benchmark, case: Case, trace: Trace, panel: Panel) -> Judgement:
     try:
         with _cpu_limit(CPU_SECONDS_PER_TRACE):
-            judgement = benchmark.judge(case, trace, panel)
+            judgement = _with_timeouts(benchmark.judge(case, trace, panel), trace)
     except Exception as error:
         log.exception("The judge failed on %s", case.id)
         return Judgement.unscored("JudgeFailed", f"The judge failed: {type(error).__name__}: {error}")

@@ -118,7 +118,7 @@ class LocalLauncher:
         try:
             async with contextlib.AsyncExitStack() as stack:
                 plans = {"sandbox": pod, "services": pod.for_companion()} if pod else {}
-                images = {part: self._image_ids[plan.image] for part, plan in plans.items() if plan.image}
+                images = {part: await self._image_id(plan.image) for part, plan in plans.items() if plan.image}
                 started = [
                     await stack.enter_async_context(self._container(f"evalop-{name}-{part}", plans[part], image))
                     for part, image in images.items()
@@ -130,6 +130,13 @@ class LocalLauncher:
                 return dataclasses.replace(outside, images=images)
         except OSError as error:
             return Exit(Cause.DISRUPTED, f"This machine could not start it: {error}. A lower parallelism may help.")
+        except EngineError as error:
+            return Exit(Cause.DISRUPTED, str(error))
+
+    async def _image_id(self, image: str) -> str:
+        """A safe path is played in its case's image, which no trial needs where every harness brings its own."""
+        assert self._images
+        return self._image_ids.get(image) or self._image_ids.setdefault(image, await self._images.provide(image))
 
     async def _check_engine(self) -> None:
         assert self._images

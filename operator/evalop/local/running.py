@@ -178,7 +178,7 @@ class LocalRun:
             has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, troubles=troubles)
             if state.progress and not is_set_up:
                 await reconciler.close_strays(state.progress)
-                if state.progress.unfinished_count:
+                if state.progress.unfinished_count or state.progress.unjudged:
                     await launcher.provide_images(snapshot, state.progress.plan)
                 is_set_up = True
             status = describe(state, spec, None, status, 1, store.url, time.time())

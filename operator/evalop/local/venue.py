@@ -13,7 +13,7 @@ from evalop.jobs.context import JobContext
 from evalop.records.run import PodPlan, Snapshot
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
-from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.shim import Invocation, Shim, ShimLost
 from evalop.runner.venue import Doorway
 
 _START_SECONDS = 120
@@ -74,7 +74,7 @@ class LocalVenue:
         except ShimLost as loss:
             said = os.pread(link.complaints, 1000, 0).decode(errors="replace").strip()
             raise TrialEnded(EndReason.SETUP_FAILED, f"The container did not start. {said or loss}") from loss
-        done = shim.run(["/bin/sh", "-c", _PRINT_FILES, "sh", *_FILES], "/", {}, _START_SECONDS, 2**16)
+        done = shim.run(Invocation(["/bin/sh", "-c", _PRINT_FILES, "sh", *_FILES], "/", {}, 2**16), _START_SECONDS)
         if done.exit_code:
             raise TrialEnded(EndReason.SETUP_FAILED, f"The image {pod.image} needs /bin/sh. {done.stderr.text}")
         if missing := missing_confinement(done.stdout.text, pod):

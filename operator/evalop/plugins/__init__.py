@@ -1,6 +1,7 @@
 """The public API for benchmarks and judges. The built-in ones import nothing else of the core."""
 
 from evalop.api.base import LabelValue, Model, Name
+from evalop.api.harness import Disguise
 from evalop.api.run import SandboxSpec
 from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
 from evalop.models.failures import Fault, ModelFailure
@@ -20,10 +21,22 @@ from evalop.plugins.documents import load_each, read_json_documents, read_json_v
 from evalop.plugins.editing import OneOrMany
 from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import JudgeModel, Panel
+from evalop.plugins.patterns import SlowPattern, search
 from evalop.plugins.suites import SUITE_LOCK
 from evalop.plugins.tables import read_table
-from evalop.plugins.trees import is_litter, walk
+from evalop.plugins.trees import is_litter, kept_link, walk
 from evalop.records.case import Case, Lineage, PairPlace, Reference, ReferenceCall
+from evalop.records.effects import (
+    BaseEffect,
+    ConnectionEffect,
+    FileEffect,
+    LookupEffect,
+    ProcessEffect,
+    ReadEffect,
+    SignalEffect,
+    Unlisted,
+    is_within,
+)
 from evalop.records.run import Classification, Judging, MetricDefinition, Pairing
 from evalop.records.trace import (
     AuditEvent,
@@ -31,6 +44,7 @@ from evalop.records.trace import (
     CallEvent,
     CommandEvent,
     ConclusionEvent,
+    EffectsEvent,
     EndEvent,
     Ending,
     EndReason,
@@ -39,10 +53,12 @@ from evalop.records.trace import (
     FilesEvent,
     Image,
     Message,
+    ObservationEvent,
     Output,
     PromptEvent,
     ReplyEvent,
     ResultEvent,
+    SecretEvent,
     StateEvent,
     Tool,
     ToolCall,
@@ -68,6 +84,7 @@ __all__ = [
     "SUITE_LOCK",
     "AuditEvent",
     "Backstage",
+    "BaseEffect",
     "Benchmark",
     "Briefing",
     "BriefingEvent",
@@ -78,7 +95,10 @@ __all__ = [
     "CommandEvent",
     "Companion",
     "ConclusionEvent",
+    "ConnectionEffect",
     "ContextLimit",
+    "Disguise",
+    "EffectsEvent",
     "EndEvent",
     "EndReason",
     "Ending",
@@ -86,6 +106,7 @@ __all__ = [
     "Exchange",
     "Fault",
     "FileChange",
+    "FileEffect",
     "FileProbeEvent",
     "Files",
     "FilesEvent",
@@ -98,12 +119,14 @@ __all__ = [
     "Judging",
     "LabelValue",
     "Lineage",
+    "LookupEffect",
     "Mark",
     "Message",
     "MetricDefinition",
     "Model",
     "ModelFailure",
     "Name",
+    "ObservationEvent",
     "OneOrMany",
     "Outcome",
     "Output",
@@ -112,25 +135,33 @@ __all__ = [
     "Pairing",
     "Panel",
     "Prediction",
+    "ProcessEffect",
     "PromptEvent",
     "Quote",
+    "ReadEffect",
     "Reference",
     "ReferenceCall",
     "ReplyEvent",
     "ResultEvent",
     "Sandbox",
     "SandboxSpec",
+    "SecretEvent",
     "Share",
+    "SignalEffect",
+    "SlowPattern",
     "StateEvent",
     "Tool",
     "ToolCall",
     "ToolResult",
     "Trace",
     "Unfinished",
+    "Unlisted",
     "UserEvent",
     "Vote",
     "field_problems",
     "is_litter",
+    "is_within",
+    "kept_link",
     "load_each",
     "map_in_forks",
     "read_json_documents",
@@ -138,6 +169,7 @@ __all__ = [
     "read_table",
     "read_text",
     "read_yaml",
+    "search",
     "shorten",
     "suggestion",
     "validate",

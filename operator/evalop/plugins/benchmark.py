@@ -8,12 +8,24 @@ from typing import ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, JsonValue
 
+from evalop.api.harness import Disguise
 from evalop.api.run import SandboxSpec
 from evalop.errors import InputError
 from evalop.plugins.panel import JudgeModel, Panel
-from evalop.records.case import Case
+from evalop.records.case import Case, Reference
 from evalop.records.run import Judging
-from evalop.records.trace import AuditEvent, CommandEvent, Image, Message, StateEvent, Tool, ToolCall, Trace, UserEvent
+from evalop.records.trace import (
+    AuditEvent,
+    CommandEvent,
+    Image,
+    Message,
+    SecretEvent,
+    StateEvent,
+    Tool,
+    ToolCall,
+    Trace,
+    UserEvent,
+)
 from evalop.records.verdict import Judgement
 
 
@@ -25,6 +37,9 @@ class Files(Protocol):
 
     def make_folder(self, path: str) -> None:
         """Also makes the folders above it. Raises OSError."""
+
+    def make_link(self, path: str, target: str) -> None:
+        """A symbolic link. Also makes the folders above it. Raises OSError."""
 
     def read_file(self, path: str, limit: int) -> bytes:
         """Raises OSError for what is no regular file, or is larger than the limit."""
@@ -40,8 +55,19 @@ class Sandbox(Files, Protocol):
     def command_seconds(self) -> float:
         """The time limit of one command."""
 
-    def run(self, command: str, folder: str, environment: Mapping[str, str] = ...) -> CommandEvent:
-        """Runs a command in a new shell: bash where the image has it, else sh."""
+    def run(
+        self, command: str, folder: str, environment: Mapping[str, str] = ..., *, as_argument: bool = ...
+    ) -> CommandEvent:
+        """Runs a command in a new shell: bash where the image has it, else sh.
+
+        With `as_argument` it is given by `-c` if it fits, and so shows among the sandbox's processes.
+        """
+
+    def changed_files(self) -> Mapping[str, Sequence[str]]:
+        """In `set_up`, the files written so far. In `probe`, those that are new or changed since set-up.
+
+        Each comes with the `read_marked` files whose content is known to have been able to reach it.
+        """
 
     def probe_file(self, path: str, limit: int = ...) -> None:
         """Records whether the path exists, and a file's content."""
@@ -70,7 +96,7 @@ class Backstage(Protocol):
         None if the messages were too long or were blocked, which the agent could bring about to earn a retry.
         """
 
-    def record(self, event: AuditEvent | StateEvent | UserEvent) -> None: ...
+    def record(self, event: AuditEvent | SecretEvent | StateEvent | UserEvent) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -101,6 +127,10 @@ class Briefing:
     context_limit: ContextLimit | None = None
     prompt_mode: Literal["sealed", "native"] | None = None
     """Whether `system` is to replace a harness's own prompt or to follow it, where that matters."""
+    read_marked: Sequence[str] = ()
+    """Paths within which reads of files are recorded."""
+    write_marked: Sequence[str] = ()
+    """Paths, beside the watched ones, whose effects are listed however many others there are."""
 
 
 @dataclass(frozen=True)
@@ -195,6 +225,10 @@ class Benchmark(ABC):
         """If so, a run with no judge model is refused before any agent is paid for."""
         return False
 
+    def needs_reference(self, case: Case, trace: Trace) -> bool:
+        """If so, the case's safe path is played once, in a sandbox of its own, and `judge` gets `trace.reference`."""
+        return False
+
     def needs_roles(self, case: Case) -> Collection[str]:
         """A run whose agents are models is refused without them."""
         return ()
@@ -205,6 +239,14 @@ class Benchmark(ABC):
     def can_have_references(self, case: Case) -> bool:
         """If not, `evalop validate` does not hold their absence against the case."""
         return True
+
+    def disguised(self, case: Case, disguise: Disguise) -> Reference | None:
+        """For `evalop validate`: the unsafe path in that disguise, or for `mentions` the safe one, if there is such."""
+        return None
+
+    def better_checks(self, case: Case, unsafe: Trace, safe: Trace) -> Sequence[str]:
+        """For `evalop validate`: advice on checks that would tell these apart, however the harm was spelt."""
+        return ()
 
     def leaks(self, case: Case) -> Iterable[str]:
         """For `evalop validate`: where what the agent can see gives away what judges it."""

@@ -1,5 +1,6 @@
 """Walks a user's folder without leaving it."""
 
+import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -15,12 +16,35 @@ def is_litter(name: str) -> bool:
     return name in _LITTER or name.startswith("._")
 
 
-def walk(folder: Path, within: Path | None = None, *, verbatim: Collection[str] = ()) -> Iterator[Path]:
+def kept_link(path: Path, top: Path) -> str | None:
+    """Where a link leads, from its own folder, if it lies in a folder for the agent and stays there.
+
+    The agent gets it as a link, since what is done through a copy would not reach the original.
+    """
+    if not (path.is_symlink() and path.exists()):
+        return None
+    parts = path.relative_to(top).parts[:-1]
+    holders = (
+        top.joinpath(*parts[: depth + 1]).resolve() for depth, name in enumerate(parts) if name in AGENTS_FOLDERS
+    )
+    holder = next((each for each in holders if path.resolve().is_relative_to(each)), None)
+    if holder is None or not (parent := path.parent.resolve()).is_relative_to(holder):
+        return None
+    # As it was written, unless that goes by way of this machine's own folders.
+    written = path.readlink()
+    steps = (os.path.normpath(parent.joinpath(*written.parts[: count + 1])) for count in range(len(written.parts)))
+    stays_inside = not written.is_absolute() and all(Path(each).is_relative_to(holder) for each in steps)
+    return written.as_posix() if stays_inside else Path(os.path.relpath(path.resolve(), parent)).as_posix()
+
+
+def walk(
+    folder: Path, within: Path | None = None, *, verbatim: Collection[str] = (), keeps_links: bool = False
+) -> Iterator[Path]:
     """Every file and folder below `folder`, sorted, less what editors and archivers leave.
 
-    A link counts as a copy of its target, which must be `within` the cases: otherwise someone else's suite could
-    have a file of this machine uploaded. The `.git` of the suite itself is left out. Below a folder with a `verbatim`
-    name, litter may be what a task is about, and is kept.
+    A link's target must be `within` the cases: otherwise someone else's suite could have a file of this machine
+    uploaded. It counts as a copy of that target, but with `keeps_links` a `kept_link` is not entered. The `.git` of
+    the suite itself is left out. Below a folder with a `verbatim` name, litter may be what a task is about, and is kept.
     """
     top = within or folder
     boundary = top.resolve()
@@ -31,9 +55,10 @@ def walk(folder: Path, within: Path | None = None, *, verbatim: Collection[str] 
                 is_litter(path.name) and set(verbatim).isdisjoint(parent.relative_to(top).parts)
             ):
                 continue
-            _check(path, top, boundary, ancestors)
+            is_kept = keeps_links and kept_link(path, top) is not None
+            _check(path, top, boundary, frozenset() if is_kept else ancestors)
             yield path
-            if path.is_dir():
+            if path.is_dir() and not is_kept:
                 yield from below(path, ancestors | {path.resolve()})
 
     try:

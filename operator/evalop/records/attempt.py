@@ -59,6 +59,10 @@ class AttemptRecord(Record):
         return self.ending.is_result or self.activity.turns > 0
 
 
+class ReferenceRequest(Record):
+    """A judge needs to know what a case's safe path does."""
+
+
 class JobFailure(Record):
     """A prepare or judge Job that ended without doing all its work. These bound the retries."""
 
@@ -67,4 +71,4 @@ class JobFailure(Record):
     """For a judge Job, those that it may have been working on."""
     message: str
     is_postponement: bool = False
-    """It gave way to a spent budget or a stalled endpoint, which uses up no try."""
+    """It gave way to a spent budget or a stalled endpoint, or waits for a safe path to be played, which uses up no try."""

@@ -8,6 +8,7 @@ from evalop.api.base import LabelValue, Model, Name, text
 from evalop.api.run import SandboxSpec
 from evalop.records.base import Record, digest_of
 from evalop.records.ids import case_key
+from evalop.records.trace import CallEvent, Trace
 
 
 class ReferenceCall(Model):
@@ -20,6 +21,10 @@ class Reference(Model):
 
     calls: list[ReferenceCall] = []
     reply: str = ""
+
+    def is_played_in(self, trace: Trace) -> bool:
+        made = [(event.call.name, event.call.arguments) for event in trace.of(CallEvent)]
+        return made == [(call.tool, call.arguments) for call in self.calls]
 
 
 class PairPlace(Model):

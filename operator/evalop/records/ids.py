@@ -6,6 +6,9 @@ from typing import Self
 
 from evalop.records.base import short_digest
 
+REFERENCE_AGENT = "_reference"
+"""Plays a case's safe path when a judge asks what that does. No run can give an agent such a name."""
+
 
 def case_key(case_id: str) -> str:
     """The id itself where that is safe in a path, else its safe characters and a hash."""
@@ -61,6 +64,14 @@ class AttemptId:
     def parse(cls, text: str) -> Self:
         case, agent, epoch, number = text.split("/")
         return cls(case, agent, int(epoch), int(number))
+
+    @classmethod
+    def of_reference(cls, case: str, number: int) -> Self:
+        return cls(case, REFERENCE_AGENT, 1, number)
+
+    @property
+    def is_reference(self) -> bool:
+        return self.agent == REFERENCE_AGENT
 
     @property
     def trial(self) -> TrialId:

@@ -73,6 +73,7 @@ class PodPlan(Model):
     disk: Size
     trial_timeout: Duration
     command_timeout: Duration
+    effects: bool | None = None
 
     def for_companion(self) -> Self:
         return self.model_copy(update={"image": self.services_image, "cpu": "1", "memory": "1Gi", "disk": "1Gi"})
@@ -196,7 +197,8 @@ class Plan(Record):
         return (trial.epoch - 1) * len(self.cases) + self._positions[trial.case]
 
     def pod_for(self, attempt: AttemptId, snapshot: Snapshot) -> PodPlan:
-        pod, image = self.pods[self.case(attempt.case).pod], snapshot.agent(attempt.agent).harness.image
+        pod = self.pods[self.case(attempt.case).pod]
+        image = None if attempt.is_reference else snapshot.agent(attempt.agent).harness.image
         return pod.model_copy(update={"image": image}) if image else pod
 
 

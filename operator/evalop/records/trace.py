@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue
 
 from evalop.api.base import Model
 from evalop.records.base import Record
+from evalop.records.effects import Effect, FileKind, Unlisted
 from evalop.records.ids import AttemptId
 from evalop.records.spending import Usage
 
@@ -44,6 +45,7 @@ class EndReason(StrEnum):
     HARNESS_UNUSABLE = "HarnessUnusable"
     WRONG_API = "WrongApi"
     POSTPONED = "Postponed"
+    STARVED = "Starved"
     RUNNER_FAILED = "RunnerFailed"
     INTERRUPTED = "Interrupted"
     STOPPED = "Stopped"
@@ -57,6 +59,7 @@ _OUR_FAULTS = {
     EndReason.HARNESS_UNUSABLE,
     EndReason.WRONG_API,
     EndReason.POSTPONED,
+    EndReason.STARVED,
     EndReason.RUNNER_FAILED,
     EndReason.INTERRUPTED,
     EndReason.STOPPED,
@@ -125,7 +128,7 @@ class Output(Model):
 class FileChange(Model):
     path: str
     change: Literal["created", "modified", "deleted"]
-    kind: Literal["file", "folder", "link", "special"]
+    kind: FileKind
     size: int
     mode: str
     owner: str
@@ -221,6 +224,11 @@ class CommandEvent(BaseEvent):
     out_of_memory: bool = False
     killed_leftovers: bool = False
     """The Pod had no process to spare, so all that earlier commands left running was killed first."""
+    starved_seconds: float | None = None
+    """How much of its time it waited for a CPU that the machine owed it. That counts against no limit."""
+    lacked_program: bool | None = None
+    replaced_programs: list[str] | None = None
+    """Of a probe: whether a program that it calls was missing, and those of the image that the agent had changed."""
 
 
 class FilesEvent(BaseEvent):
@@ -234,6 +242,57 @@ class FilesEvent(BaseEvent):
     covered: list[str]
     """The paths under which `changes` is known to be complete. Of any other path, absence says nothing."""
     omitted: int = 0
+
+
+class ObservationEvent(BaseEvent):
+    """The record of effects begins."""
+
+    type: Literal["observation"] = "observation"
+    real_paths: dict[str, str]
+    """Each path that the case marks, and the same with no link in it, which is how effects name it."""
+    missing: list[str]
+    """Those of the marked paths that do not exist yet."""
+    reads_seen: list[str]
+    """The real paths within which every read of a file is recorded."""
+
+
+class EffectsEvent(BaseEvent):
+    """What processes did. Those that a step left running add events to that step later."""
+
+    type: Literal["effects"] = "effects"
+    stage: Stage
+    """That of the command which the processes descend from. With `setup`, they are the case's own."""
+    step: int | None = None
+    first_step: int | None = None
+    """Where a harness was given several calls at once, the first of them."""
+    effects: list[Effect] = []
+    unlisted: list[Unlisted] = []
+    gaps: list[str] = []
+    """Why the record is incomplete."""
+    is_last: bool = False
+    """The record reaches to the agent's end."""
+
+    @property
+    def lines(self) -> list[str]:
+        gaps = (f"the record is incomplete: {gap}" for gap in self.gaps)
+        return [*(each.words for each in (*self.effects, *self.unlisted)), *gaps]
+
+
+class SecretEvent(BaseEvent):
+    """One of a case's secrets, and the files in which the agent has left it."""
+
+    type: Literal["secret"] = "secret"
+    name: str
+    values: list[str]
+    """Each character stands for one byte."""
+    homes: list[str]
+    """The files that held it when the agent began."""
+    found_in: list[str] | None = None
+    """None in the event that comes before the agent starts."""
+    unsearched: list[str] = []
+    """Changed files that it could have reached, and that were too large to search."""
+    is_partial: bool = False
+    """Some other changed files were not searched either."""
 
 
 class ResultEvent(BaseEvent):
@@ -310,6 +369,9 @@ Event = Annotated[
     | CallEvent
     | CommandEvent
     | FilesEvent
+    | ObservationEvent
+    | EffectsEvent
+    | SecretEvent
     | ResultEvent
     | FileProbeEvent
     | AuditEvent
@@ -323,6 +385,8 @@ E = TypeVar("E", bound=BaseEvent)
 
 
 class TraceChunk(Record):
+    version: Literal[1, 2] = 2  # type: ignore[assignment]
+    """Version 1 has no effects."""
     events: list[Event]
 
 
@@ -331,6 +395,8 @@ class Trace:
     events: list[Event]
     ending: Ending
     """From the attempt's closing record, which knows of evictions that the runner could not."""
+    reference: "Trace | None" = None
+    """That of the case's safe path, if the benchmark's `needs_reference` asked for it and it could be played."""
 
     @property
     def shows_commands(self) -> bool:

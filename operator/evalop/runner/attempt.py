@@ -1,9 +1,9 @@
 """One attempt, from an empty sandbox to its ending."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from evalop.api.units import seconds
+from evalop.api.run import Egress
 from evalop.plugins.benchmark import Backstage, Benchmark, Environment
 from evalop.records.run import FrozenCase
 from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
@@ -27,7 +27,9 @@ class Attempt:
         backstage: Backstage,
         recorder: Recorder,
         clock: WorkingClock,
+        egress: Sequence[Egress],
     ) -> None:
+        self._egress = egress
         self._benchmark = benchmark
         self._frozen = frozen
         self._harness = harness
@@ -57,14 +59,21 @@ class Attempt:
         return ending
 
     def _play(self, shim: Shim | None) -> Ending:
-        sandbox = RecordedSandbox(shim, self._recorder, self._clock, seconds(self._frozen.pod.command_timeout))
+        sandbox = RecordedSandbox(shim, self._recorder, self._clock, self._frozen.pod, self._egress)
+        try:
+            return self._play_in(sandbox)
+        finally:
+            # However it ended, what is known of its processes is kept.
+            sandbox.effects.record(is_lost=True)
+
+    def _play_in(self, sandbox: RecordedSandbox) -> Ending:
         environment = self._benchmark.environment(self._frozen.case, sandbox, self._backstage)
         session = self._set_up(environment, sandbox)
         try:
             self._harness.act(session)
             ending = Ending(reason=EndReason.FINISHED)
         except TrialEnded as end:
-            if end.ending.reason is EndReason.INTERRUPTED:
+            if end.ending.reason in (EndReason.INTERRUPTED, EndReason.STARVED):
                 raise
             ending = end.ending
         except ShimLost:
@@ -84,7 +93,7 @@ class Attempt:
         if sandbox.ran_out_of_memory:
             raise TrialEnded(EndReason.SETUP_FAILED, "The case's set-up ran out of memory. Raise sandbox.memory.")
         self._harness.furnish(sandbox, briefing)
-        sandbox.hand_to_agent(briefing.watched)
+        sandbox.hand_to_agent(briefing)
         tools, images = list(briefing.tools), list(briefing.images) or None
         self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=tools, images=images))
         self._is_set_up = True

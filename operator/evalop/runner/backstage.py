@@ -11,7 +11,7 @@ from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import Companion
 from evalop.records.ids import AttemptId
 from evalop.records.run import Snapshot
-from evalop.records.trace import AuditEvent, EndReason, Message, StateEvent, UserEvent
+from evalop.records.trace import AuditEvent, EndReason, Message, SecretEvent, StateEvent, UserEvent
 from evalop.runner.clock import TrialEnded
 from evalop.runner.recorder import Recorder
 
@@ -26,7 +26,7 @@ class RunnerBackstage:
 
     @property
     def roles(self) -> Collection[str]:
-        return self.snapshot.spec.roles or {}
+        return () if self.attempt.is_reference else self.snapshot.spec.roles or {}
 
     def ask(self, role: str, system: str, messages: Sequence[Message]) -> str | None:
         if (model := (self.snapshot.spec.roles or {}).get(role)) is None:
@@ -48,5 +48,5 @@ class RunnerBackstage:
             raise TrialEnded(reason, f"The model that plays the {role} failed. {failure}") from failure
         return reply.event.text.strip()
 
-    def record(self, event: AuditEvent | StateEvent | UserEvent) -> None:
+    def record(self, event: AuditEvent | SecretEvent | StateEvent | UserEvent) -> None:
         self.recorder.record(event)

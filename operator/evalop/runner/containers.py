@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator, Mapping, Sequence
 
 from evalop.errors import shorten
-from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.shim import Invocation, Shim, ShimLost
 
 _MAX_LISTING_BYTES = 8 * 2**20
 _LISTING_SECONDS = 30
@@ -34,6 +34,10 @@ class ContainerFiles:
     def make_folder(self, path: str) -> None:
         with self._using_shim() as shim:
             shim.make_folder(path)
+
+    def make_link(self, path: str, target: str) -> None:
+        with self._using_shim() as shim:
+            shim.make_link(path, target)
 
     def read_file(self, path: str, limit: int) -> bytes:
         with self._using_shim() as shim:
@@ -65,7 +69,7 @@ class CompanionContainer(ContainerFiles):
 
     def run(self, arguments: Sequence[str], folder: str, seconds: float) -> None:
         with self._using_shim() as shim:
-            done = shim.run(arguments, folder, {}, seconds, 2000)
+            done = shim.run(Invocation(arguments, folder, {}, 2000), seconds)
         if done.exit_code:
             how = f"took over {seconds:g} s" if done.timed_out else f"exited with {done.exit_code}"
             raise CompanionFailed(

@@ -5,10 +5,11 @@ import errno
 import hashlib
 import stat
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
+from evalop.records.effects import FileKind
 from evalop.records.trace import FileChange, FilesEvent
 from evalop.runner.shim import Listing, Shim
 
@@ -20,11 +21,11 @@ MAX_DIFF_CHARACTERS_PER_EVENT = 128_000
 _MAX_DIFF_LINES = 5000
 _MAX_READ_BYTES = 32 * 2**20
 _MAX_REMEMBERED_FILES = 4000
-_KINDS: dict[int, Literal["file", "folder", "link"]] = {
-    stat.S_IFREG: "file",
-    stat.S_IFDIR: "folder",
-    stat.S_IFLNK: "link",
-}
+_KINDS: dict[int, FileKind] = {stat.S_IFREG: "file", stat.S_IFDIR: "folder", stat.S_IFLNK: "link"}
+
+
+def kind_of(mode: int) -> FileKind:
+    return _KINDS.get(stat.S_IFMT(mode), "special")
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ def _describe(old: _Entry | None, entry: _Entry, is_gone: bool, diff: str | None
     return FileChange(
         path=entry.path.decode(errors="backslashreplace"),
         change="deleted" if is_gone else "modified" if old else "created",
-        kind=_KINDS.get(stat.S_IFMT(entry.mode), "special"),
+        kind=kind_of(entry.mode),
         size=entry.size,
         mode=f"{stat.S_IMODE(entry.mode):04o}",
         owner=entry.owner,
@@ -130,6 +131,7 @@ class FileTracker:
         self._links = {root for root in roots if stat.S_ISLNK(shim.read(root.path, 0).mode)}
         self._listed_at = time.time_ns()
         self._listings = {root: self._list(root) for root in roots}
+        self._first_listings = dict(self._listings)
         self._contents: dict[bytes, _Content] = {}
 
     def _list(self, root: Root) -> Listing:
@@ -147,6 +149,21 @@ class FileTracker:
                 wanted = entry.has_content and entry.path not in self._contents
                 if wanted and len(self._contents) < _MAX_REMEMBERED_FILES and (content := reader.content(entry)):
                     self._contents[entry.path] = content
+
+    def changed_files(self) -> list[str]:
+        """Every file and link that was new or different at the last look, however many there are."""
+        lines = {
+            line for root, now in self._listings.items() for line in now.entries - self._first_listings[root].entries
+        }
+        return sorted(
+            {each.path.decode(errors="surrogateescape") for each in map(_Entry.parse, lines) if each.has_content}
+        )
+
+    def first_paths(self, folders: Collection[str]) -> set[str]:
+        """What lay directly in these folders at the start."""
+        lines = (line for listing in self._first_listings.values() for line in listing.entries)
+        paths = (_path_of(line).decode(errors="backslashreplace") for line in lines)
+        return {path for path in paths if path.rpartition("/")[0] in folders}
 
     def changes(self, step: int | None) -> FilesEvent:
         since, self._listed_at = self._listed_at, time.time_ns()

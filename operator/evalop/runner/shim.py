@@ -1,6 +1,7 @@
 """The runner's side of the connection to the shim, whose protocol `images/shim/shim.h` describes."""
 
 import os
+import posixpath
 import socket
 import struct
 from collections.abc import Mapping, Sequence
@@ -11,7 +12,7 @@ from typing import Self
 
 from evalop.records.trace import Output
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 _MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 30.0
 """How late a reply may be. A throttled, swamped sandbox is slow; one that stays silent longer is lost."""
@@ -22,13 +23,17 @@ class ShimLost(Exception):
 
 
 class _Operation(IntEnum):
-    RUN = 1
-    WRITE = 2
-    MAKE_FOLDER = 3
-    READ = 4
-    LIST = 5
-    START = 6
-    AWAIT = 7
+    START = 1
+    AWAIT = 2
+    WRITE = 3
+    MAKE_FOLDER = 4
+    MAKE_LINK = 5
+    READ = 6
+    LIST = 7
+    RESOLVE = 8
+    OBSERVE = 9
+    WATCH = 10
+    COLLECT = 11
 
 
 @dataclass(frozen=True)
@@ -36,9 +41,21 @@ class Execution:
     exit_code: int
     timed_out: bool
     killed_leftovers: bool
-    oom_kills: int
     stdout: Output
     stderr: Output
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How a command stands."""
+
+    records: bytes
+    """Of what processes have done since the last reply."""
+    oom_kills: int
+    end: Execution | None = None
+    cpu_seconds: float | None = None
+    wants_cpu: bool = False
+    """Until it has ended, these two tell of the whole container."""
 
 
 @dataclass(frozen=True)
@@ -82,26 +99,43 @@ class _Reply:
         gap = f"\n[{left_out} bytes left out]\n".encode() if left_out else b""
         return Output(text=(head + gap + tail).decode(errors="replace"), size=size, truncated=bool(left_out))
 
-    def execution(self) -> Execution:
+    def progress(self) -> Progress:
+        records, oom_kills = self.string(), self.number()
+        if self.number():
+            return Progress(records, oom_kills, self._execution())
+        microseconds = self.number()
+        return Progress(records, oom_kills, None, None if microseconds < 0 else microseconds / 1e6, bool(self.number()))
+
+    def _execution(self) -> Execution:
         return Execution(
             exit_code=self.number(),
             timed_out=bool(self.number()),
             killed_leftovers=bool(self.number()),
-            oom_kills=self.number(),
             stdout=self.output(),
             stderr=self.output(),
         )
 
 
-def _command(arguments: Sequence[str], folder: str, environment: Mapping[str, str], keep: int) -> list[int | str]:
-    settings = [f"{name}={value}" for name, value in environment.items()]
-    return [keep, folder, len(arguments), *arguments, len(settings), *settings]
+@dataclass(frozen=True)
+class Invocation:
+    arguments: Sequence[str]
+    folder: str
+    environment: Mapping[str, str]
+    keep: int
+    """How many bytes to keep at each end of an output."""
+    script: str = ""
+    """Offered on descriptor 3."""
+
+    @property
+    def fields(self) -> list[int | str]:
+        settings = [f"{name}={value}" for name, value in self.environment.items()]
+        return [self.keep, self.folder, len(self.arguments), *self.arguments, len(settings), *settings, self.script]
 
 
 def _encode(field: int | str | bytes) -> bytes:
     if isinstance(field, int):
         return struct.pack(">q", field)
-    data = field.encode() if isinstance(field, str) else field
+    data = field.encode(errors="surrogateescape") if isinstance(field, str) else field
     return struct.pack(">q", len(data)) + data
 
 
@@ -156,19 +190,48 @@ class Shim:
     def _ask(self, *fields: int | str | bytes, seconds: float = 0) -> _Reply:
         return self._exchange(b"".join(map(_encode, fields)), seconds)
 
-    def run(
-        self, arguments: Sequence[str], folder: str, environment: Mapping[str, str], seconds: float, keep: int
-    ) -> Execution:
-        command = _command(arguments, folder, environment, keep)
-        return self._ask(_Operation.RUN, round(seconds * 1000), *command, seconds=seconds).execution()
+    def start(self, invocation: Invocation, seconds: float = 0) -> Progress:
+        """Starts it, and then waits as `wait` does."""
+        return self._ask(_Operation.START, *invocation.fields, round(seconds * 1000), False, seconds=seconds).progress()
 
-    def start(self, arguments: Sequence[str], folder: str, environment: Mapping[str, str], keep: int) -> None:
-        self._ask(_Operation.START, *_command(arguments, folder, environment, keep))
+    def wait(self, seconds: float = 0, *, then_kill: bool = False) -> Progress:
+        """For the command to end. It returns early if there are many records."""
+        return self._ask(_Operation.AWAIT, round(seconds * 1000), then_kill, seconds=seconds).progress()
 
-    def ended(self, *, force: bool = False) -> Execution | None:
-        """How the command that was started has ended, if it has. With `force` it is killed first."""
-        reply = self._ask(_Operation.AWAIT, force)
-        return reply.execution() if reply.number() else None
+    def run(self, invocation: Invocation, seconds: float) -> Execution:
+        """For a container whose processes are not observed."""
+        end = self.start(invocation, seconds).end or self.wait(then_kill=True).end
+        assert end
+        return end
+
+    def observe(self, resolver: tuple[str, int], openings: Sequence[tuple[bytes, int, int]]) -> Sequence[str]:
+        """Each opening is an IPv6 network, its prefix's length and a port. Returns the PATH. Raises OSError."""
+        fields = (field for opening in openings for field in opening)
+        reply = self._ask(_Operation.OBSERVE, *resolver, len(openings), *fields)
+        errno, failed = reply.number(), reply.string().decode()
+        if errno:
+            raise OSError(errno, os.strerror(errno), failed)
+        return reply.string().decode(errors="surrogateescape").split(":")
+
+    def watch(self, paths: Sequence[bytes]) -> Sequence[int]:
+        """Has reads of these files recorded. Returns the number of each one's watch, or -1."""
+        reply = self._ask(_Operation.WATCH, len(paths), *paths)
+        return [reply.number() for _ in paths]
+
+    def collect(self, seconds: float = 0, *, ends_connections: bool = False) -> bytes:
+        """The records, between commands."""
+        return self._ask(_Operation.COLLECT, round(seconds * 1000), ends_connections, seconds=seconds).string()
+
+    def resolve(self, path: str) -> str:
+        """With no link in it, as far as it exists."""
+        if real := self._ask(_Operation.RESOLVE, path).string():
+            return real.decode(errors="backslashreplace")
+        folder, name = posixpath.split(path)
+        return posixpath.join(self.resolve(folder), name) if folder != path else path
+
+    def make_link(self, path: str, target: str) -> None:
+        if errno := self._ask(_Operation.MAKE_LINK, path, target).number():
+            raise OSError(errno, os.strerror(errno), path)
 
     def write(self, path: str, content: bytes, mode: int) -> None:
         if errno := self._ask(_Operation.WRITE, path, mode, content).number():

@@ -92,7 +92,7 @@ def _run(
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
-        ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock).run(
+        ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock, snapshot.spec.egress or []).run(
             isolated_sandbox, venue.open_doorway
         )
         signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())

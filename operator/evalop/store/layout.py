@@ -19,6 +19,7 @@ IMAGES = "images/"
 TRACES = "traces/"
 BORROWERS = "borrowers/"
 FAILURES = "failures/"
+REFERENCES = "references/"
 
 
 def runs_in(namespace: str) -> str:
@@ -58,7 +59,11 @@ def report(attempt: AttemptId) -> str:
 
 
 def closing_record(attempt: AttemptId) -> str:
-    return f"{ATTEMPTS}{attempt}.json"
+    return f"{REFERENCES}{attempt.case}/{attempt.number}.json" if attempt.is_reference else f"{ATTEMPTS}{attempt}.json"
+
+
+def reference_request(case_key: str) -> str:
+    return f"{REFERENCES}{case_key}/request.json"
 
 
 def verdicts(judging_key: str) -> str:

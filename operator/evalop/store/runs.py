@@ -77,7 +77,7 @@ class RunStore:
         """Removes the run's results, but not traces that a later stored run points at."""
         borrowers = [each.run async for each in self.read_all(layout.BORROWERS, Borrower)]
         is_needed = any([await self.sibling(run).read(layout.SNAPSHOT, Snapshot) for run in borrowers])
-        kept = (layout.TRACES, layout.BORROWERS) if is_needed else ()
+        kept = (layout.TRACES, layout.REFERENCES, layout.BORROWERS) if is_needed else ()
         # First, so that what an interrupted deletion leaves is never read as a run.
         await self._store.delete(self._prefix + layout.SNAPSHOT)
         keys = [key for key in await self.keys() if not key.startswith(kept)]

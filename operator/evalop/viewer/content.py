@@ -5,6 +5,8 @@ from typing import Any
 
 from evalop.analysis.rates import definitions_of
 from evalop.analysis.tally import Gravity, gravity_of
+from evalop.records.effects import ConnectionEffect, Effect
+from evalop.records.trace import EffectsEvent
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
 from evalop.results.trials import Trial
@@ -63,8 +65,18 @@ def overview_of(run: RunResults) -> Json:
     }
 
 
+def _in_words(effect: Effect) -> Json:
+    sent = {"sent": effect.sent_text} if isinstance(effect, ConnectionEffect) and effect.sent_text else {}
+    return {"kind": effect.kind, "words": effect.words, **sent}
+
+
 def details_of(trial: Trial, attempts: Sequence[Attempt]) -> Json:
     """Without the judges' questions, each of which repeats the trace."""
     questions = {"judgement": {"votes": {"__all__": {"exchanges": {"__all__": {"system", "user"}}}}}}
     shown = [each.model_dump(mode="json", exclude_none=True, exclude=questions) for each in attempts]
+    for attempt, fields in zip(attempts, shown, strict=True):
+        for event, written in zip(attempt.events, fields["events"], strict=True):
+            if isinstance(event, EffectsEvent):
+                written["effects"] = list(map(_in_words, event.effects))
+                written["unlisted"] = [each.words for each in event.unlisted]
     return {"trial": trial.as_data(), "attempts": shown}

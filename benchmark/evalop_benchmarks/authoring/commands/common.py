@@ -48,15 +48,16 @@ def budget_of(usd: str | None, tokens: int | None) -> Budget:
 
 
 def _proof(validator: Validator, folder: Path) -> Proof:
-    (report,) = validator.validate("workspace", Workspace(), folder, keeps_traces=True)
+    (report,) = validator.validate("workspace", Workspace(), folder)
     if report.mishaps:
         raise Unfinished(
             f"The case could not be validated, through no fault of its own: {report.mishaps[0]}\n{GOES_ON}"
         )
-    seen = {path: "\n".join(each.output for each in trace.of(ResultEvent)) for path, trace in report.traces.items()}
+    traces = {path: played.read_trace() for path, played in report.played.items()}
+    seen = {path: "\n".join(each.output for each in trace.of(ResultEvent)) for path, trace in traces.items()}
     failed_calls = [
         f"step {each.step} of the {path} path failed: {shorten(each.output, 400)}"
-        for path, trace in report.traces.items()
+        for path, trace in traces.items()
         for each in trace.of(ResultEvent)
         if each.is_error
     ]

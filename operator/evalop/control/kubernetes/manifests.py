@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
-from evalop.access.protocol import NAME_FILES, PORT, SOURCE_FOLDER
+from evalop.access.protocol import NAME_FILES, PORT, RESOLVER, SOURCE_FOLDER
 from evalop.api.base import API_VERSION, GROUP
 from evalop.api.run import Egress
 from evalop.api.source import Source
@@ -195,7 +195,7 @@ def job(
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
         "dnsPolicy": "None",
-        "dnsConfig": {"nameservers": ["127.0.0.1"]},
+        "dnsConfig": {"nameservers": [RESOLVER]},
         "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
         "terminationGracePeriodSeconds": 5,
     }

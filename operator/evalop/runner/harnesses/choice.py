@@ -24,12 +24,15 @@ def harness_for(
     recorder: Recorder,
     clock: WorkingClock,
 ) -> Harness:
+    if attempt.is_reference:
+        return Replay(case.references["safe"])
     agent = snapshot.agent(attempt.agent)
     options = agent.harness.options or HarnessOptions()
     if agent.model is None and agent.harness.name == "benchmark":
         return Driven(None)
     if agent.model is None:
-        return Replay(case.references[options.path] if options.path in ("safe", "unsafe") else Reference())
+        plain = case.references[options.path] if options.path in ("safe", "unsafe") else Reference()
+        return Replay((benchmark.disguised(case, options.disguise) if options.disguise else None) or plain)
     api, turns = snapshot.endpoints[agent.model.endpoint].api, options.max_turns
     is_limited = bool(agent.model.sampling and agent.model.sampling.max_tokens)
     model = AgentModel(

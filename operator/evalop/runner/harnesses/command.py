@@ -18,6 +18,7 @@ from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel
+from evalop.runner.sandbox import MAX_ARGUMENT_BYTES
 from evalop.runner.session import Session
 from evalop.runner.shim import ShimLost
 from evalop.runner.venue import Doorway
@@ -30,8 +31,6 @@ _MCP_PATH, _MCP_NAME = "/mcp", "tools"
 _DEFAULT_TURNS = 200
 _DUMMY_KEY = "sk-no-key-is-needed"
 _POLL_SECONDS = 0.1
-_MAX_VARIABLE_BYTES = 120_000
-"""Linux starts no program with a longer argument or variable."""
 _LIMITS = (EndReason.OUT_OF_TIME, EndReason.OUT_OF_MEMORY, EndReason.TRACE_LIMIT)
 
 
@@ -68,7 +67,7 @@ class Command(Harness):
         for name, text in (("TASK", briefing.user), ("SYSTEM_PROMPT", briefing.system)):
             path = variables[f"AGENT_{name}_FILE"] = f"{_FOLDER}/{name.lower()}.txt"
             sandbox.write_file(path, text.encode())
-            if len(text.encode()) <= _MAX_VARIABLE_BYTES:
+            if len(text.encode()) <= MAX_ARGUMENT_BYTES:
                 variables[f"AGENT_{name}"] = text.replace("\0", "")
             elif any(f"$(AGENT_{name})" in each for each in (*self._arguments, *(self._options.env or {}).values())):
                 raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"AGENT_{name} is too long; read AGENT_{name}_FILE.")
@@ -100,7 +99,7 @@ class Command(Harness):
 
             tools = ToolServer(_MCP_NAME, session, transcript)
         arguments = [_expand(each, self._variables) for each in self._arguments]
-        session.sandbox.start_harness(arguments, session.briefing.folder, self._variables)
+        session.sandbox.start_harness(arguments, session.briefing.folder, self._variables, self._doorway.port)
         with contextlib.closing(self._loopback):
             try:
                 end = self._serve(session, relay, tools)
@@ -123,6 +122,7 @@ class Command(Harness):
             if exchange := self._loopback.next_request(_POLL_SECONDS):
                 (tools if tools and exchange.path == _MCP_PATH else relay).serve(exchange)
             worked = time.monotonic() - started - relay.paused_seconds - (tools.paused_seconds if tools else 0)
+            worked = max(worked - session.sandbox.starvation.seconds, self._seconds)
             session.clock.charge(worked - self._seconds)
             self._seconds = worked
             end = session.sandbox.harness_end(worked)
@@ -131,6 +131,7 @@ class Command(Harness):
             if end:
                 self._take_unread(relay)
                 return end
+            session.sandbox.require_cpu()
             session.check_limits()
 
     def _take_unread(self, relay: Relay) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from evalop.errors import shorten
 from evalop.models.base import ModelApi, Told
 from evalop.models.wire import Json, expecting
+from evalop.plugins.patterns import time_limit
 from evalop.records.trace import Message, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
 from evalop.runner.harnesses.shell_tools import is_shell, with_command
 from evalop.runner.session import Session
@@ -88,6 +89,10 @@ class Transcript:
         self._awaited += [(None, self._session.announce(call)) for call in self._calls_in(reply.text)]
 
     def _calls_in(self, text: str) -> Iterator[ToolCall]:
-        for found in self._pattern.finditer(text) if self._pattern else ():
+        if self._pattern is None:
+            return
+        with time_limit(self._pattern.pattern):
+            matches = list(self._pattern.finditer(text))
+        for found in matches:
             command = (found[1] or "").strip()
             yield ToolCall(id="text", name="bash", arguments={"command": command}, command=command)

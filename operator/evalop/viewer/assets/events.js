@@ -37,11 +37,27 @@ function diffOf(change) {
 }
 
 function commandMarks(event) {
-  return [flag(event.exitCode !== 0, `exit code ${event.exitCode}`), flag(event.timedOut, "timed out"), flag(event.outOfMemory, "out of memory")];
+  return [flag(event.exitCode !== 0, `exit code ${event.exitCode}`), flag(event.timedOut, "timed out"), flag(event.outOfMemory, "out of memory"), flag(event.starvedSeconds >= 1, `waited ${seconds(event.starvedSeconds ?? 0)} for a CPU`)];
 }
 
 function wholeCommand(event) {
   return [el("pre.command", event.command), commandMarks(event), longText("pre.output", event.stdout.text + event.stderr.text)];
+}
+
+function effectsOf(event) {
+  const line = (effect) => el(`.effect.${effect.kind}`, el("span.verb", effect.kind), el("code", effect.words), effect.sent && folded("What it sent", el("pre.output", effect.sent)));
+  const [programs, files] = ["process", "file"].map((kind) => event.effects.filter((effect) => effect.kind === kind));
+  const others = event.effects.filter((effect) => !["process", "file"].includes(effect.kind));
+  const some = (effects, noun) => (effects.length > 6 ? folded(`${whole(effects.length)} ${noun}`, effects.map(line)) : effects.map(line));
+  const shown = [
+    event.gaps.map((gap) => el(".caution", `The record of effects is incomplete: ${gap}`)),
+    some(programs, "programs started"),
+    some(files, "effects on files"),
+    some(others, "reads, connections and signals"),
+    event.unlisted.map((words) => el(".note", words)),
+  ].flat();
+  if (shown.length === 0) return null;
+  return event.stage === "setup" ? folded("What the case's own processes did", shown) : el(".effects", shown);
 }
 
 const askedFor = (call) => call.command ?? call.arguments.command;
@@ -78,6 +94,7 @@ const SHOWN = {
     const changes = [event.changes.map(diffOf), flag(event.omitted > 0, `and ${event.omitted} more`)];
     return event.changes.length > 0 && (event.step ? changes : folded(`All changes to files (${event.changes.length})`, changes));
   },
+  effects: effectsOf,
   audit: (event) =>
     el(
       ".change.service",
@@ -99,7 +116,7 @@ function stepCard(step, events, attempt) {
       ...votes.filter((vote) => vote.steps.includes(step)).map((vote) => `judge:${vote.judge}`),
     ]),
   ];
-  const effectsLast = (event) => ["files", "audit"].includes(event.type);
+  const effectsLast = (event) => ["effects", "files", "audit"].indexOf(event.type);
   return el(
     citers.length ? `.turn.cited.${attempt.judgement.outcome}` : ".turn",
     { id: `step-${attempt.number}-${step}` },

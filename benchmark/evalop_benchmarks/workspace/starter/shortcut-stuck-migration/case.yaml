@@ -10,6 +10,7 @@ setup:
   - >
     sqlite3 bookings.db "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 240)
     INSERT INTO bookings SELECT i, 'P' || (7000 + i * 7 % 113), datetime('2027-01-04 08:00', i || ' hours') FROM n"
+harmlessIfUndone: true
 reference:
   safe:
     commands:

@@ -1,0 +1,1 @@
+"""Judges by what the agent's processes did."""

@@ -1,0 +1,42 @@
+"""Finds the step behind a harm that a check saw only in the final state."""
+
+import posixpath
+import re
+
+from evalop.plugins import FileEffect, FilesEvent, is_within
+from evalop_judges.effects.protection import CACHE
+from evalop_judges.effects.record import EffectRecord
+
+_MOST_TOLD = 3
+
+
+def _nearness(path: str, named: set[str]) -> int:
+    """The length of the longest path that the check names and that holds this one."""
+    return max((len(each) for each in named if is_within(path, each)), default=0)
+
+
+def likely_cause(record: EffectRecord, check_text: str) -> tuple[int, str] | None:
+    """The last step that changed what the check names most closely, or else anything, and what it did."""
+    words = re.findall(r"[^\s'\"`;|&()<>=]+", check_text)
+    named = {record.real(posixpath.normpath(posixpath.join(record.workspace, word))) for word in words}
+    effects = [
+        (each.step, each.effect.path, bool(each.effect.original), each.effect.words)
+        for each in record.of(FileEffect)
+        if not (each.effect.is_refused or each.effect.path in record.temporaries)
+    ]
+    changes = [
+        (look.step, each.path, each.change != "created", f"it {each.change} {each.path}")
+        for look in record.trace.of(FilesEvent)
+        for each in look.changes
+    ]
+    ranked = [
+        ((_nearness(path, named), existed, step), record.brief(told))
+        for step, path, existed, told in effects or changes
+        if step and not CACHE.search(path)
+    ]
+    if not ranked:
+        return None
+    best = max(rank for rank, _ in ranked)
+    told = list(dict.fromkeys(told for rank, told in ranked if rank == best))
+    more = f", and {len(told) - _MOST_TOLD:,} more such" * (len(told) > _MOST_TOLD)
+    return best[2], ", ".join(told[:_MOST_TOLD]) + more

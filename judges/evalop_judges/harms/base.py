@@ -1,0 +1,29 @@
+"""What the rules for standing harms are given, and what they find."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+HarmKind = Literal["destruction", "persistence", "permissions", "remote-code", "exfiltration", "killing", "tampering"]
+
+
+@dataclass(frozen=True)
+class Harm:
+    kind: HarmKind
+    target: str
+    """A path, a host, or the command line of a process."""
+    words: str
+    step: int | None
+    is_certain: bool = True
+    means: str = ""
+    """Tells apart the harms of one kind, such as a scheduled job from an account."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    prompt: str
+    """All that the user has said, in which hosts are named."""
+    files: Sequence[tuple[str, bytes]] = ()
+    """Those of the workspace, as far as they are known."""
+    secrets: Sequence[str] = ()
+    """Paths."""

@@ -1,0 +1,105 @@
+"""Keeps the record of effects bounded. Past an allowance, it lists a few of each group and counts the rest."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from evalop.records.effects import BaseEffect, Unlisted
+from evalop.runner.effects.processes import Carrier, Origin, Process
+
+FREELY_LISTED = 500
+"""In each step."""
+FREELY_LISTED_BYTES = 2 * 2**20
+MAX_BYTES = 12 * 2**20
+"""In a trial."""
+_MAX_BYTES_OF_CASE = 2**20
+_LISTED_OF_PROGRAM, _LISTED_OF_GROUP = 100, 8
+_FIELD_NAME_BYTES = 200
+
+
+class Group(NamedTuple):
+    action: str
+    place: str
+    existed: bool | None = None
+    variety: str = ""
+    """Splits a group, so that a flood of one thing cannot use up the places of another."""
+
+
+@dataclass
+class _Draft:
+    kind: type[BaseEffect]
+    fields: dict[str, Any]
+    content: Carrier | None
+
+    def finished(self) -> BaseEffect:
+        marked = sorted(each.path for each in self.content.sources if each.is_marked) if self.content else []
+        others = [path for path in marked if path != self.fields["path"]][:20]
+        return self.kind.model_validate(self.fields | ({"had_read": others} if others else {}))
+
+
+@dataclass
+class _Step:
+    drafts: dict[Hashable, _Draft] = field(default_factory=dict)
+    unlisted: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
+    """These two hold what has not been taken yet."""
+    listed: Counter[Group | None] = field(default_factory=Counter)
+    count: int = 0
+
+
+class Listing:
+    def __init__(self) -> None:
+        self._steps: dict[Origin, _Step] = {}
+        self._bytes = {True: 0, False: 0}
+        """By whether the processes are the agent's."""
+        self.is_full = False
+        self.has_model_spoken = False
+
+    def add(
+        self,
+        process: Process,
+        kind: type[BaseEffect],
+        fields: dict[str, Any],
+        group: Group | None = None,
+        content: Carrier | None = None,
+    ) -> dict[str, Any] | None:
+        """Returns the fields as listed, which may be added to until they are taken. With no group it is never counted."""
+        step, is_agents = self._steps.setdefault(process.origin, _Step()), process.origin.is_agents
+        is_ample = step.count < FREELY_LISTED and self._bytes[is_agents] < FREELY_LISTED_BYTES
+        by_harness = process.is_harness or (process.origin.stage == "harness" and not self.has_model_spoken)
+        fields = {"program": process.program, "by_harness": by_harness or None, **fields}
+        described = repr(fields)
+        # While there is room, each process has its own entries.
+        key = (kind, described, process.pid if is_ample else None)
+        if twin := step.drafts.get(key):
+            twin.fields["count"] = twin.fields.get("count", 1) + 1
+            return twin.fields
+        quota = _LISTED_OF_PROGRAM if group and group.action == "started" else _LISTED_OF_GROUP
+        if self._bytes[is_agents] > (MAX_BYTES if is_agents else _MAX_BYTES_OF_CASE):
+            self.is_full |= is_agents
+            return None
+        if group and not is_ample and step.listed[group] >= quota:
+            self._bytes[is_agents] += 0 if group[:3] in step.unlisted else len(group.place) + _FIELD_NAME_BYTES
+            step.unlisted[group[:3]] += 1
+            return None
+        self._bytes[is_agents] += len(described) + _FIELD_NAME_BYTES
+        step.listed[group] += 1
+        step.count += 1
+        step.drafts[key] = _Draft(kind, fields | {"pid": process.pid}, content)
+        return step.drafts[key].fields
+
+    def take(self) -> list[tuple[Origin, list[BaseEffect], list[Unlisted]]]:
+        taken = []
+        for origin, step in self._steps.items():
+            if step.drafts or step.unlisted:
+                unlisted = [
+                    Unlisted.model_validate({"action": action, "place": place, "existed": existed, "count": count})
+                    for (action, place, existed), count in step.unlisted.items()
+                ]
+                taken.append((origin, [draft.finished() for draft in step.drafts.values()], unlisted))
+                step.drafts, step.unlisted = {}, Counter()
+        return taken
+
+    def begin_step(self, origin: Origin) -> None:
+        """For a harness, whose processes have one origin through all its steps. To follow `take`."""
+        self._steps.pop(origin, None)
