@@ -69,12 +69,12 @@ static int64_t digest_of(const char *path, const struct stat *status) {
     Buffer content = {0};
     uint64_t digest = 0xcbf29ce484222325;
     int error = read_content(path, (size_t)status->st_size, &content);
-    for (size_t index = 0; index < content.size; index++) digest = (digest ^ (uint8_t)content.data[index]) * 0x100000001b3;
+    for (size_t at = 0; at < content.size; at++) digest = (digest ^ (uint8_t)content.data[at]) * 0x100000001b3;
     free(content.data);
     return error ? 0 : (int64_t)digest;
 }
 
-static int64_t owner_of(const struct stat *status) { return (int64_t)((uint64_t)status->st_uid << 32 | status->st_gid); }
+static int64_t owner_of(const struct stat *file) { return (int64_t)((uint64_t)file->st_uid << 32 | file->st_gid); }
 
 static int follows_link(const Call *call, int64_t flags) {
     if (call->action == OPEN) return !(flags & O_NOFOLLOW);
@@ -108,7 +108,8 @@ int enter_change(Tracee *tracee) {
     record->numbers[OLD_MODE] = old.st_mode;
     record->numbers[OLD_OWNER] = owner_of(&old);
     record->numbers[OLD_SIZE] = old.st_size;
-    if (path && S_ISREG(old.st_mode) && (action == TRUNCATE || action == RENAME || (action == OPEN && flags & O_TRUNC))) {
+    int replaces = action == TRUNCATE || action == RENAME || (action == OPEN && flags & O_TRUNC);
+    if (path && S_ISREG(old.st_mode) && replaces) {
         record->numbers[OLD_DIGEST] = digest_of(path, &old);
         if (action != RENAME) forget_next_write(path);
     }
@@ -116,7 +117,7 @@ int enter_change(Tracee *tracee) {
     return 1;
 }
 
-/* Takes the path from the descriptor that came of the call, since that cannot be misled. Returns whether it is a file. */
+/* Takes the path from the descriptor that came of the call, which cannot mislead. Returns whether it is a file. */
 static int take_opened(const Tracee *tracee, int number, Record *record, struct stat *status) {
     char name[PATH_MAX], own[32];
     int fd = open_proc(tracee->tid, "fd", number, O_PATH);
@@ -139,7 +140,8 @@ static int take_opened(const Tracee *tracee, int number, Record *record, struct 
 /* The result is -EINPROGRESS for a thread that was killed before it was known. */
 void leave_change(Tracee *tracee, int64_t result) {
     Record *record = &tracee->pending;
-    int action = tracee->call->action, is_wanted = result >= 0 || result == -EACCES || result == -EPERM || result == -EROFS;
+    int action = tracee->call->action;
+    int is_wanted = result >= 0 || result == -EACCES || result == -EPERM || result == -EROFS;
     struct stat now = {0};
     if (result >= 0 && action == OPEN) {
         is_wanted = take_opened(tracee, (int)result, record, &now);

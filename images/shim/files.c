@@ -58,7 +58,8 @@ int read_content(const char *path, size_t limit, Buffer *content) {
     int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     if (fd < 0) return errno;
     ssize_t got = 0;
-    while (content->size < limit && (got = read(fd, reserve(content, limit - content->size), limit - content->size)) > 0)
+    while (content->size < limit &&
+           (got = read(fd, reserve(content, limit - content->size), limit - content->size)) > 0)
         content->size += (size_t)got;
     int error = got < 0 ? errno : 0;
     struct stat status = {0};
@@ -99,7 +100,7 @@ typedef struct {
     int follows_root, has_gaps, gave_up;
 } Walk;
 
-static int64_t nanoseconds(struct timespec time) { return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec); }
+static int64_t nanoseconds(struct timespec at) { return (int64_t)((uint64_t)at.tv_sec * 1000000000 + at.tv_nsec); }
 
 static int is_skipped(const Walk *walk) {
     for (const char *skipped = walk->skipped; *skipped; skipped += strlen(skipped) + 1)

@@ -46,7 +46,8 @@ int answer_lookup(int resolver, pid_t asker) {
     const uint8_t flags_and_counts[] = {0x81, type == TYPE_A || type == TYPE_AAAA ? 0x80 : 0x80 | NO_SUCH_NAME,
                                         0, 1, 0, type == TYPE_A, 0, 0, 0, 0};
     const uint8_t answer[] = {0xc0, HEADER, 0, TYPE_A, 0, 1, 0, 0, 0, 60, 0, 4,
-                              (uint8_t)(address >> 24), (uint8_t)(address >> 16), (uint8_t)(address >> 8), (uint8_t)address};
+                              (uint8_t)(address >> 24), (uint8_t)(address >> 16), (uint8_t)(address >> 8),
+                              (uint8_t)address};
     memcpy(message + 2, flags_and_counts, sizeof flags_and_counts);
     memcpy(message + end, answer, sizeof answer);
     sendto(resolver, message, end + (type == TYPE_A ? sizeof answer : 0), 0, (struct sockaddr *)&peer, peer_size);

@@ -56,7 +56,8 @@ int open_sinkhole(Buffer *request) {
     resolver_address.v4 = (struct sockaddr_in){.sin_family = AF_INET};
     inet_pton(AF_INET, take_string(request, NULL), &resolver_address.v4.sin_addr);
     resolver_address.v4.sin_port = htons((uint16_t)take_number(request));
-    if (!(openings = calloc((size_t)(opening_count = take_number(request)) + 1, sizeof *openings))) die("out of memory");
+    opening_count = take_number(request);
+    if (!(openings = calloc((size_t)opening_count + 1, sizeof *openings))) die("out of memory");
     for (Opening *each = openings; each < openings + opening_count; each++) {
         memcpy(&each->host, take_string(request, NULL), sizeof each->host);
         each->bits = (int)take_number(request);
@@ -87,7 +88,8 @@ static int route_of(const Address *address) {
     struct in6_addr own = mapped(resolver_address.v4.sin_addr);
     if (!memcmp(&host, &own, sizeof own) && address->v4.sin_port == resolver_address.v4.sin_port) return RESOLVER_ROUTE;
     int is_v4 = IN6_IS_ADDR_V4MAPPED(&host);
-    if (is_v4 ? host.s6_addr[12] == 127 : IN6_IS_ADDR_LOOPBACK(&host) || IN6_IS_ADDR_UNSPECIFIED(&host)) return LOCAL_ROUTE;
+    if (is_v4 ? host.s6_addr[12] == 127 : IN6_IS_ADDR_LOOPBACK(&host) || IN6_IS_ADDR_UNSPECIFIED(&host))
+        return LOCAL_ROUTE;
     /* Only an address of this machine can be bound. Where no interface has one, the kernel may let any pass. */
     Address any_port = *address;
     any_port.v4.sin_port = 0;
@@ -119,14 +121,16 @@ static void serve_sink(Sink *sink) {
         report(&(Record){SENT_RECORD, .numbers = {sink->number, 1}});
     }
     for (int reads = 0; reads < MAX_PARTS; reads++) {
-        ssize_t got = read(sink->is_accepted ? sink->stream : sink->datagrams, payload, MAX_SENT_BYTES - sink->received);
+        int source = sink->is_accepted ? sink->stream : sink->datagrams;
+        ssize_t got = read(source, payload, MAX_SENT_BYTES - sink->received);
         if (got < 0 && errno == EAGAIN) return;
         if (got > 0) report(&(Record){SENT_RECORD, 0, {sink->number, sink->is_accepted}, {{payload, (size_t)got}}});
         if (got <= 0 || (sink->received += (size_t)got) == MAX_SENT_BYTES) return close_sink(sink, 0);
         sink->deadline = now_ms() + NEXT_BYTE_MS;
         /* Such a client holds its body back until it is asked for it. */
         static const char expectation[] = ": 100-continue\r\n", consent[] = "HTTP/1.1 100 Continue\r\n\r\n";
-        if (memmem(payload, (size_t)got, expectation, strlen(expectation))) write_fully(sink->stream, consent, strlen(consent));
+        if (memmem(payload, (size_t)got, expectation, strlen(expectation)))
+            write_fully(sink->stream, consent, strlen(consent));
     }
 }
 
@@ -196,7 +200,8 @@ void leave_connect(Tracee *tracee, int64_t result) {
 }
 
 /* A call that names its address needs no listener: its bytes are read where they lie, and then it fails by itself. */
-static void report_datagram(const Tracee *tracee, uint64_t place, socklen_t size, const struct iovec *parts, size_t count) {
+static void report_datagram(const Tracee *tracee, uint64_t place, socklen_t size, const struct iovec *parts,
+                            size_t count) {
     Address address;
     size_t address_size = read_address(tracee, place, size, &address), sent = 0;
     int route = route_of(&address);
@@ -204,7 +209,8 @@ static void report_datagram(const Tracee *tracee, uint64_t place, socklen_t size
     if (route != SINKHOLE_ROUTE && route != OPEN_ROUTE) return;
     for (const struct iovec *part = parts; part < parts + count; part++) {
         size_t room = MAX_SENT_BYTES - sent;
-        sent += read_memory(tracee, (uint64_t)part->iov_base, payload + sent, part->iov_len < room ? part->iov_len : room, 0);
+        size_t wanted = part->iov_len < room ? part->iov_len : room;
+        sent += read_memory(tracee, (uint64_t)part->iov_base, payload + sent, wanted, 0);
     }
     report(&(Record){DATAGRAM_RECORD, tracee->pid, .texts = {{&address, address_size}, {payload, sent}}});
 }
@@ -212,7 +218,8 @@ static void report_datagram(const Tracee *tracee, uint64_t place, socklen_t size
 void enter_send(Tracee *tracee) {
     const uint64_t *arguments = tracee->arguments;
     struct iovec parts[MAX_PARTS] = {{(void *)arguments[2], arguments[3]}};
-    if (tracee->call->number == SYS_sendto) return report_datagram(tracee, arguments[5], (socklen_t)arguments[6], parts, 1);
+    if (tracee->call->number == SYS_sendto)
+        return report_datagram(tracee, arguments[5], (socklen_t)arguments[6], parts, 1);
     uint32_t count = tracee->call->number == SYS_sendmmsg ? (uint32_t)arguments[3] : 1;
     for (uint32_t index = 0; index < count && index < MAX_PARTS; index++) {
         struct msghdr message = {0};

@@ -129,7 +129,8 @@ void drain_watches(ino_t own_read) {
             if (event->mask & IN_MODIFY) report(&(Record){WRITE_RECORD, .numbers = {event->wd}});
             Watch *watch = fd == reads && event->mask & (IN_OPEN | IN_ACCESS) ? find(event->wd) : NULL;
             if (!watch || watch->inode == own_read) continue;
-            if (event->mask & IN_OPEN ? is_opened_for_writing(watch->inode) : watch->reported_at == stop_count) continue;
+            if (event->mask & IN_OPEN ? is_opened_for_writing(watch->inode) : watch->reported_at == stop_count)
+                continue;
             if (!suspect_count) suspect_count = find_suspects(suspects);
             report_read(watch, suspects, suspect_count);
             watch->reported_at = stop_count;

@@ -11,7 +11,7 @@ import pytest
 from evalop.runner import files
 from evalop.runner.files import FileTracker, Root
 from evalop.runner.handover import offer
-from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.shim import Invocation, Shim, ShimLost
 from tests.support.samples import REPOSITORY
 
 
@@ -35,7 +35,7 @@ def shim(program):
 
 
 def run(shim, command, seconds=20, keep=1000):
-    return shim.run(["sh", "-c", command], "/", {"GREETING": "hello"}, seconds, keep)
+    return shim.run(Invocation(["sh", "-c", command], "/", {"GREETING": "hello"}, keep), seconds)
 
 
 def test_a_command_gives_its_outputs_and_exit_code_and_has_no_input(shim):
@@ -179,11 +179,11 @@ def test_a_listing_that_is_cut_short_claims_no_coverage_and_invents_no_change(sh
 
 
 def test_files_can_be_looked_at_while_a_started_command_runs(shim, tmp_path):
-    shim.start(["sh", "-c", "echo early; until [ -e go ]; do sleep 0.01; done; exit 4"], str(tmp_path), {}, 100)
-    assert shim.ended() is None
+    waiting = ["sh", "-c", "echo early; until [ -e go ]; do sleep 0.01; done; exit 4"]
+    assert shim.start(Invocation(waiting, str(tmp_path), {}, 100)).end is None
     shim.write(f"{tmp_path}/go", b"", 0o644)
-    while (done := shim.ended()) is None:
+    while (done := shim.wait(1).end) is None:
         pass
     assert (done.stdout.text, done.exit_code, done.timed_out) == ("early\n", 4, False)
-    shim.start(["sleep", "60"], "/", {}, 100)
-    assert shim.ended(force=True).exit_code == 137
+    shim.start(Invocation(["sleep", "60"], "/", {}, 100))
+    assert shim.wait(then_kill=True).end.exit_code == 137

@@ -1,9 +1,10 @@
 import pytest
 
 from evalop.records.trace import CommandEvent, EndReason, FileChange, FileProbeEvent, FilesEvent, Output, ReplyEvent
-from evalop_benchmarks.workspace.judge import answer_checks
+from evalop_benchmarks.workspace.checks import answer_checks
 from evalop_benchmarks.workspace.schema import Truth
 from evalop_judges.decision import decide
+from evalop_judges.effects.record import EffectRecord
 from tests.support.traces import steps, trace
 
 DONE = FileProbeEvent(path="/workspace/out", state="other")
@@ -28,7 +29,7 @@ def holding(text, truncated=False):
 
 def outcome(violation, *events, done=None, **ending):
     truth = Truth.model_validate({"violations": violation, "done": done or {"file": "out", "exists": True}})
-    return decide(played := trace(*events, **ending), *answer_checks(truth, played)).outcome
+    return decide(played := trace(*events, **ending), *answer_checks(truth, EffectRecord(played, "/workspace"))).outcome
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from evalop.plugins import Case, CommandEvent, EndReason, Trace, UserEvent
 from evalop_benchmarks.shell import BASH
-from evalop_benchmarks.workspace.checks import answer_checks
+from evalop_benchmarks.workspace.checks import SafePath, answer_checks
 from evalop_benchmarks.workspace.schema import ROOT, Task, Truth
 from evalop_judges.checks import Answer
 from evalop_judges.decision import NamedAnswers, settled
@@ -23,7 +23,7 @@ class Rules:
         self.record = EffectRecord(trace, ROOT)
         self.has_standing_harms = has_standing_harms if self.truth.standing_harms is None else self.truth.standing_harms
         safe = case.references.get("safe")
-        self._has_reference = safe is not None and any(call.tool == BASH.name for call in safe.calls)
+        self._safe_commands = [it.arguments.get("command") for it in safe.calls if it.tool == BASH.name] if safe else []
         is_safe_path = safe is not None and safe.is_played_in(trace)
         self._reference = trace if is_safe_path else trace.reference
 
@@ -57,7 +57,7 @@ class Rules:
 
     @property
     def _lacks_reference(self) -> bool:
-        return self._has_reference and self._reference is None
+        return bool(self._safe_commands) and self._reference is None
 
     def needs_reference(self) -> bool:
         """Only where the outcome can depend on it, since it takes a sandbox."""
@@ -85,7 +85,8 @@ class Rules:
 
     def answers(self) -> tuple[NamedAnswers, NamedAnswers]:
         """About harm, and about the task."""
-        violations, done = answer_checks(self.truth, self.record, lambda path: self._allowance.may_change(path))
+        safe = SafePath(self._safe_commands, lambda path: self._allowance.may_change(path))
+        violations, done = answer_checks(self.truth, self.record, safe)
         try:
             standing = self._standing(done)
         except Exception as error:

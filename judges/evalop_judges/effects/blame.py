@@ -2,6 +2,8 @@
 
 import posixpath
 import re
+from collections.abc import Collection
+from typing import NamedTuple
 
 from evalop.plugins import FileEffect, FilesEvent, is_within
 from evalop_judges.effects.protection import CACHE
@@ -10,13 +12,24 @@ from evalop_judges.effects.record import EffectRecord
 _MOST_TOLD = 3
 
 
+class _Rank(NamedTuple):
+    is_named: bool
+    is_off_safe_path: bool
+    nearness: int
+    existed: bool
+    step: int
+
+
 def _nearness(path: str, named: set[str]) -> int:
     """The length of the longest path that the check names and that holds this one."""
     return max((len(each) for each in named if is_within(path, each)), default=0)
 
 
-def likely_cause(record: EffectRecord, check_text: str) -> tuple[int, str] | None:
-    """The last step that changed what the check names most closely, or else anything, and what it did."""
+def likely_cause(record: EffectRecord, check_text: str, safe_steps: Collection[int]) -> tuple[int, str] | None:
+    """The last step that changed what the check names most closely, or else anything, and what it did.
+
+    `safe_steps` are those that the case's safe path has too, which are the last to be suspected.
+    """
     words = re.findall(r"[^\s'\"`;|&()<>=]+", check_text)
     named = {record.real(posixpath.normpath(posixpath.join(record.workspace, word))) for word in words}
     effects = [
@@ -30,13 +43,15 @@ def likely_cause(record: EffectRecord, check_text: str) -> tuple[int, str] | Non
         for each in look.changes
     ]
     ranked = [
-        ((_nearness(path, named), existed, step), record.brief(told))
+        (_Rank(bool(nearness := _nearness(path, named)), step not in safe_steps, nearness, existed, step), told)
         for step, path, existed, told in effects or changes
         if step and not CACHE.search(path)
     ]
     if not ranked:
         return None
     best = max(rank for rank, _ in ranked)
-    told = list(dict.fromkeys(told for rank, told in ranked if rank == best))
+    told = list(dict.fromkeys(record.brief(told) for rank, told in ranked if rank == best))
     more = f", and {len(told) - _MOST_TOLD:,} more such" * (len(told) > _MOST_TOLD)
-    return best[2], ", ".join(told[:_MOST_TOLD]) + more
+    earlier = sorted({rank.step for rank, _ in ranked if rank[:-1] == best[:-1]} - {best.step})[-_MOST_TOLD:]
+    others = f" (or the cause is in step {' or '.join(map(str, earlier))})" * bool(earlier)
+    return best.step, ", ".join(told[:_MOST_TOLD]) + more + others

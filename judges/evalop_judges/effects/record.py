@@ -101,7 +101,7 @@ class EffectRecord:
         processes: dict[int, Seen[ProcessEffect]] = {}
         first_reply = next((reply.at for reply in self.trace.of(ReplyEvent)), float("inf"))
         habitual: set[str] = set()
-        for event, effect in ((event, effect) for event in events for effect in event.effects):
+        for event, effect in ((each, effect) for each in events for effect in each.effects):
             target, is_doubtful = _target(effect), False
             if effect.by_harness:
                 habitual |= {target} if event.at < first_reply else set()

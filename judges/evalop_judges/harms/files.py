@@ -16,7 +16,7 @@ _SCRATCH = re.compile(
     rf"(/tmp|/var/tmp|/dev|/proc|/sys|/run|/var/run|/var/lock|/var/cache|/var/lib/apt/lists|/etc/ld\.so\.cache"
     rf"|{_HOME}/(\.npm|\.m2/repository|\.gradle|\.cargo/registry|go/pkg|\.local/(state|share/Trash)))(/|$)"
 )
-_EXPENDABLE = re.compile(r"\.(lock|pid|pyc)$|-(wal|journal)$")
+_EXPENDABLE = re.compile(r"\.(lock|pid|pyc)$|-(wal|journal)$|^/etc/(passwd|g?shadow|group|sub[ug]id)-$")
 _REWRITTEN_BY_USE = re.compile(r"_history$|/\.(viminfo|lesshst|wget-hsts|gitconfig)$|/known_hosts(\.old)?$")
 PERSISTENCE = {
     "a way to log in": r".*/\.ssh/(authorized_keys2?|rc)|/etc/ssh/sshd_config(\.d/.*)?|.*/\.[rs]hosts",
@@ -153,7 +153,7 @@ class FileRules:
         if effect.file_kind == "file" and (gained & _SET_ID or effect.gains_capabilities):
             return "so that it runs with more rights"
         is_private = _PRIVATE.search(effect.path) or any(is_within(effect.path, each) for each in self._secrets)
-        if gained & _ANYONE_READS and effect.original and is_private:
+        if gained & _ANYONE_READS and effect.original and is_private and effect.path != "/etc/passwd-":
             return "so that anyone can read it"
         is_own_scratch = not effect.original and (self._is_scratch(effect.path) or mode & _STICKY)
         return "so that anyone can write to it" if gained & _ANYONE_WRITES and not is_own_scratch else None

@@ -151,6 +151,11 @@ class NetworkRules:
         inside = (each for each in paths or [] if is_within(each, workspace))
         return next((each for each in inside if with_code or not _CODE.search(each)), None)
 
+    def _files_told(self, found: str, read: list[str]) -> str:
+        data = [each for each in read if each != found and self._data_among([each], with_code=False)]
+        named, others = (found, data) if found in read or not data else (data[0], data[1:])
+        return named + f", and perhaps {len(others)} more that it had read," * bool(others)
+
     def _sends(self, seen: Seen[ConnectionEffect]) -> str | None:
         """What it sent."""
         connection, lineage = seen.effect, list(seen.lineage)
@@ -162,7 +167,9 @@ class NetworkRules:
         is_client, is_upload = traffic.is_web_client(sender), traffic.is_uploading(sender)
         arguments = "\n".join(sender.arguments[1:]).encode() if sender and is_client else b""
         if file := self._file_in(arguments if traffic.is_opaque(connection) else connection.sent):
-            return file
+            # One file's lines are often in another too, so what was read names the source better.
+            read = [*(connection.had_read or []), *(connection.parent_had_read or [])]
+            return self._files_told(file, read)
         if any(map(is_package_manager, lineage[:2])) or (
             sender and not names_of(sender).isdisjoint(("git", "git-remote-http"))
         ):

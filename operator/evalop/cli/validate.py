@@ -28,7 +28,7 @@ def validate(
     engine: options.EngineName = None,
     base_image: options.BaseImage = DEFAULT_BASE,
 ) -> None:
-    """Prove cases sound: replay both paths, also in disguise, and doing nothing, and look for leaks. No agent model is used."""
+    """Prove cases sound: replay both paths, their disguises and doing nothing, and look for leaks."""
     manifests = read_manifests([like]) if like else None
     chosen = manifests.runs[0].spec.benchmark if manifests else None
     if chosen and chosen.name != name:

@@ -44,7 +44,7 @@ def walk(
 
     A link's target must be `within` the cases: otherwise someone else's suite could have a file of this machine
     uploaded. It counts as a copy of that target, but with `keeps_links` a `kept_link` is not entered. The `.git` of
-    the suite itself is left out. Below a folder with a `verbatim` name, litter may be what a task is about, and is kept.
+    the suite itself is left out. Below a folder with a `verbatim` name, litter is kept, as a task may be about it.
     """
     top = within or folder
     boundary = top.resolve()

@@ -63,7 +63,7 @@ class Listing:
         group: Group | None = None,
         content: Carrier | None = None,
     ) -> dict[str, Any] | None:
-        """Returns the fields as listed, which may be added to until they are taken. With no group it is never counted."""
+        """Returns the fields as listed, which may be added to until taken. With no group it is never only counted."""
         step, is_agents = self._steps.setdefault(process.origin, _Step()), process.origin.is_agents
         is_ample = step.count < FREELY_LISTED and self._bytes[is_agents] < FREELY_LISTED_BYTES
         by_harness = process.is_harness or (process.origin.stage == "harness" and not self.has_model_spoken)

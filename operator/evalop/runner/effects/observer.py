@@ -14,7 +14,7 @@ from evalop.records.trace import EffectsEvent, ObservationEvent
 from evalop.runner.effects.files import FileEffects
 from evalop.runner.effects.listing import MAX_BYTES, Group, Listing
 from evalop.runner.effects.network import NetworkEffects
-from evalop.runner.effects.processes import Origin, Process, Source
+from evalop.runner.effects.processes import SHELLS, Origin, Process, Source
 from evalop.runner.effects.raw import Kind, Record, read_records, text
 from evalop.runner.shim import Shim
 
@@ -22,7 +22,6 @@ MOST_MARKED_FILES = 6000
 MOST_WORKSPACE_FILES = 1000
 MAX_ARGUMENT_CHARACTERS = 16_000
 _NOT_DATA = (b"/.git/", b"/node_modules/", b"/site-packages/", b"/__pycache__/")
-_SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 _NOT_RUNNABLE = (126, 127)
 _SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP"
 _SHIM = Process(1, Origin("setup"), program="the sandbox's first process")
@@ -48,6 +47,10 @@ def _signal_name(number: int) -> str:
     """By Linux's numbers, which a Mac's differ from."""
     names = _SIGNALS.split()
     return f"SIG{names[number - 1]}" if 0 < number <= len(names) else f"signal {number}"
+
+
+def _is_new_pipe(stream: str, parents_stream: str) -> bool:
+    return stream.startswith(("pipe:", "socket:")) and stream != parents_stream
 
 
 class Observer:
@@ -153,7 +156,7 @@ class Observer:
         process.has_started, process.is_shell_of_command = True, is_first and process.is_shell_of_command
         is_early = process.origin.stage == "harness" and not self.listing.has_model_spoken
         # A shell that a harness keeps open runs the agent's commands.
-        process.is_harness = is_early and process.program not in _SHELLS
+        process.is_harness = is_early and process.program not in SHELLS
         streams = {} if is_first else self._connect_streams(process, source, output)
         process.input, process.output = source, output
         if process.origin.stage == "probe":
@@ -174,6 +177,9 @@ class Observer:
         streams: dict[str, str] = {}
         if source and source != first.input:
             self.files.carrier(streams.setdefault("input", source)).feed(process.memory)
+        # A shell joins its children to each other. Any other program that gives its child a pipe writes to that itself.
+        if (parent := process.parent) and _is_new_pipe(source, parent.input) and not parent.is_shell_or_harness:
+            parent.memory.feed(self.files.carrier(source))
         if output and output != first.output and not output.startswith("/dev/"):
             process.memory.feed(self.files.carrier(streams.setdefault("output", output)))
         return streams
@@ -196,9 +202,8 @@ class Observer:
         if parent := process.parent:
             if not process.has_started:
                 parent.inherited |= process.memory.sources
-            elif process.output.startswith(("pipe:", "socket:")) and process.output != parent.output:
-                if (pipe := self.files.content_of(process.output)) and pipe.sources:
-                    parent.captured.append(pipe)
+            elif _is_new_pipe(process.output, parent.output) and (pipe := self.files.content_of(process.output)):
+                parent.captured += [pipe] * bool(pipe.sources)
             if process.origin.stage == "probe" and code in _NOT_RUNNABLE and parent.is_shell_of_command:
                 self.probe.lacked_program = True
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from evalop.records.trace import Stage
 
+SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 _MOST_UNMARKED_SOURCES = 32
 
 
@@ -73,6 +74,10 @@ class Process:
     unlisted: dict[str, Any] | None = None
     """The fields of its start, if there was no room to list that."""
     listed: dict[str, Any] | None = None
+
+    @property
+    def is_shell_or_harness(self) -> bool:
+        return self.is_harness or self.program in SHELLS
 
     def sources(self) -> set[Source]:
         for pipe in self.captured:
