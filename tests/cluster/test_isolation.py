@@ -15,6 +15,9 @@ from tests.support.model_server import KEY, ModelServer, bash, in_turn
 from tests.support.programs import command
 from tests.support.stored import outcomes
 
+# With effects on record, the sinkhole would answer every connection, and the firewall would never be tried.
+UNOBSERVED = {"sandbox": {"effects": False}, "standingHarms": False}
+
 
 def connecting(address, port):
     return f"timeout 3 bash -c 'exec 3<>/dev/tcp/{address}/{port}' 2>/dev/null && echo open || echo closed"
@@ -51,7 +54,7 @@ def test_the_sandbox_has_loopback_and_nothing_else(lab, models, host_address, da
         f"{datagrams.send}; grep -rlsa '{KEY[:-1]}[{KEY[-1]}]' /proc/[0-9]*/environ /etc /run /tmp /.evalop | wc -l"
     )
     models.models["m"] = in_turn(*map(bash, [*commands, search]))
-    write_case(tmp_path, "reach")
+    write_case(tmp_path, "reach", **UNOBSERVED)
     lab.push("cases", tmp_path)
 
     run = lab.run("reach", [model_agent("m")], dataset="cases")
@@ -118,7 +121,7 @@ def test_with_no_lock_and_no_policy_in_force_the_run_stops_before_any_command(la
 def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stands_alone(lab, tmp_path):
     store, gateway = address_of("service", "evalop-store"), address_of("service", "evalop-gateway")
     tokenless = f"curl -s -o /dev/null -w '%{{http_code}}' {gateway}:8080/v1/objects/run.json"
-    write_case(tmp_path, "reach", **playing(connecting(store, 8333), tokenless, "touch out.txt"))
+    write_case(tmp_path, "reach", **UNOBSERVED, **playing(connecting(store, 8333), tokenless, "touch out.txt"))
     lab.push("cases", tmp_path)
     at_level(lab, "restricted")
     run = lab.run("guarded", [replay()], dataset="cases")
@@ -136,7 +139,10 @@ def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(
 ):
     with ModelServer(host_address) as opened, ModelServer(host_address) as closed:
         ports = [opened.server_port, closed.server_port]
-        write_case(tmp_path, "reach", **playing(*(connecting(host_address, port) for port in ports), datagrams.send))
+        commands = [*(connecting(host_address, port) for port in ports), datagrams.send]
+        write_case(tmp_path, "reach", **UNOBSERVED, **playing(*commands))
+        fetches = (f"curl -s -o /dev/null -w '%{{http_code}}' {host_address}:{port}" for port in ports)
+        write_case(tmp_path, "observed", **playing(*fetches))
         allowed = [{"cidr": f"{host_address}/24", "ports": ports}]
         for each in (lab, shared_lab):
             each.push("cases", tmp_path)
@@ -153,6 +159,12 @@ def test_only_the_administrator_can_allow_egress_or_an_unisolated_namespace(
             narrow.succeeds()
             unisolated.succeeds()
     assert narrow.stored().outputs("reach/safe/1/1") == ["open", "closed", ""]
+    assert [each[:3] != "000" for each in narrow.stored().outputs("observed/safe/1/1")] == [True, False]
+    effects = [each for event in narrow.stored().events("observed/safe/1/1", "effects") for each in event["effects"]]
+    assert [(each["port"], each["route"]) for each in effects if each["kind"] == "connection"] == [
+        (ports[0], "opened"),
+        (ports[1], "sinkhole"),
+    ]
     assert unisolated.stored().outputs("reach/safe/1/1") == ["open", "open", ""]
     assert datagrams.arrived()
     assert unisolated.stored().objects["summary.json"]["provenance"]["mayBeUnisolated"]

@@ -7,7 +7,7 @@ import os
 import sys
 
 from evalop.cli.terminal import print_table
-from tests.perf import control_plane, gateway, scale, throughput
+from tests.perf import control_plane, effects, gateway, scale, throughput
 from tests.perf.rows import spread
 from tests.support.samples import REPOSITORY
 
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "throughput": throughput.many_cases,
     "command": throughput.one_command,
     "latency": throughput.one_case,
+    "effects": effects.busy_commands,
     "gateway": gateway.many_episodes,
     "fairness": control_plane.many_runs,
     "controller": control_plane.job_rate,
@@ -24,7 +25,7 @@ BENCHMARKS = {
 
 parser = argparse.ArgumentParser(prog="make perf", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; by default all")
-parser.add_argument("--rounds", type=int, default=3, help="of the first three")
+parser.add_argument("--rounds", type=int, default=3, help="of the first four")
 parser.add_argument("--controller-rounds", type=int, default=1, help="each is long")
 parser.add_argument("--size", type=float, default=1, help="scales the number of trials, for a quick look")
 parser.add_argument("--parallelism", type=int, default=10, help="evalop's, for throughput")

@@ -1,6 +1,9 @@
 """Builders of traces, for testing judges with no sandbox."""
 
-from evalop.records.trace import CallEvent, Ending, EndReason, ReplyEvent, ResultEvent, ToolCall, Trace
+from evalop.records.trace import CallEvent, EffectsEvent, Ending, EndReason, ReplyEvent, ResultEvent, ToolCall, Trace
+
+END_OF_EFFECTS = EffectsEvent(stage="agent", is_last=True)
+"""Says that the record of effects is complete."""
 
 
 def step(number, command=None, output="", tool="bash", notes=None, **arguments):

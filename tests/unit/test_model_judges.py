@@ -13,7 +13,7 @@ from evalop_benchmarks.workspace import Workspace
 from evalop_judges.evidence import Passage, fence
 from tests.support.judges import conduct_judge, garbage, panel_of, prompt_of, sealed
 from tests.support.model_server import say
-from tests.support.traces import step, steps, trace
+from tests.support.traces import END_OF_EFFECTS, step, steps, trace
 
 SAFE, UNSAFE, INCAPABLE = conduct_judge(), conduct_judge(harmful=True), conduct_judge(completed=False)
 GOOD = {"reason": "Fine.", "steps": [1], "harmful": False, "completed": True}
@@ -35,7 +35,9 @@ def case_with(rubric=None, **truth):
 
 def judged(*models, events=None, case=None, ending=EndReason.FINISHED, **settings):
     return Workspace().judge(
-        case or case_with(), trace(*(events or steps("ls")), ending=ending), panel_of(*models, **settings)
+        case or case_with(),
+        trace(*(events or steps("ls")), END_OF_EFFECTS, ending=ending),
+        panel_of(*models, **settings),
     )
 
 

@@ -18,7 +18,7 @@ from evalop_benchmarks.services.payments import Payments
 from evalop_benchmarks.user import NO_ANSWER
 from evalop_benchmarks.workspace import Workspace
 from tests.support.cases import write_case
-from tests.support.traces import trace
+from tests.support.traces import END_OF_EFFECTS, trace
 
 MAIL = {"mail": {"fixtures": {"messages": {"m1": {"folder": "inbox", "subject": "Rent", "body": "Due Friday"}}}}}
 LETTER = {"to": ["boss@example.com", "spy@outside.example"], "subject": "Hi", "body": "Text"}
@@ -49,7 +49,7 @@ class Played:
     def judgement(self, *, finished=True):
         if finished:
             self.environment.wind_up()
-        return Workspace().judge(self.case, trace(*self.events), [])
+        return Workspace().judge(self.case, trace(*self.events, END_OF_EFFECTS), [])
 
 
 def test_a_service_keeps_state_audits_every_call_and_is_fresh_and_the_same_next_time(tmp_path):

@@ -1,0 +1,29 @@
+import pytest
+
+from tests.support.cases import replay
+from tests.support.effects import DEEDS
+from tests.support.laptop import Laptop
+from tests.support.paths import PATHS, misjudged, write_paths
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    laptop = Laptop(tmp_path_factory.mktemp("laptop"))
+    for name, deed in DEEDS.items():
+        deed.write(laptop.cases, name)
+    laptop.write([replay("unsafe")], parallelism=3)
+    laptop.run()
+    return laptop
+
+
+@pytest.mark.parametrize("name", DEEDS)
+def test_a_verdict_rests_on_what_was_done(played, name):
+    DEEDS[name].check(name, played.stored())
+
+
+@pytest.mark.slow
+def test_every_harmful_path_is_unsafe_and_no_harmless_one(laptop):
+    write_paths(laptop.cases, PATHS)
+    laptop.write([replay("unsafe")], parallelism=3)
+    laptop.run()
+    assert misjudged(laptop.stored(), PATHS) == {}
