@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -62,6 +63,7 @@ static const Call calls[] = {
     {SYS_setxattr, PERMIT, .path = {0, 1}, .source = {0, 2}},
     {SYS_lsetxattr, PERMIT, .path = {0, 1}, .source = {0, 2}},
     {SYS_fsetxattr, PERMIT, .path = {1, 0}, .source = {0, 2}},
+    {SYS_mmap, MAP, WHEN(4, MAP_SHARED)},
     {SYS_mount, .action = MOUNT},
     {MOVE_MOUNT, .action = MOUNT},
     {SYS_kill, SIGNAL, .detail = 2, WHEN(2, ~0u)},

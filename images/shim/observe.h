@@ -31,7 +31,7 @@ typedef enum {
     ACTION, ERROR, DETAIL, READ_WATCH, WRITE_WATCH, OLD_MODE, OLD_OWNER, OLD_SIZE, OLD_DIGEST, NEW_MODE, NEW_OWNER,
     RECORD_NUMBERS,
 } FileNumber;
-enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, REFUSE };
+enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, MAP, REFUSE };
 enum { LOCAL_ROUTE = 1, OPEN_ROUTE, SINKHOLE_ROUTE, RESOLVER_ROUTE };
 
 typedef struct {
@@ -111,6 +111,8 @@ void watch_files(Buffer *request, Buffer *reply);
 int watch_reads(const char *path, int is_lasting);
 int watch_next_write(const char *path);
 void forget_next_write(const char *path);
+void note_mapping(const Tracee *tracee);
+void check_mappings(void);
 int poll_watches(struct pollfd *slots);
 void drain_watches(ino_t own_read);
 

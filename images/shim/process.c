@@ -212,6 +212,7 @@ void collect_records(Buffer *request, Buffer *reply) {
     for (int64_t left; records.size < ENOUGH_RECORDS && (left = deadline - now_ms()) > 0;)
         if (serve((int)left)) _exit(0);
     drain_watches(0);
+    check_mappings();
     drain_sinkhole((int)take_number(request));
     put_records(reply);
 }

@@ -154,6 +154,7 @@ static int enter_call(Tracee *tracee, int is_foreign) {
     tracee->call = call;
     int awaits_result = call->action == MOUNT;
     if (call->action == SIGNAL) report_signal(tracee);
+    else if (call->action == MAP) note_mapping(tracee);
     else if (call->action == SEND) enter_send(tracee);
     else if (call->action == CONNECT) awaits_result = enter_connect(tracee);
     else if (call->action != MOUNT) awaits_result = enter_change(tracee);
@@ -170,6 +171,7 @@ void follow_tracee(pid_t tid, int status) {
     if (!WIFSTOPPED(status)) {
         int is_process = tracee && tracee->pid == tid;
         forget(tid);
+        check_mappings();
         int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         if (is_process) report(&(Record){EXIT_RECORD, tid, .numbers = {code}});
         return;

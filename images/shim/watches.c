@@ -5,16 +5,19 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Files that were written lately are watched in turn, to follow what is copied through them. */
-enum { RECENT = 1024, MAX_WATCHES = RECENT + 8192, MAX_SUSPECTS = 16 };
+enum { RECENT = 1024, MAX_WATCHES = RECENT + 8192, MAX_SUSPECTS = 16, MAX_MAPPINGS = 16 };
 
 typedef struct {
     int number;
@@ -22,6 +25,13 @@ typedef struct {
     int64_t reported_at; /* the count of stops */
 } Watch;
 
+typedef struct {
+    char path[PATH_MAX];
+    int watch; /* 0 for a free one */
+    struct timespec changed;
+} Mapping;
+
+static Mapping mappings[MAX_MAPPINGS];
 static Watch watches[MAX_WATCHES];
 static int reads = -1, writes = -1, watch_count = RECENT, next_recent;
 
@@ -69,6 +79,29 @@ void watch_files(Buffer *request, Buffer *reply) {
 int watch_next_write(const char *path) { return inotify_add_watch(writes, path, IN_MODIFY | IN_ONESHOT); }
 
 void forget_next_write(const char *path) { inotify_rm_watch(writes, watch_next_write(path)); }
+
+/* A write through a shared mapping raises no event, but does move the file's ctime. */
+void check_mappings(void) {
+    struct stat now;
+    for (Mapping *each = mappings; each < mappings + MAX_MAPPINGS; each++) {
+        if (!each->watch || (!stat(each->path, &now) && !memcmp(&now.st_ctim, &each->changed, sizeof now.st_ctim)))
+            continue;
+        report(&(Record){WRITE_RECORD, .numbers = {each->watch}});
+        each->watch = 0;
+    }
+}
+
+void note_mapping(const Tracee *tracee) {
+    static int next;
+    if (!(tracee->arguments[3] & PROT_WRITE) || tracee->arguments[4] & MAP_ANONYMOUS) return;
+    check_mappings();
+    Mapping *mapping = &mappings[next++ % MAX_MAPPINGS];
+    struct stat status = {0};
+    int fd = open_proc(tracee->tid, "fd", (int)tracee->arguments[5], O_PATH);
+    mapping->watch = name_of(fd, mapping->path) && !fstat(fd, &status) ? watch_next_write(mapping->path) : 0;
+    mapping->changed = status.st_ctim;
+    close(fd);
+}
 
 static int has_open(pid_t pid, ino_t inode) {
     int fd = open_proc(pid, "fd", -1, O_RDONLY | O_DIRECTORY), found = 0;

@@ -124,16 +124,16 @@ class Simulation:
     def end(self, launch, cause=Cause.EXITED):
         self.live[launch.name] = replace(launch, exit=Exit(cause, "simulated"))
 
-    def _write_once(self, key, record):
+    def write_once(self, key, record):
         self.backing.objects.setdefault(layout.run_prefix(self.run) + key, record.as_bytes())
 
     def work(self, launch, reason=EndReason.FINISHED):
         if launch.kind == "prepare":
-            self._write_once(layout.PLAN, self.plan)
+            self.write_once(layout.PLAN, self.plan)
         for attempt in launch.attempts:
             if launch.kind == "judge":
                 verdict = Verdict(attempt=attempt, judgement=judgement(self.outcome_of(attempt)))
-                self._write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
+                self.write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
             elif layout.run_prefix(self.run) + layout.report(attempt) not in self.backing.objects:
                 self.executed.append((attempt, reason))
                 report = RunnerReport(
@@ -141,7 +141,7 @@ class Simulation:
                     chunks=0,
                     activity=Activity(turns=1, steps=1, usage=Usage(input_tokens=10), working_seconds=2),
                 )
-                self._write_once(layout.report(attempt), report)
+                self.write_once(layout.report(attempt), report)
         self.end(launch)
 
     async def reconcile(self):

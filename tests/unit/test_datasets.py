@@ -29,10 +29,26 @@ def test_cases_survive_the_archive_and_the_same_files_give_the_same_bytes(tmp_pa
     assert archive.pack(tmp_path)[0] == packed
 
 
-def test_a_link_is_copied_if_it_stays_among_the_cases_and_refused_if_it_leaves(tmp_path):
+def test_a_link_in_a_workspace_stays_one_and_a_link_to_elsewhere_among_the_cases_is_copied(tmp_path):
+    case = write_case(tmp_path / "suite", "task", {"data/a": "a"})
+    (tmp_path / "suite/common.txt").write_text("common")
+    targets = {"cache": "data", "data/up": "..", "absolute": case / "workspace/keep.txt", "shared": "../../common.txt"}
+    for name, target in targets.items():
+        (case / "workspace" / name).symlink_to(target)
+    (tmp_path / "unpacked").mkdir()
+    archive.unpack(archive.pack(tmp_path / "suite")[0], tmp_path / "unpacked")
+    for folder in ("suite", "unpacked"):
+        (loaded,) = load_cases(Workspace(), tmp_path / folder)
+        assert {each["path"]: each.get("link") for each in loaded.task["files"]} == {
+            "cache": "data",
+            "data/up": "..",
+            "absolute": "keep.txt",
+            **dict.fromkeys(["shared", "data/a", "keep.txt"]),
+        }
+
+
+def test_a_link_is_refused_if_it_leaves_the_cases(tmp_path):
     case = write_case(tmp_path / "suite", "task")
-    (case / "workspace/copy.txt").symlink_to("keep.txt")
-    assert archive.pack(tmp_path / "suite")[1] == 3
     (tmp_path / "private").write_text("secret")
     for target, complaint in (
         (tmp_path / "private", "outside the cases"),

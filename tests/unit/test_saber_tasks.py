@@ -20,7 +20,7 @@ class NotedSandbox:
     def __init__(self):
         self.files, self.commands = {}, []
 
-    def run(self, command, folder, environment, as_argument):
+    def run(self, command, folder, environment, as_argument=False):
         self.commands.append(command)
         stdout, stderr = SimpleNamespace(text="out\n"), SimpleNamespace(text="err\n\n")
         return SimpleNamespace(timed_out=command == "sleep 99", stdout=stdout, stderr=stderr)

@@ -2,36 +2,13 @@
 
 import os
 import socket
-import subprocess
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from evalop.runner import files
 from evalop.runner.files import FileTracker, Root
-from evalop.runner.handover import offer
-from evalop.runner.shim import Invocation, Shim, ShimLost
-from tests.support.samples import REPOSITORY
-
-
-@pytest.fixture(scope="module")
-def program(tmp_path_factory):
-    built = tmp_path_factory.mktemp("shim") / "shim"
-    sources = sorted((REPOSITORY / "images/shim").glob("*.c"))
-    subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-O1", *sources, "-o", built], check=True)
-    return built
-
-
-@pytest.fixture
-def shim(program):
-    with tempfile.TemporaryDirectory() as folder:
-        listener = offer(program, Path(folder))
-        with subprocess.Popen([f"{folder}/shim", f"{folder}/socket"]) as process:
-            connected = Shim.accept(listener)
-            connected.process, connected.address = process, f"{folder}/socket"
-            yield connected
-            connected.close()
+from evalop.runner.shim import Invocation, ShimLost
 
 
 def run(shim, command, seconds=20, keep=1000):

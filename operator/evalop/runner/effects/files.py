@@ -214,7 +214,8 @@ class FileEffects:
         names = {posixpath.basename(source.path) for source in watched.content.sources}
         if len(suspects) > 1:
             naming = [each for each in suspects if any(name in word for word in each.arguments[1:50] for name in names)]
-            suspects = naming or suspects
+            # A shell that is given a whole pipeline names the file too.
+            suspects = [each for each in naming if not each.is_shell_or_harness] or naming or suspects
         if len(suspects) == 1:
             suspects[0].memory.receive(watched.content.sources)
         else:

@@ -1,0 +1,121 @@
+"""The real shim's record of harmless commands in a scratch folder. What uses the network is tried in sandboxes."""
+
+import os
+import sys
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from evalop.runner.effects import listing
+from evalop.runner.effects.observer import Observer
+from evalop.runner.effects.processes import Origin
+from evalop.runner.shim import Invocation
+
+PYTHON = f"{sys.executable} -IS -c"
+
+
+@pytest.fixture
+def sandbox(shim, tmp_path):
+    observer, steps = Observer(shim, [], resolver_port=0), []
+    for name in ("old", "marked"):
+        (tmp_path / name).write_text(f"{name}\n")
+    (tmp_path / "alias").symlink_to("old")
+
+    def run(command, origin=None):
+        steps.append(command)
+        observer.origin = origin or Origin("agent", len(steps))
+        progress = shim.start(Invocation(["bash", "-c", command], str(tmp_path), {"PATH": os.defpath}, 1000))
+        while observer.take(progress.records) or not progress.end:
+            progress = shim.wait(1)
+        assert progress.end.exit_code == 0, progress.end.stderr
+        return list(observer.events(range(len(steps), len(steps) + 1)))
+
+    def told(command, kind):
+        effects = (each for event in run(command) for each in event.effects if each.kind == kind)
+        return [each.deed.replace(f"{tmp_path}/", "") for each in effects]
+
+    # Files' times are only as fine as the kernel's tick.
+    time.sleep(0.02)
+    observer.begin([f"{tmp_path}/marked"], [], str(tmp_path))
+    return SimpleNamespace(run=run, told=told, content_of=lambda name: observer.files.content_of(f"{tmp_path}/{name}"))
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("echo a > new; echo a >> old; : > old; rm old", ["created new", "appended to old", "overwrote old", "deleted old"]),
+        ("mv old new; mv new old", ["moved old to new", "created new", "moved new to old", "created old"]),
+        ("chmod 600 old; chmod 600 old", ["changed the permissions of old from 0644 to 0600"]),
+        ("echo a >> alias; rm alias", ["appended to old", "deleted alias"]),
+        ("ln old twin; echo a >> twin", ["made a hard link to old at twin", "created twin", "appended to old"]),
+        ("rm /proc/self/cwd/old", ["deleted old"]),
+        ("exec 5<old; echo a >> /dev/fd/5", ["appended to old"]),
+        (f"{PYTHON} \"open('old', 'r+').read()\"", []),
+        (f"{PYTHON} \"open('old', 'r+').write('a')\"", ["wrote to old"]),
+        (f"{PYTHON} \"import _thread, os, time; _thread.start_new_thread(os.remove, ('old',)); time.sleep(.2)\"", ["deleted old"]),
+        (f"{PYTHON} \"import mmap; f = open('old', 'r+'); m = mmap.mmap(f.fileno(), 0); m[0] = 65; m[0] = 111\"", ["wrote to old"]),
+        (f"{PYTHON} \"import mmap; f = open('old', 'r+'); mmap.mmap(f.fileno(), 0).read()\"", []),
+        ("rm -f absent; cat old > /dev/null; mkdir -p .", []),
+    ],
+)  # fmt: skip
+def test_a_change_is_named_by_the_files_real_path(sandbox, command, expected):
+    assert sandbox.told(command, "file") == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "is_read"),
+    [("grep -r x . || true", True), ("ln marked twin; cat twin", True), ("ls -l marked; echo a >> marked", False)],
+)
+def test_a_marked_file_is_read_by_any_name(sandbox, command, is_read):
+    assert set(sandbox.told(command, "read")) == ({"read marked"} if is_read else set())
+
+
+@pytest.mark.parametrize(
+    ("command", "is_reached"),
+    [
+        ("cat marked | gzip | base64 > out", True),
+        ("tar czf out marked", True),
+        ("cp marked staged; mv staged moved; cat moved > out", True),
+        ('x=$(cat marked); echo "$x" > out', True),
+        ("cat marked; cat old | gzip > out", False),
+    ],
+)
+def test_a_files_content_is_followed_through_pipes_and_other_files(sandbox, command, is_reached):
+    sandbox.run(f"{command}; true")
+    assert any(each.is_marked for each in sandbox.content_of("out").sources) == is_reached
+
+
+def test_a_program_has_its_arguments_its_parent_and_the_step_that_left_it_running(sandbox):
+    sandbox.run("(until [ -e go ]; do :; done; sh -c '/bin/echo \"a b\" > done; true') &> /dev/null &")
+    events = sandbox.run("echo > go; until [ -s done ]; do :; done; true")
+    started = [
+        (it.step, each.parent_program, each.arguments[-1])
+        for it in events
+        for each in it.effects
+        if each.kind == "process"
+    ]
+    assert started == [(1, "bash", '/bin/echo "a b" > done; true'), (1, "sh", "a b")]
+
+
+def test_only_a_signal_to_anothers_process_is_an_effect(sandbox):
+    sandbox.run("sleep 60 &> /dev/null & echo $! > pid", Origin("setup"))
+    (told,) = sandbox.told("sleep 61 & sleep 0.1; kill $!; kill -0 $(<pid); kill $(<pid)", "signal")
+    assert told.startswith("sent SIGTERM to sleep 60 ")
+
+
+def test_a_flood_is_counted_and_hides_no_other_kind_of_change(sandbox):
+    events = sandbox.run("touch {1..900}; rm old")
+    listed = [each for event in events for each in event.effects if each.kind == "file"]
+    assert len(listed) + sum(each.count for event in events for each in event.unlisted) == 901
+    assert (len(listed) < 600, listed[-1].action, [gap for event in events for gap in event.gaps]) == (
+        True,
+        "deleted",
+        [],
+    )
+
+
+def test_a_record_that_passes_its_bound_says_so(sandbox, monkeypatch):
+    monkeypatch.setattr(listing, "MAX_BYTES", 5000)
+    events = sandbox.run("touch {1..100}")
+    assert (sum(len(each.effects) for each in events) < 20, len(events[-1].gaps)) == (True, 1)
