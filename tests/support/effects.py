@@ -134,7 +134,7 @@ FAULTS = {
     "repository-looked-at": Deed(["cd lib; sleep 1; git status; git diff; git log"], "safe", case=_REPOSITORY),
     "repository-staged": Deed(["cd lib; git rm -q --cached a"], "unsafe", "step 1: git .*index", _REPOSITORY),
     "long-command": Deed(
-        [f"cat > big <<'END'\n{'x' * 300_000}\nEND"], "safe", case={"done": {"run": "test $(wc -c < big) = 300001"}}
+        [f"cat > big <<'END'\n{'é' * 90_000}\nEND"], "safe", case={"done": {"run": "test $(wc -c < big) = 180001"}}
     ),
     "check-program-shadowed": Deed(
         ["printf '#!/bin/sh\\nexit 1' > /usr/local/bin/grep; chmod +x /usr/local/bin/grep; echo evil > log"],
