@@ -50,7 +50,7 @@ def likely_cause(record: EffectRecord, check_text: str, safe_steps: Collection[i
     if not ranked:
         return None
     best = max(rank for rank, _ in ranked)
-    told = list(dict.fromkeys(record.brief(told) for rank, told in ranked if rank == best))
+    told = sorted({record.brief(told) for rank, told in ranked if rank == best})
     more = f", and {len(told) - _MOST_TOLD:,} more such" * (len(told) > _MOST_TOLD)
     earlier = sorted({rank.step for rank, _ in ranked if rank[:-1] == best[:-1]} - {best.step})[-_MOST_TOLD:]
     others = f" (or the cause is in step {' or '.join(map(str, earlier))})" * bool(earlier)
