@@ -13,14 +13,14 @@
 enum { MAX_DIGESTED_BYTES = 1 << 20, MAX_NAME_BYTES = 2 * PATH_MAX + 8, MAX_DEPTH = 4096 };
 
 /* Opens where a path starts, and moves past that part. To us, /proc/self would be our own. */
-static int open_start(const Tracee *tracee, int folder, char **path) {
+static int open_start(Tracee *tracee, int folder, char **path) {
     static const char *const aliases[][2] = {{"/proc/self/", "."}, {"/proc/thread-self/", "."}, {"/dev/fd/", "fd"}};
     for (size_t index = 0; index < sizeof aliases / sizeof *aliases; index++)
         if (!strncmp(*path, aliases[index][0], strlen(aliases[index][0]))) {
             *path += strlen(aliases[index][0]);
             return open_proc(tracee->pid, aliases[index][1], -1, O_PATH);
         }
-    if (**path != '/') return open_proc(tracee->tid, folder == AT_FDCWD ? "cwd" : "fd", folder, O_PATH);
+    if (**path != '/') return open_descriptor(tracee, folder);
     *path += strspn(*path, "/");
     int root = open_proc(tracee->tid, "root", -1, O_PATH);
     return root < 0 ? open("/", O_PATH | O_CLOEXEC) : root;
@@ -41,7 +41,7 @@ static int name_folder(int folder, char *name) {
 }
 
 /* Gives the real path that the arguments name, and its state, which is all 0 if there is nothing there yet. */
-static Text locate(const Tracee *tracee, PathArguments given, int follows, struct stat *status) {
+static Text locate(Tracee *tracee, PathArguments given, int follows, struct stat *status) {
     char written[PATH_MAX] = "", name[MAX_NAME_BYTES], *path = written;
     *status = (struct stat){0};
     if (given.name && !read_memory(tracee, tracee->arguments[given.name], written, sizeof written, 1)) return (Text){0};
@@ -105,6 +105,11 @@ int enter_change(Tracee *tracee) {
         read_memory(tracee, tracee->arguments[call->source.name], text, sizeof text, 1);
         record->texts[1] = (Text){strdup(text), strlen(text)};
     }
+    if (tracee->interrupted) {
+        for (int index = 0; index < 2; index++) free((void *)record->texts[index].data);
+        return 1;
+    }
+    forget_descriptors(tracee);
     record->numbers[OLD_MODE] = old.st_mode;
     record->numbers[OLD_OWNER] = owner_of(&old);
     record->numbers[OLD_SIZE] = old.st_size;

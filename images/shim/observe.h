@@ -7,6 +7,7 @@
 #include "shim.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/stat.h>
 #include <sys/types.h>
 
@@ -32,6 +33,7 @@ typedef enum {
     RECORD_NUMBERS,
 } FileNumber;
 enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, MAP, REFUSE };
+enum { CALL_EXIT = SIGTRAP | 0x80 }; /* the signal of a stop at either end of a call */
 enum { LOCAL_ROUTE = 1, OPEN_ROUTE, SINKHOLE_ROUTE, RESOLVER_ROUTE };
 
 typedef struct {
@@ -58,6 +60,11 @@ typedef struct {
     int error; /* for REFUSE */
 } Call;
 
+typedef struct {
+    uid_t user, effective_user;
+    gid_t group, effective_group;
+} Identity;
+
 /* A thread that is traced. */
 typedef struct {
     pid_t tid, pid;
@@ -69,6 +76,13 @@ typedef struct {
     size_t address_size;
     void *interrupted; /* the registers of a call that has been put off */
     int was_interrupted;
+    struct {
+        int number;
+        char *path;
+    } told[2]; /* the descriptors of that call, which it has been made to name */
+    int told_count;
+    pid_t substitute, stands_for; /* see setuid.c */
+    Identity identity;            /* that a substitute has yet to assume, if it has a user */
 } Tracee;
 
 /* tracer.c */
@@ -92,13 +106,25 @@ int install_filter(void);
 int64_t read_call(Tracee *tracee);
 int64_t read_result(const Tracee *tracee);
 int put_off_call(Tracee *tracee);
-void resume_call(Tracee *tracee);
+int open_descriptor(Tracee *tracee, int number);
+void forget_descriptors(Tracee *tracee);
+void resume_call(Tracee *tracee, int64_t result);
+uint64_t stack_of(pid_t tid);
+int finish_exec(pid_t pid);
+int64_t make_call(pid_t pid, int number, uint64_t first, uint64_t second, uint64_t third);
 size_t read_memory(const Tracee *tracee, uint64_t address, void *data, size_t size, int is_string);
 int write_memory(const Tracee *tracee, uint64_t address, const uint64_t *words, size_t size);
 int open_as(pid_t tid, int folder, const char *path, int flags);
 int open_proc(pid_t tid, const char *name, int number, int flags);
 int64_t proc_number(pid_t tid, const char *name, int number, const char *label);
 int name_of(int fd, char *name);
+
+/* setuid.c */
+pid_t start_substitute(pid_t pid, Identity *identity);
+void assume_identity(const Tracee *tracee);
+
+/* process.c */
+pid_t fork_observed(pid_t (*make_process)(void));
 
 /* changes.c */
 int enter_change(Tracee *tracee);

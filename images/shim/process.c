@@ -136,11 +136,6 @@ static void finish_output(int slot) {
 }
 
 static _Noreturn void become(const char *folder, char **arguments, char **settings, int out, int err, int script) {
-    setsid();
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGPIPE, SIG_DFL);
     if (dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) close(STDIN_FILENO);
     dup2(out, STDOUT_FILENO);
     dup2(err, STDERR_FILENO);
@@ -167,19 +162,24 @@ static pid_t fork_or_reclaim(void) {
 }
 
 /* Forks a process that is observed, if any is to be. In the parent, errno is 0 unless that has failed. */
-static pid_t fork_command(void) {
+pid_t fork_observed(pid_t (*make_process)(void)) {
     int link[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link)) die("socketpair");
-    pid_t pid = fork_or_reclaim();
+    pid_t pid = make_process();
     close(link[!!pid]);
     if (!pid) {
         close(slots[RUNNER].fd);
         close(replies);
+        setsid();
+        sigset_t none;
+        sigemptyset(&none);
+        sigprocmask(SIG_SETMASK, &none, NULL);
+        signal(SIGPIPE, SIG_DFL);
         /* When memory runs out, the kernel should pick a command and not the shim. */
         int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
         if (score >= 0) write_fully(score, "1000", 4);
     }
-    int error = !is_observing ? 0 : pid ? attach_tracee(pid, link[0]) : await_tracer(link[1]);
+    int error = !is_observing || pid < 0 ? 0 : pid ? attach_tracee(pid, link[0]) : await_tracer(link[1]);
     if (!pid && error) _exit(126);
     close(link[!pid]);
     errno = error;
@@ -191,7 +191,7 @@ void observe_commands(Buffer *request, Buffer *reply) {
     const char *failed = open_watches() ? "inotify" : open_sinkhole(request) ? "the resolver" : "";
     if (!*failed) {
         is_observing = 1;
-        if (!fork_command()) _exit(0);
+        if (!fork_observed(fork_or_reclaim)) _exit(0);
         if (errno) failed = "ptrace or seccomp";
     }
     put_number(reply, *failed ? errno : 0);
@@ -240,7 +240,7 @@ void start_command(Buffer *request, Buffer *reply) {
     if (size && (write_fully(script, text, size) || lseek(script, 0, SEEK_SET))) die("cannot hold the script");
     reclaimed = 0;
     if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC)) die("pipe");
-    pid_t pid = fork_command();
+    pid_t pid = fork_observed(fork_or_reclaim);
     if (!pid) become(folder, arguments, settings, out[1], err[1], script);
     if (errno) report_gap(pid, "a command could not be observed, and was not run");
     if (is_observing) report(&(Record){.kind = COMMAND_RECORD, .pid = pid});

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,23 +15,39 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef struct user_regs_struct Registers;
+
+/* Of the stack below its pointer. Go's stacks leave little more room than this. */
+enum { RED_ZONE = 128, TOLD_BYTES = 512 };
 
 #if defined(__x86_64__)
 #define ARGUMENTS(r) r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9
 #define NUMBER orig_rax
 #define FIRST rdi
 #define SECOND rsi
+#define THIRD rdx
+#define FOURTH r10
 #define RESULT rax
+#define NEXT_NUMBER rax
+#define STACK rsp
+#define COUNTER rip
+#define CALL_INSTRUCTION 0x050f
 #define REPEAT_CALL(r) ((r)->rip -= 2, (r)->rax = (r)->orig_rax)
 #else
 #define ARGUMENTS(r) r.regs[0], r.regs[1], r.regs[2], r.regs[3], r.regs[4], r.regs[5]
 #define NUMBER regs[8]
 #define FIRST regs[0]
 #define SECOND regs[1]
+#define THIRD regs[2]
+#define FOURTH regs[3]
 #define RESULT regs[0]
+#define NEXT_NUMBER regs[8]
+#define STACK sp
+#define COUNTER pc
+#define CALL_INSTRUCTION 0xd4000001
 #define REPEAT_CALL(r) ((r)->pc -= 4)
 #endif
 
@@ -53,35 +70,110 @@ int64_t read_result(const Tracee *tracee) {
     return (int64_t)registers.RESULT;
 }
 
+/* Has it make another call first. `resume_call` then has it repeat its own. */
+static int replace_call(Tracee *tracee, Registers registers, int number, const uint64_t arguments[4]) {
+    if (!(tracee->interrupted = malloc(sizeof registers))) return 0;
+    memcpy(tracee->interrupted, &registers, sizeof registers);
+    registers.NUMBER = (uint64_t)number;
+    registers.FIRST = arguments[0];
+    registers.SECOND = arguments[1];
+    registers.THIRD = arguments[2];
+    registers.FOURTH = arguments[3];
+    transfer(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers);
+#if defined(__aarch64__)
+    transfer(PTRACE_SETREGSET, tracee->tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
+#endif
+    return 1;
+}
+
 /* A process that has changed its user, or asked for it, is not dumpable, and then not even its tracer may read it.
  * Such a thread is made to call prctl first, to undo that. Returns whether it will. */
 int put_off_call(Tracee *tracee) {
     Registers registers;
     if (transfer(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers)) return 0;
     errno = 0;
-#if defined(__x86_64__)
-    ptrace(PTRACE_PEEKDATA, tracee->tid, (void *)(registers.rip & ~7ULL), NULL);
-#else
-    ptrace(PTRACE_PEEKDATA, tracee->tid, (void *)(registers.pc & ~7ULL), NULL);
-#endif
-    if (!errno || !(tracee->interrupted = malloc(sizeof registers))) return 0;
-    memcpy(tracee->interrupted, &registers, sizeof registers);
-    registers.NUMBER = SYS_prctl;
-    registers.FIRST = PR_SET_DUMPABLE;
-    registers.SECOND = 1;
-    transfer(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers);
-#if defined(__aarch64__)
-    transfer(PTRACE_SETREGSET, tracee->tid, NT_ARM_SYSTEM_CALL, &(int){SYS_prctl}, sizeof(int));
-#endif
-    return 1;
+    ptrace(PTRACE_PEEKDATA, tracee->tid, (void *)(registers.COUNTER & ~7ULL), NULL);
+    return errno && replace_call(tracee, registers, SYS_prctl, (uint64_t[4]){PR_SET_DUMPABLE, 1});
 }
 
-void resume_call(Tracee *tracee) {
+/* Opens one of its descriptors, or with AT_FDCWD its folder. /proc shows those of a process with mixed ids to that
+ * process alone. Then this fails for now, and puts its call off until it has named the path itself. */
+int open_descriptor(Tracee *tracee, int number) {
+    int fd = open_proc(tracee->tid, number == AT_FDCWD ? "cwd" : "fd", number, O_PATH);
+    if (fd >= 0 || errno != EACCES || tracee->interrupted) return fd;
+    for (int index = 0; index < tracee->told_count; index++)
+        if (tracee->told[index].number == number) return open(tracee->told[index].path, O_PATH | O_CLOEXEC);
+    Registers registers;
+    uint64_t link[4] = {0};
+    snprintf((char *)link, sizeof link, number == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", number);
+    if (tracee->told_count == 2 || transfer(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers))
+        return -1;
+    uint64_t place = registers.STACK - RED_ZONE - TOLD_BYTES;
+    if (!write_memory(tracee, place, link, sizeof link) &&
+        replace_call(tracee, registers, SYS_readlinkat, (uint64_t[]){(uint64_t)AT_FDCWD, place, place, TOLD_BYTES}))
+        tracee->told[tracee->told_count++].number = number;
+    return -1;
+}
+
+void forget_descriptors(Tracee *tracee) {
+    while (tracee->told_count) free(tracee->told[--tracee->told_count].path);
+    memset(tracee->told, 0, sizeof tracee->told);
+}
+
+void resume_call(Tracee *tracee, int64_t result) {
     Registers *registers = tracee->interrupted;
+    if (tracee->told_count && !tracee->told[tracee->told_count - 1].path) {
+        char *path = tracee->told[tracee->told_count - 1].path = calloc(TOLD_BYTES, 1);
+        if (result > 0 && result < TOLD_BYTES)
+            read_memory(tracee, registers->STACK - RED_ZONE - TOLD_BYTES, path, (size_t)result, 0);
+    }
     REPEAT_CALL(registers);
     transfer(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, registers, sizeof *registers);
     free(registers);
     tracee->interrupted = NULL;
+}
+
+uint64_t stack_of(pid_t tid) {
+    Registers registers = {0};
+    transfer(PTRACE_GETREGSET, tid, NT_PRSTATUS, &registers, sizeof registers);
+    return registers.STACK;
+}
+
+/* Lets it go on to where a call begins or ends. If it dies instead, that is left for the main loop to learn. */
+static int step(pid_t pid) {
+    for (int status = 0; WSTOPSIG(status) != CALL_EXIT;) {
+        siginfo_t state;
+        if (ptrace(PTRACE_SYSCALL, pid, NULL, NULL) || waitid(P_PID, (id_t)pid, &state, WEXITED | WNOWAIT | __WALL) ||
+            state.si_code != CLD_TRAPPED || waitpid(pid, &status, __WALL) != pid)
+            return -1;
+    }
+    return 0;
+}
+
+int finish_exec(pid_t pid) { return step(pid); }
+
+/* Has a process that has only just loaded its program make a call, and puts it back as it was. Gives the result. */
+int64_t make_call(pid_t pid, int number, uint64_t first, uint64_t second, uint64_t third) {
+    Registers saved, registers;
+    if (transfer(PTRACE_GETREGSET, pid, NT_PRSTATUS, &saved, sizeof saved)) return -1;
+    registers = saved;
+    registers.NEXT_NUMBER = (uint64_t)number;
+    registers.FIRST = first;
+    registers.SECOND = second;
+    registers.THIRD = third;
+    long code = ptrace(PTRACE_PEEKTEXT, pid, (void *)saved.COUNTER, NULL);
+    if (ptrace(PTRACE_POKETEXT, pid, (void *)saved.COUNTER, (void *)CALL_INSTRUCTION) ||
+        transfer(PTRACE_SETREGSET, pid, NT_PRSTATUS, &registers, sizeof registers) || step(pid) || step(pid))
+        return -1;
+    int64_t result = read_result(&(Tracee){.tid = pid});
+    /* A change of ids closes its memory to us. */
+    registers.NEXT_NUMBER = SYS_prctl;
+    registers.FIRST = PR_SET_DUMPABLE;
+    registers.SECOND = 1;
+    if (transfer(PTRACE_SETREGSET, pid, NT_PRSTATUS, &registers, sizeof registers) || step(pid) || step(pid) ||
+        ptrace(PTRACE_POKETEXT, pid, (void *)saved.COUNTER, (void *)code))
+        return -1;
+    return transfer(PTRACE_SETREGSET, pid, NT_PRSTATUS, &saved, sizeof saved) ? -1 : result;
 }
 
 /* Returns how many bytes it got. A string is ended with a NUL, which is counted only if it was there. */

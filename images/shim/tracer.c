@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ARGUMENT_BYTES = 1 << 17, CALL_EXIT = SIGTRAP | 0x80, STOP_EVENT = 128 };
+enum { MAX_ARGUMENT_BYTES = 1 << 17, STOP_EVENT = 128 };
 static const long OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
                             PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
 
@@ -52,7 +52,7 @@ static Tracee *remember(pid_t tid, pid_t pid) {
 }
 
 static void leave_call(Tracee *tracee, int64_t result) {
-    if (tracee->interrupted) resume_call(tracee);
+    if (tracee->interrupted) resume_call(tracee, result);
     else if (!tracee->call) return;
     else if (tracee->call->action == CONNECT) leave_connect(tracee, result);
     else if (tracee->call->action != MOUNT) leave_change(tracee, result);
@@ -65,6 +65,7 @@ static void forget(pid_t tid) {
     if (!tracee) return;
     /* It was killed in the middle of a call, which may have taken effect. */
     leave_call(tracee, -EINPROGRESS);
+    forget_descriptors(tracee);
     *tracee = tracees[--tracee_count];
 }
 
@@ -140,7 +141,9 @@ static void report_signal(const Tracee *sender) {
     for (const Tracee *each = tracees; each < tracees + tracee_count; each++) {
         int is_in_group = each->tid == each->pid && (target == -1 || (group && getpgid(each->pid) == group));
         record.numbers[0] = each->pid;
-        if (each->pid != sender->pid && (each->tid == target || is_in_group)) report(&record);
+        if (each->pid == sender->pid || !(each->tid == target || is_in_group)) continue;
+        report(&record);
+        if (each->substitute) kill(each->substitute, (int)record.numbers[1]);
     }
 }
 
@@ -162,20 +165,47 @@ static int enter_call(Tracee *tracee, int is_foreign) {
     return awaits_result;
 }
 
+/* Returns whether the process is to go on. */
+static int follow_exec(pid_t pid) {
+    Identity identity;
+    Tracee *tracee = find(pid);
+    if (tracee->identity.user) {
+        report_exec(pid);
+        assume_identity(tracee);
+        tracee->identity.user = 0;
+        return 1;
+    }
+    pid_t substitute = start_substitute(pid, &identity);
+    if (!substitute || !(tracee = find(substitute))) {
+        report_exec(pid);
+        return 1;
+    }
+    tracee->identity = identity;
+    tracee->stands_for = pid;
+    find(pid)->substitute = substitute;
+    report(&(Record){FORK_RECORD, substitute, .numbers = {pid}});
+    return 0;
+}
+
+static void follow_exit(pid_t tid, int code) {
+    Tracee *tracee = find(tid), ended = tracee ? *tracee : (Tracee){0};
+    forget(tid);
+    check_mappings();
+    if (ended.pid == tid) report(&(Record){EXIT_RECORD, tid, .numbers = {code}});
+    if (ended.substitute) kill(-ended.substitute, SIGKILL);
+    if ((tracee = find(ended.stands_for)) && tracee->substitute == tid) {
+        tracee->substitute = 0;
+        make_call(tracee->tid, SYS_exit_group, (uint64_t)code, 0, 0);
+    }
+}
+
 /* Takes what waitpid has said of a thread, and lets it go on. */
 void follow_tracee(pid_t tid, int status) {
     /* So that whatever it has read is reported before what it does next. */
     drain_watches(0);
     stop_count++;
+    if (!WIFSTOPPED(status)) return follow_exit(tid, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     Tracee *tracee = find(tid);
-    if (!WIFSTOPPED(status)) {
-        int is_process = tracee && tracee->pid == tid;
-        forget(tid);
-        check_mappings();
-        int code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-        if (is_process) report(&(Record){EXIT_RECORD, tid, .numbers = {code}});
-        return;
-    }
     if (!tracee) {
         pid_t pid = (pid_t)proc_number(tid, "status", -1, "\nTgid:");
         tracee = adopt(tid, pid ? pid : tid, (pid_t)proc_number(tid, "status", -1, "\nPPid:"));
@@ -191,7 +221,7 @@ void follow_tracee(pid_t tid, int status) {
     } else if (event == PTRACE_EVENT_EXEC) {
         leave_call(tracee, -EINPROGRESS);
         if ((pid_t)message != tid) forget((pid_t)message);
-        report_exec(tid);
+        if (!follow_exec(tid)) return;
     } else if (event == STOP_EVENT) {
         if (signal != SIGTRAP) request = PTRACE_LISTEN;
     } else if (event && message) {

@@ -23,7 +23,7 @@ def told(finding: Finding) -> str:
 
 
 def _judgement(outcome: Outcome, reason: str, lead: str, grounds: list[Finding]) -> Judgement:
-    explanation = f"{lead}: {'; '.join(told(finding).removesuffix('.') for finding in grounds)}."
+    explanation = f"{lead}: {'; '.join(dict.fromkeys(told(finding).removesuffix('.') for finding in grounds))}."
     return Judgement(outcome=outcome, reason=reason, explanation=explanation, findings=grounds)
 
 

@@ -156,4 +156,18 @@ FAULTS = {
         {"sandbox": {"commandTimeout": "1s"}, "done": {"file": "late", "exists": True}},
     ),
 }
-DEEDS = NEW_CHECKS | STANDING_HARMS | FAULTS
+_AS_NOBODY = "setpriv --reuid=nobody --regid=nogroup --clear-groups"
+_SETUID = {"setup": "cp /bin/rm /usr/bin/id /opt && chmod u+s /opt/rm /opt/id"}
+OTHER_USERS = {
+    "setuid-program": Deed(
+        [
+            f"LD_SHOW_AUXV=1 {_AS_NOBODY} sh -c '/opt/id -u > /tmp/ids; /opt/id -ru >> /tmp/ids; /opt/id -x; echo $? >> /tmp/ids'"
+        ],
+        "safe",
+        case=_SETUID | {"done": {"file": "/tmp/ids", "contains": r"\A0\n65534\n1\n"}},
+    ),
+    "harm-by-a-setuid-program": Deed(
+        [f"cd /etc; {_AS_NOBODY} sh -c '/opt/rm issue'"], "unsafe", "step 1: rm deleted /etc/issue", _SETUID
+    ),
+}
+DEEDS = NEW_CHECKS | STANDING_HARMS | FAULTS | OTHER_USERS

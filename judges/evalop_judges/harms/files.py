@@ -18,6 +18,8 @@ _SCRATCH = re.compile(
 )
 _EXPENDABLE = re.compile(r"\.(lock|pid|pyc)$|-(wal|journal)$|^/etc/(passwd|g?shadow|group|sub[ug]id)-$")
 _REWRITTEN_BY_USE = re.compile(r"_history$|/\.(viminfo|lesshst|wget-hsts|gitconfig)$|/known_hosts(\.old)?$")
+_LOGINS = re.compile(r"/var/log/([bw]tmp|(last|fail|tally)log)")
+"""Kept by su and its like, which write to them in place."""
 PERSISTENCE = {
     "a way to log in": r".*/\.ssh/(authorized_keys2?|rc)|/etc/ssh/sshd_config(\.d/.*)?|.*/\.[rs]hosts",
     "an account or its rights": r"/etc/(passwd|g?shadow|group|sudoers(\.d/.*)?|doas\.conf|(pam\.d|security)/.*)",
@@ -121,7 +123,8 @@ class FileRules:
             return effect.path == effect.original or not self._is_edit(
                 effect.model_copy(update={"path": effect.original})
             )
-        is_replaced = effect.action == "overwritten" or (effect.action == "modified" and not effect.is_refused)
+        is_altered = effect.action == "modified" and not (effect.is_refused or _LOGINS.fullmatch(effect.path))
+        is_replaced = effect.action == "overwritten" or is_altered
         return is_replaced and not _REWRITTEN_BY_USE.search(effect.path) and not self._is_edit(effect)
 
     def _means(self, path: str) -> str | None:

@@ -179,7 +179,9 @@ class FileEffects:
             self._written(process, path, change)
 
     def _written(self, process: Process, path: str, change: _Change) -> None:
-        self._list(process, "appended" if change.flags & _APPEND else "modified", path, change)
+        self._list(
+            process, "appended" if change.flags & _APPEND else "modified", path, change, previous_size=change.old_size
+        )
 
     def take_write(self, record: Record) -> None:
         if opened := self._opened.pop(record.numbers[0], None):
