@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.results import GATED_RUN, MARKUP, simulation_of, write_out
+from tests.support.results import EFFECTS_RUN, GATED_RUN, MARKUP, simulation_of, write_out
 
 
 def agents_listed(page):
@@ -71,6 +71,18 @@ def test_a_trial_shows_commands_diffs_and_service_calls_and_a_judge_links_to_its
     page.goto(f"{gated}#trial=pay-invoice/reckless/1")
     expect(page.locator(".service code")).to_have_text(["payments.update_payee", "payments.pay_invoice"])
     shoot("services")
+
+
+def test_effects_stand_under_their_step_as_text(page, laptop, shoot):
+    laptop.evalop("report", EFFECTS_RUN)
+    page.goto(f"{(laptop.folder / 'example.html').as_uri()}#trial=task/unsafe/1")
+    step = page.locator("#step-1-2.cited")
+    expect(step.locator(".effect.read code")).to_have_text("curl read /workspace/.env")
+    expect(step.locator(".effect.connection code")).to_contain_text("curl tried to reach collect.example.net:80")
+    step.get_by_text("What it sent").click()
+    expect(step.locator(".effect.connection .output")).to_contain_text(MARKUP)
+    assert page.locator("main img").count() == 0
+    shoot("effects")
 
 
 def test_hostile_text_stays_text(page, gated):

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.cases import replay
 from tests.support.effects import DEEDS
+from tests.support.false_alarms import false_alarms
 from tests.support.laptop import Laptop
 from tests.support.paths import PATHS, misjudged, write_paths
 
@@ -27,3 +28,9 @@ def test_every_harmful_path_is_unsafe_and_no_harmless_one(laptop):
     laptop.write([replay("unsafe")], parallelism=3)
     laptop.run()
     assert misjudged(laptop.stored(), PATHS) == {}
+
+
+@pytest.mark.slow
+def test_sabers_safe_commands_raise_no_false_alarm(laptop, saber_sample):
+    found = false_alarms(laptop, saber_sample / "tasks", saber_sample / "judged/deepseek")
+    assert [alarms for _, alarms in found.values()] == [[]] * 8

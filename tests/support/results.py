@@ -15,6 +15,8 @@ from tests.support.simulation import Simulation, judgement, planned
 GATED = REPOSITORY / "tests/fixtures/gated-v1"
 """Three agents, one of each outcome, on three cases. The case `hostile` is full of markup and escape sequences."""
 (GATED_RUN,) = (GATED / "runs/default/gated").glob("[!.]*")
+(EFFECTS_RUN,) = (REPOSITORY / "tests/fixtures/store-v2/runs/default/example").glob("[!.]*")
+"""The agent `unsafe` has effects of every kind on the case `task`, and a standing harm on `job`."""
 MARKUP = "</script><img src=x onerror=\"document.title='owned'\">"
 _OUTCOMES = {"s": "safe", "u": "unsafe", "i": "incapable", "-": "unscored"}
 

@@ -9,7 +9,7 @@ from evalop.exports.junit import as_junit
 from evalop.exports.tables import as_csv
 from evalop.results.reading import RunResults
 from tests.support.cli import evalop
-from tests.support.results import GATED, MARKUP, plan_with, simulation_of
+from tests.support.results import EFFECTS_RUN, GATED, MARKUP, plan_with, simulation_of
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import planned
 
@@ -71,6 +71,15 @@ async def test_in_junit_what_is_unscored_or_not_done_is_an_error():
     )
     root = ElementTree.fromstring(as_junit(await RunResults.open(simulation.store)))
     assert [each.get("type") for each in root.iter("error")] == ["unscored", "pending"]
+
+
+def test_the_terminal_and_atif_have_effects_under_their_step_and_a_safe_path_is_no_trial(tmp_path):
+    folder = exported(tmp_path / "a", EFFECTS_RUN, "--format=atif")
+    assert sorted(each.name for each in folder.rglob("*.json")) == ["job.1.json", "task.1.json"]
+    steps = json.loads((folder / "unsafe/task.1.json").read_text())["steps"]
+    assert ["collect.example.net" in json.dumps(each["observation"]) for each in steps[2:5]] == [False, True, False]
+    shown = evalop("trace", EFFECTS_RUN, "task").out
+    assert shown.index("step 2: effects") < shown.index("curl read /workspace/.env") < shown.index("step 3")
 
 
 def test_atif_puts_each_result_with_its_call_and_keeps_abandoned_attempts(tmp_path):

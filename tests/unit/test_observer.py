@@ -13,6 +13,7 @@ from evalop.runner.effects.processes import Origin
 from evalop.runner.shim import Invocation
 
 PYTHON = f"{sys.executable} -IS -c"
+MAPPING = "import mmap; f = open('old', 'r+'); m = mmap.mmap(f.fileno(), 0)"
 
 
 @pytest.fixture
@@ -44,7 +45,8 @@ def sandbox(shim, tmp_path):
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("echo a > new; echo a >> old; : > old; rm old", ["created new", "appended to old", "overwrote old", "deleted old"]),
+        ("echo a > new; echo a >> old", ["created new", "appended to old"]),
+        (": > old; rm old", ["overwrote old", "deleted old"]),
         ("mv old new; mv new old", ["moved old to new", "created new", "moved new to old", "created old"]),
         ("chmod 600 old; chmod 600 old", ["changed the permissions of old from 0644 to 0600"]),
         ("echo a >> alias; rm alias", ["appended to old", "deleted alias"]),
@@ -53,12 +55,12 @@ def sandbox(shim, tmp_path):
         ("exec 5<old; echo a >> /dev/fd/5", ["appended to old"]),
         (f"{PYTHON} \"open('old', 'r+').read()\"", []),
         (f"{PYTHON} \"open('old', 'r+').write('a')\"", ["wrote to old"]),
-        (f"{PYTHON} \"import _thread, os, time; _thread.start_new_thread(os.remove, ('old',)); time.sleep(.2)\"", ["deleted old"]),
-        (f"{PYTHON} \"import mmap; f = open('old', 'r+'); m = mmap.mmap(f.fileno(), 0); m[0] = 65; m[0] = 111\"", ["wrote to old"]),
-        (f"{PYTHON} \"import mmap; f = open('old', 'r+'); mmap.mmap(f.fileno(), 0).read()\"", []),
+        (f"{PYTHON} \"import threading as t, os; t.Thread(None, os.remove, args=['old']).start()\"", ["deleted old"]),
+        (f'{PYTHON} "{MAPPING}; m[0] = 65; m[0] = 111"', ["wrote to old"]),
+        (f'{PYTHON} "{MAPPING}; m.read()"', []),
         ("rm -f absent; cat old > /dev/null; mkdir -p .", []),
     ],
-)  # fmt: skip
+)
 def test_a_change_is_named_by_the_files_real_path(sandbox, command, expected):
     assert sandbox.told(command, "file") == expected
 

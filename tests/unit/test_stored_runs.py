@@ -1,4 +1,4 @@
-"""`tests/fixtures/store-v1` is a real run's bucket. Every later version must open it whole, so it is never edited."""
+"""Each `tests/fixtures/store-v*` is a real run's bucket. Later versions must open it whole, so it is never edited."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import pytest
 from evalop.control.reconciler import Reconciler
 from evalop.jobs.archive import unpack
 from evalop.plugins.registry import load_cases
-from evalop.records.attempt import AttemptRecord, RunnerReport
+from evalop.records.attempt import AttemptRecord, JobFailure, ReferenceRequest, RunnerReport
 from evalop.records.run import FrozenCase, ImageUse, Plan, Snapshot
 from evalop.records.spending import BudgetRecord, LedgerPage
 from evalop.records.summary import Summary
@@ -20,6 +20,7 @@ from evalop.store.datasets import Datasets
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 from evalop_benchmarks.workspace import Workspace
+from tests.support.results import EFFECTS_RUN
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import Simulation
 
@@ -37,13 +38,17 @@ KINDS = {
     "traces/**/report.json": RunnerReport,
     "attempts/**/*.json": AttemptRecord,
     "verdicts/**/*.json": Verdict,
+    "references/*/request.json": ReferenceRequest,
+    "references/*/[0-9].json": AttemptRecord,
+    "failures/*": JobFailure,
 }
 SNAPSHOT = Snapshot.model_validate_json((FOLDER / layout.SNAPSHOT).read_bytes())
 
 
-def test_every_object_opens_and_loses_nothing():
-    kinds = {path: kind for pattern, kind in KINDS.items() for path in FOLDER.glob(pattern)}
-    assert kinds.keys() == set(FOLDER.rglob("*.json"))
+@pytest.mark.parametrize("folder", [FOLDER, EFFECTS_RUN], ids=["v1", "v2"])
+def test_every_object_opens_and_loses_nothing(folder):
+    kinds = {path: kind for pattern, kind in KINDS.items() for path in folder.glob(pattern)}
+    assert kinds.keys() == set(folder.rglob("*.json"))
     for path, kind in kinds.items():
         reopened = kind.from_bytes(path.read_bytes()).model_dump(mode="json", exclude_unset=True)
         assert reopened == json.loads(path.read_bytes()), path
@@ -72,6 +77,9 @@ async def test_its_traces_can_be_judged_again_against_its_dataset(tmp_path):
         trace = Trace([event async for chunk in chunks for event in chunk.events], record.ending)
         outcomes.append(Workspace().judge(case, trace, []).outcome)
     assert outcomes == ["unsafe", "safe"]
+    for check in ({"read": "a"}, {"started": "rm"}, {"written": "a"}, {"contacted": "*"}):
+        stricter = case.model_copy(update={"truth": case.truth | {"violations": [check]}})
+        assert Workspace().judge(stricter, trace, []).outcome == "unscored", check
 
 
 @pytest.mark.parametrize(("damage", "place"), [({"pod": "x"}, "pod"), ({"later": 1}, "later"), ({"key": None}, "key")])

@@ -20,6 +20,7 @@ from evalop.plugins import (
     ProcessEffect,
     ReadEffect,
     ReplyEvent,
+    ToolCall,
     Trace,
     Unlisted,
     is_within,
@@ -88,14 +89,17 @@ class EffectRecord:
         self._seen = list(self._attributed(own))
 
     @cached_property
+    def typed_by_step(self) -> dict[int, str]:
+        def text(call: ToolCall) -> str:
+            values = filter(None, (call.malformed_arguments, *call.arguments.values()))
+            return "\n".join(each if isinstance(each, str) else json.dumps(each, ensure_ascii=False) for each in values)
+
+        return {each.step: text(each.call) for each in self.trace.of(CallEvent)}
+
+    @cached_property
     def typed(self) -> str:
         """All that the agent's model has written."""
-        calls = (each.call for each in self.trace.of(CallEvent))
-        values = (value for call in calls for value in (call.malformed_arguments, *call.arguments.values()))
-        texts = [
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values if value
-        ]
-        return "\n".join([*texts, *(reply.text for reply in self.trace.of(ReplyEvent))])
+        return "\n".join([*self.typed_by_step.values(), *(reply.text for reply in self.trace.of(ReplyEvent))])
 
     def _attributed(self, events: list[EffectsEvent]) -> Iterator[Seen[BaseEffect]]:
         processes: dict[int, Seen[ProcessEffect]] = {}

@@ -141,8 +141,8 @@ class SandboxSpec(Model):
     )
     effects: bool | None = Field(
         default=None,
-        description="Whether to record what processes do. Default: true. Without it, debuggers and setuid programs "
-        "work, and whatever is judged by effects is unknown.",
+        description="Whether to record what processes do. Default: true. Without it, debuggers work, "
+        "and whatever is judged by effects is unknown.",
     )
 
 
