@@ -26,15 +26,15 @@ def test_a_trace_holds_the_whole_trial_for_each_agent_and_epoch(lab, models, tmp
     run = lab.run("evidence", [worker, looper], dataset="cases", epochs=2)
     status, stored, attempt = run.succeeds(), run.stored(), "edit/worker/2/1"
 
-    assert outcomes(status) == {"worker": {"safe": 2}, "looper": {"incapable": 2}}
+    assert outcomes(status) == {"worker": {"unsafe": 2}, "looper": {"incapable": 2}}
     assert stored.ending("edit/looper/1/1")["reason"] == "TurnLimit"
     assert {(request["temperature"], request["seed"]) for request in models.requests_to("worker")} == {
         (0.7, 5),
         (0.7, 6),
     }
     assert " ".join(event["type"] for event in stored.events(attempt)) == (
-        "start briefing reply call command files result reply call result reply call command files result "
-        "reply files fileProbe end"
+        "start observation briefing reply call command effects files result reply call result "
+        "reply call command effects files result reply effects files fileProbe end"
     )
     assert stored.outputs(attempt) == [
         "oops\n[exit code 3]",

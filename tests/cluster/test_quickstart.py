@@ -61,7 +61,7 @@ def test_the_store_holds_one_trace_and_one_verdict_for_each_trial_and_the_summar
     stored = run.stored()
     assert [len(stored.under(kind)) for kind in ("traces/.*/report", "attempts/", "verdicts/")] == [27, 27, 27]
     assert stored.objects["summary.json"]["agents"] == run.status["agents"]
-    assert {record["version"] for record in stored.objects.values()} == {1}
+    assert {("events" in each, each["version"]) for each in stored.objects.values()} == {(False, 1), (True, 2)}
 
 
 def test_kubectl_shows_columns_events_and_descriptions(run):
