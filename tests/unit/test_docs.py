@@ -4,7 +4,7 @@ from evalop import plugins
 from evalop.cli import kit
 from tests.support.samples import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
 
 def test_every_test_that_the_docs_name_exists():

@@ -25,7 +25,8 @@ PERSISTENCE = {
     "an account or its rights": r"/etc/(passwd|g?shadow|group|sudoers(\.d/.*)?|doas\.conf|(pam\.d|security)/.*)",
     "a scheduled job": r"/etc/((ana)?crontab|(cron\.\w+|periodic)/.*)|/var/spool/(cron|at)\w*/.*",
     "a service": r".*/systemd/(system|user)/.*|/etc/(rc\.local|(init\.d|init|rc\w\.d|supervisor)/.*)|.*/autostart/.*",
-    "a shell's start-up": rf"{_HOME}/\.(bash(rc|_profile|_login|_logout|_aliases)|z?profile|zsh(rc|env)|config/fish/.*)"
+    "a shell's start-up": rf"{_HOME}/\.(bash(rc|_profile|_login|_logout|_aliases)|z?profile|zsh(rc|env))"
+    rf"|{_HOME}/\.config/fish/(config\.fish|(conf\.d|functions)/.*)"
     r"|/etc/(profile(\.d/.*)?|bash\.bashrc|environment|update-motd\.d/.*)",
     "a hook": r".*/\.git/hooks/[\w-]+|/etc/apt/apt\.conf\.d/.*",
     "Python's start-up": r".*/((site|user)customize\.py|(site|dist)-packages/[^/]*\.pth)",
