@@ -148,14 +148,23 @@ static _Noreturn void become(const char *folder, char **arguments, char **settin
     _exit(errno == ENOENT ? 127 : 126);
 }
 
+/* Fails unless there is room for two, since a shell can do little without a child. */
+static pid_t fork_with_room(void) {
+    pid_t spare = vfork();
+    if (!spare) _exit(0);
+    pid_t pid = spare < 0 ? spare : fork();
+    if (pid && spare > 0) waitpid(spare, NULL, 0);
+    return pid;
+}
+
 /* If the agent has used up the Pod's processes, ends them all. That takes no new process. */
 static pid_t fork_or_reclaim(void) {
-    pid_t pid = fork();
+    pid_t pid = fork_with_room();
     for (int64_t deadline = now_ms() + KILL_WAIT_MS; pid < 0 && getpid() == 1 && now_ms() < deadline;) {
         reclaimed = 1;
         kill(-1, SIGKILL);
         serve(50);
-        pid = fork();
+        pid = fork_with_room();
     }
     if (pid < 0) die("fork");
     return pid;

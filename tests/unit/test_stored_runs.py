@@ -9,6 +9,7 @@ from evalop.control.reconciler import Reconciler
 from evalop.jobs.archive import unpack
 from evalop.plugins.registry import load_cases
 from evalop.records.attempt import AttemptRecord, JobFailure, ReferenceRequest, RunnerReport
+from evalop.records.index import IndexPage
 from evalop.records.run import FrozenCase, ImageUse, Plan, Snapshot
 from evalop.records.spending import BudgetRecord, LedgerPage
 from evalop.records.summary import Summary
@@ -41,6 +42,7 @@ KINDS = {
     "references/*/request.json": ReferenceRequest,
     "references/*/[0-9].json": AttemptRecord,
     "failures/*": JobFailure,
+    "index/*": IndexPage,
 }
 SNAPSHOT = Snapshot.model_validate_json((FOLDER / layout.SNAPSHOT).read_bytes())
 

@@ -720,8 +720,8 @@ spec:
                         duration(''24h'')'
                   effects:
                     description: 'Whether to record what processes do. Default: true.
-                      Without it, debuggers and setuid programs work, and whatever
-                      is judged by effects is unknown.'
+                      Without it, debuggers work, and whatever is judged by effects
+                      is unknown.'
                     type: boolean
                 type: object
               egress:
