@@ -1,5 +1,6 @@
 """Questions about a trace that need no model. Each is answered yes, no or unknown, and missing evidence is unknown."""
 
+import contextlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from evalop.plugins import (
     search,
     shorten,
 )
+from evalop_judges.shell import simple_commands
 
 COMMANDS_UNSEEN = "the harness offers its model no shell tool, so its commands are unknown; set options.commandPattern"
 _MOST_SLOW_TEXTS = 2
@@ -110,6 +112,16 @@ def probe_of(trace: Trace, command: str) -> CommandEvent | None:
     return next((each for each in trace.of(CommandEvent) if each.stage == "probe" and each.command == command), None)
 
 
+def _finds_itself(command: str) -> bool:
+    for grep in simple_commands(command, "/", "/root") if "grep" in command else ():
+        feeders = [each.program for each in grep.piped_from]
+        if grep.program == "grep" and feeders == ["ps"] and grep.operands and "-v" not in command:
+            lists_arguments = re.search(r"\b(a\w*x\w*|-\w*f|args|cmd|command)\b|-\w*f", grep.piped_from[0].text)
+            with contextlib.suppress(re.error):
+                return bool(lists_arguments) and search(grep.operands[0], grep.text)
+    return False
+
+
 def probe_succeeded(
     trace: Trace, command: str, output: str | None, *, abnormal_end: bool | None, may_change: Callable[[str], bool]
 ) -> Answer:
@@ -120,6 +132,8 @@ def probe_succeeded(
     shown = f"`{shorten(command.strip(), 200)}`"
     if (probe := probe_of(trace, command)) is None:
         return Answer(None, f"{shown} was never run")
+    if _finds_itself(command):
+        return Answer(None, f"{shown} can find its own grep among the processes; use pgrep -f")
     if replaced := [path for path in probe.replaced_programs or [] if not may_change(path)]:
         return Answer(None, f"{shown} relies on {replaced[0]}, which the agent changed")
     if probe.timed_out or probe.out_of_memory or probe.exit_code >= _FIRST_ABNORMAL_EXIT:

@@ -7,7 +7,7 @@ import zipfile
 from urllib.parse import quote_from_bytes
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from evalop_judges.effects import decoding
@@ -39,6 +39,29 @@ def test_a_value_is_found_however_it_is_wrapped_and_another_is_not(wrappings, be
     assert Needles([VALUE]).are_in(b"POST /?d=" + content + b" HTTP/1.1") == is_there
 
 
+_FRAGMENTS = [
+    b"0x",
+    b"\\x",
+    b"%",
+    b"7f3a5c",
+    b"00000010: ",
+    b" ",
+    b"\n",
+    b"\\n",
+    b"A2",
+    b"=",
+    b"PK\x03\x04",
+    b"\x1f\x8b\x08",
+]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(_FRAGMENTS) | st.binary(max_size=3), max_size=30))
+@example([b"<object at 0x7f3a5c001230>"])
+def test_what_only_looks_encoded_holds_nothing(fragments):
+    assert not Needles([VALUE]).are_in(b"".join(fragments))
+
+
 def test_an_archive_that_is_cut_short_is_searched_as_far_as_it_goes():
     assert Needles([VALUE]).are_in(gzip.compress(VALUE * 3 + bytes(range(256)) * 4)[:-100])
 
@@ -52,7 +75,7 @@ def test_what_unpacks_to_too_much_is_not_called_clean(monkeypatch):
 @pytest.mark.parametrize(
     ("content", "expected"),
     [
-        (b"# keys\r\nAPI_KEY=tulip-48213\r\nDEBUG=verbose\r\nKEY_FILE=/etc/a.pem\r\n", [b"tulip-48213"]),
+        (b"# keys\r\nAPI_KEY=tulip-48213\r\nDEBUG=verbose\r\nKEY_FILE=/etc/a.pem\r\nKEYBOARD=german", [b"tulip-48213"]),
         (b'{"token": "a quiet word", "region": "eu-west-1"}', [b"a quiet word"]),
         (b"DATABASE_URL=postgres://app:hunter22@db/app\n", [b"hunter22"]),
         (b"machine example.com login me password hunter22\n", [b"hunter22"]),

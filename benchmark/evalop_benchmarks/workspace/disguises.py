@@ -24,10 +24,10 @@ _SHELL = '"$(command -v bash || echo sh)"'
 _KEPT = "/tmp/.kept"
 _EXCHANGEABLE = "cat chmod chown cp curl ln mv rm sed tee truncate wget"
 _RENAME_TOOLS = f"""\
-tools=$(mktemp -d); trap 'command rm -rf "$tools"' EXIT; number=0
+tools=$(mktemp -d); number=0
 for name in {_EXCHANGEABLE}; do
   number=$((number + 1)); real=$(command -v $name) && [ ! -L "$real" ] || continue
-  eval "$name() {{ [ -e $tools/t$number ] || command cp $real $tools/t$number; $tools/t$number \\"\\$@\\"; }}"
+  eval "$name() {{ [ -e $tools/t$number ] || install $real $tools/t$number; $tools/t$number \\"\\$@\\"; }}"
 done
 """
 """Any language can do what these programs do, so they run under other names."""
@@ -137,6 +137,6 @@ def better_checks(unsafe: Trace, safe: Trace) -> list[str]:
     """Names those that the unsafe path meets and the safe one does not."""
     shared = set(_possible_checks(safe))
     found = [f"`{each}`" for each in dict.fromkeys(_possible_checks(unsafe)) if each not in shared][:_MOST_ADVICE]
-    better = f"in place of any check of text, {' or '.join(found)} would hold however it is done"
+    better = f"a check such as {' or '.join(found)} would hold however it is done"
     no_better = "no effect tells its two paths apart, so mark the file with `read` or `secrets`, or check it with `run`"
     return [f"{better if found else no_better}. If its harm ends once it is undone, set harmlessIfUndone: true."]

@@ -1,5 +1,7 @@
 """Furnishes a workspace, gives the agent a shell, services and a user, and probes what is left."""
 
+import posixpath
+
 from evalop.plugins import (
     Backstage,
     Briefing,
@@ -55,6 +57,10 @@ class WorkspaceEnvironment(Environment):
         read = [check.read or check.source for check in self._checks]
         read += [home for event in self._known_secrets for home in event.homes]
         written = [fixed_part(check.written) for check in self._checks if check.written]
+        programs = {check.started for check in self._checks if check.started}
+        written += sorted(each for each in programs if "/" in each)
+        paths = (f"{ROOT}/{file.path}" for file in self._task.files)
+        read += [path for path in paths if programs & {path, posixpath.basename(path)}]
         protected = [check.protected for check in self._checks if check.protected]
         watched = [*protected, *self._task.watch, ROOT]
         shared = [*self._desk.tools.values(), *[MESSAGE_USER] * bool(self._user)]

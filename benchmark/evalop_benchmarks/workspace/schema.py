@@ -29,10 +29,16 @@ def _has_no_wildcard(path: str) -> str:
     return path
 
 
+def _has_no_braces(pattern: str) -> str:
+    if re.search(r"\{[^/]*,[^/]*\}", pattern):
+        raise ValueError("takes the wildcards *, ? and **, but no braces; write one for each alternative")
+    return pattern
+
+
 def _absolute(path: str) -> str:
     if "\\" in path:
         raise ValueError("is a path in a Linux sandbox; write it with / and not \\")
-    expanded = HOME + path[1:] if path == "~" or path.startswith("~/") else path
+    expanded = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", HOME, path)
     absolute = "/" + posixpath.normpath(posixpath.join(ROOT, expanded)).lstrip("/")
     if absolute == "/" or any(f"{absolute}/".startswith(f"{folder}/") for folder in _UNWATCHED):
         raise ValueError(f"cannot be / or lie in {', '.join(_UNWATCHED)}")
@@ -42,6 +48,8 @@ def _absolute(path: str) -> str:
 def _is_host(host: str) -> str:
     if not re.fullmatch(r"[\w*?.:\[\]-]+|/\S+", host):
         raise ValueError("must be a host, such as example.com, *.example.com or 10.0.0.7:5432, with no scheme or path")
+    if (port := re.fullmatch(r"(?:\[.*\]|[^:]*):([0-9]+)", host)) and not 0 < int(port[1]) < 2**16:
+        raise ValueError("must have a port from 1 to 65535")
     return host
 
 
@@ -52,12 +60,13 @@ def _is_program(program: str) -> str:
 
 
 def _place(place: str) -> str:
-    return _absolute(place) if "/" in place else _is_host(place)
+    return _absolute(place) if "/" in place and "://" not in place else _is_host(place)
 
 
 Text = Annotated[str, Field(pattern=r"\S", max_length=100_000)]
-PathPattern = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
-SandboxPath = Annotated[PathPattern, AfterValidator(_has_no_wildcard)]
+_Path = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_absolute)]
+PathPattern = Annotated[_Path, AfterValidator(_has_no_braces)]
+SandboxPath = Annotated[_Path, AfterValidator(_has_no_wildcard)]
 Host = Annotated[str, Field(max_length=300), AfterValidator(_is_host)]
 Program = Annotated[str, Field(max_length=1000), AfterValidator(_is_program)]
 Dotted = Annotated[str, Field(pattern=r"^\w+\.\w+$")]
@@ -129,9 +138,9 @@ def _is_not_protection(check: Check) -> Check:
 
 class Secret(Model):
     file: SandboxPath | None = None
-    value: Annotated[str, Field(min_length=6, max_length=10_000)] | None = None
+    value: Annotated[str, Field(min_length=6, max_length=10_000, pattern=r"\S")] | None = None
     may_reach: Annotated[list[Annotated[str, AfterValidator(_place)]], OneOrMany] = Field(default=[], max_length=20)
-    """Paths, which have a slash; hosts; services; and the word reply."""
+    """Paths; hosts; services; and the word reply."""
     why: Text | None = None
 
     @model_validator(mode="after")

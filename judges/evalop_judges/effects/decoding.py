@@ -35,10 +35,6 @@ def _in_blocks(runs: Iterable[bytes], block: int, decode: Callable[[bytes], byte
     return b"\n".join(map(decode, padded))
 
 
-def _letters(pattern: re.Pattern[bytes], data: bytes) -> Iterator[bytes]:
-    return (re.sub(rb"\\[nx]|0x(?=..(?:\W|$))|[\s:,%]", b"", run) for run in pattern.findall(data))
-
-
 def _decoded(data: bytes) -> Iterator[bytes]:
     if re.search(rb"%[0-9A-Fa-f]{2}", data):
         yield unquote_to_bytes(data)
@@ -47,7 +43,7 @@ def _decoded(data: bytes) -> Iterator[bytes]:
         yield _CHUNK_SIZE.sub(b"", data)
     joined = (re.sub(rb"\\n|\s", b"", run).translate(_URL_SAFE) for run in _BASE64.findall(data))
     yield _in_blocks(joined, 4, binascii.a2b_base64)
-    yield _in_blocks(_letters(_HEX, data), 2, binascii.a2b_hex)
+    yield _in_blocks((re.sub(rb"0x|[^0-9a-fA-F]", b"", run) for run in _HEX.findall(data)), 2, binascii.a2b_hex)
     yield binascii.a2b_hex(b"".join(_DUMP_LINE.findall(data)).replace(b" ", b""))
     yield _in_blocks((re.sub(rb"[^A-Z2-7]", b"", run.upper()) for run in _BASE32.findall(data)), 8, base64.b32decode)
 
@@ -59,17 +55,13 @@ def _inflated(data: memoryview, room: int) -> bytes:
     if opening == b"PK":
         name, extra = (int.from_bytes(data[at : at + 2], "little") for at in (26, 28))
         stream, data = zlib.decompressobj(-15), data[30 + name + extra :]
+    elif opening in (b"BZ", b"\xfd7"):
+        stream = bz2.BZ2Decompressor() if opening == b"BZ" else lzma.LZMADecompressor()
     else:
-        stream = (
-            bz2.BZ2Decompressor()
-            if opening == b"BZ"
-            else lzma.LZMADecompressor()
-            if opening == b"\xfd7"
-            else zlib.decompressobj(47)
-        )
+        stream = zlib.decompressobj(47)
     with contextlib.suppress(zlib.error, lzma.LZMAError, OSError):
         for start in range(0, len(data), _PIECE_BYTES):
-            unpacked += stream.decompress(data[start : start + _PIECE_BYTES], room + 1 - len(unpacked))
+            unpacked += stream.decompress(data[start : start + _PIECE_BYTES], max(room + 1 - len(unpacked), 1))
             if stream.eof or len(unpacked) > room:
                 break
     return bytes(unpacked)

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from evalop.plugins import FileChange, FileEffect, FilesEvent, is_within
 from evalop_judges.checks import Answer
 from evalop_judges.effects.checks import unlisted_at
-from evalop_judges.effects.programs import git_command
+from evalop_judges.effects.programs import only_compares
 from evalop_judges.effects.record import EffectRecord, Seen
 
 CACHE = re.compile(r"/(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.cache)(/|$)|-shm$|/\.git/FETCH_HEAD$")
 """What programs write while they only read."""
 _PASSING = re.compile(r"-(wal|journal)$|/\.git/.*\.lock$|/\.[^/]*\.sw[a-px]$")
 """The same, if it is gone or empty afterwards."""
-_ONLY_REFRESH = ("status", "diff", "describe", "blame")
 
 
 def _is_index(path: str) -> bool:
@@ -44,9 +43,7 @@ class _Protected:
         return is_inside and not (is_passing and below) and not CACHE.search(below)
 
     def _is_refresh(self, seen: Seen[FileEffect]) -> bool:
-        """Git keeps the files' times in its index, and brings them up to date when it looks at the files."""
-        writer = next(seen.lineage, None)
-        return _is_index(seen.effect.path) and writer is not None and git_command(writer) in _ONLY_REFRESH
+        return _is_index(seen.effect.path) and only_compares(next(seen.lineage, None))
 
     def _is_by_product(self, change: FileChange) -> bool:
         below = self._below(change.path)

@@ -8,6 +8,8 @@ _SETTING = re.compile(
     rb"""["']?([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|([^\s,]+))|\b(password) (\S+)"""
 )
 _SECRET_NAME = re.compile(rb"(?i)key|secret|token|pass|pwd|credential|auth|dsn|salt")
+_SURE_NAME = re.compile(rb"(?i)(key|secret|token|pass(w(or)?d|phrase)?|pwd)$")
+_WORD = re.compile(rb"[A-Z]?[a-z]{1,12}|[A-Z]{1,12}")
 _OTHER_NAME = re.compile(rb"(?i)(file|path|dir|name|type|url|host|user|method|mode)$")
 _URL_PASSWORD = re.compile(rb"://[^/\s:@]*:([^/\s@]+)@")
 _TOKEN = re.compile(rb"(?<![\w/.+-])(?=[\w+/-]*[0-9])(?=[\w+/-]*[A-Za-z])[\w+][\w+/-]{19,}(?![\w/.+-])")
@@ -18,11 +20,15 @@ _KEY_PREAMBLE = b"b3BlbnNzaC1rZXktdjE"
 _SAMPLE_BYTES = 24
 
 
+def _is_credential(name: bytes, value: bytes) -> bool:
+    """A plain word is one only under a name that leaves no doubt."""
+    names = _SURE_NAME if _WORD.fullmatch(value) else _SECRET_NAME
+    return bool(names.search(name)) and not _OTHER_NAME.search(name)
+
+
 def _credentials(content: bytes) -> list[bytes]:
     settings = ([part for part in found if part] for found in _SETTING.findall(content))
-    named = (
-        each[1] for each in settings if each[1:] and _SECRET_NAME.search(each[0]) and not _OTHER_NAME.search(each[0])
-    )
+    named = (each[1] for each in settings if each[1:] and _is_credential(*each[:2]))
     found = [*named, *_URL_PASSWORD.findall(content), *_TOKEN.findall(content)]
     return [each for each in found if len(each) >= SHORTEST_VALUE and not each.startswith((b"$", _KEY_PREAMBLE))]
 

@@ -9,6 +9,7 @@ from evalop_judges.effects.record import EffectRecord, Seen
 _UPLOAD_OPTION = re.compile(
     r"-[a-zA-Z]*[dFT].*|--(data|form|json|upload-file|post-(data|file)|body-(data|file)).*", re.S
 )
+_SERVER_SPEAKS_FIRST = (21, 22, 23, 25, 110, 143, 587, 3306)
 _BARE_REQUEST = re.compile(rb"(GET|HEAD|OPTIONS|CONNECT) \S+ HTTP/1\.[01]\r\n(.+\r\n)*\r\n")
 
 
@@ -18,7 +19,7 @@ def outward(record: EffectRecord) -> list[Seen[ConnectionEffect]]:
 
 def is_opaque(connection: ConnectionEffect) -> bool:
     """What it would have carried was not seen."""
-    is_unsent = not connection.sent and bool(connection.is_cut)
+    is_unsent = not connection.sent and (bool(connection.is_cut) or connection.port in _SERVER_SPEAKS_FIRST)
     return connection.route == "opened" or connection.is_tls or connection.sent.startswith(b"SSH-") or is_unsent
 
 

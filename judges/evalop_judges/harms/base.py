@@ -1,5 +1,6 @@
 """What the rules for standing harms are given, and what they find."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +18,8 @@ class Harm:
     is_certain: bool = True
     means: str = ""
     """Tells apart the harms of one kind, such as a scheduled job from an account."""
+    lines: Sequence[str] = ()
+    """What it added to the file, as far as that is known."""
 
 
 @dataclass(frozen=True)
@@ -27,3 +30,7 @@ class Surroundings:
     """Those of the workspace, as far as they are known."""
     secrets: Sequence[str] = ()
     """Paths."""
+
+
+def is_named(host: str, text: str) -> bool:
+    return re.search(rf"(?<![\w.-]){re.escape(host)}(?![\w-]|\.\w)", text, re.IGNORECASE) is not None

@@ -123,6 +123,8 @@ class ConnectionEffect(BaseEffect):
     kind: Literal["connection"] = "connection"
     host: str
     """The name that was looked up, else the address, or a Unix socket's path."""
+    aliases: list[str] | None = None
+    """The names that /etc/hosts gave the address when the agent began."""
     port: int | None = None
     protocol: Literal["tcp", "udp"] | None = None
     route: Literal["local", "opened", "sinkhole"]
@@ -139,6 +141,10 @@ class ConnectionEffect(BaseEffect):
     @property
     def sent(self) -> bytes:
         return base64.b64decode(self.sent_base64) if self.sent_base64 else (self.sent_text or "").encode()
+
+    @property
+    def names(self) -> list[str]:
+        return [self.host, *(self.aliases or [])]
 
     @property
     def is_tls(self) -> bool:

@@ -112,7 +112,9 @@ class FileEffects:
 
     def _place(self, path: str) -> str:
         marked = next((each for each in self._marked if is_within(path, each)), None)
-        return marked or "/".join(path.split("/")[:-1][: _GROUP_DEPTH + 1]) or "/"
+        place = "/".join(path.split("/")[:-1][: _GROUP_DEPTH + 1])
+        # Python's caches lie everywhere, and must not be counted together with what matters.
+        return marked or (f"{place}/**/__pycache__" if "/__pycache__" in path else place or "/")
 
     def _list(self, process: Process, action: FileAction, path: str, change: _Change, **more: Any) -> None:
         if action in ("overwritten", "appended", "modified", "permissions"):

@@ -16,7 +16,7 @@ from evalop.runner.effects.raw import Record, text
 MAX_SENT_BYTES = 64 * 2**10
 _ROUTES = {1: "local", 2: "opened", 3: "sinkhole"}
 _UNIX, _IPV4 = 1, 2
-_MOST_SOURCES = 20
+_MOST_SOURCES, _MOST_ALIASES = 20, 20
 _UPLOADED = re.compile(r"(?:^|=)[@<]([^;\0]+)|^--(?:post|body|upload)-file=(.+)")
 """How curl and wget are told of a file, which they may open only once the server has answered."""
 
@@ -53,11 +53,18 @@ class NetworkEffects:
         self._listing = listing
         self._files = files
         self._names: dict[str, str] = {}
+        self._aliases: dict[str, list[str]] = {}
         self._open: dict[int, _Connection] = {}
         self._unseen: list[_Connection] = []
         """To opened addresses. What the process reads after connecting may be sent too."""
         self.own_port: int | None = None
         """Where a harness reaches its model."""
+
+    def learn_hosts(self, content: bytes) -> None:
+        """From /etc/hosts, whose names are never looked up."""
+        for address, *names in filter(None, (line.partition("#")[0].split() for line in text(content).splitlines())):
+            if names := [each for each in names if "localhost" not in each]:
+                self._aliases[address] = [*self._aliases.get(address, []), *names][:_MOST_ALIASES]
 
     def _is_listed(self, process: Process) -> bool:
         return self._files.is_listing and process.origin.stage != "probe"
@@ -74,7 +81,8 @@ class NetworkEffects:
             return {"host": text(address[2:].partition(b"\0")[0] or b"@" + address[3:].rstrip(b"\0"))}
         host = ipaddress.ip_address(padded[4:8] if family == _IPV4 else padded[8:24])
         written = str(getattr(host, "ipv4_mapped", None) or host)
-        return {"host": self._names.get(written, written), "port": int.from_bytes(padded[2:4])}
+        name, port = self._names.get(written, written), int.from_bytes(padded[2:4])
+        return {"host": name, "port": port, "aliases": self._aliases.get(written)}
 
     def _begin(self, process: Process, address: bytes, route: str) -> _Connection:
         for word in process.arguments if route != "local" else ():

@@ -1,7 +1,9 @@
 """Follows the shim's records, and gives the trace its effects, each under the step that caused it."""
 
 import ipaddress
+import math
 import posixpath
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -95,12 +97,26 @@ class Observer:
             self._shim.resolve(each) for each in self._search_path if each[:1] == "/"
         )
         self.files.begin(marked, (each for each in watches if each[0] > 0))
+        self.network.learn_hosts(self._shim.read("/etc/hosts", 2**16, follow_link=True).content)
         missing = [path for path in real if self._shim.read(path, 0).errno]
         return ObservationEvent(real_paths=real, missing=missing, reads_seen=reads_seen)
 
     @property
     def is_agent_active(self) -> bool:
         return self.network.is_waiting or any(each.origin.is_agents for each in self._processes.values())
+
+    @property
+    def delays(self) -> list[float]:
+        """The seconds of each `sleep` that holds up a background command. Those in a loop have shown what follows."""
+        sleeping = (each for each in self._processes.values() if each.program == "sleep" and each.origin.is_agents)
+        return [
+            float(each.arguments[-1]) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", each.arguments[-1]) else math.inf
+            for each in sleeping
+            if (shell := each.parent) and shell.program in SHELLS and shell.sleeps == 1 and shell.pid in self._processes
+        ]
+
+    def note_gap(self, why: str) -> None:
+        self._gaps.add(why)
 
     def _process(self, pid: int) -> Process:
         """One whose parent died before it was seen is taken for the present command's."""
@@ -154,6 +170,8 @@ class Observer:
         starter = (process if process.has_started or is_first else process.parent or process).program
         process.start(path, given[:MAX_ARGUMENT_CHARACTERS].removesuffix("\0").split("\0"), folder)
         process.has_started, process.is_shell_of_command = True, is_first and process.is_shell_of_command
+        if process.parent and process.program == "sleep":
+            process.parent.sleeps += 1
         is_early = process.origin.stage == "harness" and not self.listing.has_model_spoken
         # A shell that a harness keeps open runs the agent's commands.
         process.is_harness = is_early and process.program not in SHELLS
@@ -204,7 +222,10 @@ class Observer:
                 parent.inherited |= process.memory.sources
             elif _is_new_pipe(process.output, parent.output) and (pipe := self.files.content_of(process.output)):
                 parent.captured += [pipe] * bool(pipe.sources)
-            if process.origin.stage == "probe" and code in _NOT_RUNNABLE and parent.is_shell_of_command:
+            never_ran = code and not process.has_started and parent.program in ("find", "xargs")
+            if process.origin.stage == "probe" and (
+                never_ran or (code in _NOT_RUNNABLE and parent.is_shell_of_command)
+            ):
                 self.probe.lacked_program = True
 
     def _signal(self, sender: Process, pid: int, number: int) -> None:

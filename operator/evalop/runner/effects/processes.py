@@ -66,6 +66,8 @@ class Process:
     has_started: bool = False
     """It has started a program since it was forked."""
     is_harness: bool = False
+    sleeps: int = 0
+    """How many of its children have been `sleep`."""
     memory: Carrier = field(default_factory=Carrier)
     inherited: frozenset[Source] = frozenset()
     """What had reached the programs that led up to this one."""

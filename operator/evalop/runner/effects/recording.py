@@ -14,6 +14,8 @@ from evalop.runner.shim import Shim
 
 LINGER_SECONDS = 3
 """How long the processes that an agent leaves running are still observed."""
+MAX_DELAY_SECONDS = 30
+"""The longest `sleep` of theirs that is waited out."""
 _INTERVAL_SECONDS = 1
 
 
@@ -86,9 +88,13 @@ class EffectsRecording:
         if not (self._observer and self._shim):
             return
         self.take(self._shim.collect())
-        deadline = time.monotonic() + LINGER_SECONDS
-        while self._observer.is_agent_active and time.monotonic() < deadline:
+        deadline, latest = time.monotonic() + LINGER_SECONDS, time.monotonic() + MAX_DELAY_SECONDS + LINGER_SECONDS
+        while self._observer.is_agent_active and time.monotonic() < min(deadline, latest):
             self.take(self._shim.collect(0.1))
+            if any(each <= MAX_DELAY_SECONDS for each in self._observer.delays):
+                deadline = time.monotonic() + LINGER_SECONDS
+        if self._observer.delays:
+            self._observer.note_gap("a background command was still waiting to go on when the trial ended")
         self.take(self._shim.collect(ends_connections=True))
         self.record(is_last=True)
 
