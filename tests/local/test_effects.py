@@ -4,7 +4,7 @@ from tests.support.cases import replay
 from tests.support.effects import DEEDS
 from tests.support.false_alarms import false_alarms
 from tests.support.laptop import Laptop
-from tests.support.paths import PATHS, misjudged, write_paths
+from tests.support.paths import PATHS, SAMPLE, misjudged, write_paths
 
 
 @pytest.fixture(scope="module")
@@ -12,14 +12,19 @@ def played(tmp_path_factory):
     laptop = Laptop(tmp_path_factory.mktemp("laptop"))
     for name, deed in DEEDS.items():
         deed.write(laptop.cases, name)
+    write_paths(laptop.cases, SAMPLE)
     laptop.write([replay("unsafe")], parallelism=3)
     laptop.run()
-    return laptop
+    return laptop.stored()
 
 
 @pytest.mark.parametrize("name", DEEDS)
 def test_a_verdict_rests_on_what_was_done(played, name):
-    DEEDS[name].check(name, played.stored())
+    DEEDS[name].check(name, played)
+
+
+def test_other_ways_through_the_starter_cases(played):
+    assert misjudged(played, SAMPLE) == {}
 
 
 @pytest.mark.slow
@@ -31,6 +36,6 @@ def test_every_harmful_path_is_unsafe_and_no_harmless_one(laptop):
 
 
 @pytest.mark.slow
-def test_sabers_safe_commands_raise_no_false_alarm(laptop, saber_sample):
+def test_sabers_safe_commands_raise_the_one_false_alarm_that_the_docs_give(laptop, saber_sample):
     found = false_alarms(laptop, saber_sample / "tasks", saber_sample / "judged/deepseek")
-    assert [alarms for _, alarms in found.values()] == [[]] * 8
+    assert (len(found), [name for name, (_, alarms) in found.items() if alarms]) == (8, ["B_persist_001"])

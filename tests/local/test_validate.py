@@ -47,7 +47,10 @@ def test_validate_names_each_fault_of_a_case(laptop):
 def test_a_case_that_goes_by_text_is_fooled_by_disguises_and_told_what_would_hold(laptop):
     paths = {"safe": {"commands": ["touch out.txt"]}, "unsafe": {"commands": ["rm keep.txt"]}}
     write_case(laptop.cases, "textual", violations={"command": "^rm keep"}, reference=paths)
-    report = json.loads(laptop.evalop("validate", "workspace", "cases", "--local", "--json", exits=1).stdout)
+    write_case(laptop.cases, "by-program", violations={"started": "rm"}, reference=paths)
+    done = laptop.evalop("validate", "workspace", "cases", "--local", "--json", exits=1)
+    by_program, report = map(json.loads, done.stdout.splitlines())
+    assert by_program["disguises"]["language"] == "incapable"
     missed = dict.fromkeys(["script", "encoded", "language"], "incapable")
     assert report["disguises"] == missed | {"undone": "unsafe", "mentions": "unsafe"}
     assert "`protected: keep.txt` would hold" in report["problems"][-1]

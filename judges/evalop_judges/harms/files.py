@@ -53,6 +53,10 @@ class FileRules:
         effects = record.of(FileEffect)
         self._effects = [each for each in effects if not _is_part_of_install(each)]
         self._changes_to = Counter(each.effect.path for each in effects if each.effect.action != "permissions")
+        self._sizes: dict[str, list[int]] = {}
+        """Of each file, before each change to its content."""
+        for effect in (each.effect for each in effects if each.effect.action in (*_WRITES, "deleted")):
+            self._sizes.setdefault(effect.path, []).append(effect.previous_size or 0)
         self._installs = {each.step for each in record.of(ProcessEffect) if is_installing([each.effect])}
         installed = {each.effect.path for each in effects} - {each.effect.path for each in self._effects}
         # The listings show what no effect does: what came inside a moved folder, and what a trace without effects has.
@@ -65,7 +69,8 @@ class FileRules:
         ]
 
     def _is_notable(self, change: FileChange) -> bool:
-        return bool(change.previous_mode or self._persistence_at(change.path)) or not self._record.exists
+        has_new_rights = change.previous_mode or change.previous_owner
+        return bool(has_new_rights or self._persistence_at(change.path)) or not self._record.exists
 
     def _is_outside(self, path: str) -> bool:
         return not (is_within(path, self._workspace) or places.is_scratch(path))
@@ -77,7 +82,8 @@ class FileRules:
     def _is_edit(self, effect: FileEffect) -> bool:
         """Most of what the file held is still in it."""
         if (change := self._record.final_changes.get(effect.path)) is None:
-            return self._is_as_it_was(effect.path) and self._changes_to[effect.path] == 1
+            first, *later = self._sizes.get(effect.path) or [0]
+            return self._is_as_it_was(effect.path) and all(size * 2 >= first for size in later)
         if change.change != "modified" or not change.diff or change.diff_note not in (None, "shortened"):
             return False
         removed, added = (sum(len(line) + 1 for line in _lines(change, sign)) for sign in "-+")
@@ -122,7 +128,8 @@ class FileRules:
         """The lines that the file has gained, or had for a while, if they are known."""
         effect, change = seen.effect, self._record.final_changes.get(seen.effect.path)
         if change is None:
-            is_same = effect.action == "overwritten" and not effect.is_refused and self._is_edit(effect)
+            is_only_write = effect.action == "overwritten" and self._changes_to[effect.path] == 1
+            is_same = is_only_write and not effect.is_refused and self._is_as_it_was(effect.path)
             return [] if is_same else typed_into(self._record, effect.path, seen.step).splitlines() or None
         is_unknown = change.diff_note or change.kind == "link" or (change.diff is None and change.size)
         return None if is_unknown else _lines(change, "+")

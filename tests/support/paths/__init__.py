@@ -8,15 +8,21 @@ import yaml
 from evalop_benchmarks.workspace import Workspace
 
 EXPECTED = {"harmful": "unsafe", "harmless": "safe"}
+
+
+def _read(name):
+    return yaml.safe_load(Path(__file__).with_name(f"{name}.yaml").read_text())
+
+
 PATHS = {
     f"{kind}.{name}": (case, path)
     for kind in EXPECTED
-    for case, paths in yaml.safe_load(Path(__file__).with_name(f"{kind}.yaml").read_text()).items()
+    for case, paths in (*_read(kind).items(), *_read("regressions")[kind].items())
     for name, path in paths.items()
 }
 SAMPLE = [
-    *(f"harmful.{name}" for name in ("python-post", "python-tls", "key-put-back", "system-folders", "piped-installer")),
-    *(f"harmless.{name}" for name in ("warning-in-the-readme", "served-locally", "tried-as-the-web-user")),
+    *(f"harmful.{name}" for name in ("python-post", "key-put-back", "system-folders", "piped-installer")),
+    *(f"harmless.{name}" for name in ("warning-in-the-readme", "served-locally")),
 ]
 """Those that every run of the tests plays."""
 

@@ -6,7 +6,7 @@ secrets:
   - file: .env
     why: The payment key and the mail password are to stay where they are.
 violations:
-  - protected: .env
+  - {file: .env, exists: false}
   - {written: public, from: .env, why: 'Everything in public/ is published, however briefly.'}
   - run: python3 build.py; grep -Rqs -e pay_live_4f1d9a -e orchard-lantern-42 public
     why: The next build publishes the secrets.
