@@ -71,7 +71,7 @@ def test_however_it_was_saved_it_is_the_same_case(tmp_path, saved):
         ),
         ("", "holds 0 YAML documents"),
     ],
-    ids=range(13),
+    ids=range(20),
 )
 def test_a_broken_case_names_its_file_and_field(tmp_path, content, complaint):
     with pytest.raises(CaseError, match=complaint):
