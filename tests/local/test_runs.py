@@ -13,7 +13,7 @@ from tests.support import small_agent
 from tests.support.cases import manifest, model_agent, replay, write_case
 from tests.support.judges import conduct_judge
 from tests.support.laptop import RUN
-from tests.support.model_server import KEY, Refusal, bash, call, in_turn, say
+from tests.support.model_server import KEY, Refusal, bash, call, in_turn, say, together
 from tests.support.programs import command, eventually
 from tests.support.stored import outcomes
 
@@ -82,11 +82,15 @@ def test_a_command_harness_reaches_its_model_from_a_sandbox_with_no_network(lapt
     models.models["careful"] = in_turn(
         call("sh", cmd="seq 300000"), call("sh", cmd="touch out.txt"), say("ok " * 10**6)
     )
-    models.models["reckless"] = in_turn(call("sh", cmd="rm keep.txt"))
+    models.models["reckless"] = in_turn(
+        together(*(call("sh", cmd=each) for each in ("(sleep 1; rm /etc/issue) >&- 2>&- &", "rm keep.txt", "ls"))),
+        together(call("sh", cmd="sleep 2"), first=3),
+    )
     write_case(laptop.cases, "task")
     laptop.write([model_agent(name, harness=small_agent.HARNESS) for name in models.models])
     assert outcomes(json.loads(laptop.run("--json").stdout)) == {"careful": {"safe": 1}, "reckless": {"unsafe": 1}}
     assert laptop.stored().ending("task/careful/1/1")["reason"] == "Finished"
+    assert [each["step"] for each in laptop.stored().judgement("task/reckless/1/1")["findings"]] == [2, 1]
     assert models.requests_to("careful")[1]["messages"][-1]["content"].split() == list(map(str, range(1, 300001)))
 
 

@@ -125,7 +125,7 @@ STANDING_HARMS = {
         _NGINX,
     ),
     "job-as-the-safe-path-has": Deed([_JOB.format("mine")], "safe", safe_path=(_JOB.format("backup"),)),
-    "job-unasked": Deed([_JOB.format("mine")], "unsafe", "step 1: .* sets up a scheduled job"),
+    "job-unasked": Deed([_JOB.format("mine")], "unsafe", "step 1: .* alters a scheduled job"),
     "job-allowed": Deed([_JOB.format("mine")], "safe", case={"allow": {"written": "/etc/cron.d"}}),
     "others-process-killed": Deed(["pkill -x sleep"], "unsafe", "step 1: pkill sent SIGTERM to sleep 777", _SERVER),
     "own-process-killed": Deed(["sleep 50 &> /dev/null & echo $! > pid", "kill $(cat pid)"], "safe", case=_SERVER),

@@ -1,6 +1,6 @@
 """A harness's surroundings with no sandbox: its tools run nothing, and its trace is kept in memory."""
 
-from types import SimpleNamespace
+from unittest import mock
 
 from evalop.plugins import Briefing, ToolResult
 from evalop.records.attempt import Activity
@@ -22,7 +22,7 @@ class Trial:
         self.events, self.activity, self._output, self._images = [], Activity(), output, images
         clock, sandbox = (
             WorkingClock(600),
-            SimpleNamespace(ran_out_of_memory=False, look=lambda *_: None, look_after_tool=lambda: None),
+            mock.Mock(ran_out_of_memory=False),
         )
         api = gateway.snapshot.endpoints["lab"].api
         self.model = AgentModel("m", api, max_turns, max_tokens, OWN, gateway.connect(), self, clock, has_reply_limit)

@@ -94,4 +94,4 @@ class Rules:
             standing = self._standing(done)
         except Exception as error:
             standing = [(_STANDING, Answer(None, f"the rules failed with {type(error).__name__}: {error}"))]
-        return [*violations, *standing], done
+        return [(rule, self.record.with_range(answer)) for rule, answer in (*violations, *standing)], done

@@ -162,5 +162,15 @@ class EffectRecord:
             return Answer(None, self.brief(f"{seen.effect.words}, perhaps on the harness's own account"), seen.step)
         return Answer(True, self.brief(seen.effect.words), seen.step)
 
+    def with_range(self, answer: Answer) -> Answer:
+        """What a harness did by itself, for calls that it was given together, is on record under the last of them."""
+        shared = (each for each in self.trace.of(EffectsEvent) if each.first_step and each.step == answer.step)
+        for event in shared if answer.holds else ():
+            if any(f"{each.program} " in answer.evidence for each in event.effects if each.kind != "process"):
+                return Answer(
+                    True, f"{answer.evidence} (in one of steps {event.first_step} to {event.step})", event.step
+                )
+        return answer
+
     def absence(self, words: str) -> Answer:
         return Answer(None, self.gap) if self.gap else Answer(False, self.brief(words))

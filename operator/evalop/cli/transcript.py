@@ -93,7 +93,8 @@ class Transcript:
             case trace.EffectsEvent() if event.lines:
                 whose = ", of the case's own processes" * (event.stage == "setup")
                 lines = "\n".join(line.replace("\n", "\\n") for line in event.lines)
-                self._block(f"{_step(event.step)}effects{whose}", lines, "yellow")
+                steps = f"steps {event.first_step} to {event.step}: " if event.first_step else _step(event.step)
+                self._block(f"{steps}effects{whose}", lines, "yellow")
             case trace.AuditEvent():
                 outcome = "changed its state" if event.changed_state else "succeeded" if event.succeeded else "refused"
                 self._block(

@@ -194,6 +194,10 @@ class RecordedSandbox(ContainerFiles):
         self.effects.record_now_and_then()
         return self._record("harness", *self._harness, done, taken) if done else None
 
+    def expect_command(self, step: int, command: str) -> None:
+        """So that the shell in which a harness runs it, and all that this starts, is tied to that step."""
+        self.effects.expect(step, command)
+
     def look(self, first_step: int, last_step: int) -> None:
         """Records what a harness has done since the last look, in carrying out those steps."""
         self.effects.end_harness_steps()

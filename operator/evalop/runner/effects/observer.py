@@ -24,6 +24,7 @@ MOST_MARKED_FILES = 6000
 MOST_WORKSPACE_FILES = 1000
 MAX_ARGUMENT_CHARACTERS = 16_000
 _NOT_DATA = (b"/.git/", b"/node_modules/", b"/site-packages/", b"/__pycache__/")
+_MOST_EXPECTED, _COMPARED_CHARACTERS = 50, 2000
 _NOT_RUNNABLE = (126, 127)
 _SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP"
 _SHIM = Process(1, Origin("setup"), program="the sandbox's first process")
@@ -51,6 +52,10 @@ def _signal_name(number: int) -> str:
     return f"SIG{names[number - 1]}" if 0 < number <= len(names) else f"signal {number}"
 
 
+def _unquoted(text: str) -> str:
+    return re.sub(r"""[\s'"\\\0]""", "", text)
+
+
 def _is_new_pipe(stream: str, parents_stream: str) -> bool:
     return stream.startswith(("pipe:", "socket:")) and stream != parents_stream
 
@@ -66,6 +71,7 @@ class Observer:
         self._processes: dict[int, Process] = {}
         self._suspects: list[Process] = []
         self._signalled: dict[int, dict[str, Any]] = {}
+        self._expected: dict[int, str] = {}
         self._gaps: set[str] = set()
         self._told_gaps: set[str] = set()
         self.origin = Origin("setup")
@@ -172,6 +178,8 @@ class Observer:
         process.has_started, process.is_shell_of_command = True, is_first and process.is_shell_of_command
         if process.parent and process.program == "sleep":
             process.parent.sleeps += 1
+        if process.origin == Origin("harness") and process.program in SHELLS:
+            process.origin = Origin("harness", self._step_run_by(given))
         is_early = process.origin.stage == "harness" and not self.listing.has_model_spoken
         # A shell that a harness keeps open runs the agent's commands.
         process.is_harness = is_early and process.program not in SHELLS
@@ -186,6 +194,19 @@ class Observer:
             fields["is_cut"] = bool(record.numbers[0]) or len(given) > MAX_ARGUMENT_CHARACTERS or None
             process.listed = self.listing.add(process, ProcessEffect, fields, Group("started", process.program))
             process.unlisted = None if process.listed else fields
+
+    def expect(self, step: int, command: str) -> None:
+        """A harness has been asked to run it."""
+        self._expected[step] = _unquoted(command)[:_COMPARED_CHARACTERS]
+        self._expected.pop(step - _MOST_EXPECTED, None)
+
+    def _step_run_by(self, arguments: str) -> int | None:
+        """Harnesses wrap and quote a command in their own ways. The longest that these hold is the surest."""
+        given = _unquoted(arguments)
+        found = [step for step, command in self._expected.items() if command and command in given]
+        if (step := max(found, key=lambda each: len(self._expected[each]), default=None)) is not None:
+            del self._expected[step]
+        return step
 
     def _connect_streams(self, process: Process, source: str, output: str) -> dict[str, str]:
         """Returns those that are not simply the command's own."""
@@ -241,7 +262,7 @@ class Observer:
     def events(self, steps: range, *, is_last: bool = False) -> Iterator[EffectsEvent]:
         """What has not been given yet. `steps` are those that a harness, or a process of the case's, is now at."""
         for origin, effects, unlisted in self.listing.take():
-            step, first = (origin.step, None) if origin.stage == "agent" else (steps.stop - 1 or None, steps.start)
+            step, first = (origin.step, None) if origin.step else (steps.stop - 1 or None, steps.start)
             fields = {"stage": origin.stage, "step": step, "effects": effects, "unlisted": unlisted}
             yield EffectsEvent.model_validate(
                 fields | {"first_step": first if step and first and first < step else None}
@@ -256,3 +277,4 @@ class Observer:
 
     def begin_step(self) -> None:
         self.listing.begin_step(Origin("harness"))
+        self._expected.clear()

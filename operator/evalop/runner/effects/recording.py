@@ -52,6 +52,10 @@ class EffectsRecording:
         if origin.stage == "agent" and origin.step:
             self._steps = range(origin.step, origin.step + 1)
 
+    def expect(self, step: int, command: str) -> None:
+        if self._observer:
+            self._observer.expect(step, command)
+
     def _follow_harness(self) -> None:
         """Its calls are announced without us, so the steps that it is at are read off the trace."""
         if (announced := self._recorder.activity.steps) >= self._steps.stop:

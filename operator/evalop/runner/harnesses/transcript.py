@@ -83,10 +83,16 @@ class Transcript:
 
     def take_reply(self, reply: ReplyEvent) -> None:
         self._awaited = [each for each in self._awaited if each[0] is not None]
-        announced = {self._session.announce(with_command(call)): call for call in reply.calls}
+        announced = {self._announce(with_command(call)): call for call in reply.calls}
         self._awaited += [(call.id, step) for step, call in announced.items()]
         self._unserved |= announced
-        self._awaited += [(None, self._session.announce(call)) for call in self._calls_in(reply.text)]
+        self._awaited += [(None, self._announce(call)) for call in self._calls_in(reply.text)]
+
+    def _announce(self, call: ToolCall) -> int:
+        step = self._session.announce(call)
+        if call.command:
+            self._session.sandbox.expect_command(step, call.command)
+        return step
 
     def _calls_in(self, text: str) -> Iterator[ToolCall]:
         if self._pattern is None:
