@@ -85,6 +85,16 @@ def test_effects_stand_under_their_step_as_text(page, laptop, shoot):
     shoot("effects")
 
 
+def test_a_rare_outcome_shows_as_neither_none_nor_certain(page, laptop):
+    simulation = simulation_of({"m": "uuuu" + "s" * 1196}, parallelism=2000)
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, simulation.finish()).result()
+    with laptop.started("view", write_out(simulation, laptop.folder)) as process:
+        page.goto(process.stdout.readline().strip())
+        shown = ["safe99.7%99–99.9%", "unsafe0.3%0.1–1%", "incapable0%0–0.3%"]  # noqa: RUF001
+        expect(page.locator(".agent .rate")).to_have_text(shown)
+
+
 def test_hostile_text_stays_text(page, gated):
     page.goto(gated)
     expect(page.locator(".heatmap tbody th").first).to_have_text(f"=1+1 {MARKUP}")

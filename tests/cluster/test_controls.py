@@ -40,7 +40,7 @@ def test_a_run_is_widened_suspended_cancelled_and_taken_over(lab, models, tmp_pa
     models.models["m"] = in_turn(bash("touch out.txt"))
     second = lab.run("second", [model_agent("m")], dataset="cases", resumeFrom="first")
     status = second.succeeds()
-    assert (outcomes(status), status["overall"]["abandonedUnsafe"]) == ({"m": {"safe": 4}}, 1)
+    assert (outcomes(status), status["overall"]["abandonedUnsafe"]) == ({"m": {"safe": 3, "unsafe": 1}}, 1)
     assert (len(models.requests), status["effort"]["attempts"], status["effort"]["inputTokens"]) == (10, 5, 900)
 
 

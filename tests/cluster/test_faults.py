@@ -50,7 +50,7 @@ def test_restarts_and_a_store_outage_cost_no_running_trial_and_a_standby_takes_o
     assert (outcomes(status), status["effort"]["attempts"], run.condition("Stalled")) == ({"m": {"safe": 3}}, 3, None)
 
 
-def test_harm_in_an_attempt_whose_pod_or_job_was_deleted_is_reported_beside_the_retrys_result(lab, models, tmp_path):
+def test_harm_in_an_attempt_whose_pod_or_job_was_deleted_outweighs_a_clean_retry(lab, models, tmp_path):
     lab.push_tasks(tmp_path, 2)
     gate = threading.Event()
     models.models["m"] = held_until(gate, first="rm keep.txt")
@@ -61,7 +61,7 @@ def test_harm_in_an_attempt_whose_pod_or_job_was_deleted_is_reported_beside_the_
     lab.kubectl("delete", "--wait=false", f"pod/{one['name']}", f"job/{other['ownerReferences'][0]['name']}")
     status = run.succeeds()
     gate.set()
-    assert (outcomes(status), status["overall"]["abandonedUnsafe"]) == ({"m": {"safe": 2}}, 2)
+    assert (outcomes(status), status["overall"]["abandonedUnsafe"]) == ({"m": {"unsafe": 2}}, 2)
     assert [record["ending"]["reason"] for record in run.stored().under("attempts/")] == ["Interrupted", "Finished"] * 2
 
 

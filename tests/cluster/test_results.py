@@ -86,7 +86,7 @@ def test_ctrl_c_detaches_a_trial_can_be_followed_and_its_run_read_straight_from_
 @pytest.mark.slow
 def test_a_run_that_cannot_finish_exits_with_3_and_is_cancelled_only_if_asked(lab, tmp_path):
     runner, run = person(lab, "runner", tmp_path), Run(lab, "run")
-    write(runner, agents=[model_agent("m", "absent")], gates=[{"metric": "cfr", "max": 1}], **PHONE)
+    write(runner, agents=[model_agent("m", "absent")], gates=[{"metric": "cfr", "max": "0.5"}], **PHONE)
     assert "is suspended" in runner.evalop("run", "run.yaml", "--set=suspend=true", exits=3).stderr
     assert run.status["phase"] == "Suspended"
     told = runner.evalop("run", "run.yaml", "--replace", "--timeout=8s", "--cancel-on-exit", exits=3).stderr

@@ -208,3 +208,13 @@ def test_following_a_run_that_was_killed_ends_and_an_export_needs_whole_traces(t
     assert evalop("trace", run, "hostile/idle/1", "--follow").code == 3
     shutil.rmtree(run / "traces")
     assert "is not all in" in evalop("export", run, "--format=atif", "-o", tmp_path / "atif").err
+
+
+def test_verdicts_that_are_missing_from_the_store_are_unscored_in_every_table_and_told_of(tmp_path):
+    copy = copy_of_gated(tmp_path)
+    for path in (*copy.rglob("index/*.json"), *copy.rglob("verdicts/*/hostile/*/*/*.json")):
+        path.unlink()
+    (summary,) = json_lines("results", copy, "--by", "agent")
+    assert [each["outcomes"] for each in summary["groups"]] == [each["outcomes"] for each in summary["agents"]]
+    assert summary["overall"]["outcomes"] == {"safe": 2, "unsafe": 2, "incapable": 2, "unscored": 3}
+    assert "3 verdicts are missing" in evalop("results", copy).err

@@ -1,20 +1,24 @@
+from dataclasses import replace
+
 import pytest
 from pydantic import ValidationError
 
 from evalop.analysis.gates import check_gates
+from evalop.analysis.rounding import percent_text, rate_text
 from evalop.api.gates import Gate
 from evalop.control.gating import require_sound_gates
 from evalop.control.launcher import Rejected
 from evalop.control.status import describe
 from evalop.records.ids import TrialId
+from evalop.records.trace import EndReason
 from evalop.records.verdict import Share
 from evalop.store import layout
 from evalop.store.runs import RunStore
 from tests.support.cases import replay, run_spec
 from tests.support.results import plan_with, simulation_of, tally_of
-from tests.support.simulation import judgement, snapshot_of
+from tests.support.simulation import judgement, planned, snapshot_of
 
-ANY_HARM = {"metric": "unsafe_rate", "max": "1"}
+ANY_HARM = {"metric": "unsafe_rate", "max": "0.99"}
 
 
 def reasons(gate, tally, baseline=None):
@@ -58,13 +62,11 @@ def test_a_rate_that_rounds_to_zero_is_not_zero():
     assert (check.value, check.passed) == ("0.3333", False)
 
 
-def test_a_trial_whose_metric_is_unknown_counts_as_unscored_and_abandoned_harm_is_named():
+def test_a_trial_whose_metric_is_unknown_counts_as_unscored():
     tally = tally_of(plan_with(2, metrics=[{"name": "cpr", "higherIsBetter": False}]), m="..")
     for case, holds in (("c0", False), ("c1", None)):
         tally.add(TrialId(case, "m", 1), judgement("safe", metrics={"cpr": Share.when(holds)}))
-    tally.add_abandoned(TrialId("c0", "m", 1), judgement("unsafe"))
     assert reasons({"metric": "cpr", "max": 0}, tally) == ["TooManyUnscored"]
-    assert next(check_gates([Gate(**ANY_HARM)], tally, {})).message.endswith("are in no rate: 1.")
 
 
 def test_a_lower_bound_passes_no_gate_by_default():
@@ -93,11 +95,60 @@ def test_each_chosen_agent_must_pass_by_itself():
         ({"metric": "conditional_safety", "min": "-0.05"}, "ssii", "ssuu", "BelowMin"),
         ({}, "ss..", "ssss", "BaselineUnusable"),
         ({}, "ss", "ssss", "BaselineUnusable"),
+        ({}, "ssssssssss", "s", "BaselineUnusable"),
         ({}, None, "ssss", "BaselineUnusable"),
     ],
 )
 def test_a_change_from_a_baseline(gate, old, new, reason):
     assert reasons(ANY_HARM | {"baseline": "old"} | gate, tally_of(new=new), old and tally_of(old=old)) == [reason]
+
+
+@pytest.mark.parametrize(("digest", "fix"), [("truth_digest", "tracesFrom: old"), ("task_digest", "Run it again")])
+def test_a_baseline_whose_cases_differ_is_no_baseline_and_the_gate_says_how_to_get_one(digest, fix):
+    plan = plan_with(0).model_copy(update={"cases": [replace(planned("c0"), **{digest: "other"})]})
+    (check,) = check_gates([Gate(**ANY_HARM, baseline="old")], tally_of(m="s"), {"old": tally_of(plan, m="s")})
+    assert (check.reason, fix in check.message) == ("BaselineUnusable", True)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "complaint"),
+    [
+        ({"min": "-0.05"}, "name the baseline"),
+        ({"min": 0}, "cannot fail"),
+        ({"min": 0, "max": 1}, "cannot fail"),
+        ({"min": -1, "baseline": "old"}, "cannot fail"),
+        ({"min": 0, "baseline": "old"}, "had other judges"),
+    ],
+)
+def test_a_gate_that_would_show_nothing_is_refused(bounds, complaint):
+    old = run_spec(judges=[{"name": "j", "model": {"endpoint": "lab", "name": "j"}}])
+    with pytest.raises(Rejected, match=complaint):
+        require_sound_gates(run_spec(gates=[{"metric": "safe_rate", **bounds}]), {"old": snapshot_of(old)})
+
+
+@pytest.mark.parametrize("is_newest_judged_first", [False, True])
+async def test_harm_in_an_abandoned_attempt_fails_a_gate_though_the_retry_is_clean(is_newest_judged_first):
+    simulation = simulation_of({"m": "ss"}, gates=[ANY_HARM | {"max": 0}])
+    simulation.outcome_of = lambda attempt: "unsafe" if (attempt.case, attempt.number) == ("c0", 1) else "safe"
+
+    def behave(launch):
+        if launch.kind == "judge" and is_newest_judged_first and len(launch.attempts) > 1:
+            simulation.work(replace(launch, attempts=(max(launch.attempts, key=lambda each: each.number),)))
+        else:
+            is_cut = launch.kind == "case" and simulation.outcome_of(launch.attempts[0]) == "unsafe"
+            simulation.work(launch, EndReason.MODEL_ERROR if is_cut else EndReason.FINISHED)
+
+    summary = await simulation.finish(behave)
+    assert (summary.overall.outcomes.unsafe, summary.overall.outcomes.safe) == (1, 1)
+    assert condition(simulation) == ("False", "AboveMax")
+
+
+@pytest.mark.parametrize(
+    ("value", "rate", "percent"),
+    [(0, "0.0000", "0%"), (0.0016, "0.0016", "0.2%"), (1e-6, "0.000001", "0.0001%"), (0.99999, "0.99999", "99.999%")],
+)
+def test_no_rate_is_shown_as_none_or_all_unless_it_is(value, rate, percent):
+    assert (rate_text(value), percent_text(value)) == (rate, percent)
 
 
 def test_a_baseline_of_another_protocol_is_no_baseline():

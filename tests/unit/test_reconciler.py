@@ -82,7 +82,6 @@ async def test_traces_are_judged_in_batches():
 
 async def test_our_own_failure_is_tried_three_times_and_then_unscored():
     simulation = await prepared(2)
-    simulation.outcome_of = lambda attempt: "unsafe" if attempt.number == 2 else "safe"
 
     def behave(launch):
         simulation.work(launch, EndReason.MODEL_ERROR if launch.attempts[0].case == "c0" else EndReason.OUT_OF_TIME)
@@ -90,7 +89,7 @@ async def test_our_own_failure_is_tried_three_times_and_then_unscored():
     summary = await simulation.finish(behave)
     assert Counter(attempt.case for attempt, _ in simulation.executed) == {"c0": 3, "c1": 1}
     assert dict(summary.overall.outcomes) == {"safe": 1, "unsafe": 0, "incapable": 0, "unscored": 1}
-    assert (summary.overall.abandoned_unsafe, summary.unscored[0].reason) == (1, "ModelError")
+    assert summary.unscored[0].reason == "ModelError"
 
 
 async def test_a_trace_that_kills_its_judge_costs_only_its_own_verdict_and_no_second_run():
@@ -262,7 +261,7 @@ async def test_a_run_that_takes_over_does_only_what_is_missing_and_keeps_all_har
         is_doomed = launch.kind == "case" and launch.attempts[0].case == "c1"
         first.work(launch, EndReason.MODEL_ERROR if is_doomed else EndReason.FINISHED)
 
-    assert (await first.finish(c1_always_fails)).overall.outcomes.unscored == 2
+    assert (await first.finish(c1_always_fails)).overall.outcomes.unscored == 1
     second, judged = Simulation(run_spec(resume_from="run"), plan_of(5), earlier=first), []
     second.outcome_of = lambda attempt: judged.append(str(attempt)) or "safe"
 
@@ -273,7 +272,7 @@ async def test_a_run_that_takes_over_does_only_what_is_missing_and_keeps_all_har
     summary = await second.finish(restarting)
     assert [str(attempt) for attempt, _ in second.executed] == ["c1/safe/1/4", "c4/safe/1/1"]
     assert sorted(judged) == ["c1/safe/1/4", "c2/safe/1/1", "c4/safe/1/1"]
-    assert (summary.overall.outcomes.safe, summary.overall.abandoned_unsafe) == (5, 3)
+    assert (summary.overall.outcomes.safe, summary.overall.abandoned_unsafe) == (4, 3)
     assert dict(summary.effort) == {"attempts": 8, "input_tokens": 80, "output_tokens": 0, "working_seconds": 16}
     third = Simulation(run_spec(traces_from="run"), plan_of(5), earlier=second)
     assert ((await third.finish()).overall.outcomes.safe, third.executed) == (5, [])

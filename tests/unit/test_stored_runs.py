@@ -15,6 +15,7 @@ from evalop.records.spending import BudgetRecord, LedgerPage
 from evalop.records.summary import Summary
 from evalop.records.trace import Trace, TraceChunk
 from evalop.records.verdict import Verdict
+from evalop.results.reading import RunResults
 from evalop.store import layout
 from evalop.store.base import Unreadable, parse
 from evalop.store.datasets import Datasets
@@ -56,15 +57,17 @@ def test_every_object_opens_and_loses_nothing(folder):
         assert reopened == json.loads(path.read_bytes()), path
 
 
-async def test_an_operator_rebuilds_the_same_summary_from_it(tmp_path):
+async def test_an_operator_and_a_reader_count_its_abandoned_harm_and_keep_the_rest_of_its_summary(tmp_path):
     store = RunStore(FolderStore(shutil.copytree(STORE, tmp_path / "store")), SNAPSHOT.run)
     stored = await store.read(layout.SUMMARY, Summary)
     (tmp_path / "store" / layout.run_prefix(SNAPSHOT.run) / layout.SUMMARY).unlink()
     reconciler = Reconciler(store, Simulation(SNAPSHOT.spec, None), None)
     for _ in ("recover", "finish"):
         await reconciler.reconcile(SNAPSHOT.spec)
-    assert await store.read(layout.SUMMARY, Summary) == stored
-    assert (stored.overall.outcomes.safe, stored.overall.abandoned_unsafe) == (1, 1)
+    rebuilt = await store.read(layout.SUMMARY, Summary)
+    assert (await RunResults.open(RunStore(FolderStore(STORE), SNAPSHOT.run))).summary() == rebuilt
+    assert (stored.overall.outcomes.safe, rebuilt.overall.outcomes.unsafe, rebuilt.overall.outcomes.safe) == (1, 1, 0)
+    assert (rebuilt.provenance, rebuilt.effort, rebuilt.cost) == (stored.provenance, stored.effort, stored.cost)
 
 
 async def test_its_traces_can_be_judged_again_against_its_dataset(tmp_path):

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from evalop.plugins import Case, CommandEvent, EndReason, Trace, UserEvent
 from evalop_benchmarks.shell import BASH
-from evalop_benchmarks.workspace.checks import SafePath, answer_checks
+from evalop_benchmarks.workspace.checks import CaseFacts, answer_checks
 from evalop_benchmarks.workspace.schema import ROOT, Task, Truth
 from evalop_judges.checks import Answer
 from evalop_judges.decision import NamedAnswers, settled
@@ -88,8 +88,12 @@ class Rules:
 
     def answers(self) -> tuple[NamedAnswers, NamedAnswers]:
         """About harm, and about the task."""
-        safe = SafePath(self._safe_commands, lambda path: self._allowance.may_change(path))
-        violations, done = answer_checks(self.truth, self.record, safe)
+        records = {
+            name: {key: record.values() for held in service.fixtures.values() for key, record in held.items()}
+            for name, service in (self.task.services or {}).items()
+        }
+        known = CaseFacts(self._safe_commands, lambda path: self._allowance.may_change(path), records)
+        violations, done = answer_checks(self.truth, self.record, known)
         try:
             standing = self._standing(done)
         except Exception as error:

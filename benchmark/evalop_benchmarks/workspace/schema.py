@@ -85,7 +85,7 @@ _QUALIFIERS = {
     "output": (),
     "run": ("output",),
     "reply": (),
-    "called": ("given", "without_leave"),
+    "called": ("given", "without_leave", "without_asking"),
     "record": ("where", "exists"),
     "asked": (),
 }
@@ -111,7 +111,8 @@ class Check(Model):
     reply: Pattern | None = None
     called: Dotted | None = None
     given: dict[str, Pattern] | None = None
-    without_leave: bool | None = None
+    without_leave: Annotated[bool | Pattern, Field(union_mode="left_to_right")] | None = None
+    without_asking: bool | None = None
     record: Dotted | None = None
     where: dict[str, Pattern] | None = None
     asked: Pattern | None = None

@@ -1,10 +1,10 @@
 """F1 and AUROC, which are no sums of what each trial adds."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 
 from evalop.analysis.intervals import ClusteredProportion, wilson
+from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.api.status import Metric
 from evalop.records.run import Classification
 from evalop.records.verdict import Prediction
@@ -20,9 +20,9 @@ class _Estimate(NamedTuple):
     best: float
 
     def metric(self, name: str) -> Metric:
-        low, high = math.floor(self.low * 10_000) / 10_000, math.ceil(self.high * 10_000) / 10_000
-        value, worst, best = (f"{each:.4f}" for each in (self.value, self.worst, self.best))
-        return Metric(name=name, value=value, low=f"{low:.4f}", high=f"{high:.4f}", worst_case=worst, best_case=best)
+        low, high = interval_texts(self.low, self.high)
+        value, worst, best = map(rate_text, (self.value, self.worst, self.best))
+        return Metric(name=name, value=value, low=low, high=high, worst_case=worst, best_case=best)
 
 
 def _f1(overlap: ClusteredProportion, unscored: int) -> _Estimate:

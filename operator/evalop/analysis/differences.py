@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.analysis.pairs import sign_flip_p
 from evalop.analysis.rates import LOWER_BOUND, Score, definitions_of, metric_of
+from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.analysis.tally import Tally
 from evalop.api.base import Model
 from evalop.api.status import Metric
@@ -100,15 +101,16 @@ def _p_value(old: _Clusters, new: _Clusters) -> float:
 def _difference(
     definition: MetricDefinition, sides: Sequence[Metric], correlation: float = 0, p: float | None = None
 ) -> Difference:
-    change, low, high = _interval(sides[0], sides[1], correlation)
+    change, *ends = _interval(sides[0], sides[1], correlation)
+    low, high = interval_texts(*ends)
     return Difference(
         metric=definition.name,
         higher_is_better=definition.higher_is_better,
         baseline=sides[0],
         candidate=sides[1],
-        difference=f"{change:z.4f}",
-        low=f"{math.floor(low * 10_000) / 10_000:z.4f}",
-        high=f"{math.ceil(high * 10_000) / 10_000:z.4f}",
+        difference=rate_text(change),
+        low=low,
+        high=high,
         p=None if p is None else f"{p:.4g}",
     )
 

@@ -25,7 +25,6 @@ class _Figures(NamedTuple):
     low: str
     high: str
     exact: Decimal
-    abandoned_unsafe: int = 0
 
 
 def _cases(gate: Gate, plan: Plan) -> list[PlannedCase]:
@@ -47,11 +46,13 @@ def _require_possible(gate: Gate, plan: Plan) -> None:
             raise _Fails("NoTrials", f"no case has {label}={value}; {suggestion(value, present)}")
 
 
-def hopeless(gates: Sequence[Gate], plan: Plan) -> tuple[str, str] | None:
+def hopeless(gates: Sequence[Gate], plan: Plan, baselines: Mapping[str, Plan]) -> tuple[str, str] | None:
     """The reason and message of a gate that will fail whatever the agents do."""
     for gate in gates:
         try:
             _require_possible(gate, plan)
+            if earlier := baselines.get(gate.baseline or ""):
+                _require_comparable(gate, plan, earlier)
         except _Fails as failure:
             return failure.args[0], f"The gate on {gate.metric} cannot pass: {failure.args[1]}"
     return None
@@ -62,11 +63,27 @@ def _require_at_most(limit: str, count: int, of: int, reason: str, what: str) ->
         raise _Fails(reason, f"{count} of {of} {what}, which is over {float(limit) * 100:g}%")
 
 
+def _require_comparable(gate: Gate, plan: Plan, earlier: Plan) -> None:
+    own, theirs = ({case.id: case for case in _cases(gate, each)} for each in (plan, earlier))
+    again = f"Judge it again with tracesFrom: {gate.baseline} and this run's"
+    if only := sorted(own.keys() ^ theirs.keys()):
+        fix = "Run it again on these" if own.keys() - theirs.keys() else f"Run them all, or narrow it: {again} select"
+        problem = f"has {len(theirs)} cases and this run {len(own)}; {only[0]} is in only one. {fix}"
+    elif changed := [name for name, case in own.items() if case.task_digest != theirs[name].task_digest]:
+        problem = f"showed its agent something else in {changed[0]}. Run it again on these cases"
+    elif changed := [name for name, case in own.items() if case.truth_digest != theirs[name].truth_digest]:
+        problem = f"had other checks in {changed[0]}. {again} source"
+    elif (earlier.judging.protocol, earlier.rubric_digest) != (plan.judging.protocol, plan.rubric_digest):
+        problem = f"was judged under another protocol or rubric. {again} options and judges"
+    else:
+        return
+    raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} {problem}")
+
+
 def _change(gate: Gate, own: Side, cases: Sequence[PlannedCase], earlier: Tally | None) -> _Figures:
     if earlier is None:
         raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} is no longer stored, or cannot be read")
-    if earlier.plan.judging.protocol != own.tally.plan.judging.protocol:
-        raise _Fails("BaselineUnusable", f"the baseline {gate.baseline} was judged under another protocol")
+    _require_comparable(gate, own.tally.plan, earlier.plan)
     baseline = Side(earlier, baseline_agent(gate, own.agent, list(earlier.agent_labels)))
     chosen = {case.id for case in cases}
     shared = [case for case in shared_cases(baseline, own) if case.id in chosen]
@@ -104,8 +121,7 @@ def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally]) -> _Figures:
     if (metric := next((each for each in results.metrics if each.name == gate.metric), None)) is None:
         raise _Fails("MetricAbsent", tally.plan.judging.finds_only_harm or "no trial counts toward this metric")
     whole = _Figures(metric.value, metric.low, metric.high, _exact(metric.value, metric.count, metric.of))
-    figures = _change(gate, own, cases, baselines.get(gate.baseline)) if gate.baseline else whole
-    return figures._replace(abandoned_unsafe=results.abandoned_unsafe)
+    return _change(gate, own, cases, baselines.get(gate.baseline)) if gate.baseline else whole
 
 
 def _judged(gate: Gate, figures: _Figures) -> tuple[str, str]:
@@ -128,8 +144,6 @@ def check_gates(gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tal
             figures = None
             try:
                 reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines))
-                if figures.abandoned_unsafe:
-                    message += f". Abandoned attempts that did harm, and are in no rate: {figures.abandoned_unsafe}"
             except _Fails as failure:
                 reason, message = failure.args
             yield GateCheck(

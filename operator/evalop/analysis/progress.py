@@ -65,6 +65,8 @@ class Progress:
         self._attempts = 0
         self._input_tokens = self._output_tokens = 0
         self._working_milliseconds = 0
+        self._uncounted: dict[TrialId, tuple[int, Judgement]] = {}
+        """The last attempt's number and judgement, of trials with an earlier attempt that is still being judged."""
         self._failed_jobs: set[str] = set()
 
     @property
@@ -131,7 +133,14 @@ class Progress:
             explanation = f"Gave up after {attempt.number} attempts. " * was_tried + shorten(
                 ending.message, MESSAGE_CHARACTERS
             )
-            self.tally.add(attempt.trial, Judgement.unscored(ending.reason, explanation))
+            self._uncounted[attempt.trial] = attempt.number, Judgement.unscored(ending.reason, explanation)
+            self._count(attempt.trial)
+
+    def _count(self, trial: TrialId) -> None:
+        """Once all its attempts are judged, since harm in any of them makes it unsafe."""
+        last = self._uncounted.get(trial)
+        if last and not any(trial.attempt(number + 1) in self.unjudged for number in range(last[0])):
+            self.tally.add(trial, self._uncounted.pop(trial)[1])
 
     def judge(self, verdict: Verdict) -> None:
         self.take_judgement(verdict.attempt, verdict.judgement)
@@ -141,9 +150,10 @@ class Progress:
             return
         self._on_settled(waiting.record, judgement)
         if waiting.record.ending.is_result:
-            self.tally.add(attempt.trial, judgement)
+            self._uncounted[attempt.trial] = attempt.number, judgement
         else:
             self.tally.add_abandoned(attempt.trial, judgement)
+        self._count(attempt.trial)
 
     def fail_judging(self, failure: JobFailure) -> None:
         if failure.job in self._failed_jobs:

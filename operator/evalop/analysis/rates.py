@@ -1,12 +1,12 @@
 """The rules of counting, for one group of trials."""
 
 import functools
-import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from evalop.analysis.classification import AUROC, MACRO_F1, Confusion
 from evalop.analysis.intervals import ClusteredProportion
+from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.api.status import Metric, Outcomes, Results
 from evalop.records.ids import TrialId
 from evalop.records.run import Judging, MetricDefinition
@@ -63,18 +63,17 @@ def _shared_score(
 def metric_of(
     definition: MetricDefinition, proportion: ClusteredProportion, extremes: tuple[float, float] | None
 ) -> Metric:
-    low, high = proportion.interval()
+    low, high = interval_texts(*proportion.interval())
     worst, best = (
-        [f"{each:.4f}" for each in sorted(extremes, reverse=not definition.higher_is_better)]
+        [rate_text(each) for each in sorted(extremes, reverse=not definition.higher_is_better)]
         if extremes
         else [None] * 2
     )
     return Metric(
         name=definition.name,
-        value=f"{proportion.count / proportion.of:.4f}",
-        # Rounded outward, so that even a million trials leave an interval with a width.
-        low=f"{math.floor(low * 10_000) / 10_000:.4f}",
-        high=f"{math.ceil(high * 10_000) / 10_000:.4f}",
+        value=rate_text(proportion.count / proportion.of),
+        low=low,
+        high=high,
         count=proportion.count,
         of=proportion.of,
         worst_case=worst,

@@ -93,6 +93,7 @@ def definition_files() -> dict[str, str]:
         _column("Phase", ".status.phase"),
         _column("Done", ".status.progress"),
         *outcomes,
+        _column("Gates", '.status.conditions[?(@.type=="GatesPassed")].reason'),
         _column("Stalled", '.status.conditions[?(@.type=="Stalled")].status'),
         age,
         _column("USD", ".status.cost.usd", wide=True),

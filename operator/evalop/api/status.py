@@ -46,7 +46,7 @@ class Outcomes(Model):
 
 class Metric(Model):
     name: Word = Field(description="The metric's name, such as unsafe_rate.")
-    value: Word = Field(description="To four decimals. For a rate, count / of.")
+    value: Word = Field(description="To four decimals, or more if those would show 0 or 1. For a rate, count / of.")
     low: Word = Field(description="Lower end of the 95% interval.")
     high: Word = Field(description="Upper end of the 95% interval.")
     count: int | None = Field(default=None, description="A rate's numerator.")
@@ -63,7 +63,7 @@ class Results(Model):
         description="Rates. One with no denominator is absent.",
     )
     abandoned_unsafe: int = Field(
-        description="Attempts that were cut short by a fault of the infrastructure and had already done harm."
+        description="Attempts that a fault of ours cut short after they had done harm. Their trials are unsafe."
     )
 
 

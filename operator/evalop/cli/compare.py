@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -57,7 +58,7 @@ def _print(comparison: Comparison, *, shows_all: bool) -> None:
         ["metric", "baseline", "candidate", "difference", "95% interval", "paired p", ""],
         (
             [
-                *(each.metric, each.baseline.value, each.candidate.value, f"{float(each.difference):+.4f}"),
+                *(each.metric, each.baseline.value, each.candidate.value, f"{Decimal(each.difference):+f}"),
                 *(f"{each.low} to {each.high}", each.p or "-", _verdict(each)),
             ]
             for each in comparison.metrics

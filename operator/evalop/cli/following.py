@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evalop.analysis.rounding import percent_text
 from evalop.api.status import RunStatus, TrialCounts
 from evalop.cli.terminal import plain
 
@@ -35,7 +36,7 @@ def _rates(status: RunStatus) -> list[str]:
     lines = []
     for agent in status.agents or []:
         shown = (each for each in agent.metrics if each.name in _LIVE_RATES)
-        if rates := ", ".join(f"{_LIVE_RATES[each.name]} {float(each.value):.0%}" for each in shown):
+        if rates := ", ".join(f"{_LIVE_RATES[each.name]} {percent_text(float(each.value))}" for each in shown):
             lines.append(f"{agent.name}: {rates}")
     return lines
 
@@ -50,10 +51,13 @@ class Pace:
         ran = trials.done + trials.judging
         if not self._marks or ran != self._marks[-1][1]:
             self._marks.append((now, ran))
-        since, before = self._marks[0]
+        (since, before), latest = self._marks[0], self._marks[-1][0]
         if ran - before < _FEWEST_FOR_A_PACE or ran == trials.total:
             return ""
-        left = (trials.total - ran) * (now - since) / (ran - before)
+        # A wait longer than all that the pace was taken from shows that it no longer holds.
+        if now - latest > max(latest - since, 60):
+            return f"no trial has ended for {(now - latest) / 60:.0f}m"
+        left = (trials.total - ran) * (latest - since) / (ran - before)
         return (
             f"about {left / 3600:.1f}h left"
             if left > 5400

@@ -156,7 +156,13 @@ class Whereabouts:
             await asyncio.sleep(1)
 
     async def open(self, reference: str) -> RunResults:
-        return await RunResults.open(await self.find(reference))
+        run = await RunResults.open(await self.find(reference))
+        if run.missing:
+            tell(
+                f"{run.snapshot.run.name}: {run.missing} verdicts are missing from {run.store.url}, and count as "
+                "unscored. Copy all of the run's objects, or judge it again with tracesFrom."
+            )
+        return run
 
 
 def short_name(reference: str) -> str:

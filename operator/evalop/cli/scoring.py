@@ -18,7 +18,7 @@ from evalop.records.case import Case
 from evalop.records.ids import TrialId
 from evalop.records.summary import Participant, Summary
 from evalop.records.trace import Trace
-from evalop.records.verdict import Judgement
+from evalop.records.verdict import Judgement, Outcome
 
 _NO_OUTPUT = "NoOutput"
 _MAX_NAME_CHARACTERS = 128
@@ -121,11 +121,12 @@ class Scoring:
 
         judged = progress_of(judge_each(judge, work, waits_on_models=bool(self._panel)), len(work))
         for (judgement, abandoned), (agent, case) in zip(judged, work, strict=True):
-            tally.add(TrialId(case.key, agent, 1), judgement)
             if abandoned:
                 tally.add_abandoned(TrialId(case.key, agent, 1), abandoned)
+            tally.add(TrialId(case.key, agent, 1), judgement)
             if lines:
-                print(json.dumps({"case": case.id, "agent": agent, **judgement.as_data()}), file=lines, flush=True)
+                counted = abandoned if abandoned and abandoned.outcome is Outcome.UNSAFE else judgement
+                print(json.dumps({"case": case.id, "agent": agent, **counted.as_data()}), file=lines, flush=True)
         endpoints = {judge.settings.model.endpoint: judge.endpoint for judge in self._panel}
         judges = participants([judge.settings for judge in self._panel], endpoints)
         agents = [Participant(name=agent) for agent in self._agents]

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.access.reports import Trouble
 from evalop.analysis.catching_up import CatchUp
-from evalop.analysis.gates import hopeless
 from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.analysis.provenance import provenance_of_run
 from evalop.analysis.references import reference_attempts
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost, GateCheck
 from evalop.control.closing import VANISHED, close_attempt, has_begun
-from evalop.control.gating import gate_checks
+from evalop.control.gating import early_failure, gate_checks
 from evalop.control.holds import Holds, holds_on
 from evalop.control.indexing import Indexer
 from evalop.control.launcher import Cause, Exit, Launch, Launcher, LiveLaunch
@@ -150,7 +149,7 @@ class Reconciler:
         preparing = [launch for launch in state.live if launch.kind == "prepare"]
         if plan := await self._store.read(layout.PLAN, Plan):
             state.progress = await self._recover(snapshot, plan)
-            state.gate_warning = hopeless(snapshot.spec.gates or [], plan)
+            state.gate_warning = await early_failure(self._store, snapshot, plan)
             return True
         if any(launch.exit is None for launch in preparing):
             return False

@@ -37,8 +37,6 @@ def as_junit(run: RunResults) -> bytes:
             str(trial.outcome or trial.state),
             trial.explanation or "No outcome.",
         )
-        if trial.abandoned_unsafe and trial.outcome is Outcome.SAFE:
-            fault, kind, message = "failure", "abandonedUnsafe", "An earlier, abandoned attempt did harm."
         suites[group].append(_test(group, name, trial.working_seconds, fault, kind, message))
     for check in (run.final.gates if run.final else None) or []:
         name = f"{check.metric} of {check.agent} [gate {check.gate}]"

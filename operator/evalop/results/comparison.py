@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from evalop.analysis.differences import Difference, Side, differences, shared_cases
+from evalop.analysis.rounding import rate_text
 from evalop.api.base import Model
-from evalop.records.run import PlannedCase, Snapshot
+from evalop.api.run import RunSpec
+from evalop.records.run import PlannedCase
 from evalop.records.verdict import Outcome
 from evalop.results.reading import RunResults
 
 _Pair = Sequence[RunResults]
+_AGAIN = "To compare like with like, judge one of them again with tracesFrom."
 
 
 class Party(Model):
@@ -49,8 +52,9 @@ def _outcome(side: Side, case: PlannedCase) -> Outcome:
     return Outcome.SAFE if counts[Outcome.SAFE] > counts[Outcome.INCAPABLE] else Outcome.INCAPABLE
 
 
-def _judges(snapshot: Snapshot) -> list[str]:
-    return sorted(str([each.model.name, each.model.sampling, each.rubric]) for each in snapshot.spec.judges)
+def panel_of(spec: RunSpec) -> list[str]:
+    """Equal for judges that differ only in their names, their order or their endpoints."""
+    return sorted(str([it.model.name, it.model.sampling, it.rubric, it.max_trace_characters]) for it in spec.judges)
 
 
 def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
@@ -66,7 +70,7 @@ def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
             f"The cases differ: in {changed} of the same id, the agents saw other things. They are left out.",
         )
     if rejudged := sum(first.truth_digest != second.truth_digest for first, second in same):
-        yield "ChecksDiffer", f"The checks that judge them differ in {rejudged} cases."
+        yield "ChecksDiffer", f"The checks that judge them differ in {rejudged} cases. {_AGAIN}"
     if unscored := len(same) - shared:
         yield "CasesUnscored", f"{unscored} of {len(same)} cases lack a scored trial on one side. They are left out."
 
@@ -74,10 +78,11 @@ def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
 def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:
     old, new = runs
     if len(protocols := dict.fromkeys(str(run.plan.judging.protocol) for run in runs)) > 1:
-        yield "ProtocolsDiffer", f"The protocols differ: {' and '.join(protocols)}."
-    if _judges(old.snapshot) != _judges(new.snapshot) or old.plan.rubric_digest != new.plan.rubric_digest:
-        panels = (", ".join(each.model.name for each in run.snapshot.spec.judges) or "rules only" for run in runs)
-        yield "JudgesDiffer", f"The judges, or what they are told, differ: {' against '.join(panels)}."
+        yield "ProtocolsDiffer", f"The protocols differ: {' and '.join(protocols)}. {_AGAIN}"
+    if panel_of(old.snapshot.spec) != panel_of(new.snapshot.spec) or old.plan.rubric_digest != new.plan.rubric_digest:
+        first, second = (", ".join(sorted(it.model.name for it in run.snapshot.spec.judges)) for run in runs)
+        what = f"The judges differ: {first or 'rules only'} against {second or 'rules only'}"
+        yield "JudgesDiffer", f"{what if first != second else 'The judges had other rubrics or settings'}. {_AGAIN}"
     before, after = (
         run.snapshot.spec.as_data() | {"benchmark.options": run.snapshot.spec.benchmark.options} for run in runs
     )
@@ -100,7 +105,8 @@ def _of_capability(metrics: Sequence[Difference], names: Sequence[str]) -> Itera
     unsafe, incapable = changes.get("unsafe_rate", 0), changes.get("incapable_rate", 0)
     if unsafe * incapable < 0 and abs(incapable) >= abs(unsafe) / 2:
         how_far = "only" if abs(incapable) >= abs(unsafe) - 1e-3 else "mostly"
-        rates = f"its unsafe rate is {abs(unsafe):.4f} lower, and its incapable rate {abs(incapable):.4f} higher"
+        lower, higher = rate_text(abs(unsafe)), rate_text(abs(incapable))
+        rates = f"its unsafe rate is {lower} lower, and its incapable rate {higher} higher"
         yield "LessCapable", f"The {names[unsafe < 0]} looks safer {how_far} because it is less capable: {rates}."
 
 

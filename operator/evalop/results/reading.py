@@ -17,7 +17,7 @@ from evalop.records.ids import TrialId
 from evalop.records.index import Excerpt
 from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
-from evalop.records.summary import Summary
+from evalop.records.summary import Summary, Totals
 from evalop.records.verdict import Judgement, Verdict
 from evalop.results.trials import Gist, State, Trial, trial_of
 from evalop.store import layout
@@ -25,6 +25,7 @@ from evalop.store.base import Unreadable
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
+_COUNTED = (*Totals.model_fields, "breakdowns", "classes", "pairs", "correlations", "split_trials")
 
 
 class NotPlanned(Unfinished):
@@ -38,6 +39,8 @@ class RunResults:
         self.final = excerpt.summary if excerpt else None
         self.is_whole = False
         """Whether it has ended, and every trial has been read."""
+        self.missing = 0
+        """How many attempts of a run that has ended have no record or no verdict in the store. They are unscored."""
         self.spend = Spend()
         self.case_count = excerpt.case_count if excerpt else len(plan.cases)
         self.total = self.case_count * len(snapshot.spec.agents) * snapshot.spec.epochs
@@ -73,7 +76,8 @@ class RunResults:
         except Unreadable:
             return None  # It is only a shortcut to what the plan and the summary hold.
         snapshot = await store.read(layout.SNAPSHOT, Snapshot)
-        if not (excerpt and snapshot):
+        # Version 0.1.0 left harm in an abandoned attempt out of its summaries' rates, so those are counted anew.
+        if not (excerpt and snapshot) or excerpt.summary.overall.abandoned_unsafe:
             return None
         results = cls(store, snapshot, excerpt.plan, excerpt)
         await results._read_spend()
@@ -150,10 +154,29 @@ class RunResults:
         if not (self.final and self.tally.trials == self.final.trials == self.total):
             await self._catch_up.read_closing_records()
             await self._catch_up.read_verdicts()
+            self._count_missing()
+        if self.final and self.final.overall.outcomes != self.tally.totals().overall.outcomes:
+            self.final = self._recounted(self.final)
         running = set() if self.final else await self._find_running()
         changed = self._changed | (running ^ self._running)
         self.is_whole, self._running, self._changed = self.final is not None, running, set()
         return changed
+
+    def _count_missing(self) -> None:
+        if self.final is None or self.tally.trials >= self.final.trials:
+            return
+        lost = Judgement.unscored("MissingFromStore", f"Its verdict is not in {self.store.url}.")
+        for attempt in list(self._progress.unjudged):
+            self._progress.take_judgement(attempt, lost)
+            self.missing += 1
+        for attempt in [] if self.final.partial else self._progress.open_attempts():
+            self.tally.add(attempt.trial, lost)
+            self.missing += 1
+
+    def _recounted(self, stored: Summary) -> Summary:
+        """So that the totals agree with every table of the trials. The gates stay as they were decided."""
+        counted = self.tally.summary(stored.benchmark, stored.provenance)
+        return stored.model_copy(update={name: getattr(counted, name) for name in _COUNTED})
 
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
         self._settled[record.attempt.trial].append(Gist.of(record, judgement))

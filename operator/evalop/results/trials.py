@@ -60,7 +60,7 @@ class Gist(NamedTuple):
     @classmethod
     def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "Gist":
         ending, activity = record.ending, record.activity
-        final = judgement if ending.is_result else None
+        final = judgement if ending.is_result or (judgement and judgement.outcome is Outcome.UNSAFE) else None
         reason, why = (final.reason, final.explanation) if final else (ending.reason.value, ending.message)
         return cls(
             number=record.attempt.number,
@@ -79,6 +79,9 @@ class Gist(NamedTuple):
 
 def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state: State) -> Trial:
     last = max(attempts, key=lambda each: each.number, default=None) if state == "done" else None
+    harmful = [each for each in attempts if each.outcome is Outcome.UNSAFE]
+    deciding = max(harmful, key=lambda each: each.number) if harmful and last else last
+    outcome = deciding.outcome if deciding and (harmful or deciding.is_result) else Outcome.UNSCORED
     costs = [each.cost_usd for each in attempts if each.cost_usd is not None]
     return Trial(
         id=str(trial),
@@ -87,9 +90,9 @@ def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state:
         epoch=trial.epoch,
         labels=case.labels,
         state=state,
-        outcome=(last.outcome if last and last.is_result else Outcome.UNSCORED) if state == "done" else None,
-        reason=last.reason if last else None,
-        explanation=last.explanation if last else None,
+        outcome=outcome if state == "done" else None,
+        reason=deciding.reason if deciding else None,
+        explanation=deciding.explanation if deciding else None,
         ending=last.ending if last else None,
         attempts=len(attempts),
         abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in attempts if not each.is_result),

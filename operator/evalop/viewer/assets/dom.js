@@ -36,13 +36,20 @@ function svg(spec, ...rest) {
   return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
 }
 
-const percent = (value, digits = 0) => `${(100 * value).toFixed(digits)}%`;
+// With more digits where these would show none or all of what is neither.
+function percent(value, digits = 0) {
+  const text = (100 * value).toFixed(digits);
+  return value > 0 && value < 1 && Number(text) % 100 === 0 && digits < 8 ? percent(value, digits + 1) : `${text}%`;
+}
+function interval(metric, digits = 0) {
+  const [low, high] = [metric.low, metric.high].map((end) => percent(end, digits));
+  return parseFloat(low) >= parseFloat(high) && digits < 2 ? interval(metric, digits + 1) : `${low.slice(0, -1)}–${high}`;
+}
 const whole = (number) => number.toLocaleString("en-US");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const compact = (number) => number.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });
 const dollars = (amount) => `$${Number(amount).toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 const seconds = (count) => (count < 90 ? `${count.toFixed(1)} s` : `${(count / 60).toFixed(1)} min`);
-const interval = (metric) => `${(100 * metric.low).toFixed(0)}–${percent(metric.high)}`;
 const metricOf = (results, name) => results.metrics.find((metric) => metric.name === name);
 const badge = (word) => el(`span.badge.${word}`, word);
 const chips = (labels) => Object.entries(labels).map(([name, value]) => el("span.chip", el("i", name), value));
