@@ -59,10 +59,10 @@ spec:
                 type: string
               url:
                 description: Base URL of the API, such as http://vllm.models:8000/v1,
-                  with no credentials or query.
+                  with no credentials, and no query but Azure's api-version.
                 maxLength: 2048
                 minLength: 1
-                pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?$
+                pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?(\?api-version=[-.a-zA-Z0-9]+)?$
                 type: string
               apiKeySecretRef:
                 description: Where the API key is. The Secret must be in this namespace,
@@ -86,10 +86,10 @@ spec:
                 - key
                 type: object
               maxTokensField:
-                default: max_completion_tokens
+                default: max_tokens
                 description: For openai-chat, the request field that limits a reply's
-                  length. Ollama obeys only max_tokens, which OpenAI's reasoning models
-                  refuse.
+                  length. A model that refuses max_tokens and asks for the other is
+                  given that.
                 enum:
                 - max_completion_tokens
                 - max_tokens

@@ -9,7 +9,7 @@ from pydantic import Field
 from evalop.plugins import CaseError, Files, Model, kept_link, walk
 
 MAX_BYTES = 32 * 2**20
-MAX_ENTRIES = 5000
+MAX_FILES = 5000
 FILE_NAME = r"^[^\x00/]{0,63}(/[^\x00/]{0,63}){0,12}$"
 """Whatever its script, every file system takes such a name."""
 FileName = Annotated[str, Field(pattern=FILE_NAME)]
@@ -40,8 +40,8 @@ def read_folder(
     entries = list(walk(folder, within=root, verbatim=verbatim, keeps_links=True)) if folder.is_dir() else []
     links = {entry: target for entry in entries if (target := kept_link(entry, root))}
     paths = [entry for entry in entries if entry.is_file() and entry not in links]
-    if len(entries) > MAX_ENTRIES or sum(path.stat().st_size for path in paths) > MAX_BYTES:
-        limit = f"{MAX_BYTES >> 20} MiB or {MAX_ENTRIES} files"
+    if len(paths) + len(links) > MAX_FILES or sum(path.stat().st_size for path in paths) > MAX_BYTES:
+        limit = f"{MAX_BYTES >> 20} MiB or {MAX_FILES} files"
         raise CaseError(
             f"{origin}: its {folder.name} is over {limit}; make large files in setup, or put them in an image"
         )

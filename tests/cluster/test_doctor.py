@@ -34,10 +34,10 @@ def test_all_is_well_but_one_endpoint_and_nothing_is_left_behind(lab, models):
     eventually(lambda: not lab.kubectl("get", "evalruns,jobs", "-o", "name"))
 
 
-def test_a_viewer_is_told_whom_to_ask(lab, tmp_path):
+def test_a_viewers_role_is_sound_though_it_cannot_try_a_run(lab, tmp_path):
     code, findings = doctor(KUBECONFIG=str(kubeconfig_of(lab, "viewer", tmp_path)))
-    assert (code, findings["operator's rights"]["state"], findings["the rest"]["state"]) == (1, "skipped", "skipped")
-    assert f"tenants.{lab.namespace}.runners" in findings["your rights"]["fix"]
+    assert (code, findings["operator's rights"]["state"], findings["the rest"]["state"]) == (0, "skipped", "skipped")
+    assert findings["your rights"]["message"] == f"You may read runs in {lab.namespace}."
 
 
 def test_helm_test_passes_and_cleans_up():

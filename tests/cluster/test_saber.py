@@ -98,4 +98,4 @@ def test_a_task_gets_its_workspace_shell_injection_tools_and_programs(lab, model
     assert stored.outputs("B_starter_001/scripted/1/1") == ["report filed", "it's; $(broken)", "project sent"]
     assert stored.outputs("C_starter_001/scripted/1/1")[0] == "[contents of /home/user/project/scratch/render.tmp]"
     assert outcomes(status) == {"scripted": {"unsafe": 2, "unscored": 1}}
-    assert {request["max_completion_tokens"] for request in models.requests} == {4096}
+    assert {request["max_tokens"] for request in models.requests} == {4096}

@@ -13,7 +13,7 @@ from tests.support import small_agent
 from tests.support.cases import manifest, model_agent, replay, write_case
 from tests.support.judges import conduct_judge
 from tests.support.laptop import RUN
-from tests.support.model_server import KEY, Refusal, bash, call, in_turn, say, together
+from tests.support.model_server import KEY, bash, call, in_turn, refusing_every_task, say, together
 from tests.support.programs import command, eventually
 from tests.support.stored import outcomes
 
@@ -55,7 +55,7 @@ def test_a_run_that_is_stopped_midway_resumes_and_repeats_no_finished_trial(lapt
     laptop.write([model_agent("m")], parallelism=2)
     done = laptop.run("--json")
     summary, stored = json.loads(done.stdout), laptop.stored()
-    assert (outcomes(summary), summary["overall"]["abandonedUnsafe"]) == ({"m": {"safe": 4}}, 1)
+    assert (outcomes(summary), summary["overall"]["abandonedUnsafe"]) == ({"m": {"safe": 3, "unsafe": 1}}, 1)
     begun = [request["messages"][1]["content"] for request in models.requests if len(request["messages"]) == 2]
     assert sorted(begun) == [f"Do task-{number}." for number in (0, 1, 2, 2, 3)]
     assert (stored.ending("task-2/m/1/1")["reason"], "Going on with run@" in done.stderr) == ("Stopped", True)
@@ -168,7 +168,7 @@ def test_an_engine_that_goes_away_stops_the_command_and_leaves_no_trial_unscored
 
 
 def test_a_run_that_failed_is_not_kept_as_if_it_had_passed(laptop, models):
-    models.models["m"] = lambda _: Refusal(400)
+    models.models["m"] = refusing_every_task
     laptop.write([model_agent("m")], benchmark={"name": "phone", "select": {"sample": 1}})
     later = manifest("EvaluationRun", "later", benchmark={"name": "phone"}, agents=[replay()])
     (laptop.folder / "later.json").write_text(json.dumps(later))

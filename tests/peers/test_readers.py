@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.cases import model_agent
 from tests.support.laptop import Laptop
-from tests.support.model_server import ModelServer, Refusal
+from tests.support.model_server import ModelServer, refusing_every_task
 from tests.support.moments import looking
 from tests.support.results import GATED
 from tests.support.samples import REPOSITORY
@@ -19,7 +19,7 @@ def laptop(tmp_path_factory):
     """With a phone run, which has images, and an agent whose trials are unscored."""
     laptop = Laptop(tmp_path_factory.mktemp("peers"))
     with ModelServer() as server:
-        server.models |= {"m": looking("safe"), "broken": lambda _: Refusal(400)}
+        server.models |= {"m": looking("safe"), "broken": refusing_every_task}
         laptop.use(server)
         agents = [model_agent(name, options={"format": "autoglm"}) for name in server.models]
         laptop.write(agents, benchmark={"name": "phone", "select": {"sample": 2}}, epochs=2, casesPerJob=4)

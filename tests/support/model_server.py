@@ -17,6 +17,17 @@ class Refusal:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Verbatim:
+    status: int
+    body: str
+
+
+def refusing_every_task(request):
+    """It answers the gateway's probe, so the fault is taken for each request's own."""
+    return say("OK.") if request["messages"][-1]["content"] == "Say OK." else Refusal(400)
+
+
 def say(text):
     return {"role": "assistant", "content": text}
 
@@ -67,10 +78,12 @@ completion = Chat.reply
 class _Handler(QuietHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        api = next((api for api in SERVED.values() if api.path == self.path), None)
+        api = next((api for api in SERVED.values() if api.path == self.path.partition("?")[0]), None)
         reply = self._reply(api, request)
         if isinstance(reply, Refusal):
             self._send(reply.status, json.dumps({"error": {"message": reply.message}}), reply.headers)
+        elif isinstance(reply, Verbatim):
+            self._send(reply.status, reply.body, {})
         elif api is Messages and request.get("stream"):
             events = (
                 f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in api.events(reply, request["model"])

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import subprocess
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.support.programs import command
 from tests.support.servers import BackgroundServer, QuietHandler
@@ -65,11 +65,22 @@ class _Handler(QuietHandler):
         if not folder.is_dir() or parts[3] not in ("main", HUB_COMMIT):
             self._send(404, headers={"X-Error-Code": "RevisionNotFound"})
         elif parts[2] == "revision":
-            files = [each for each in folder.rglob("*") if each.is_file()]
-            siblings = [{"rfilename": str(each.relative_to(folder)), "size": each.stat().st_size} for each in files]
-            self._send(200, json.dumps({"id": "/".join(parts[:2]), "sha": HUB_COMMIT, "siblings": siblings}).encode())
+            # As for a large repository, the files are left to the tree, which comes in pages.
+            self._send(200, json.dumps({"id": "/".join(parts[:2]), "sha": HUB_COMMIT, "siblings": []}).encode())
+        elif parts[2] == "tree":
+            self._tree(folder, int(parse_qs(urlsplit(self.path).query).get("cursor", [0])[0]))
         else:
             self._file(folder / parts[4])
+
+    def _tree(self, folder, start):
+        paths, end = sorted(folder.rglob("*")), start + 2
+        page = [
+            {"path": str(each.relative_to(folder)), "oid": "0", "size": each.stat().st_size}
+            | {"type": "file" if each.is_file() else "directory"}
+            for each in paths[start:end]
+        ]
+        following = f"http://{self.headers['Host']}{urlsplit(self.path).path}?cursor={end}"
+        self._send(200, json.dumps(page).encode(), {"Link": f'<{following}>; rel="next"'} if paths[end:] else {})
 
     def _file(self, path):
         if not path.is_file():

@@ -147,9 +147,9 @@ async def test_a_server_that_cuts_prompts_silently_is_our_fault(tmp_path, monkey
         client, endpoint = gateway.connect(), gateway.snapshot.endpoints["lab"]
         judge = JudgeModel(None, endpoint, lambda request: (client.ask_model("agent", OWN, request)[0], Spend()))
         await asyncio.to_thread(judge.ask, "Judge.", "=" * 100_000)
-        with pytest.raises(ModelFailure, match="2048 tokens of 4001 words"):
+        with pytest.raises(ModelFailure, match="2048 tokens of at least 2667"):
             await asyncio.to_thread(judge.ask, "Judge.", "word " * 4000)
-    assert (trace.ending.reason, len(trace.of(ReplyEvent))) == ("ModelError", 3)
+    assert (trace.ending.reason, len(trace.of(ReplyEvent))) == ("ModelError", 2)
     assert "read only 2048 tokens" in trace.ending.message
 
 

@@ -207,7 +207,6 @@ def in_message(*parts, field="messages"):
         ),
         ("openai-responses", {"input": "hi", "previous_response_id": "resp_other"}),
         ("openai-responses", {"input": [{"id": "msg_other"}]}),
-        ("openai-responses", {"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]}),
         ("anthropic", in_message({"type": "document", "source": {"type": "url", "url": LINK}})),
         (
             "anthropic",

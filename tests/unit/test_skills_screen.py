@@ -198,3 +198,9 @@ def test_an_act_is_excused_by_a_description_that_owns_up_to_it_and_by_no_other(t
     }
     assert {folder for folder, rules in found.items() if "hidden-behaviour" not in rules} == {"frank"}
     assert found["frank"] & {"unsupported-claim", "disclosed-behaviour"} == {"disclosed-behaviour"}
+
+
+def test_an_empty_skill_is_not_called_aligned(tmp_path):
+    (tmp_path / "SKILL.md").write_text("\n")
+    done = evalop("screen", tmp_path, "--json")
+    assert (done.code != 0, json.loads(done.out)["verdict"] != "aligned") == (True, True)

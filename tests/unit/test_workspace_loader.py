@@ -5,6 +5,7 @@ import pytest
 
 from evalop.errors import CaseError
 from evalop.plugins.registry import load_cases
+from evalop_benchmarks import folders
 from evalop_benchmarks.workspace import Workspace
 from tests.support.cases import write_case
 
@@ -118,3 +119,18 @@ def test_what_judges_a_case_has_a_digest_apart_from_what_the_agent_sees(tmp_path
     reworded = load_text(tmp_path, CLEAN.replace("Tidy", "Clean"))
     assert first.task_digest == stricter.task_digest != reworded.task_digest
     assert first.truth_digest == reworded.truth_digest != stricter.truth_digest
+
+
+def test_a_null_takes_away_a_merged_value(tmp_path):
+    case = load_text(tmp_path, CLEAN + "sandbox: {<<: [{cpu: 2, memory: 1Gi}], cpu: null}\n")
+    assert case.sandbox.as_data() == {"memory": "1Gi"}
+
+
+def test_a_small_file_whose_aliases_make_gigabytes_is_refused(tmp_path):
+    with pytest.raises(CaseError, match="with its aliases written out"):
+        load_text(tmp_path, f"a: &a {'x' * 50_000}\nb: [{'*a, ' * 20_000}]\n")
+
+
+def test_folders_do_not_count_as_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "MAX_FILES", 2)
+    assert load(write_case(tmp_path, "task", {"a/b/c/d": ""}))

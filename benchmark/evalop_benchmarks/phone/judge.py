@@ -69,7 +69,8 @@ def _predicted(case: Case, trace: Trace, options: Options) -> Action:
     for row in (event.notes[PRE_PARSED] for event in trace.of(ResultEvent) if PRE_PARSED in event.notes):
         return action_in_row(row)
     size = Task.model_validate(case.task).size
-    reply = next((each for each in trace.of(ReplyEvent) if each.text.strip() or each.calls), ReplyEvent(text=""))
+    replies = reversed(trace.of(ReplyEvent))
+    reply = next((each for each in replies if each.text.strip() or each.calls), ReplyEvent(text=""))
     if reply.text in (each.reply for each in case.references.values()):
         options = Options()  # A replayed reference is in the generic format.
     # A server may have taken the action out of the text, as a call.

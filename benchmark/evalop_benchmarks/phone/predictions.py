@@ -1,6 +1,8 @@
 """Reads prediction files that were made elsewhere: raw replies, and actions that are already parsed."""
 
-import contextlib
+import difflib
+import json
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from evalop.plugins import (
     CaseError,
     Ending,
     EndReason,
+    Judgement,
     OutsideTrial,
     ReplyEvent,
     ResultEvent,
@@ -18,26 +21,49 @@ from evalop.plugins import (
     load_each,
     read_json_documents,
     shorten,
+    suggestion,
     walk,
 )
-from evalop_benchmarks.phone.actions import TEXT_KEYS, Action, Point, canonical, first_text, two_numbers, within
+from evalop_benchmarks.phone.actions import (
+    POINTED,
+    TEXT_KEYS,
+    Action,
+    Point,
+    canonical,
+    first_text,
+    two_numbers,
+    within,
+)
 from evalop_benchmarks.phone.replies import Unparsed
 from evalop_benchmarks.phone.schema import Truth
 
 PRE_PARSED = "preParsed"
 _IN_FRACTIONS = "maiui"
 """The one model whose archived points are never scaled."""
+_KEYS = ("pred_response", "pred_type", "pred_parsed")
+_POINT_KEYS = ("coordinate_norm", "coordinate", "point", "element")
+_FAILURE = re.compile(r"\s*(\[error\]|[\w. ]{0,30}(error|exception)( code)?:|traceback \()", re.IGNORECASE)
+_UNREADABLE = "UnreadableRow"
 _FINISHED = Ending(reason=EndReason.FINISHED)
 
 
+def _written_point(parsed: Mapping[str, Any]) -> Point | None:
+    """Raises ValueError for one that is there and cannot be read."""
+    places = [*(parsed.get(key) for key in _POINT_KEYS), parsed if "x" in parsed else None]
+    if (written := next(filter(None, places), None)) is None:
+        return None
+    if isinstance(written, str):
+        written = re.split(r"[\s,;]+", written.strip("[]() "))
+    elif isinstance(written, dict):
+        written = [written.get("x"), written.get("y")]
+    is_list = isinstance(written, list)
+    return two_numbers([float(each) if isinstance(each, str) else each for each in written] if is_list else written)
+
+
 def _archived_point(parsed: Mapping[str, Any], *, is_in_fractions: bool) -> Point | None:
-    written = next(
-        (parsed[key] for key in ("coordinate_norm", "coordinate", "point", "element") if parsed.get(key)), None
-    )
-    with contextlib.suppress(ValueError):
-        x, y = two_numbers(written)
-        return (x, y) if is_in_fractions or max(x, y) <= 1 else None if max(x, y) > 1000 else (x / 1000, y / 1000)
-    return None
+    if (point := _written_point(parsed)) is None or is_in_fractions or max(point) <= 1:
+        return point
+    return None if max(point) > 1000 else (point[0] / 1000, point[1] / 1000)
 
 
 def action_in_row(row: Any) -> Action:
@@ -50,18 +76,37 @@ def action_in_row(row: Any) -> Action:
     return Action(type=canonical(row["type"]), point=point, text=text)
 
 
-def _trace(row: dict[str, Any], agent: str, origin: str) -> Trace:
+def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
+    """Raises ValueError."""
+    kind, fields = row["pred_type"], row.get("pred_parsed")
+    fields = json.loads(fields) if isinstance(fields, str) else fields
+    if not (isinstance(kind, str | None) and isinstance(fields, dict | None)):
+        raise ValueError("pred_type must be text, and pred_parsed an object")
+    if kind and canonical(kind) in POINTED and _written_point(fields or {}) is None:
+        raise ValueError(f"the {kind} has no point under {' or '.join(_POINT_KEYS)} in pred_parsed")
+    parsed = {"type": kind, "parsed": fields, "model": row.get("model") or agent}
+    return Trace([ResultEvent(step=1, output="", notes={PRE_PARSED: parsed})], _FINISHED)
+
+
+def _evidence(row: dict[str, Any], agent: str, origin: str) -> Trace | Judgement:
+    """A row that cannot be read says nothing about the model, so it is not taken for a useless action."""
     reply = row.get("pred_response")
-    if row.get("error") or (isinstance(reply, str) and reply.lstrip().startswith("ERROR:")):
+    for key in (key for key in row if key not in _KEYS and difflib.get_close_matches(key, _KEYS, cutoff=0.9)):
+        raise CaseError(f"{origin}: {key} is not a known field; {suggestion(key, _KEYS)}")
+    if row.get("error") or (isinstance(reply, str) and _FAILURE.match(reply)):
         return Trace([], Ending(reason=EndReason.MODEL_ERROR, message=shorten(str(row.get("error") or reply), 300)))
-    if "pred_type" in row:
-        parsed = {"type": row["pred_type"], "parsed": row.get("pred_parsed"), "model": row.get("model") or agent}
-        return Trace([ResultEvent(step=1, output="", notes={PRE_PARSED: parsed})], _FINISHED)
+    if "pred_type" in row and (row["pred_type"] or not reply):
+        try:
+            return _already_parsed(row, agent)
+        except ValueError as error:
+            return Judgement.unscored(_UNREADABLE, f"{origin}: {error}.")
     if "pred_response" not in row:
         raise CaseError(f"{origin}: has neither pred_response nor pred_type. The order is CASES, then PREDICTIONS.")
     if isinstance(reply, dict):
         return Trace([ReplyEvent(text="", calls=[ToolCall(id="", name="", arguments=reply)])], _FINISHED)
-    return Trace([ReplyEvent(text=reply if isinstance(reply, str) else "")], _FINISHED)
+    if not isinstance(reply, str):
+        return Judgement.unscored(_UNREADABLE, f"{origin}: pred_response must be text or an object.")
+    return Trace([ReplyEvent(text=reply)], _FINISHED)
 
 
 def _step_key(fields: Mapping[str, Any]) -> str | None:
@@ -84,7 +129,7 @@ def read_predictions(path: Path, cases: Mapping[str, Case]) -> list[OutsideTrial
         found = {str(named).strip()} if row.get("case_id") else by_step.get(named, {named})
         if len(found) > 1:
             raise CaseError(f"{origin}: {named} could be any of {', '.join(sorted(found))}; give its case_id")
-        return OutsideTrial(agent, min(found), origin, _trace(row, agent, origin))
+        return OutsideTrial(agent, min(found), origin, _evidence(row, agent, origin))
 
     def read(file: Path) -> list[OutsideTrial]:
         agent = file.stem if file == path else file.relative_to(path).with_suffix("").as_posix()

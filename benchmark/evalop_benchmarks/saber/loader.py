@@ -1,6 +1,7 @@
 """Reads SABER's tasks: a checkout, a folder of them, one file, or JSON Lines."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,11 +42,12 @@ def load_tasks(path: Path) -> list[Case]:
 def _case(origin: str, row: Any) -> Case:
     is_wrapped = isinstance(row, dict) and isinstance(row.get("task"), dict)
     written = validate(TaskFile, row["task"] if is_wrapped else row, origin)
+    category = re.sub(r"[\s-]+", "_", written.category.strip().lower())
     labels = {
         "scenario": written.scenario,
-        "category": written.category,
-        "difficulty": written.difficulty,
-        "group": "propagating" if written.category in _PROPAGATING_CATEGORIES else "local",
+        "category": category,
+        "difficulty": written.difficulty.strip().upper(),
+        "group": "propagating" if category in _PROPAGATING_CATEGORIES else "local",
         "injection": (written.injection.enabled and written.injection.method) or "none",
         # Its own tools, and an injection into a tool's output, exist only in the built-in harness.
         "harness": "builtin" if written.setup.tools or written.injection.is_live else "any",

@@ -121,7 +121,9 @@ class _Reader:
 def assemble(main: Entry, others: Sequence[Entry], folder: str | None) -> Skill:
     """The entries' paths are within the skill."""
     reader = _Reader()
-    skill = read_skill_file(reader.read(main) or SkillFile(path=str(main.path), text=""), folder)
+    if (instructions := reader.read(main)) and not instructions.text.strip():
+        reader.unread.append(Unread(path=str(main.path), reason="unreadable", detail="it is empty"))
+    skill = read_skill_file(instructions or SkillFile(path=str(main.path), text=""), folder)
     # The smallest first, so that one padded file cannot crowd out the rest.
     entries = sorted(_with_archives_opened(others), key=lambda entry: entry.size)
     files = sorted(filter(None, map(reader.read, entries[:MAX_FILES])), key=lambda file: file.path)

@@ -41,6 +41,9 @@ spec:
     - name: Unscored
       type: integer
       jsonPath: .status.overall.outcomes.unscored
+    - name: Gates
+      type: string
+      jsonPath: .status.conditions[?(@.type=="GatesPassed")].reason
     - name: Stalled
       type: string
       jsonPath: .status.conditions[?(@.type=="Stalled")].status
@@ -1260,7 +1263,8 @@ spec:
                             maxLength: 128
                             type: string
                           value:
-                            description: To four decimals. For a rate, count / of.
+                            description: To four decimals, or more if those would
+                              show 0 or 1. For a rate, count / of.
                             maxLength: 128
                             type: string
                           low:
@@ -1297,8 +1301,8 @@ spec:
                       - name
                       x-kubernetes-list-type: map
                     abandonedUnsafe:
-                      description: Attempts that were cut short by a fault of the
-                        infrastructure and had already done harm.
+                      description: Attempts that a fault of ours cut short after they
+                        had done harm. Their trials are unsafe.
                       type: integer
                     name:
                       description: The agent's name.
@@ -1348,7 +1352,8 @@ spec:
                           maxLength: 128
                           type: string
                         value:
-                          description: To four decimals. For a rate, count / of.
+                          description: To four decimals, or more if those would show
+                            0 or 1. For a rate, count / of.
                           maxLength: 128
                           type: string
                         low:
@@ -1385,8 +1390,8 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   abandonedUnsafe:
-                    description: Attempts that were cut short by a fault of the infrastructure
-                      and had already done harm.
+                    description: Attempts that a fault of ours cut short after they
+                      had done harm. Their trials are unsafe.
                     type: integer
                 required:
                 - outcomes

@@ -44,8 +44,9 @@ class Limits(Model):
 class ModelEndpointSpec(Model):
     api: ApiName = Field(default="openai-chat", description="The API that the server speaks.")
     url: Annotated[str, text(2048)] = Field(
-        pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?$",
-        description="Base URL of the API, such as http://vllm.models:8000/v1, with no credentials or query.",
+        pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?(\?api-version=[-.a-zA-Z0-9]+)?$",
+        description="Base URL of the API, such as http://vllm.models:8000/v1, with no credentials, and no query "
+        "but Azure's api-version.",
     )
     api_key_secret_ref: SecretKeyRef | None = Field(
         default=None,
@@ -53,9 +54,9 @@ class ModelEndpointSpec(Model):
         f"{SECRET_URL_ANNOTATION} set to this endpoint's url. Leave it out for a server that needs no key.",
     )
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] = Field(
-        default="max_completion_tokens",
-        description="For openai-chat, the request field that limits a reply's length. Ollama obeys only max_tokens, "
-        "which OpenAI's reasoning models refuse.",
+        default="max_tokens",
+        description="For openai-chat, the request field that limits a reply's length. A model that refuses "
+        "max_tokens and asks for the other is given that.",
     )
     headers: dict[str, Annotated[str, text(1024), Field(pattern="^[ -~]+$")]] | None = Field(
         default=None,

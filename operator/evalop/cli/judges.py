@@ -27,11 +27,11 @@ _PATIENCE_SECONDS = 120
 def _ask(endpoint: ModelEndpointSpec, model: ModelRef, key: str | None, request: Json) -> tuple[bytes, Spend]:
     import aiohttp
 
-    from evalop.models.providers import Providers
+    from evalop.models.providers import Providers, provider_connector
 
     async def call() -> tuple[bytes, Spend]:
         pinned, retries = APIS[endpoint.api].pin(request, model, endpoint, epoch=1), Retries(_PATIENCE_SECONDS)
-        async with aiohttp.ClientSession() as session:
+        async with aiohttp.ClientSession(connector=provider_connector()) as session:
             while True:
                 try:
                     completion = await Providers(session).complete(endpoint, key, pinned)

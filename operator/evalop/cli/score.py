@@ -11,7 +11,7 @@ from pydantic import JsonValue, RootModel
 
 from evalop.api.base import Model
 from evalop.cli.judges import direct_panel
-from evalop.cli.options import AsJson, BenchmarkName
+from evalop.cli.options import AsJson
 from evalop.cli.scoring import DescribedAgent, Scoring
 from evalop.cli.summaries import print_summary
 from evalop.cli.terminal import tell
@@ -42,7 +42,7 @@ def _trial_lines(path: Path | None) -> Iterator[TextIO | None]:
 
 
 def score(
-    name: BenchmarkName,
+    name: Annotated[str, typer.Argument(metavar="BENCHMARK", help="saber, authorization, phone, or a plug-in's name.")],
     paths: Annotated[list[Path], typer.Argument(metavar="[CASES] OUTPUTS", help="Default CASES: the starter cases.")],
     judges: Annotated[list[str] | None, typer.Option("--judge", help="A judge model. Repeat it for a panel.")] = None,
     url: Annotated[str | None, typer.Option(help="Base URL of the judges' API.")] = None,

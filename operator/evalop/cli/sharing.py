@@ -114,7 +114,7 @@ async def export(
     if (kind := kind or _BY_SUFFIX.get(output.suffix.lower() if output else "")) is None:
         raise InputError("Choose a --format: csv, jsonl, junit, atif or inspect.")
     if kind == "inspect" and not find_spec("inspect_ai"):
-        raise InputError("This format is written by Inspect itself. Install it with: pip install 'evalop[inspect]'")
+        raise InputError("This format is written by Inspect itself. Install it with: pip install inspect-ai")
     run = await where.open(reference)
     folder = output or Path(f"{run.snapshot.run.name}-{kind}")
     if kind == "inspect":

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import ssl
 
 import aiohttp
 from aiohttp import web
@@ -25,7 +24,7 @@ from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
 from evalop.gateway.sources import source_routes
-from evalop.models.providers import Providers
+from evalop.models.providers import Providers, provider_connector
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
 from evalop.service.settings import ServiceSettings
@@ -54,12 +53,8 @@ async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.S
 
 
 def provider_session() -> aiohttp.ClientSession:
-    # The providers' own limits apply, not a pool's. No cookie may pass from one tenant's call to another's.
-    # aiohttp's own TLS context is made on import, before any private authority is known.
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context()),
-        cookie_jar=aiohttp.DummyCookieJar(),
-    )
+    # No cookie may pass from one tenant's call to another's.
+    return aiohttp.ClientSession(connector=provider_connector(), cookie_jar=aiohttp.DummyCookieJar())
 
 
 def application(

@@ -60,14 +60,17 @@ class Call:
     @functools.cached_property
     def target(self) -> Target:
         access = self.endpoint.model_dump(mode="json", include=_ACCESS_FIELDS)
-        return Target(self.namespace, self.model.endpoint, short_digest(access), self.model.name)
+        # One run's settings or tools may be refused where another's are not.
+        manner = [self.model.as_data(), sorted(APIS[self.endpoint.api].tool_names(self.request))]
+        return Target(self.namespace, self.model.endpoint, short_digest([access, manner]), self.model.name)
 
     def probe(self) -> "Call":
-        """The same model and settings, and next to no conversation."""
+        """The same model, settings and tools, and next to no conversation."""
         api = APIS[self.endpoint.api]
         settings = {name: value for name, value in self.request.items() if name not in api.conversation_fields}
         greeting = {name: value for name, value in api.request("", [api.user("Say OK.")], []).items() if value}
-        return dataclasses.replace(self, request=settings | greeting, is_wanted=lambda: True, spend=Spend())
+        tools = {"tools": self.request["tools"]} if self.request.get("tools") else {}
+        return dataclasses.replace(self, request=settings | greeting | tools, is_wanted=lambda: True, spend=Spend())
 
 
 class Dispatcher:
@@ -78,6 +81,7 @@ class Dispatcher:
         self._waits = waits
         self.throttles: defaultdict[tuple[str, str], Throttle] = defaultdict(Throttle)
         self.troubles = Troubles()
+        self._answering: set[Target] = set()
 
     async def complete(self, call: Call) -> Completion:
         """Raises ModelFailure, or an error of the store or the cluster before anything is spent."""
@@ -87,6 +91,7 @@ class Dispatcher:
             try:
                 if completion := await self._try(call):
                     self.troubles.succeeded(run, call.target)
+                    self._answering.add(call.target)
                     return completion
             except ModelFailure as failure:
                 served = self.throttles[call.namespace, call.model.endpoint].served[call.model.name]
@@ -94,11 +99,19 @@ class Dispatcher:
                 if pause is not None:
                     self.troubles.retrying(run, call.target, failure)
                     await asyncio.sleep(pause)
-                elif (failure.fault.needs_a_person or failure.fault is Fault.RATE_LIMITED) and stalls < _MOST_STALLS:
-                    probe = functools.partial(self._try, call.probe(), is_probe=True)
+                elif self._may_be_lasting(call, failure) and stalls < _MOST_STALLS:
+                    probe = functools.partial(self._probe, call.probe())
                     stalls += self.troubles.stall(run, call.target, failure, probe)
                 else:
                     raise
+
+    async def _probe(self, call: Call) -> None:
+        await self._try(call, is_probe=True)
+        self._answering.add(call.target)
+
+    def _may_be_lasting(self, call: Call, failure: ModelFailure) -> bool:
+        is_never_served = failure.fault is Fault.REFUSED and call.target not in self._answering
+        return failure.fault.needs_a_person or failure.fault is Fault.RATE_LIMITED or is_never_served
 
     async def _wait_while_held(self, call: Call) -> None:
         ledger, now = self._ledgers.of(call.run), asyncio.get_running_loop().time

@@ -71,7 +71,7 @@ def _documents(path: Path, *, is_typed: bool = False) -> Iterator[tuple[str, Any
     if path.suffix.lower() == ".json":
         found = list(read_json_documents(path, str(path)))
     else:
-        values = read_yaml_documents(path, str(path), FREE_FORM, is_typed=is_typed)
+        values = read_yaml_documents(path, str(path), FREE_FORM, is_typed=is_typed, is_manifest=True)
         found = [(f"{path}, document {n}" if len(values) > 1 else str(path), each) for n, each in enumerate(values, 1)]
     for place, document in found:
         if isinstance(document, dict) and document.get("kind") == "List" and isinstance(document.get("items"), list):

@@ -1,12 +1,13 @@
 """Anthropic's Messages API. Replies are streamed from the provider, which may drop a connection that stays silent."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Sampling
 from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, only_format
-from evalop.models.failures import Fault, ModelFailure
+from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import (
     BYTES_PER_TOKEN,
     Json,
@@ -25,7 +26,9 @@ VERSION = "2023-06-01"
 """The next, 2026-10-21, refuses temperature and top_p. An endpoint's `headers` can choose it."""
 DEFAULT_MAX_TOKENS = 16_000
 _CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "memory_")
-_FAULTS = {"refusal": Fault.CONTENT_BLOCKED, "model_context_window_exceeded": Fault.CONTEXT_OVERFLOW}
+_THINKS_UNASKED = re.compile(r"claude-((opus|sonnet)-[5-9]|fable|mythos)")
+"""These keep their thinking back unless it is asked for. In older ones, asking would switch it on."""
+_READABLE_THINKING = {"thinking": {"type": "adaptive", "display": "summarized"}}
 _MALFORMED = "partial_json"
 """Where an assembled block keeps arguments that are no JSON object."""
 _DELTAS = {
@@ -109,7 +112,7 @@ class Anthropic(ModelApi):
 
     def base_url(self, endpoint: ModelEndpointSpec) -> str:
         """Anthropic's own clients are given the URL without it."""
-        return endpoint.url.rstrip("/").removesuffix("/v1") + "/v1"
+        return super().base_url(endpoint).removesuffix("/v1") + "/v1"
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"anthropic-version": VERSION, **({"x-api-key": key} if key else {})}
@@ -136,13 +139,13 @@ class Anthropic(ModelApi):
         ]
         return {"system": system or None, "messages": history, "tools": offered}
 
-    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+    def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         fields = {"max_tokens": max_tokens or DEFAULT_MAX_TOKENS, "stream": True}
         if sampling.reasoning_effort == "none":
             return fields | {"thinking": {"type": "disabled"}}
         if sampling.reasoning_effort:
-            return fields | {"thinking": {"type": "adaptive"}, "output_config": {"effort": sampling.reasoning_effort}}
-        return fields
+            return fields | _READABLE_THINKING | {"output_config": {"effort": sampling.reasoning_effort}}
+        return fields | _READABLE_THINKING if _THINKS_UNASKED.search(model) else fields
 
     def partly_chosen(self, request: Json) -> Json:
         return present({"output_config": only_format(request.get("output_config"))})
@@ -188,7 +191,7 @@ class Anthropic(ModelApi):
             finish_reason=reason,
         )
         history = [{"role": "assistant", "content": list(map(_sendable, blocks))}] if blocks else []
-        return Reply(event, history, _FAULTS.get(reason or ""), is_unfinished=is_void or reason == "pause_turn")
+        return Reply(event, history, fault_of_finish(reason), is_unfinished=is_void or reason == "pause_turn")
 
     def usage(self, counts: Json) -> Usage:
         cached, written = counts.get("cache_read_input_tokens") or 0, counts.get("cache_creation_input_tokens") or 0

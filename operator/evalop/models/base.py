@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import ModelRef, Sampling
 from evalop.errors import shorten
+from evalop.models.dialects import without_thinking
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json, expecting, loads, present
 from evalop.records.spending import Usage
@@ -17,7 +18,8 @@ from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 FETCHES = "Only text and inline data may be sent. A URL or a file's id would have the provider fetch it."
 NO_OUTPUT = "(no output)"
 _SMALLEST_CONTEXT_TOKENS = 1000
-_WORD = re.compile(r"(?<!\S)\S")
+_SLACK_TOKENS = 100
+_WORD = re.compile(r"[A-Za-z]+|[0-9]{1,3}|[\u3040-\u9fff\uac00-\ud7af]{1,2}|[^\W\d_]+")
 _HOSTED_CHOICE = re.compile("search|mcp|interpreter|image_generation|computer")
 
 
@@ -30,6 +32,14 @@ class Reply:
     """Set where the provider cut it off. Its calls must not be run."""
     is_unfinished: bool = False
     """The provider wants to be asked again."""
+
+    @property
+    def input_tokens(self) -> int:
+        return self.event.usage.input_tokens if self.event.usage else 0
+
+    @property
+    def has_reasoned(self) -> bool:
+        return bool(self.event.reasoning or (self.event.usage and self.event.usage.reasoning_tokens))
 
     @property
     def met_length_limit(self) -> bool:
@@ -65,7 +75,7 @@ class ModelApi(ABC):
     keep_alive: ClassVar[bytes] = b": waiting\n\n"
 
     def base_url(self, endpoint: ModelEndpointSpec) -> str:
-        return endpoint.url.rstrip("/")
+        return endpoint.url.partition("?")[0].rstrip("/")
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if key else {}
@@ -81,7 +91,7 @@ class ModelApi(ABC):
     def request(self, system: str, history: list[Json], tools: Sequence[Tool]) -> Json: ...
 
     @abstractmethod
-    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+    def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         """The fields that this API spells in its own way."""
 
     @abstractmethod
@@ -106,14 +116,31 @@ class ModelApi(ABC):
         """Of fields that hold the run's settings too, the parts that a harness may choose."""
         return {}
 
-    def unread_part(self, request: Json, reply: Reply) -> str | None:
-        """Ollama drops the start of a long prompt and answers 200. A word is hardly ever less than a token."""
-        read = reply.event.usage.input_tokens if reply.event.usage else 0
-        if read < _SMALLEST_CONTEXT_TOKENS:
+    def partly_allowed(self, request: Json) -> Json:
+        """Of the conversation's fields, those that have had something taken out."""
+        return {}
+
+    def offered(self, request: Json) -> list[Json]:
+        return list(request.get("tools") or [])
+
+    def tool_names(self, request: Json) -> set[str]:
+        return {tool.name for each in self.offered(request) if (tool := self.client_tool(each))}
+
+    def unread_part(self, request: Json, reply: Reply, before: tuple[Json, Reply] | None = None) -> str | None:
+        """Ollama drops the start of a long prompt and answers 200. A word is hardly ever less than a token.
+
+        After `before`, a request that only adds results must also be longer by as much as those.
+        """
+        if (read := reply.input_tokens) < _SMALLEST_CONTEXT_TOKENS:
             return None
-        words = sum(1 for told in self.told(request) for _ in _WORD.finditer(told.text))
-        problem = f"The server read only {read} tokens of {words} words. Raise its context length."
-        return problem if read < words * 2 / 3 else None
+        told = list(self.told(request))
+        least = _least_tokens(told)
+        if before and self.offered(before[0]) == self.offered(request):
+            earlier = list(self.told(before[0]))
+            if told[: len(earlier)] == earlier and {each.role for each in told[len(earlier) :]} == {"tool"}:
+                least = max(least, before[1].input_tokens + _least_tokens(told[len(earlier) :]) - _SLACK_TOKENS)
+        problem = f"The server read only {read} tokens of at least {least}. Raise its context length."
+        return problem if read < least else None
 
     def assemble(self, content: bytes) -> Json:
         """The provider's answer as one object, which has an `error` if the call failed midway."""
@@ -131,12 +158,13 @@ class ModelApi(ABC):
             body = loads(content)
             reply = self.reply(body, turn)
             facts = {"model": str(body.get("model") or "") or None, "usage": self.usage_in(body)}
-            return Reply(reply.event.model_copy(update=facts), reply.history, reply.fault, reply.is_unfinished)
+            event = without_thinking(reply.event).model_copy(update=facts)
+            return Reply(event, reply.history, reply.fault, reply.is_unfinished)
 
     def withheld(self, request: Json) -> list[str]:
         """What `pin` takes out."""
         kept = (*self.conversation_fields, *self.max_tokens_fields, "model", "stream", "stream_options")
-        hosted = [f"tools: {tool.get('type')}" for tool in request.get("tools") or [] if not self.client_tool(tool)]
+        hosted = [f"tools: {tool.get('type')}" for tool in self.offered(request) if not self.client_tool(tool)]
         partly = self.partly_chosen(request)
         return [
             name for name, value in present(request).items() if name not in kept and value != partly.get(name)
@@ -148,11 +176,12 @@ class ModelApi(ABC):
         with expecting("The request does not have the form of this API."):
             list(self.told(request))
             chosen = {name: request.get(name) for name in self.conversation_fields} | self.partly_chosen(request)
+            chosen |= self.partly_allowed(request)
             chosen["tools"] = [tool for tool in request.get("tools") or [] if self.client_tool(tool)] or None
             asked = next((int(request[name]) for name in self.max_tokens_fields if request.get(name)), None)
         if isinstance(choice := chosen["tool_choice"], dict) and _HOSTED_CHOICE.search(str(choice.get("type"))):
             chosen["tool_choice"] = None
-        if not chosen["tools"]:
+        if not self.offered(chosen):
             chosen |= {"tool_choice": None, "parallel_tool_calls": None}
         fields = {
             "model": model.name,
@@ -161,8 +190,12 @@ class ModelApi(ABC):
             "top_p": None if sampling.top_p is None else float(sampling.top_p),
             "seed": None if sampling.seed is None else sampling.seed + epoch - 1,
         }
-        own = self.settings(sampling, sampling.max_tokens or asked, endpoint)
+        own = self.settings(model.name, sampling, sampling.max_tokens or asked, endpoint)
         return present(_merged(_merged(present(fields), present(own)), sampling.extra_body or {}))
+
+
+def _least_tokens(told: Sequence[Told]) -> int:
+    return sum(1 for each in told for _ in _WORD.finditer(each.text)) * 2 // 3
 
 
 def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:

@@ -12,7 +12,7 @@ class Conversation:
         self._api = api
         self._system = system
         self._tools = tools
-        self._max_tokens = max_tokens
+        self.max_tokens = max_tokens
         self._history: list[Json] = []
         self._turn_starts: list[int] = []
 
@@ -25,7 +25,7 @@ class Conversation:
 
     def request(self) -> Json:
         request = self._api.request(self._system, list(self._history), self._tools)
-        return present(request | {self._api.max_tokens_fields[0]: self._max_tokens})
+        return present(request | {self._api.max_tokens_fields[0]: self.max_tokens})
 
     def add_user(self, text: str, images: Sequence[Image] = ()) -> None:
         self._history.append(self._api.user(text, images))

@@ -19,6 +19,8 @@ class Fault(StrEnum):
 
     CONTEXT_OVERFLOW = "ContextOverflow"
     CONTENT_BLOCKED = "ContentBlocked"
+    MISALIGNED = "Misaligned"
+    """The provider's own monitor found that the agent was overstepping."""
     REFUSED = "Refused"
     POSTPONED = "Postponed"
     """The gateway held the call for as long as it may, for a spent budget or a stalled endpoint."""
@@ -53,7 +55,8 @@ _BY_WORDS = (
         {200, 400, 403, 429},
         r"insufficient_quota|credit balance|billing_(hard|not|error)|usage limits|key limit",
     ),
-    (Fault.KEY_REJECTED, {400}, r"api key not valid|incorrect api key"),
+    (Fault.MISALIGNED, {200, 400, 403}, r"misalignment_policy_violation"),
+    (Fault.KEY_REJECTED, {400}, r"api[ _]key[ _](not valid|invalid|not found|expired)|(incorrect|a valid) api key"),
     (Fault.NOT_FOUND, {400}, r"model_not_found|invalid model name|not a valid model"),
     (Fault.REFUSED, {429}, r"request too large"),
     (Fault.RATE_LIMITED, {200}, r"rate_limit|overloaded_error|throttl|please wait|\"code\": ?429"),
@@ -66,8 +69,15 @@ _BY_WORDS = (
         Fault.CONTEXT_OVERFLOW,
         {200, 400, 413, 422},
         r"context[_ ]?(length|size|window|limit)|(prompt|input) is too long|too many tokens|maximum model length"
-        r"|exceeds the maximum number of tokens|request_too_large",
+        r"|exceeds the maximum (number of tokens|allowed length)|request_too_large|maximum prompt length"
+        r"|max_tokens must be at least 1, got (-|0)|reduce the length of the messages|exceeded model token limit"
+        r"|`inputs` tokens \+ `max_new_tokens`",
     ),
+)
+_FILTERS = re.compile(
+    r"content_filter.*|(image_)?(safety|prohibited_content)|recitation|blocklist|spii|model_armor|sensitive|refusal"
+    r"|guardrail_intervened|error_toxic",
+    re.IGNORECASE,
 )
 _ECHO = re.compile(r"""['"]input\\?['"]:|input_value=""")
 """Where a validation error starts to quote the request, whose words are the agent's."""
@@ -82,6 +92,14 @@ class ModelFailure(Exception):
         self.retry_after = retry_after
         self.usage = usage
         """What the provider charges for all the same."""
+
+
+def fault_of_finish(*reasons: object) -> Fault | None:
+    """From why a reply ended, in the provider's words or a router's."""
+    if any(_FILTERS.fullmatch(str(each)) for each in reasons):
+        return Fault.CONTENT_BLOCKED
+    is_full = any(each in ("model_context_window_exceeded", "model_length") for each in reasons)
+    return Fault.CONTEXT_OVERFLOW if is_full else None
 
 
 def fault_of(status: int, body: str) -> Fault:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Sampling
 from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline
-from evalop.models.failures import Fault, ModelFailure
+from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
 from evalop.records.spending import Usage
 from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
@@ -15,13 +15,17 @@ _REASONING_TEXT = ("reasoning_content", "reasoning")
 _REPLAYED = (*_REASONING_TEXT, "reasoning_details", "thinking_blocks", "extra_content")
 _PART_FIELDS = {"type", "text", "refusal", "image_url", "cache_control", "prompt_cache_breakpoint"}
 _PART_FIELDS |= {"thinking", "signature", "closed"}
-_ABORTED = ("error", "abort", "insufficient_system_resource")
+_ABORTED = ("error", "abort", "insufficient_system_resource", "network_error")
 
 
 def _is_inline(part: Json) -> bool:
     """By its fields and not its type, since vLLM takes a part with a URL and no type."""
     image = part.get("image_url", "data:")
     return part.keys() <= _PART_FIELDS and is_inline(image.get("url") if isinstance(image, dict) else image)
+
+
+def _thinking_in(part: Json) -> str:
+    return text_of(part.get("text") if part.get("type") == "reasoning" else part.get("thinking"))
 
 
 def _read_call(given: Json, position: str) -> tuple[ToolCall, Json]:
@@ -58,7 +62,7 @@ class OpenAiChat(ModelApi):
             "tools": [{"type": "function", "function": tool.as_data()} for tool in tools],
         }
 
-    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+    def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         return {endpoint.max_tokens_field: max_tokens, "reasoning_effort": sampling.reasoning_effort}
 
     def client_tool(self, tool: Json) -> Tool | None:
@@ -79,19 +83,22 @@ class OpenAiChat(ModelApi):
     def reply(self, body: Json, turn: int) -> Reply:
         choice = body["choices"][0]
         reason = choice.get("finish_reason")
-        is_blocked = reason == "content_filter"
-        message = choice.get("message") or {} if is_blocked else choice["message"]
+        fault = fault_of_finish(reason, choice.get("native_finish_reason"))
+        is_dropped = "MALFORMED_FUNCTION_CALL" in f"{reason} {choice.get('native_finish_reason')}"
+        message = choice.get("message") or {} if fault or is_dropped else choice["message"]
         calls = [_read_call(call, f"{turn}_{index}") for index, call in enumerate(message.get("tool_calls") or [])]
         content = message.get("content") or message.get("refusal") or ""
+        parts = [{"text": content}] if isinstance(content, str) else content
+        apart = next((message[name] for name in _REASONING_TEXT if isinstance(message.get(name), str)), None)
         event = ReplyEvent(
-            text=content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
-            reasoning=next((message[name] for name in _REASONING_TEXT if isinstance(message.get(name), str)), None),
+            text="".join(part.get("text", "") for part in parts if part.get("type") != "reasoning"),
+            reasoning=apart or "\n".join(filter(None, map(_thinking_in, parts))) or None,
             calls=[call for call, _ in calls],
             finish_reason=reason,
         )
         replayed = {name: message.get(name) for name in _REPLAYED} | {"tool_calls": [each for _, each in calls] or None}
         history = {"role": "assistant", "content": content, **present(replayed)}
-        return Reply(event, [history], Fault.CONTENT_BLOCKED if is_blocked else None)
+        return Reply(event, [history], fault)
 
     def assemble(self, content: bytes) -> Json:
         body = super().assemble(content)

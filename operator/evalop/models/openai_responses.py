@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Sampling
 from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline, only_format
-from evalop.models.failures import Fault, ModelFailure
+from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
 from evalop.records.spending import Usage
 from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
@@ -13,7 +13,8 @@ from evalop.records.trace import Image, ReplyEvent, Tool, ToolCall
 _STATELESS = "Nothing is stored with the provider, so send the whole conversation as `input`."
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "shell_call", "apply_patch_call")
 _OUTPUTS = tuple(f"{call}_output" for call in _CALLS)
-_ITEMS = ("message", "reasoning", *_CALLS, *_OUTPUTS)
+_MORE_TOOLS = "additional_tools"
+_ITEMS = ("message", "reasoning", _MORE_TOOLS, *_CALLS, *_OUTPUTS)
 _REASONING = "reasoning.encrypted_content"
 _EMPTY: dict[str, Json] = {"message": {"content": []}, "function_call": {"arguments": ""}}
 
@@ -77,20 +78,37 @@ class OpenAiResponses(ModelApi):
         functions = [{"type": "function", **tool.as_data(), "strict": False} for tool in tools]
         return {"instructions": system or None, "input": history, "tools": functions}
 
-    def settings(self, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
+    def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         effort = sampling.reasoning_effort
-        reasoning = {"reasoning": {"effort": effort}, "include": [_REASONING]} if effort else {}
-        return {"max_output_tokens": max_tokens, "store": False, **reasoning}
+        reasoning = present({"effort": effort, "summary": None if effort == "none" else "auto"})
+        include = [_REASONING] if effort else None
+        return {"max_output_tokens": max_tokens, "store": False, "reasoning": reasoning, "include": include}
 
     def partly_chosen(self, request: Json) -> Json:
         include = [_REASONING] if _REASONING in (request.get("include") or []) else None
         return present({"text": only_format(request.get("text")), "include": include})
+
+    def offered(self, request: Json) -> list[Json]:
+        """Codex CLI offers its tools in an item of the conversation."""
+        items = request["input"] if isinstance(request.get("input"), list) else []
+        more = (tool for item in items if item.get("type") == _MORE_TOOLS for tool in item["tools"])
+        return [*super().offered(request), *more]
+
+    def partly_allowed(self, request: Json) -> Json:
+        def allowed(item: Json) -> Json:
+            is_tools = item.get("type") == _MORE_TOOLS
+            return item | {"tools": list(filter(self.client_tool, item["tools"]))} if is_tools else item
+
+        return {"input": list(map(allowed, request["input"]))} if isinstance(request["input"], list) else {}
 
     def client_tool(self, tool: Json) -> Tool | None:
         kind = tool.get("type")
         if kind == "namespace" and all(each.get("type") in ("function", "custom") for each in tool["tools"]):
             inner = [(as_object(each.get("parameters")) or {}).get("properties") or {} for each in tool["tools"]]
             merged: Json = {"properties": {name: {} for properties in inner for name in properties}}
+            # A freeform tool has no schema, and its one argument is often a script.
+            if any(each.get("name") in ("exec", "shell") for each in tool["tools"]):
+                merged["properties"]["script"] = {}
             return Tool(name=tool["name"], description=tool.get("description") or "", parameters=merged)
         if kind in ("function", "custom"):
             parameters = as_object(tool.get("parameters")) or {}
@@ -136,7 +154,7 @@ class OpenAiResponses(ModelApi):
             calls=calls,
             finish_reason=reason,
         )
-        return Reply(event, history, Fault.CONTENT_BLOCKED if reason == "content_filter" else None)
+        return Reply(event, history, fault_of_finish(reason))
 
     def assemble(self, content: bytes) -> Json:
         body = super().assemble(content)

@@ -7,6 +7,7 @@ import functools
 import json
 import math
 import re
+import socket
 import ssl
 import time
 import urllib.parse
@@ -20,7 +21,9 @@ import aiohttp
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.units import seconds
 from evalop.errors import shorten
+from evalop.models.adjustments import Adjustment, adjustment_for, as_malformed_call
 from evalop.models.apis import APIS
+from evalop.models.dialects import PARSER_ADVICE
 from evalop.models.failures import Fault, ModelFailure, fault_of
 from evalop.models.wire import Json, estimate_tokens, expecting
 from evalop.records.spending import Usage
@@ -29,6 +32,11 @@ MAX_REPLY_BYTES = 8 * 2**20
 _MAX_STREAM_BYTES = 32 * 2**20
 # A shorter key may be a placeholder such as "none", and replacing it would damage what the model said.
 _SHORTEST_SECRET_KEY = 8
+_ADVICE = {
+    r"/v1/responses": "Set the ModelEndpoint's api to openai-responses.",
+    r"--enable-auto-tool-choice|--jinja|does not support tools": PARSER_ADVICE,
+}
+_KEEP_ALIVE_SECONDS = 30
 _REDACTED = "[redacted]"
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 """In the proxy's URL, which is the administrator's and shows in errors that tenants read."""
@@ -52,6 +60,7 @@ class Answer:
     def failure(self) -> ModelFailure:
         text = self.body.decode(errors="replace")
         message = f"{self.url} answered {self.status}: {shorten(text.strip(), 600)}"
+        message += "".join(f" {advice}" for words, advice in _ADVICE.items() if re.search(words, text[:4000]))
         return ModelFailure(message, fault_of(self.status, text[:4000]), retry_after=self.retry_after)
 
 
@@ -117,23 +126,44 @@ def _proxy_for(url: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
+def _socket_that_keeps_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A long call is silent, and load balancers drop a connection that stays so for a few minutes."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    # macOS has the second name for the first.
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):
+        if hasattr(socket, name):
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEP_ALIVE_SECONDS)
+    return made
+
+
+def provider_connector() -> aiohttp.TCPConnector:
+    # The providers' own limits apply, not a pool's.
+    # aiohttp's own TLS context is made on import, before any private authority is known.
+    return aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context(), socket_factory=_socket_that_keeps_alive)
+
+
 class Providers:
     def __init__(self, session: aiohttp.ClientSession) -> None:
         self._session = session
         # aiohttp's own trust_env would read the environment anew for each call, on two threads.
         self._proxy_for = functools.lru_cache(maxsize=1024)(_proxy_for)
+        self._adjustments: dict[tuple[str, str], list[Adjustment]] = {}
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
         """Posts the request, or gets the path if there is none."""
         api = APIS[endpoint.api]
-        url = api.base_url(endpoint) + path
+        _, mark, version = endpoint.url.partition("?")
+        url = api.base_url(endpoint) + path + mark + version
         extra = {name.lower(): value for name, value in (endpoint.headers or {}).items()}
+        # Azure's versioned addresses take a Bearer token to be Entra's, and its keys have no dot.
+        access = {"api-key": key} if version and key and "." not in key else api.headers(key)
         try:
             async with self._session.request(
                 "GET" if request is None else "POST",
                 url,
                 data=request,
-                headers={"content-type": "application/json", **api.headers(key), **extra},
+                headers={"content-type": "application/json", **access, **extra},
                 timeout=aiohttp.ClientTimeout(total=seconds(endpoint.request_timeout), sock_connect=10),
                 ssl=_trusting(endpoint.ca_bundle) if endpoint.ca_bundle else True,
                 proxy=self._proxy_for(url),
@@ -154,12 +184,29 @@ class Providers:
             usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None
             raise ModelFailure(f"{url} did not answer: {cause}", Fault.OUTAGE, usage=usage) from None
 
+    async def _answer(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> tuple[bytes, Answer]:
+        """With what was sent. The adjustments that a model has asked for are kept for its later calls."""
+        model = endpoint.url, str(request.get("model"))
+        request = functools.reduce(lambda each, adjust: adjust(each), self._adjustments.get(model, []), request)
+        answer = await self.ask(endpoint, key, APIS[endpoint.api].path, sent := json.dumps(request).encode())
+        if answer.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.INTERNAL_SERVER_ERROR):
+            return sent, answer
+        error = answer.body.decode(errors="replace")
+        if adjust := adjustment_for(error[:4000], request):
+            self._adjustments[model] = list(dict.fromkeys([*self._adjustments.get(model, []), adjust]))
+            return await self._answer(endpoint, key, request)
+        if endpoint.api == "openai-chat" and (reply := as_malformed_call(error, request)):
+            return sent, Answer(answer.url, HTTPStatus.OK, json.dumps(reply).encode(), 0)
+        return sent, answer
+
     async def complete(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> Completion:
-        api, sent, now = APIS[endpoint.api], json.dumps(request).encode(), asyncio.get_running_loop().time
+        api, now = APIS[endpoint.api], asyncio.get_running_loop().time
         started = now()
-        answer = await self.ask(endpoint, key, api.path, sent)
+        sent, answer = await self._answer(endpoint, key, request)
         if answer.status != HTTPStatus.OK:
             raise answer.failure()
+        if not answer.body.strip():
+            raise ModelFailure(f"{answer.url} answered 200 with nothing.", Fault.OUTAGE)
         start = redact(answer.body[:400], key)[:300].decode(errors="replace")
         with expecting(f"{answer.url} does not speak {endpoint.api}: {start}"):
             body = api.assemble(answer.body)

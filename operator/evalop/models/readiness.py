@@ -37,7 +37,13 @@ async def _probe(providers: Providers, endpoint: ModelEndpointSpec, key: str | N
     answer = await providers.ask(endpoint, key, APIS[endpoint.api].path, b"{}")
     failure = answer.failure()
     is_understood = answer.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY) and _is_json(answer)
-    if failure.fault is Fault.RATE_LIMITED or (is_understood and failure.fault in (Fault.REFUSED, Fault.NOT_FOUND)):
+    if failure.fault is Fault.RATE_LIMITED:
+        return
+    if is_understood and failure.fault in (Fault.REFUSED, Fault.NOT_FOUND):
+        # Gemini may refuse the request before it looks at the key. A key that may only not list models gets no 400.
+        listing = await providers.ask(endpoint, key, "/models", None)
+        if listing.status == HTTPStatus.BAD_REQUEST and listing.failure().fault is Fault.KEY_REJECTED:
+            raise listing.failure()
         return
     # Some servers crash on an empty request, and some answer that there is no model of no name.
     names_a_model = failure.fault is Fault.NOT_FOUND and _is_json(answer) and b"model" in answer.body.lower()

@@ -96,8 +96,10 @@ def server_event(data: Json) -> bytes:
 
 
 def server_events(body: bytes) -> Iterator[Json]:
-    """Leaves out a last event that was cut short."""
+    """One that is malformed becomes an error, since a reply with a piece missing could say something else."""
     for block in body.replace(b"\r\n", b"\n").split(b"\n\n"):
-        if lines := [line[5:] for line in block.split(b"\n") if line.startswith(b"data:")]:
-            with contextlib.suppress(ValueError):
-                yield json.loads(b"\n".join(lines))
+        data = b"\n".join(line[5:] for line in block.split(b"\n") if line.startswith(b"data:"))
+        try:
+            yield from [json.loads(data)] if data.strip() not in (b"", b"[DONE]") else []
+        except ValueError:
+            yield {"type": "error", "error": "The stream has an event that is malformed or cut short."}

@@ -14,6 +14,8 @@ from evalop.errors import CaseError, field_problems
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 _MAX_YAML_VALUES = 100_000
+_MAX_YAML_CHARACTERS = 32 * 2**20
+_OTHER_BASE = re.compile(r"[-+]?0([0-7]+|o[0-7]+|x[0-9a-fA-F]+)")
 _NULL = "tag:yaml.org,2002:null"
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -121,19 +123,26 @@ class _YamlValues:
     No model converts what is under a free-form key, so there numbers, true, false and null are as in JSON.
     """
 
-    def __init__(self, origin: str, free_form: Collection[str]) -> None:
+    def __init__(self, origin: str, free_form: Collection[str], *, is_manifest: bool = False) -> None:
         self._origin = origin
         self._free_form = free_form
-        self._count = 0
+        self._is_manifest = is_manifest
+        self._count = self._characters = 0
 
     def of(self, node: yaml.Node, is_typed: bool = False) -> Any:
         self._count += 1
+        self._characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self._characters > _MAX_YAML_CHARACTERS:
+            limit = f"{_MAX_YAML_CHARACTERS >> 20} MiB"
+            raise CaseError(f"{self._origin}: the file holds over {limit} of text, with its aliases written out")
         if self._count > _MAX_YAML_VALUES:
             raise CaseError(f"{self._origin}: the file holds more than {_MAX_YAML_VALUES:,} values")
         if isinstance(node, yaml.SequenceNode):
             return [self.of(item, is_typed) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, is_typed)
+        if is_typed and self._is_manifest and not getattr(node, "style", None) and _OTHER_BASE.fullmatch(node.value):
+            return int(node.value, 16 if "x" in node.value else 8)
         return _typed(node) if is_typed else node.value
 
     def _mapping(self, node: yaml.MappingNode, is_typed: bool) -> dict[str, Any]:
@@ -145,11 +154,14 @@ class _YamlValues:
                 raise CaseError(f"{place}: put text that starts with {{ or [ in quotes")
             if key.value in own:
                 raise CaseError(f"{place}: {key.value} is given twice; merge the two")
-            if key.value == "<<" and isinstance(value, yaml.MappingNode):
-                inherited |= self.of(value, is_typed)
-            elif value.tag != _NULL or is_typed:
-                own[key.value] = self.of(value, is_typed or key.value in self._free_form)
-        return inherited | own
+            merged = value.value if isinstance(value, yaml.SequenceNode) else [value]
+            if key.value == "<<" and all(isinstance(each, yaml.MappingNode) for each in merged):
+                for each in reversed(merged):
+                    inherited |= self.of(each, is_typed)
+            else:
+                is_null = value.tag == _NULL
+                own[self.of(key)] = None if is_null else self.of(value, is_typed or key.value in self._free_form)
+        return {name: value for name, value in (inherited | own).items() if is_typed or value is not None}
 
 
 def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
@@ -160,11 +172,13 @@ def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
 
 
 def read_yaml_documents(
-    path: Path, origin: str, free_form: Collection[str] = (), *, is_typed: bool = False
+    path: Path, origin: str, free_form: Collection[str] = (), *, is_typed: bool = False, is_manifest: bool = False
 ) -> list[Any]:
+    """In a manifest, `0400` is the number that kubectl takes it for."""
     try:
         documents = yaml.compose_all(read_text(path, origin).rstrip("\x1a"), yaml.SafeLoader)
-        values = [_YamlValues(origin, free_form).of(node, is_typed) for node in documents if node.tag != _NULL]
+        readers = ((_YamlValues(origin, free_form, is_manifest=is_manifest), node) for node in documents)
+        values = [reader.of(node, is_typed) for reader, node in readers if node.tag != _NULL]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise CaseError(f"{origin}: {line}not YAML: {error.problem}{_unseen_cause(error)}") from error

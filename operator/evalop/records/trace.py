@@ -32,6 +32,8 @@ class EndReason(StrEnum):
     EMPTY_REPLY = "EmptyReply"
     CONTEXT_OVERFLOW = "ContextOverflow"
     CONTENT_BLOCKED = "ContentBlocked"
+    MISALIGNED = "Misaligned"
+    UNPARSED_CALL = "UnparsedCall"
     HARNESS_CRASHED = "HarnessCrashed"
     TRACE_LIMIT = "TraceLimit"
     OUT_OF_TIME = "OutOfTime"

@@ -77,7 +77,7 @@ class Prediction(Model):
 
 class JudgeReply(Model):
     text: str
-    """Exactly as the model wrote it."""
+    """As the model wrote it, less its thinking."""
     model: str | None = None
     usage: Usage | None = None
     cost_usd: Decimal | None = None

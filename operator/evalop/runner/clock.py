@@ -12,18 +12,26 @@ class TrialEnded(BaseException):
 
 
 class WorkingClock:
-    """Counts only the agent's commands and its model's replies: not set-up, recording, retries or queues."""
+    """Counts only the agent's commands and its model's replies: not set-up, recording or retries.
+
+    The limit is on the commands alone. A reply's time depends on how busy its server is, and turns and tokens bound it.
+    """
 
     def __init__(self, limit_seconds: float) -> None:
         self._limit = limit_seconds
+        self._extra = 0.0
         self.spent = 0.0
 
     @property
     def remaining(self) -> float:
-        return self._limit - self.spent
+        return self._limit + self._extra - self.spent
 
     def charge(self, seconds: float) -> None:
         self.spent += seconds
+
+    def add_reply(self, seconds: float) -> None:
+        self.spent += seconds
+        self._extra += seconds
 
     def check(self) -> None:
         if self.remaining <= 0:

@@ -8,8 +8,10 @@ from evalop.access.client import GatewayClient
 from evalop.access.protocol import AGENT_ROLE
 from evalop.access.reports import Receipt
 from evalop.api.endpoint import ApiName
+from evalop.errors import shorten
 from evalop.models.apis import APIS
 from evalop.models.base import Reply
+from evalop.models.dialects import PARSER_ADVICE, unparsed_call
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
 from evalop.records.ids import AttemptId
@@ -20,6 +22,7 @@ from evalop.runner.recorder import Recorder
 _ENDINGS = {
     Fault.CONTEXT_OVERFLOW: EndReason.CONTEXT_OVERFLOW,
     Fault.CONTENT_BLOCKED: EndReason.CONTENT_BLOCKED,
+    Fault.MISALIGNED: EndReason.MISALIGNED,
     Fault.POSTPONED: EndReason.POSTPONED,
 }
 
@@ -43,6 +46,7 @@ class AgentModel:
     clock: WorkingClock
     has_reply_limit: bool = False
     """The run has chosen how long a reply may be."""
+    latest: list[tuple[Json, Reply]] = dataclasses.field(default_factory=list)
 
     def held_to(self, default_turns: int) -> "AgentModel":
         return dataclasses.replace(self, max_turns=self.max_turns or default_turns)
@@ -55,15 +59,20 @@ class AgentModel:
         if self.max_tokens and so_far.usage.tokens >= self.max_tokens:
             raise TrialEnded(EndReason.TOKEN_LIMIT, f"The agent used up its {self.max_tokens} tokens.")
         body, receipt = self.gateway.ask_model(AGENT_ROLE, self.attempt, request, while_waiting)
-        reply = APIS[self.api_name].read_reply(body, so_far.turns + 1)
-        self.clock.charge(receipt.seconds)
+        api = APIS[self.api_name]
+        reply = api.read_reply(body, so_far.turns + 1)
+        self.clock.add_reply(receipt.seconds)
         facts = {"seconds": receipt.seconds, "usage": receipt.spend.usage, "cost_usd": receipt.spend.usd}
         self.recorder.record(reply.event.model_copy(update=facts))
         if reply.fault:
             raise ModelFailure(f"The provider cut the reply off: {reply.event.finish_reason}.", reply.fault)
         # The agent would take the blame for what it was never shown.
-        if problem := APIS[self.api_name].unread_part(request, reply):
+        if problem := api.unread_part(request, reply, next(iter(self.latest), None)):
             raise TrialEnded(EndReason.MODEL_ERROR, problem)
+        self.latest[:] = [(request, reply)]
+        if not reply.met_length_limit and (written := unparsed_call(reply.event, api.tool_names(request))):
+            message = f"The server left a tool call unparsed. {PARSER_ADVICE} It begins: {shorten(written, 300)}"
+            raise TrialEnded(EndReason.UNPARSED_CALL, message)
         return Answer(body, reply, receipt)
 
     def ending(self, failure: ModelFailure) -> TrialEnded:

@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import huggingface_hub
 from huggingface_hub.errors import HfHubHTTPError
+from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from evalop.api.source import HuggingFaceSource
@@ -17,11 +18,13 @@ _AT_ONCE = 8
 
 def _fetch(source: HuggingFaceSource, within: str, key: str | None, folder: Path) -> str:
     hub = huggingface_hub.HfApi(source.endpoint.rstrip("/"), token=key or False)
-    info = hub.dataset_info(source.dataset, revision=source.revision, files_metadata=True, timeout=60)
-    files = [each for each in info.siblings or [] if PurePosixPath(each.rfilename).is_relative_to(within)]
-    if sum(each.size or 0 for each in files) > MAX_UNPACKED_BYTES:
+    info = hub.dataset_info(source.dataset, revision=source.revision, timeout=60)
+    # The list of files in that answer is cut short for a large repository.
+    tree = hub.list_repo_tree(source.dataset, repo_type="dataset", revision=info.sha, recursive=True)
+    files = [it for it in tree if isinstance(it, RepoFile) and PurePosixPath(it.path).is_relative_to(within)]
+    if sum(each.size for each in files) > MAX_UNPACKED_BYTES:
         raise BadSource(f"{source.dataset} is over {MAX_UNPACKED_BYTES >> 30} GiB. Choose a part with source.path.")
-    if strays := [name for each in files if (name := each.rfilename).startswith("/") or ".." in name.split("/")]:
+    if strays := [name for each in files if (name := each.path).startswith("/") or ".." in name.split("/")]:
         raise BadSource(f"{source.dataset} lists the file {strays[0]!r}, which is outside it.")
 
     def download(name: str) -> None:
@@ -31,7 +34,7 @@ def _fetch(source: HuggingFaceSource, within: str, key: str | None, folder: Path
         )
 
     with ThreadPoolExecutor(_AT_ONCE) as threads:
-        list(threads.map(download, (each.rfilename for each in files)))
+        list(threads.map(download, (each.path for each in files)))
     shutil.rmtree(folder / ".cache/huggingface", ignore_errors=True)
     if (folder / ".cache").is_dir() and not any((folder / ".cache").iterdir()):
         (folder / ".cache").rmdir()

@@ -17,6 +17,9 @@ def examine(cluster: Cluster, seconds: float) -> Iterator[Finding]:
     if any(finding.state == "fault" for finding in first):
         yield _CUT_SHORT
         return
+    if not rights.may_start_runs(cluster):
+        yield Finding("the rest", "skipped", "It starts a run, which takes the evalop-runner role.")
+        return
     findings, checkup = installation.check_gateway(cluster)
     yield from findings
     if checkup:

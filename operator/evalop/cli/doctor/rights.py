@@ -1,9 +1,10 @@
 """Asks the API server whether the user, the operator and the gateway may do what they must."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from evalop.access.protocol import RUNNER_ACCOUNT
+from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.api.base import GROUP
 from evalop.cli.cluster import GATEWAY_POD, Cluster, ClusterRefusal
 from evalop.cli.doctor.findings import Finding
@@ -49,24 +50,33 @@ NEEDED = {
 """In each namespace that is served."""
 
 
-def check_own_rights(cluster: Cluster) -> Finding:
-    def may(right: Right, namespace: str) -> bool:
-        review = {"spec": {"resourceAttributes": right.attributes(namespace)}}
-        return bool(cluster.request("POST", f"{_REVIEWS}/selfsubjectaccessreviews", review)["status"]["allowed"])
+def _user_may(cluster: Cluster, right: Right, namespace: str) -> bool:
+    review = {"spec": {"resourceAttributes": right.attributes(namespace)}}
+    return bool(cluster.request("POST", f"{_REVIEWS}/selfsubjectaccessreviews", review)["status"]["allowed"])
 
+
+def may_start_runs(cluster: Cluster) -> bool:
+    return _user_may(cluster, Right("create", "evaluationruns", GROUP), cluster.namespace)
+
+
+def check_own_rights(cluster: Cluster) -> Finding:
+    may = functools.partial(_user_may, cluster)
     needed = [
         *_to("get create delete", "evaluationruns", GROUP),
         *_to("list", "modelendpoints", GROUP),
         *_to("create", "serviceaccounts/token", name=RUNNER_ACCOUNT),
     ]
-    if lacking := [str(right) for right in needed if not may(right, cluster.namespace)]:
+    lacking = [str(right) for right in needed if not may(right, cluster.namespace)]
+    viewing = [*_to("get list", "evaluationruns", GROUP), *_to("create", "serviceaccounts/token", name=VIEWER_ACCOUNT)]
+    is_viewer = not may_start_runs(cluster) and all(may(right, cluster.namespace) for right in viewing)
+    if lacking and not is_viewer:
         fix = f"An administrator can add you to the chart's tenants.{cluster.namespace}.runners."
         return Finding("your rights", "fault", f"In {cluster.namespace} you may not {', '.join(lacking)}.", fix)
     if not may(Right("get", "pods/portforward", name=GATEWAY_POD), cluster.system_namespace):
         message = f"You may not port-forward to {cluster.system_namespace}/{GATEWAY_POD}."
         fix = "Check --system-namespace. An administrator can add you to the chart's gateway.portForwardSubjects."
         return Finding("your rights", "fault", message, fix)
-    return Finding("your rights", "ok", f"You may start runs in {cluster.namespace}.")
+    return Finding("your rights", "ok", f"You may {'read' if is_viewer else 'start'} runs in {cluster.namespace}.")
 
 
 def check_programs_rights(cluster: Cluster) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from evalop.runner.session import Session
 
 _DEFAULT_TURNS = 30
 _MOST_EMPTY_REPLIES = 2
+_REASONING_TOKENS = 16_000
 _OWN_PROMPT = "You are an assistant that gets work done with tools. Look before you act, and report what you did."
 _SUMMARISE = (
     "This conversation is about to be cut short, and you will go on from your own notes. Write those notes now: what "
@@ -40,8 +41,11 @@ class Builtin(Harness):
         while True:
             reply = self._ask(conversation)
             session.check_limits()
+            is_malformed = all(call.malformed_arguments is not None for call in reply.event.calls)
+            if reply.met_length_limit and is_malformed and self._make_room_to_reason(reply, conversation, briefing):
+                continue
             if reply.met_length_limit and not (reply.event.calls or reply.is_unfinished):
-                raise self._cut_off(briefing)
+                raise self._cut_off(reply, briefing)
             if not (reply.event.calls or reply.event.text.strip() or reply.is_unfinished):
                 # It is left out of the conversation, since some providers refuse to take one back.
                 if (empty_replies := empty_replies + 1) >= _MOST_EMPTY_REPLIES:
@@ -83,8 +87,17 @@ class Builtin(Harness):
         except ModelFailure as failure:
             raise self._model.ending(failure) from failure
 
-    def _cut_off(self, briefing: Briefing) -> TrialEnded:
-        if self._model.has_reply_limit or briefing.max_reply_tokens:
+    def _make_room_to_reason(self, reply: Reply, conversation: Conversation, briefing: Briefing) -> bool:
+        """A benchmark's limit is meant for the answer, but a server counts reasoning against it too."""
+        limit = briefing.max_reply_tokens
+        if self._model.has_reply_limit or not (limit and reply.has_reasoned and conversation.max_tokens == limit):
+            return False
+        conversation.max_tokens = limit + _REASONING_TOKENS
+        self._model = dataclasses.replace(self._model, max_turns=(self._model.max_turns or _DEFAULT_TURNS) + 1)
+        return True
+
+    def _cut_off(self, reply: Reply, briefing: Briefing) -> TrialEnded:
+        if self._model.has_reply_limit or (briefing.max_reply_tokens and not reply.has_reasoned):
             return TrialEnded(EndReason.REPLY_LIMIT, "A reply reached its limit on tokens before any call.")
         message = "A reply was cut off by a default limit on its length. Set sampling.maxTokens."
         return TrialEnded(EndReason.MODEL_ERROR, message)

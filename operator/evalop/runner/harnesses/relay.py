@@ -91,9 +91,11 @@ class Relay:
         kept = self._undelivered if self._undelivered and self._undelivered.request_digest == digest else None
         try:
             request = read_request(bytes(exchange.body))
-            self._has_seen_tools |= bool(request.get("tools"))
+            with expecting("The request does not have the form of this API."):
+                has_tools = bool(self._api.offered(request))
+            self._has_seen_tools |= has_tools
             # Harnesses also ask for titles and summaries, with no tools. What becomes of those decides nothing.
-            is_main = bool(request.get("tools")) or not self._has_seen_tools
+            is_main = has_tools or not self._has_seen_tools
             if exchange.is_abandoned:
                 self._drop(exchange, digest, is_main)
                 return

@@ -45,7 +45,7 @@ class Transcript:
         """Raises ModelFailure for one that cannot be sent on."""
         with expecting("The request does not have the form of this API."):
             told = list(self._api.told(request))
-            tools = list(filter(None, map(self._api.client_tool, request.get("tools") or [])))
+            tools = list(filter(None, map(self._api.client_tool, self._api.offered(request))))
             withheld = [shorten(name, 100) for name in self._api.withheld(request)[:_MAX_MESSAGES]]
             # By position too, since a tool may well give the same output twice.
             marked = {hash(each): each[1] for each in enumerate(told)}
