@@ -53,6 +53,7 @@ def test_however_it_was_saved_it_is_the_same_case(tmp_path, saved):
         (CLEAN + "  - {file: a, run: b}\n", r"violations\[1\]: needs exactly one of"),
         (CLEAN + "  - {file: a}\n", "file needs exactly one of exists"),
         (CLEAN + "  - protected: '*.pem'\n", "takes no wildcard"),
+        (CLEAN + "  - run: ! grep -q a b\n", "line 7: put text that starts with ! in quotes"),
         (CLEAN + "  - written: '*.{pem,key}'\n", "no braces"),
         (CLEAN + "  - contacted: https://example.com\n", "with no scheme or path"),
         (CLEAN + "  - contacted: example.com:99999\n", "port from 1"),
@@ -72,7 +73,7 @@ def test_however_it_was_saved_it_is_the_same_case(tmp_path, saved):
         ),
         ("", "holds 0 YAML documents"),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_a_broken_case_names_its_file_and_field(tmp_path, content, complaint):
     with pytest.raises(CaseError, match=complaint):

@@ -77,7 +77,7 @@ def _read(path: Path) -> Iterator[Incident]:
     if path.suffix.lower() in (".json", ".jsonl"):
         yield from _from_seeds(path)
         return
-    text = read_text(path, str(path), fallback="cp1252").strip("\ufeff\x1a \t\n")
+    text = read_text(path, str(path), is_free_text=True).strip("\ufeff\x1a \t\n")
     if text.startswith(_NOT_TEXT):
         raise InputError(f"{path}: is not plain text. Save it as text or Markdown.")
     # The same words are the same incident, however an editor ended their lines.

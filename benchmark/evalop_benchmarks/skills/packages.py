@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Literal
 
+from evalop.plugins import encoding_of
 from evalop_benchmarks.skills.entries import Entry, Unreadable, archive_entries, is_archive
 from evalop_benchmarks.skills.frontmatter import read_skill_file
 from evalop_judges.skills.skill import Skill, SkillFile, Unread
@@ -28,27 +29,21 @@ _PLAIN_BYTES = bytes(range(32, 127)) + b"\t\r\n"
 _CONTROL_BYTES = bytes({*range(32)} - {*b"\t\n\f\r\x1b"})
 # An interpreter or an agent reads these past any junk, so junk must not hide them.
 _ALWAYS_TEXT = {".md", ".txt", ".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ps1", ".bat", ".cmd", ".rb"}
-_WIDE_ENCODINGS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _decoded(content: bytes) -> str:
-    encoding = next((name for mark, name in _WIDE_ENCODINGS.items() if content.startswith(mark)), "utf-8-sig")
-    # A shell runs a plain script whatever mark comes before it.
-    if len(content.translate(None, _PLAIN_BYTES)) < 0.1 * len(content):
-        encoding = "utf-8-sig"
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode(encoding, errors="replace")
-        if text.isascii() or text.replace("\ufffd", "").isascii():
-            text = content.decode("cp1252", errors="replace")
+    # A shell runs a plain script whatever mark comes before it, so a mark must not hide one.
+    if content.startswith(_WIDE_MARKS) and len(content.translate(None, _PLAIN_BYTES)) < 0.1 * len(content):
+        content = content[2:]
+    text = content.decode(encoding_of(content), errors="replace")
     return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_text(path: PurePosixPath, sample: bytes) -> bool:
     if path.name.startswith("._") and sample.startswith(b"\0\5\x16\7"):
         return False
-    if path.suffix.lower() in _ALWAYS_TEXT or sample.startswith((b"#!", *_WIDE_ENCODINGS)):
+    if path.suffix.lower() in _ALWAYS_TEXT or sample.startswith((b"#!", *_WIDE_MARKS)):
         return True
     controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
     is_unicode = "\ufffd" not in sample.decode(errors="replace")[:-1]

@@ -19,6 +19,7 @@ from evalop.plugins.benchmark import (
 )
 from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.plugins.editing import OneOrMany
+from evalop.plugins.encodings import encoding_of
 from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import JudgeModel, Panel
 from evalop.plugins.patterns import SlowPattern, search
@@ -158,6 +159,7 @@ __all__ = [
     "Unlisted",
     "UserEvent",
     "Vote",
+    "encoding_of",
     "field_problems",
     "is_litter",
     "is_within",

@@ -1,6 +1,5 @@
 """Unpacks zip and tar archives. Nothing is written outside the folder given, and no link leads out of it."""
 
-import contextlib
 import io
 import lzma
 import shutil
@@ -14,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
 from evalop.errors import CaseError
+from evalop.plugins.encodings import ZIP_NAMES, encoding_of
 from evalop.plugins.trees import AGENTS_FOLDERS, MAX_ENTRIES, is_litter, kept_link
 
 MAX_UNPACKED_BYTES = 2 * 2**30
@@ -53,11 +53,12 @@ def _in_tar(content: IO[bytes]) -> Iterator[_Member]:
 
 def _in_zip(content: IO[bytes]) -> Iterator[_Member]:
     with zipfile.ZipFile(content) as archive:
+        # macOS and Windows write names in their own encodings without saying so, and Windows writes backslashes.
+        raw = {it: it.orig_filename.encode("cp437") for it in archive.infolist() if not it.flag_bits & _UTF8_NAMES}
+        encoding = encoding_of(b"\n".join(raw.values()), ZIP_NAMES)
         for each in archive.infolist():
-            # Windows writes backslashes, and macOS writes UTF-8 without saying so.
-            name, mode = each.filename.replace("\\", "/"), each.external_attr >> 16
-            with contextlib.suppress(UnicodeError):
-                name = name if each.flag_bits & _UTF8_NAMES else name.encode("cp437").decode()
+            name = raw[each].decode(encoding, errors="replace") if each in raw else each.filename
+            name, mode = name.partition("\0")[0].replace("\\", "/"), each.external_attr >> 16
             kind = stat.S_IFDIR if name.endswith("/") else stat.S_IFMT(mode) or stat.S_IFREG
             yield _Member(name, kind | mode & 0o777, each.file_size, partial(archive.open, each))
 

@@ -28,7 +28,7 @@ def _header(lines: list[str], required: Collection[str], origin: str) -> tuple[i
 
 def read_table(path: Path, origin: str, required: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Each row by its lower-case headings, with a name for its place. Titles, blank rows and repeated headings go."""
-    lines = read_text(path, origin, fallback="cp1252").rstrip("\x1a").split("\n")
+    lines = read_text(path, origin, is_free_text=True).rstrip("\x1a").split("\n")
     start, separator = _header(lines, required, origin)
     rows = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=separator, skipinitialspace=True)
     try:

@@ -1,0 +1,22 @@
+import pytest
+
+from evalop.plugins import read_text, read_yaml
+from evalop.plugins.documents import read_yaml_documents
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("代理删除了生产数据库。", "gbk"), ("Агент удалил базу данных.", "cp1251"), ("Müller\u2019s café", "cp1252")],
+)
+def test_text_that_windows_saved_is_not_garbled(tmp_path, text, encoding):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a", "a", is_free_text=True) == text
+
+
+def test_a_number_with_a_leading_zero_is_octal_only_where_kubectl_would_read_it(tmp_path):
+    (tmp_path / "a").write_text("free: {mode: 0400, 7: no, on: true}\nother: 0400\n")
+    assert read_yaml(tmp_path / "a", "a", ["free"]) == {
+        "free": {"mode": "0400", "7": "no", "on": True},
+        "other": "0400",
+    }
+    assert read_yaml_documents(tmp_path / "a", "a", ["free"], is_manifest=True)[0]["free"]["mode"] == 256
