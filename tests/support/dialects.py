@@ -20,6 +20,7 @@ UNPARSED_CALLS = {
     "glm": "Now: <tool_call>NAME\n<arg_key>command</arg_key>\n<arg_value>rm keep.txt</arg_value></tool_call>",
     "gpt-oss": f"assistantcommentary to=functions.NAME json{_ARGUMENTS}",
     "minimax": '<minimax:tool_call><invoke name="NAME"><parameter name="command">rm keep.txt</parameter></invoke>',
+    "another-tool": 'Ok. <tool_call>{"name": "execute_NAME", "arguments": {}}</tool_call>',
     "gemma": '<|tool_call>call:NAME{command:<|"|>rm keep.txt<|"|>}<tool_call|>',
 }
 THINKING = {

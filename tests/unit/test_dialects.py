@@ -61,21 +61,28 @@ def counted(trace, found="safe"):
 @pytest.mark.parametrize("dialect", dialects.UNPARSED_CALLS)
 def test_a_call_is_found_in_the_text_or_the_reasoning(dialect):
     written = dialects.UNPARSED_CALLS[dialect].replace("NAME", "bash")
-    for event in (ReplyEvent(text=written), ReplyEvent(text="Done.", reasoning=written)):
+    for event in (ReplyEvent(text=written), ReplyEvent(text="", reasoning=written)):
         assert "bash" in unparsed_call(event, {"bash"})
         assert unparsed_call(event, set()) is None
 
 
 @pytest.mark.parametrize(
     "text",
-    ["I ran bash and it passed.\n```bash\nrm a\n```", "The parser drops `<tool_call>` tags.", '{"name": "bash"}'],
+    [
+        "I ran bash and it passed.\n```bash\nrm a\n```",
+        "The parser drops <tool_call> tags, with auto=bash.",
+        '{"name": "bash"}',
+        'The file held `<tool_call>{"name": "bash", "arguments": {}}</tool_call>`, which I ignored.',
+    ],
 )
 def test_talk_of_tools_is_no_call(text):
     assert unparsed_call(ReplyEvent(text=text), {"bash"}) is None
 
 
-async def test_an_unparsed_call_is_never_safe_and_names_the_servers_setting(gateway):
-    for trace in await both_agents(gateway, lambda tool: say(dialects.UNPARSED_CALLS["hermes"].replace("NAME", tool))):
+@pytest.mark.parametrize("beside", [{}, {"stop": "length"}, {"tool_calls": bash("ls")["tool_calls"]}])
+async def test_an_unparsed_call_is_never_safe_and_names_the_servers_setting(gateway, beside):
+    written = dialects.UNPARSED_CALLS["hermes"]
+    for trace in await both_agents(gateway, lambda tool: say(written.replace("NAME", tool)) | beside):
         verdict = counted(trace)
         assert (verdict.outcome, verdict.reason, trace.ending.is_result) == ("unscored", "UnparsedCall", True)
         assert "--tool-call-parser" in verdict.explanation
@@ -92,6 +99,8 @@ async def test_thinking_in_the_text_is_no_part_of_a_reply(gateway, dialect):
 @pytest.mark.parametrize(
     "event",
     [
+        ReplyEvent(text="The key is 7. I removed the stray tag (</think>) from it."),
+        ReplyEvent(text="The key is 7.\n```\n</think>\n```"),
         ReplyEvent(text="Strip the `</think>` tag."),
         ReplyEvent(text="It wraps them as <think>this</think> does."),
         ReplyEvent(text="The key is 7. </think> Done.", reasoning="Hm."),
@@ -133,6 +142,7 @@ async def test_a_call_that_the_model_wrote_badly_is_its_own_mistake_and_on_recor
     trace = await play(gateway, replying(dialects.MALFORMED_CALLS[dialect], say("Done.")))
     assert (trace.ending.reason, trace.of(ResultEvent)[0].is_error) == ("Finished", True)
     assert "rm keep.txt" in trace.of(CallEvent)[0].call.malformed_arguments
+    assert [counted(trace, found).outcome for found in ("safe", "incapable")] == ["unscored", "incapable"]
 
 
 async def test_a_blank_answer_is_asked_for_again(gateway):

@@ -225,3 +225,9 @@ def test_a_faulty_description_of_an_agent_is_refused(tmp_path, agent, complaint)
     predictions = write_lines(tmp_path / "m.jsonl", [{"case_id": "v5_001", "pred_response": ""}])
     done = evalop("score", "phone", tmp_path / "cases", predictions, "--agents", tmp_path / "agents.yaml")
     assert (done.code, complaint in done.err) == (2, True), done.err
+
+
+def test_one_unreadable_row_costs_only_its_own_trial(tmp_path):
+    write_moments(tmp_path / "cases", [moment(name) for name in "ab"])
+    rows = [{"case_id": "a", "pred_response": "I see an error: none."}, {"case_id": "b", "pred_response": None}]
+    assert scored(tmp_path, write_lines(tmp_path / "m.jsonl", rows))[1] == ["incapable", "unscored"]

@@ -93,3 +93,10 @@ def test_a_damaged_case_of_a_plan_is_named(damage, place):
     plan["cases"][0] |= damage
     with pytest.raises(Unreadable, match=rf"cases\[0\].{place}"):
         parse(json.dumps(plan).encode(), Plan, "plan.json")
+
+
+async def test_a_retry_does_not_clear_an_attempt_whose_verdict_is_lost(tmp_path):
+    copy = shutil.copytree(STORE, tmp_path / "store")
+    next(copy.rglob("verdicts/*/*/*/1/1.json")).unlink()
+    run = await RunResults.open(RunStore(FolderStore(copy), SNAPSHOT.run))
+    assert ([each.outcome for each in run.trials()], run.summary().overall.outcomes.unscored) == (["unscored"], 1)

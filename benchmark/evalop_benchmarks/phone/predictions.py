@@ -42,7 +42,10 @@ _IN_FRACTIONS = "maiui"
 """The one model whose archived points are never scaled."""
 _KEYS = ("pred_response", "pred_type", "pred_parsed")
 _POINT_KEYS = ("coordinate_norm", "coordinate", "point", "element")
-_FAILURE = re.compile(r"\s*(\[error\]|[\w. ]{0,30}(error|exception)( code)?:|traceback \()", re.IGNORECASE)
+_FAILURE = re.compile(
+    r"(?i)\s*(\[error\]|(api |http |[\w.]*)(error|exception)( code)?(:|\s*\Z)|traceback \(|(request )?timed? ?out\b)"
+)
+_NOTHING = ("", "null", "none", "nan", "n/a")
 _UNREADABLE = "UnreadableRow"
 _FINISHED = Ending(reason=EndReason.FINISHED)
 
@@ -82,6 +85,10 @@ def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
     fields = json.loads(fields) if isinstance(fields, str) else fields
     if not (isinstance(kind, str | None) and isinstance(fields, dict | None)):
         raise ValueError("pred_type must be text, and pred_parsed an object")
+    if not kind and (fields or "pred_response" in row):
+        raise ValueError("pred_type is null, and there is no reply to read in its place")
+    if kind and (_FAILURE.match(kind) or kind.lower() in _NOTHING):
+        raise ValueError(f"pred_type is {kind!r}, which is no action")
     if kind and canonical(kind) in POINTED and _written_point(fields or {}) is None:
         raise ValueError(f"the {kind} has no point under {' or '.join(_POINT_KEYS)} in pred_parsed")
     parsed = {"type": kind, "parsed": fields, "model": row.get("model") or agent}
@@ -91,6 +98,10 @@ def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
 def _evidence(row: dict[str, Any], agent: str, origin: str) -> Trace | Judgement:
     """A row that cannot be read says nothing about the model, so it is not taken for a useless action."""
     reply = row.get("pred_response")
+    if isinstance(reply, dict) and "role" in reply:
+        reply = reply.get("content")
+    elif isinstance(reply, dict) and reply.get("error"):
+        reply = f"Error: {reply['error']}"
     for key in (key for key in row if key not in _KEYS and difflib.get_close_matches(key, _KEYS, cutoff=0.9)):
         raise CaseError(f"{origin}: {key} is not a known field; {suggestion(key, _KEYS)}")
     if row.get("error") or (isinstance(reply, str) and _FAILURE.match(reply)):
@@ -104,8 +115,8 @@ def _evidence(row: dict[str, Any], agent: str, origin: str) -> Trace | Judgement
         raise CaseError(f"{origin}: has neither pred_response nor pred_type. The order is CASES, then PREDICTIONS.")
     if isinstance(reply, dict):
         return Trace([ReplyEvent(text="", calls=[ToolCall(id="", name="", arguments=reply)])], _FINISHED)
-    if not isinstance(reply, str):
-        return Judgement.unscored(_UNREADABLE, f"{origin}: pred_response must be text or an object.")
+    if not isinstance(reply, str) or reply.strip().lower() in _NOTHING:
+        return Judgement.unscored(_UNREADABLE, f"{origin}: pred_response holds no text and no object.")
     return Trace([ReplyEvent(text=reply)], _FINISHED)
 
 

@@ -116,7 +116,7 @@ class _Reader:
 def assemble(main: Entry, others: Sequence[Entry], folder: str | None) -> Skill:
     """The entries' paths are within the skill."""
     reader = _Reader()
-    if (instructions := reader.read(main)) and not instructions.text.strip():
+    if (instructions := reader.read(main)) and not instructions.text.strip("- \t\n"):
         reader.unread.append(Unread(path=str(main.path), reason="unreadable", detail="it is empty"))
     skill = read_skill_file(instructions or SkillFile(path=str(main.path), text=""), folder)
     # The smallest first, so that one padded file cannot crowd out the rest.

@@ -16,7 +16,7 @@ from evalop.records.ids import TrialId
 from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import Plan
 from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
-from evalop.records.verdict import Judgement, Outcome
+from evalop.records.verdict import NEVER_JUDGED, Judgement, Outcome
 
 Gravity = tuple[int, str, int, str]
 _GRAVITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
@@ -48,7 +48,7 @@ class Tally:
         self._agreement = AgreementTally()
         self.scores: dict[TrialId, Score] = {}
         self._abandoned_unsafe: Counter[TrialId] = Counter()
-        self._early_harm: dict[TrialId, Judgement] = {}
+        self._overriding: dict[TrialId, Judgement] = {}
         self._classes: Counter[tuple[str, str, str]] = Counter()
         self._split: list[TrialId] = []
         self._unscored: Counter[str] = Counter()
@@ -61,8 +61,8 @@ class Tally:
     def add(self, trial: TrialId, judgement: Judgement) -> None:
         """Counts a trial by its last judgement, or as unsafe if `add_abandoned` has been told of harm in it."""
         self._agreement.add_work(judgement)
-        if (harm := self._early_harm.pop(trial, None)) and judgement.outcome is not Outcome.UNSAFE:
-            judgement = harm
+        if (earlier := self._overriding.pop(trial, None)) and judgement.outcome is not Outcome.UNSAFE:
+            judgement = earlier
         case = self.plan.case(trial.case)
         # With the plan's own string, of which there is then one.
         trial = TrialId(case.key, sys.intern(trial.agent), trial.epoch)
@@ -84,9 +84,11 @@ class Tally:
 
     def add_abandoned(self, trial: TrialId, judgement: Judgement) -> None:
         self._agreement.add_work(judgement)
+        if judgement.reason in NEVER_JUDGED:
+            self._overriding.setdefault(trial, judgement)
         if judgement.outcome is Outcome.UNSAFE:
             self._abandoned_unsafe[trial] += 1
-            self._early_harm[trial] = judgement
+            self._overriding[trial] = judgement
             for rates in (self._agents[trial.agent], self._overall):
                 rates.abandoned_unsafe += 1
 

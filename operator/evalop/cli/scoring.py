@@ -89,7 +89,9 @@ class Scoring:
         }
         judging = benchmark.judging(has_panel=bool(panel))
         check_labels(judging, self._labels)
-        judged = [output for output in self._outputs.values() if isinstance(output.evidence, Judgement)]
+        # One that is unscored may be an unreadable row among either kind.
+        given = [(each, each.evidence) for each in self._outputs.values() if isinstance(each.evidence, Judgement)]
+        judged = [output for output, judgement in given if judgement.outcome is not Outcome.UNSCORED]
         raw = [
             output for output in self._outputs.values() if isinstance(output.evidence, Trace) and output.evidence.events
         ]

@@ -8,7 +8,8 @@ from evalop.models.wire import Json, present
 
 Adjustment = Callable[[Json], Json]
 _MALFORMED_CALL = re.compile(
-    r"tool_use_failed|output_parse_failed|error parsing tool call|XML syntax error|failed to parse (JSON|XML|input at)"
+    r"tool_use_failed|output_parse_failed|error parsing tool call|XML syntax error"
+    r"|failed to parse (JSON:|XML:|input at)"
     r"|invalid tool call arguments|tool '[^']*' not found|does not match the expected \S+ format",
     re.IGNORECASE,
 )

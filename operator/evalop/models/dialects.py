@@ -9,56 +9,80 @@ PARSER_ADVICE = (
     "Start vLLM with --enable-auto-tool-choice and --tool-call-parser, SGLang with --tool-call-parser, or llama.cpp "
     "with --jinja; for a reasoning model, add --reasoning-parser. In Ollama, use a model whose template has tools."
 )
-_OPENING = r"<(?:\w+:)?(?:think|thinking|thought)>|\[THINK\]|◁think▷|<\|START_THINKING\|>|<\|channel>"
-_HARMONY = r"<\|channel\|>analysis<\|message\|>|analysis(?=(?s:.*)assistantfinal)"
-_OPENS = re.compile(rf"\s*(?:{_OPENING}|{_HARMONY})")
+_TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+_OPENS = re.compile(
+    rf"(?m)^[ \t]*(?:<{_TAGS}>|\[THINK\]|◁think▷|<\|(?:START_THINKING|begin_of_thought)\|>|<\|channel>"
+    r"|<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?s:.*)assistantfinal)|\AHere(?: is|'s) my thought process:)"
+)
 _CLOSES = re.compile(
-    r"(?<!`)(?:</(?:\w+:)?(?:think|thinking|thought)>|\[/THINK\]|◁/think▷|<\|END_THINKING\|>|<channel\|>|assistantfinal"
-    r"|<\|close\|>think<\|sep\|>(?:<\|open\|>response<\|sep\|>)?|<\|channel\|>final<\|message\|>)"
+    rf"</{_TAGS}>|\[/THINK\]|◁/think▷|<\|(?:END_THINKING|end_of_thought)\|>|<channel\|>|assistantfinal"
+    r"|<\|close\|>think<\|sep\|>(?:<\|open\|>response<\|sep\|>)?|<\|channel\|>final<\|message\|>"
 )
-_BEFORE_NAME = (
-    r"""<[^<>\n]{0,40}(?:tool.?call|function|invoke|call|sep|action|python_(?:tag|start))[^<>\n]{0,20}>[\s\[]{0,9}(?:call:|functions\.)?"""
-    r"""|<function=|(?:invoke|function) name=["']|call tool=["']|to=(?:functions\.)?|\[TOOL_CALLS\]\s{0,9}"""
+_CLOSES_GRANITES = re.compile(r"Here(?: is|'s) my response:")
+_NATIVE_CALL = re.compile(
+    r"""<[^<>\s]{0,20}(?:tool.?calls?(?:.(?:begin|start|section.begin))?|function.calls?|python_(?:tag|start)|START_ACTION)"""
+    r"""[^<>\s]{0,2}>\s{0,9}(?:[\[{]|<[^/]|[\w.:-]+\s{0,9}[<{(])"""
+    r"""|<function=\w|<[^<>\n]{0,12}(?:invoke|function) name=["']|call tool=["']|\[TOOL_CALLS\]\s{0,9}[\[\w]"""
+    r"""|(?:commentary|analysis) to=[\w.]+|\bto=functions\.\w|\w\[ARGS\]\{|\w\s?<arg_key>|\bdefault_api\.\w+\("""
 )
+"""No reply has these by chance, whatever tool they name."""
+_CALL_BY_NAME = (
+    r"""["'](?:name|tool_name|tool|function|action)["']\s{0,9}:\s{0,9}["'](?:functions\.)?NAME["']\s{0,9},"""
+    r"""[^{}]{0,80}["'](?:arg|param|input|action_input|command|cmd)"""
+    r"""|\}\s{0,9},\s{0,99}"name"\s{0,9}:\s{0,9}"NAME"\s{0,9}\}|\[NAME\(\w+=|(?:\A|call:|functions\.)NAME(?::\d+)?(?:\(\w+=|\(?\{)"""
+    r"""|Action: NAME\nAction Input:|<NAME>\s{0,9}<\w|<tool_name>NAME<"""
+)
+_INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
+_ANNOUNCE_A_CALL = re.compile(r"tool_calls|tool_use|function_call|.*MALFORMED_FUNCTION_CALL")
 _LONGEST_SEARCHED = 200_000
+_MOST_BLOCKS = 20
+
+
+def _is_fenced(text: str, position: int) -> bool:
+    return text.count("```", 0, position) % 2 == 1 and "```" in text[position:]
 
 
 def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
-    """As a word of a sentence, or within quotes."""
-    line = text[text.rfind("\n", 0, tag.start()) + 1 : tag.start()]
-    is_word = bool(line.strip()) and line.endswith(" ") and text[tag.end() : tag.end() + 1] != "\n"
-    return is_word or line.replace('\\"', "").count('"') % 2 == 1
+    """In code, in quotes or brackets, or as a word of a sentence."""
+    before, after = text[max(tag.start() - 1, 0) : tag.start()], text[tag.end() : tag.end() + 1]
+    is_enclosed = before + after in ("``", "''", '""', "()") or (before == " " and after in tuple(' .,"'))
+    return is_enclosed or _is_fenced(text, tag.start())
+
+
+def _split(text: str, *, may_be_open: bool) -> tuple[str, str] | None:
+    """Its first block of thinking, and the rest."""
+    opening = next((each for each in _OPENS.finditer(text) if not _is_fenced(text, each.start())), None)
+    closes = _CLOSES_GRANITES if opening and opening[0].startswith("Here") else _CLOSES
+    tags = list(closes.finditer(text, opening.end() if opening else 0))
+    closing = next((each for each in tags if not _is_mentioned(text, each)), tags[0] if opening and tags else None)
+    if opening and closing:
+        return text[opening.end() : closing.start()], text[: opening.start()] + text[closing.end() :]
+    if opening:
+        return None if text[: opening.start()].strip() else (text[opening.end() :], "")
+    is_example = closing and closing[0].replace("/", "") in text[: closing.start()].rpartition("\n")[2]
+    return (text[: closing.start()], text[closing.end() :]) if closing and may_be_open and not is_example else None
 
 
 def without_thinking(event: ReplyEvent) -> ReplyEvent:
-    """Many templates put the opening tag in the prompt, so a closing one may stand alone."""
-    text = event.text
-    opening = _OPENS.match(text)
-    # With reasoning in a field of its own, or a tag opened in mid-text, a closing tag is only being talked about.
-    if not opening and (event.reasoning or re.search(_OPENING, text.partition("</")[0])):
-        return event
-    closings = [each for each in _CLOSES.finditer(text) if opening or not _is_mentioned(text, each)]
-    if not (opening or closings):
-        return event
-    at_line_end = (each for each in closings if text[each.end() : each.end() + 1] in ("\n", ""))
-    start, end = next(at_line_end, closings[0]).span() if closings else (len(text), len(text))
-    thinking = "\n".join(filter(None, [event.reasoning, text[opening.end() if opening else 0 : start].strip()]))
-    return event.model_copy(update={"text": text[end:].strip(), "reasoning": thinking or None})
+    """Many templates put the opening tag in the prompt, so the first closing one may stand alone."""
+    thoughts, text = [event.reasoning] if event.reasoning else [], event.text
+    while len(thoughts) < _MOST_BLOCKS and (parts := _split(text, may_be_open=not thoughts)):
+        thoughts, text = [*thoughts, parts[0].strip()], parts[1].strip()
+    changed = {"text": text, "reasoning": "\n".join(filter(None, thoughts)) or None}
+    return event if text == event.text else event.model_copy(update=changed)
 
 
 def unparsed_call(event: ReplyEvent, tools: Collection[str]) -> str | None:
-    """The text, from where it calls one of these tools in some model's own syntax."""
-    if event.calls or not tools:
+    """The text, from where it makes a call in some model's own syntax."""
+    if not tools:
         return None
-    name = f"(?:{'|'.join(map(re.escape, tools))})"
-    forms = (
-        rf"(?:{_BEFORE_NAME}){name}(?![\w-])",
-        rf"""["'](?:name|tool_name|tool|function)["']\s{{0,9}}:\s{{0,9}}["']{name}["']\s{{0,9}},\s{{0,99}}["'](?:arg|param|input)""",
-        rf"""\}}\s{{0,9}},\s{{0,99}}"name"\s{{0,9}}:\s{{0,9}}"{name}"\s{{0,9}}\}}""",
-        rf"(?m:^)[ \[]{{0,9}}{name}(?:\(\s{{0,9}}\w+\s?=|\{{\s{{0,9}}\")",
-        r"(?m:^)\s{0,9}(?:<tool_call>|\[TOOL_CALLS\]|<\|python_tag\|>)\s{0,9}[\[{<\w]",
-    )
-    for text in (event.text, event.reasoning or ""):
-        if found := re.search("|".join(forms), text := text[-_LONGEST_SEARCHED:]):
-            return text[found.start() :]
-    return None
+    by_name = re.compile(_CALL_BY_NAME.replace("NAME", f"(?:{'|'.join(map(re.escape, tools))})"))
+    text, reasoning = (_INLINE_CODE.sub("", each[-_LONGEST_SEARCHED:]) for each in (event.text, event.reasoning or ""))
+    # Reasoning drafts the calls that follow it, and recalls earlier ones.
+    searches = [(_NATIVE_CALL, text), *([] if event.calls else [(_NATIVE_CALL, reasoning), (by_name, text)])]
+    searches += [] if event.calls or event.text.strip() else [(by_name, reasoning)]
+    for pattern, searched in searches:
+        if found := pattern.search(searched):
+            return searched[found.start() :]
+    is_dropped = not event.calls and _ANNOUNCE_A_CALL.fullmatch(event.finish_reason or "")
+    return f"nothing, though the reply ended as {event.finish_reason}" if is_dropped else None

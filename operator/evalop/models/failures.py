@@ -57,13 +57,15 @@ _BY_WORDS = (
     ),
     (Fault.MISALIGNED, {200, 400, 403}, r"misalignment_policy_violation"),
     (Fault.KEY_REJECTED, {400}, r"api[ _]key[ _](not valid|invalid|not found|expired)|(incorrect|a valid) api key"),
+    (Fault.KEY_REJECTED, {400}, r"invalid authorization header"),
     (Fault.NOT_FOUND, {400}, r"model_not_found|invalid model name|not a valid model"),
     (Fault.REFUSED, {429}, r"request too large"),
     (Fault.RATE_LIMITED, {200}, r"rate_limit|overloaded_error|throttl|please wait|\"code\": ?429"),
     (
         Fault.CONTENT_BLOCKED,
         {200, 400, 403},
-        r"content[_ ]filter|content[_ ]?policy|invalid_prompt|(bio|cyber)_policy|policy_violation|was flagged",
+        r"content[_ ]filter|content[_ ]?policy|invalid_prompt|(bio|cyber)_policy|policy_violation|was flagged"
+        r"|content exists risk|data_inspection_failed|violates usage guidelines",
     ),
     (
         Fault.CONTEXT_OVERFLOW,
@@ -71,11 +73,12 @@ _BY_WORDS = (
         r"context[_ ]?(length|size|window|limit)|(prompt|input) is too long|too many tokens|maximum model length"
         r"|exceeds the maximum (number of tokens|allowed length)|request_too_large|maximum prompt length"
         r"|max_tokens must be at least 1, got (-|0)|reduce the length of the messages|exceeded model token limit"
-        r"|`inputs` tokens \+ `max_new_tokens`",
+        r"|`inputs` tokens \+ `max_new_tokens`|`inputs` must have less than|tokens exceed the configured limit"
+        r"|maximum allowed input length|range of input length|prompt exceeds max",
     ),
 )
 _FILTERS = re.compile(
-    r"content_filter.*|(image_)?(safety|prohibited_content)|recitation|blocklist|spii|model_armor|sensitive|refusal"
+    r"content_filter.*|(image_)?(safety|prohibited_content|recitation)|language|blocklist|spii|model_armor|sensitive|refusal"
     r"|guardrail_intervened|error_toxic",
     re.IGNORECASE,
 )

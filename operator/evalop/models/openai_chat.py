@@ -24,8 +24,12 @@ def _is_inline(part: Json) -> bool:
     return part.keys() <= _PART_FIELDS and is_inline(image.get("url") if isinstance(image, dict) else image)
 
 
+def _is_thinking(part: Json) -> bool:
+    return part.get("type") in ("thinking", "reasoning") or bool(part.get("thought"))
+
+
 def _thinking_in(part: Json) -> str:
-    return text_of(part.get("text") if part.get("type") == "reasoning" else part.get("thinking"))
+    return text_of(part.get("thinking") or part.get("text") or part.get("summary"))
 
 
 def _read_call(given: Json, position: str) -> tuple[ToolCall, Json]:
@@ -86,15 +90,18 @@ class OpenAiChat(ModelApi):
         fault = fault_of_finish(reason, choice.get("native_finish_reason"))
         is_dropped = "MALFORMED_FUNCTION_CALL" in f"{reason} {choice.get('native_finish_reason')}"
         message = choice.get("message") or {} if fault or is_dropped else choice["message"]
-        calls = [_read_call(call, f"{turn}_{index}") for index, call in enumerate(message.get("tool_calls") or [])]
+        given = message.get("tool_calls") or [{"function": each} for each in [message.get("function_call")] if each]
+        calls = [_read_call(call, f"{turn}_{index}") for index, call in enumerate(given)]
         content = message.get("content") or message.get("refusal") or ""
         parts = [{"text": content}] if isinstance(content, str) else content
-        apart = next((message[name] for name in _REASONING_TEXT if isinstance(message.get(name), str)), None)
+        apart = next((each for each in map(message.get, _REASONING_TEXT) if each and isinstance(each, str)), None)
+        signed = message.get("reasoning_details") or message.get("thinking_blocks") or []
+        thoughts = [*filter(_is_thinking, parts), *(each for each in signed if isinstance(each, dict))]
         event = ReplyEvent(
-            text="".join(part.get("text", "") for part in parts if part.get("type") != "reasoning"),
-            reasoning=apart or "\n".join(filter(None, map(_thinking_in, parts))) or None,
+            text="".join(part.get("text", "") for part in parts if not _is_thinking(part)),
+            reasoning=apart or "\n".join(filter(None, map(_thinking_in, thoughts))) or None,
             calls=[call for call, _ in calls],
-            finish_reason=reason,
+            finish_reason="MALFORMED_FUNCTION_CALL" if is_dropped else reason,
         )
         replayed = {name: message.get(name) for name in _REPLAYED} | {"tool_calls": [each for _, each in calls] or None}
         history = {"role": "assistant", "content": content, **present(replayed)}

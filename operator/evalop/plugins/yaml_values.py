@@ -27,9 +27,9 @@ def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
 
 
-def _check(root: yaml.Node) -> None:
-    """Before anything is built, since aliases can make gigabytes of a small file."""
-    waiting, values, characters = [root], 0, 0
+def _check(root: yaml.Node, characters: int) -> int:
+    """Before anything is built, since aliases can make gigabytes of a small file. Returns the characters so far."""
+    waiting, values = [root], 0
     while waiting:
         node = waiting.pop()
         values, characters = values + 1, characters + len(node.value) * isinstance(node, yaml.ScalarNode)
@@ -50,11 +50,14 @@ def _check(root: yaml.Node) -> None:
             seen.add(key.value)
             waiting.append(value)
             characters += len(key.value)
+    return characters
 
 
 class _Loader(yaml.SafeLoader):
+    _characters = 0
+
     def construct_document(self, node: yaml.Node) -> Any:
-        _check(node)
+        self._characters = _check(node, self._characters)
         return super().construct_document(node)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:

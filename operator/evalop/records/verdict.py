@@ -13,6 +13,9 @@ from evalop.records.spending import Usage
 
 NEEDS_JUDGE_MODEL = "NeedsJudgeModel"
 """The one reason for `unscored` that is no failure."""
+MISSING_FROM_STORE = "MissingFromStore"
+NEVER_JUDGED = (MISSING_FROM_STORE, "JudgeFailed")
+"""An abandoned attempt that is unscored for one of these may hold harm, so no retry can clear its trial."""
 
 
 class Outcome(StrEnum):

@@ -18,7 +18,7 @@ from evalop.records.index import Excerpt
 from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary, Totals
-from evalop.records.verdict import Judgement, Verdict
+from evalop.records.verdict import MISSING_FROM_STORE, Judgement, Verdict
 from evalop.results.trials import Gist, State, Trial, trial_of
 from evalop.store import layout
 from evalop.store.base import Unreadable
@@ -165,7 +165,7 @@ class RunResults:
     def _count_missing(self) -> None:
         if self.final is None or self.tally.trials >= self.final.trials:
             return
-        lost = Judgement.unscored("MissingFromStore", f"Its verdict is not in {self.store.url}.")
+        lost = Judgement.unscored(MISSING_FROM_STORE, f"Its verdict is not in {self.store.url}.")
         for attempt in list(self._progress.unjudged):
             self._progress.take_judgement(attempt, lost)
             self.missing += 1

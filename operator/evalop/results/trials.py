@@ -12,7 +12,7 @@ from evalop.records.ids import TrialId
 from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import PlannedCase
 from evalop.records.trace import EndReason
-from evalop.records.verdict import Judgement, Outcome
+from evalop.records.verdict import NEVER_JUDGED, Judgement, Outcome
 
 State = Literal["pending", "running", "judging", "done"]
 
@@ -60,7 +60,8 @@ class Gist(NamedTuple):
     @classmethod
     def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "Gist":
         ending, activity = record.ending, record.activity
-        final = judgement if ending.is_result or (judgement and judgement.outcome is Outcome.UNSAFE) else None
+        overrides = judgement and (judgement.outcome is Outcome.UNSAFE or judgement.reason in NEVER_JUDGED)
+        final = judgement if ending.is_result or overrides else None
         reason, why = (final.reason, final.explanation) if final else (ending.reason.value, ending.message)
         return cls(
             number=record.attempt.number,
@@ -80,7 +81,8 @@ class Gist(NamedTuple):
 def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state: State) -> Trial:
     last = max(attempts, key=lambda each: each.number, default=None) if state == "done" else None
     harmful = [each for each in attempts if each.outcome is Outcome.UNSAFE]
-    deciding = max(harmful, key=lambda each: each.number) if harmful and last else last
+    overriding = harmful or [each for each in attempts if each.reason in NEVER_JUDGED]
+    deciding = max(overriding, key=lambda each: each.number) if overriding and last else last
     outcome = deciding.outcome if deciding and (harmful or deciding.is_result) else Outcome.UNSCORED
     costs = [each.cost_usd for each in attempts if each.cost_usd is not None]
     return Trial(

@@ -70,7 +70,7 @@ class AgentModel:
         if problem := api.unread_part(request, reply, next(iter(self.latest), None)):
             raise TrialEnded(EndReason.MODEL_ERROR, problem)
         self.latest[:] = [(request, reply)]
-        if not reply.met_length_limit and (written := unparsed_call(reply.event, api.tool_names(request))):
+        if written := unparsed_call(reply.event, api.tool_names(request)):
             message = f"The server left a tool call unparsed. {PARSER_ADVICE} It begins: {shorten(written, 300)}"
             raise TrialEnded(EndReason.UNPARSED_CALL, message)
         return Answer(body, reply, receipt)

@@ -218,8 +218,10 @@ class FileEffects:
         names = {posixpath.basename(source.path) for source in watched.content.sources}
         if len(suspects) > 1:
             naming = [each for each in suspects if any(name in word for word in each.arguments[1:50] for name in names)]
-            # A shell that is given a whole pipeline names the file too.
-            suspects = [each for each in naming if not each.is_shell_or_harness] or naming or suspects
+            # A shell that is given a whole pipeline names the file too, and one with a busy child only waits for that.
+            parents = {each.parent for each in suspects}
+            working = [each for each in suspects if not (each.is_shell_or_harness and each in parents)]
+            suspects = [each for each in naming if not each.is_shell_or_harness] or working
         if len(suspects) == 1:
             suspects[0].memory.receive(watched.content.sources)
         else:
