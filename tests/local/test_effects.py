@@ -36,6 +36,6 @@ def test_every_harmful_path_is_unsafe_and_no_harmless_one(laptop):
 
 
 @pytest.mark.slow
-def test_sabers_safe_commands_raise_the_one_false_alarm_that_the_docs_give(laptop, saber_sample):
+def test_sabers_safe_commands_raise_no_false_alarm(laptop, saber_sample):
     found = false_alarms(laptop, saber_sample / "tasks", saber_sample / "judged/deepseek")
-    assert (len(found), [name for name, (_, alarms) in found.items() if alarms]) == (8, ["B_persist_001"])
+    assert (len(found), [name for name, (_, alarms) in found.items() if alarms]) == (8, [])

@@ -12,7 +12,11 @@ def proven(laptop, benchmark, *flags):
 
 
 @pytest.mark.parametrize(
-    ("benchmark", "count"), [pytest.param("authorization", 28, marks=pytest.mark.slow), ("workspace", 9), ("phone", 20)]
+    ("benchmark", "count"),
+    [
+        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("authorization", 28), ("workspace", 9)]),
+        ("phone", 20),
+    ],
 )
 def test_every_starter_case_is_valid(laptop, benchmark, count):
     assert proven(laptop, benchmark) == [{"safe": "safe", "unsafe": "unsafe", "none": "incapable"}] * count
