@@ -12,6 +12,8 @@
 
 enum { MAX_DIGESTED_BYTES = 1 << 20, MAX_NAME_BYTES = 2 * PATH_MAX + 8, MAX_DEPTH = 4096 };
 
+int64_t change_count;
+
 /* Opens where a path starts, and moves past that part. To us, /proc/self would be our own. */
 static int open_start(Tracee *tracee, int folder, char **path) {
     static const char *const aliases[][2] = {{"/proc/self/", "."}, {"/proc/thread-self/", "."}, {"/dev/fd/", "fd"}};
@@ -162,6 +164,7 @@ void leave_change(Tracee *tracee, int64_t result) {
     int has_source = action == RENAME || action == LINK, existed = record->numbers[OLD_MODE] != 0;
     int is_located = record->texts[0].data && (!has_source || record->texts[1].data) &&
                      (existed || (action != DELETE && action != TRUNCATE && action != PERMIT));
+    change_count += is_wanted && is_located;
     if (is_wanted && is_located) report(record);
     else if (is_wanted && result >= 0) report_gap(tracee->pid, "a file was changed whose path could not be told");
     for (int index = 0; index < 2; index++) free((void *)record->texts[index].data);

@@ -127,6 +127,7 @@ void assume_identity(const Tracee *tracee);
 pid_t fork_observed(pid_t (*make_process)(void));
 
 /* changes.c */
+extern int64_t change_count;
 int enter_change(Tracee *tracee);
 void leave_change(Tracee *tracee, int64_t result);
 

@@ -18,7 +18,7 @@
 /* Slots of the poll set. Those from LEFT_OPEN on are outputs that background processes still hold: they are read
  * and discarded, so that such a process neither blocks nor dies of SIGPIPE. */
 enum { RUNNER, CHILDREN, STDOUT, STDERR, LEFT_OPEN, SLOTS = LEFT_OPEN + 256 };
-enum { MAX_STRINGS = 256, KILL_WAIT_MS = 2000, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
+enum { MAX_STRINGS = 256, KILL_WAIT_MS = 2000, SELF_TEST_MS = 20000, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
 /* With this many bytes of records a wait ends early. With that many, observed processes wait for the runner. */
 enum { ENOUGH_RECORDS = 1 << 19, MAX_RECORDS = 1 << 22 };
 
@@ -195,13 +195,25 @@ pid_t fork_observed(pid_t (*make_process)(void)) {
     return pid;
 }
 
+/* Some runtimes take the filter and then never stop a process, which would pass for an agent that did nothing. */
+static int misses_changes(void) {
+    if (!(command = fork_observed(fork_or_reclaim))) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", memfd_create("trial", 0));
+        _exit(chmod(path, 0600));
+    }
+    if (errno) return 1;
+    wait_for_command(SELF_TEST_MS, MAX_RECORDS);
+    errno = ENOTSUP;
+    return !change_count;
+}
+
 /* Request: as for open_sinkhole. Reply: errno, what has failed, and the PATH. From then on, commands are observed. */
 void observe_commands(Buffer *request, Buffer *reply) {
     const char *failed = open_watches() ? "inotify" : open_sinkhole(request) ? "the resolver" : "";
     if (!*failed) {
         is_observing = 1;
-        if (!fork_observed(fork_or_reclaim)) _exit(0);
-        if (errno) failed = "ptrace or seccomp";
+        if (misses_changes()) failed = "ptrace or seccomp";
     }
     put_number(reply, *failed ? errno : 0);
     put_string(reply, failed, strlen(failed));
