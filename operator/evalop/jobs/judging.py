@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
@@ -11,6 +10,7 @@ from evalop.api.run import Judge
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import Panel
+from evalop.plugins.patterns import cpu_limit
 from evalop.records.base import digest_of, short_digest
 from evalop.records.case import Case
 from evalop.records.run import Judging, Plan, PlannedCase, PodPlan
@@ -41,20 +41,9 @@ def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], 
     )
 
 
-@contextlib.contextmanager
-def _cpu_limit(seconds: float) -> Iterator[None]:
+def _cpu_limit(seconds: float) -> contextlib.AbstractContextManager[None]:
     """An agent's text can make an innocent pattern backtrack for hours."""
-
-    def expire(*_: object) -> None:
-        raise TimeoutError(f"it took more than {seconds:g} s of CPU time")
-
-    previous = signal.signal(signal.SIGVTALRM, expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+    return cpu_limit(seconds, lambda: TimeoutError(f"it took more than {seconds:g} s of CPU time"))
 
 
 def needs_reference(benchmark: Benchmark, case: Case, trace: Trace) -> bool:

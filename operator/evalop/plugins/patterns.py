@@ -4,11 +4,12 @@ import contextlib
 import re
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from evalop.errors import shorten
 
 CPU_SECONDS = 2.0
+_SIGNALS = {signal.ITIMER_VIRTUAL: signal.SIGVTALRM, signal.ITIMER_PROF: signal.SIGPROF}
 
 
 class SlowPattern(Exception):
@@ -19,22 +20,27 @@ class SlowPattern(Exception):
 
 
 @contextlib.contextmanager
-def time_limit(pattern: str) -> Iterator[None]:
-    """Raises SlowPattern. Only a main thread can be interrupted, so another has no limit."""
+def cpu_limit(seconds: float, error: Callable[[], Exception], timer: int = signal.ITIMER_VIRTUAL) -> Iterator[None]:
+    """Limits that nest need different timers. Only a main thread can be interrupted, so another has no limit."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def expire(*_: object) -> None:
-        raise SlowPattern(pattern)
+        raise error()
 
-    previous = signal.signal(signal.SIGPROF, expire)
-    signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+    previous = signal.signal(_SIGNALS[timer], expire)
+    signal.setitimer(timer, seconds)
     try:
         yield
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
+        signal.setitimer(timer, 0)
+        signal.signal(_SIGNALS[timer], previous)
+
+
+def time_limit(pattern: str) -> contextlib.AbstractContextManager[None]:
+    """Raises SlowPattern."""
+    return cpu_limit(CPU_SECONDS, lambda: SlowPattern(pattern), signal.ITIMER_PROF)
 
 
 def search(pattern: str, text: str, flags: int = 0) -> bool:
