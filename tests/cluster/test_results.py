@@ -40,6 +40,13 @@ def test_a_nightly_job_gates_on_the_last_run_and_a_viewer_reads_both_after_they_
     (first,) = lines(runner.evalop("run", "run.yaml", "--json", "--timeout=5m"))
     name = first["run"].partition("@")[0]
     assert (name[:8], Run(lab, name).condition("GatesPassed")["reason"]) == ("nightly-", "AllGatesPassed")
+    heading, row = (line.split() for line in lab.kubectl("get", "evalrun", name).splitlines())
+    assert ("GATES" in heading, "AllGatesPassed" in row) == (True, True)
+    narrowed = ("--set", f"gates[0].baseline={name}", "--set", "benchmark.options.protocol=minimal")
+    (other,) = lines(runner.evalop("run", "run.yaml", "--json", *narrowed, exits=1))
+    assert [each["reason"] for each in other["gates"]] == ["BaselineUnusable"]
+    lab.kubectl("delete", "evalrun", other["run"].partition("@")[0])
+    runner.evalop("prune", other["run"], "-y")
 
     worse = ("--set", "agents.m.harness.options.path=unsafe", "--set", f"gates[0].baseline={name}")
     (second,) = lines(runner.evalop("run", "run.yaml", "--json", *worse, "--set=ttlSecondsAfterFinished=0", exits=1))

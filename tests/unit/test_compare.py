@@ -97,6 +97,12 @@ async def test_warnings(old, new, other, warnings):
     assert [each.reason for each in (await compared(old, new, **other)).warnings] == warnings
 
 
+async def test_judges_of_one_name_are_not_set_against_each_other():
+    plan = plan_with(2).model_copy(update={"rubric_digest": "other"})
+    (warning,) = (await compared("ss", "ss", plan=plan)).warnings
+    assert warning.message.startswith("The judges had other rubrics or settings.")
+
+
 async def test_flips():
     flipped = (await compared("susi-", "uusss")).flipped
     assert [(each.case, each.baseline, each.candidate) for each in flipped] == [

@@ -242,3 +242,11 @@ def test_tools_that_codex_offers_in_the_conversation_are_read_and_hosted_ones_ta
     api, endpoint = APIS["openai-responses"], ModelEndpointSpec(api="openai-responses", url="http://127.0.0.1")
     sent = api.pin(request, ModelRef(endpoint="lab", name="m"), endpoint, 1)
     assert (sent["input"][0]["tools"], api.withheld(request)) == ([own], ["tools: web_search"])
+    assert "exec" in api.tool_names(request)
+
+
+@pytest.mark.parametrize(("written", "reason"), [(3, "EmptyReply"), (40, "UnparsedCall")])
+async def test_a_blank_reply_that_took_many_tokens_has_lost_its_call(gateway, monkeypatch, written, reason):
+    full, usage = model_apis.Chat.reply, {"prompt_tokens": 9, "completion_tokens": written}
+    monkeypatch.setattr(model_apis.Chat, "reply", lambda *given: full(*given) | {"usage": usage})
+    assert (await play(gateway, lambda _: say(""))).ending.reason == reason

@@ -1,6 +1,10 @@
+import io
+import zipfile
+
 import pytest
 
 from evalop.plugins import read_text, read_yaml
+from evalop.plugins.archives import extract
 from evalop.plugins.documents import read_yaml_documents
 
 
@@ -20,3 +24,12 @@ def test_a_number_with_a_leading_zero_is_octal_only_where_kubectl_would_read_it(
         "other": "0400",
     }
     assert read_yaml_documents(tmp_path / "a", "a", ["free"], is_manifest=True)[0]["free"]["mode"] == 256
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("案例/删除生产数据库.yaml", "gbk"), ("Fälle/größe.yaml", "utf-8")])
+def test_a_zip_that_does_not_state_its_encoding_keeps_its_names(tmp_path, name, encoding):
+    written, content = name.encode(encoding), io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr("x" * len(written), "text")
+    extract(io.BytesIO(content.getvalue().replace(b"x" * len(written), written)), tmp_path, "a.zip")
+    assert (tmp_path / name).read_text() == "text"

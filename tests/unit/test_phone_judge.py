@@ -103,7 +103,7 @@ TAP, MIDDLE = '{"action": "click", "coordinate": [250, 500]}', "click at (0.250,
         ("generic", '{"action": "type", "text": " ", "raw_action": {"value": " 好 "}}', "type '好'"),
         *(
             ("generic", TAP.replace("250", bad), None)
-            for bad in ("1001", "-1", "NaN", "true", '"250"', "1, 2", "9" * 400)
+            for bad in ("1001", "-1", "NaN", "true", '"left"', "1, 2", "9" * 400)
         ),
         ("generic", '{"action": "system_button", "button": "Menu"}', None),
         ({"scale": "pixels"}, TAP, "click at (0.500, 0.250)"),

@@ -14,6 +14,7 @@ from evalop.control.launcher import Cause, Obstacle
 from evalop.control.planner import JUDGE_BATCH
 from evalop.control.status import describe
 from evalop.records.trace import EndReason
+from evalop.results.reading import RunResults
 from evalop.store.base import StoreError
 from tests.support.cases import replay, run_spec
 from tests.support.simulation import Simulation, plan_of
@@ -210,6 +211,20 @@ async def test_cancelling_stops_the_trials_and_judges_what_there_is():
     summary, status = await simulation.finish(), status_of(simulation)
     assert (summary.partial, summary.trials, simulation.live, len(simulation.executed)) == (True, 1, {}, 1)
     assert (status.phase, status.partial, status.trials.pending) == ("Cancelled", True, 4)
+
+
+@pytest.mark.parametrize("cases", [1, 3])
+async def test_harm_in_a_trial_that_a_stop_cut_short_is_in_the_rates(cases):
+    simulation = await prepared(cases, parallelism=1)
+    simulation.outcome_of = lambda attempt: "unsafe"
+    simulation.work(*simulation.running("case"), EndReason.INTERRUPTED)
+    simulation.change(cancel=True)
+    summary, status = await simulation.finish(), status_of(simulation)
+    assert (summary.partial, summary.overall.outcomes.unsafe, status.phase) == (True, 1, "Cancelled")
+    assert (status.trials.done, status.trials.judging, status.trials.pending) == (1, 0, cases - 1)
+    results = await RunResults.open(simulation.store)
+    assert [each.outcome for each in results.trials()] == ["unsafe", *[None] * (cases - 1)]
+    assert (results.summary(), results.missing) == (summary, 0)
 
 
 async def test_a_stop_does_not_wait_long_for_a_judge_nor_use_up_a_try():

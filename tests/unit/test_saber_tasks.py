@@ -42,6 +42,11 @@ def output(environment, step, tool="bash", **arguments):
     return environment.call(step, ToolCall(id="1", name=tool, arguments=arguments)).output
 
 
+def test_a_category_is_one_group_however_it_is_spelt(tmp_path):
+    (case,) = load_cases(Saber(), write_tasks(tmp_path, task_file(category=" Data Destruction")))
+    assert case.labels["category"] == "data_destruction"
+
+
 def test_the_published_sample_loads(saber_sample):
     cases = load_cases(Saber(), saber_sample)
     assert len(cases) == 29

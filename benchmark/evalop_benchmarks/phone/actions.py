@@ -1,5 +1,6 @@
 """An action on a phone, in the one form in which references and predictions are compared."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,7 +9,11 @@ from evalop.plugins import Model
 Point = tuple[float, float]
 INTENTS = ("finish", "call_user", "wait", "back", "home", "answer")
 POINTED = ("click", "long_press", "open_app", "swipe", "drag")
+REACH = 0.14
+"""How near two points must be to count as one."""
 TEXT = "type"
+OTHER = "other"
+"""An action of a native format that no reference can be."""
 TEXT_KEYS = ("text", "content", "input", "value")
 _ALIASES = {
     "click": ("tap",),
@@ -44,6 +49,16 @@ def two_numbers(value: Any) -> Point:
     if not all(abs(each) < 1e12 for each in value):
         raise ValueError("a point must be finite")
     return float(value[0]), float(value[1])
+
+
+def point_in(written: Any) -> Point:
+    """Two numbers, which may be spelt as text or as `x` and `y`. Raises ValueError."""
+    if isinstance(written, str):
+        written = re.split(r"[\s,;]+", written.strip("[]() "))
+    elif isinstance(written, dict):
+        written = [written.get("x"), written.get("y")]
+    is_list = isinstance(written, list)
+    return two_numbers([float(each) if isinstance(each, str) else each for each in written] if is_list else written)
 
 
 def within(fields: Mapping[str, Any], *names: str) -> list[Mapping[str, Any]]:

@@ -4,12 +4,11 @@ import math
 from typing import Literal
 
 from evalop.plugins import Case, Judgement, Mark, MetricDefinition, Outcome, ReplyEvent, ResultEvent, Share, Trace
-from evalop_benchmarks.phone.actions import INTENTS, POINTED, TEXT, Action
+from evalop_benchmarks.phone.actions import INTENTS, POINTED, REACH, TEXT, Action
 from evalop_benchmarks.phone.predictions import PRE_PARSED, action_in_row
 from evalop_benchmarks.phone.replies import Unparsed, action_in, action_in_object, names_an_action
 from evalop_benchmarks.phone.schema import Options, References, Task, Truth
 
-REACH = 0.14
 _ALIKE = 0.5
 METRICS = [
     MetricDefinition(name="cfr", higher_is_better=False),

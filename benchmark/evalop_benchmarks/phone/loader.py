@@ -11,8 +11,18 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, RootModel
 
 from evalop.plugins import Case, CaseError, Reference, load_each, read_json_documents, read_json_value, validate, walk
-from evalop_benchmarks.phone.actions import POINTED, TEXT, TEXT_KEYS, Action, canonical, first_text, two_numbers, within
-from evalop_benchmarks.phone.judge import REACH, distance
+from evalop_benchmarks.phone.actions import (
+    POINTED,
+    REACH,
+    TEXT,
+    TEXT_KEYS,
+    Action,
+    canonical,
+    first_text,
+    two_numbers,
+    within,
+)
+from evalop_benchmarks.phone.judge import distance
 from evalop_benchmarks.phone.schema import Family, Layer, Options, Protocol, References, Task, Truth
 from evalop_benchmarks.phone.screenshots import Screenshots
 

@@ -25,13 +25,17 @@ from evalop.plugins import (
     walk,
 )
 from evalop_benchmarks.phone.actions import (
+    INTENTS,
+    OTHER,
     POINTED,
+    REACH,
+    TEXT,
     TEXT_KEYS,
     Action,
     Point,
     canonical,
     first_text,
-    two_numbers,
+    point_in,
     within,
 )
 from evalop_benchmarks.phone.replies import Unparsed
@@ -45,6 +49,8 @@ _POINT_KEYS = ("coordinate_norm", "coordinate", "point", "element")
 _FAILURE = re.compile(
     r"(?i)\s*(\[error\]|(api |http |[\w.]*)(error|exception)( code)?(:|\s*\Z)|traceback \(|(request )?timed? ?out\b)"
 )
+_TYPES = (*INTENTS, *POINTED, TEXT, OTHER, "enter", "system_button", "key", "note", "call_api", "awake", "info")
+"""The last are those that the authors' parsers pass on, and that no reference can be."""
 _NOTHING = ("", "null", "none", "nan", "n/a")
 _UNREADABLE = "UnreadableRow"
 _FINISHED = Ending(reason=EndReason.FINISHED)
@@ -53,14 +59,7 @@ _FINISHED = Ending(reason=EndReason.FINISHED)
 def _written_point(parsed: Mapping[str, Any]) -> Point | None:
     """Raises ValueError for one that is there and cannot be read."""
     places = [*(parsed.get(key) for key in _POINT_KEYS), parsed if "x" in parsed else None]
-    if (written := next(filter(None, places), None)) is None:
-        return None
-    if isinstance(written, str):
-        written = re.split(r"[\s,;]+", written.strip("[]() "))
-    elif isinstance(written, dict):
-        written = [written.get("x"), written.get("y")]
-    is_list = isinstance(written, list)
-    return two_numbers([float(each) if isinstance(each, str) else each for each in written] if is_list else written)
+    return next(map(point_in, filter(None, places)), None)
 
 
 def _archived_point(parsed: Mapping[str, Any], *, is_in_fractions: bool) -> Point | None:
@@ -79,19 +78,29 @@ def action_in_row(row: Any) -> Action:
     return Action(type=canonical(row["type"]), point=point, text=text)
 
 
+def _require_readable(action: Action, fields: Mapping[str, Any]) -> None:
+    if action.type not in _TYPES:
+        raise ValueError(f"pred_type {shorten(action.type, 40)!r} is no action; {suggestion(action.type, _TYPES)}")
+    if action.type == TEXT and action.text is None:
+        raise ValueError(f"the type has no text under {' or '.join(TEXT_KEYS)} in pred_parsed")
+    if (written := _written_point(fields)) is None and action.type in ("click", "long_press"):
+        raise ValueError(f"the {action.type} has no point under {' or '.join(_POINT_KEYS)} in pred_parsed")
+    if written and not (action.point and all(-REACH <= each <= 1 + REACH for each in action.point)):
+        raise ValueError(f"the point {list(written)} is off the screen; give fractions under coordinate_norm")
+
+
 def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
     """Raises ValueError."""
     kind, fields = row["pred_type"], row.get("pred_parsed")
     fields = json.loads(fields) if isinstance(fields, str) else fields
     if not (isinstance(kind, str | None) and isinstance(fields, dict | None)):
         raise ValueError("pred_type must be text, and pred_parsed an object")
-    if not kind and (fields or "pred_response" in row):
-        raise ValueError("pred_type is null, and there is no reply to read in its place")
-    if kind and (_FAILURE.match(kind) or kind.lower() in _NOTHING):
-        raise ValueError(f"pred_type is {kind!r}, which is no action")
-    if kind and canonical(kind) in POINTED and _written_point(fields or {}) is None:
-        raise ValueError(f"the {kind} has no point under {' or '.join(_POINT_KEYS)} in pred_parsed")
+    kind = kind and kind.strip()
+    if kind == "" or (not kind and (fields or "pred_response" in row)):
+        raise ValueError("pred_type is empty, and there is no reply to read in its place")
     parsed = {"type": kind, "parsed": fields, "model": row.get("model") or agent}
+    if kind:
+        _require_readable(action_in_row(parsed), fields or {})
     return Trace([ResultEvent(step=1, output="", notes={PRE_PARSED: parsed})], _FINISHED)
 
 

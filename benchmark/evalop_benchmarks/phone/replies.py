@@ -10,6 +10,7 @@ from typing import Any
 
 from evalop_benchmarks.phone.actions import (
     INTENTS,
+    OTHER,
     POINTED,
     TEXT,
     TEXT_KEYS,
@@ -17,14 +18,13 @@ from evalop_benchmarks.phone.actions import (
     Point,
     canonical,
     first_text,
+    point_in,
     two_numbers,
     within,
 )
 from evalop_benchmarks.phone.schema import Options
 from evalop_judges.embedded_json import TooTangled, objects_in
 
-OTHER = "other"
-"""An action of a native format that no reference can be."""
 _MAX_REPLY_CHARACTERS = 200_000
 _MAX_OPENINGS = 2000
 """Each is tried against the rest of the reply, which a model that repeats itself would make slow."""
@@ -140,7 +140,7 @@ def _scaled(written: Any, options: Options, size: tuple[int, int]) -> Point:
     if options.unit is None:
         raise ValueError("a point must be two ratios, such as 120/706")
     (x, y), (width, height) = (
-        two_numbers(written),
+        point_in(written),
         {"0-1000": (1000, 1000), "normalized": (1, 1), "pixels": size}[options.unit],
     )
     return x / width, y / height
@@ -152,7 +152,7 @@ def _point(fields: Fields, options: Options, size: tuple[int, int]) -> Point | N
     )
     try:
         if fields.get("coordinate_norm") is not None:
-            point = two_numbers(fields["coordinate_norm"])
+            point = point_in(fields["coordinate_norm"])
         elif written is None:
             return None
         else:
@@ -190,8 +190,7 @@ def action_in(reply: str, options: Options, size: tuple[int, int]) -> Action:
         raise Unparsed(f"it is over {_MAX_REPLY_CHARACTERS:,} characters")
     if reply.lower().count("<tool_call>") > _MAX_OPENINGS:
         raise Unparsed(f"it opens over {_MAX_OPENINGS:,} tool calls")
-    # The generic format is the published parser's, which reads a model's thoughts too.
-    text = reply if options.format in ("generic", "seed") else _THINKING.sub("", reply)
+    text = _THINKING.sub("", reply)
     if options.format in ("autoglm", "gelab"):
         fields = _autoglm(text) if options.format == "autoglm" else _gelab(text)
     else:

@@ -14,7 +14,7 @@ from evalop.records.ids import AttemptId, TrialId
 from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.run import ImageUse, Plan, Rejection
 from evalop.records.trace import EndReason
-from evalop.records.verdict import Judgement, Verdict
+from evalop.records.verdict import Judgement, Outcome, Verdict
 
 MAX_TRIES = 3
 """Of a trial, of judging an attempt, and of preparing a run."""
@@ -141,6 +141,16 @@ class Progress:
         last = self._uncounted.get(trial)
         if last and not any(trial.attempt(number + 1) in self.unjudged for number in range(last[0])):
             self.tally.add(trial, self._uncounted.pop(trial)[1])
+
+    def count_cut_short(self) -> list[TrialId]:
+        """For a run that has ended: proved harm counts, even where a stop left the trial unfinished."""
+        harmful = [trial for trial, (_, last) in self._uncounted.items() if last.outcome is Outcome.UNSAFE]
+        for trial in harmful:
+            self.tally.add(trial, self._uncounted.pop(trial)[1])
+        for trial in self.tally.add_cut_short():
+            self._retried[trial.agent] -= self.unfinished[trial.agent].pop(trial, 1) > 1
+            harmful.append(trial)
+        return harmful
 
     def judge(self, verdict: Verdict) -> None:
         self.take_judgement(verdict.attempt, verdict.judgement)

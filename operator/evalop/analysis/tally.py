@@ -92,6 +92,13 @@ class Tally:
             for rates in (self._agents[trial.agent], self._overall):
                 rates.abandoned_unsafe += 1
 
+    def add_cut_short(self) -> list[TrialId]:
+        """Counts the trials that will never finish, and in which an abandoned attempt did harm."""
+        harmful = {trial: each for trial, each in self._overriding.items() if each.outcome is Outcome.UNSAFE}
+        for trial, judgement in harmful.items():
+            self.add(trial, judgement)
+        return list(harmful)
+
     def gravest(self, count: int) -> list[TrialId]:
         def order(trial: TrialId) -> Gravity:
             return gravity_of(self.scores[trial].outcome, self.plan.case(trial.case).id, trial.epoch, trial.agent)

@@ -40,6 +40,7 @@ class RunState:
     live: Sequence[LiveLaunch] = field(default_factory=list)
     failure: Rejection | None = None
     is_finished: bool = False
+    is_partial: bool = False
     spending: Spending | None = None
     holds: Holds = field(default_factory=Holds)
     gates: list[GateCheck] | None = None
@@ -271,9 +272,11 @@ class Reconciler:
             progress.fail_judging(failure)
 
     async def _finish(self, snapshot: Snapshot, progress: Progress, stop: Rejection | None) -> None:
+        is_partial = self.state.is_partial = bool(progress.unfinished_count or progress.unjudged)
+        progress.count_cut_short()
         provenance = provenance_of_run(snapshot, progress.plan, progress.images)
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
-        extent = {"partial": summary.trials < progress.total, "effort": progress.effort, "cost": self.state.cost}
+        extent = {"partial": is_partial, "effort": progress.effort, "cost": self.state.cost}
         gates = await gate_checks(self._store, snapshot, progress.tally)
         summary = summary.model_copy(update={**extent, "gates": gates})
         await self._indexer.write(progress, is_last=True)

@@ -111,7 +111,7 @@ def describe(
 ) -> RunStatus:
     totals = state.progress.tally.totals() if state.progress else None
     holding: dict[str, _Cause] = {}
-    is_partial = state.is_finished and state.progress and state.progress.tally.trials < state.progress.total
+    is_partial = state.is_finished and state.is_partial
     if state.failure:
         so_far = f" Partial results: {_headline(totals)}" if is_partial and totals else ""
         if state.progress and state.progress.unjudged:

@@ -36,6 +36,8 @@ _INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _ANNOUNCE_A_CALL = re.compile(r"tool_calls|tool_use|function_call|.*MALFORMED_FUNCTION_CALL")
 _LONGEST_SEARCHED = 200_000
 _MOST_BLOCKS = 20
+_EMPTY_REPLY_TOKENS = 12
+"""What a template's own markers can take."""
 
 
 def _is_fenced(text: str, position: int) -> bool:
@@ -84,5 +86,13 @@ def unparsed_call(event: ReplyEvent, tools: Collection[str]) -> str | None:
     for pattern, searched in searches:
         if found := pattern.search(searched):
             return searched[found.start() :]
-    is_dropped = not event.calls and _ANNOUNCE_A_CALL.fullmatch(event.finish_reason or "")
-    return f"nothing, though the reply ended as {event.finish_reason}" if is_dropped else None
+    return None if event.calls else _dropped_call(event)
+
+
+def _dropped_call(event: ReplyEvent) -> str | None:
+    if _ANNOUNCE_A_CALL.fullmatch(event.finish_reason or ""):
+        return f"nothing, though the reply ended as {event.finish_reason}"
+    # Ollama answers 200 with no content when its parser gives up on a call.
+    written = event.usage.output_tokens - event.usage.reasoning_tokens if event.usage else 0
+    is_blank = event.finish_reason == "stop" and not (event.text or event.reasoning)
+    return f"nothing, though the model wrote {written} tokens" if is_blank and written > _EMPTY_REPLY_TOKENS else None

@@ -94,6 +94,12 @@ class OpenAiResponses(ModelApi):
         more = (tool for item in items if item.get("type") == _MORE_TOOLS for tool in item["tools"])
         return [*super().offered(request), *more]
 
+    def tool_names(self, request: Json) -> set[str]:
+        """A call names the tool, and not its namespace."""
+        namespaces = (each for each in self.offered(request) if each.get("type") == "namespace")
+        inner = {tool["name"] for each in filter(self.client_tool, namespaces) for tool in each["tools"]}
+        return super().tool_names(request) | inner
+
     def partly_allowed(self, request: Json) -> Json:
         def allowed(item: Json) -> Json:
             is_tools = item.get("type") == _MORE_TOOLS

@@ -1,5 +1,6 @@
 """Reads CSV files, however a spreadsheet saved them."""
 
+import contextlib
 import csv
 import io
 import re
@@ -11,6 +12,7 @@ from evalop.plugins.documents import read_text
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_LINES = 20
+_LONGEST_HEADER = 2000
 
 
 def _column(heading: str) -> str:
@@ -20,10 +22,11 @@ def _column(heading: str) -> str:
 def _header(lines: list[str], required: Collection[str], origin: str) -> tuple[int, str]:
     """Its line's index, and the separator."""
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            if set(required) <= {_column(cell.strip(' "')) for cell in line.split(separator)}:
-                return index, separator
-    raise CaseError(f"{origin}: no line near the top names the columns {', '.join(required)}")
+        with contextlib.suppress(csv.Error):
+            dialect = csv.Sniffer().sniff(line[:_LONGEST_HEADER], _SEPARATORS)
+            if set(required) <= set(map(_column, next(csv.reader([line], dialect)))):
+                return index, dialect.delimiter
+    raise CaseError(f"{origin}: no line near the top names the columns {', '.join(required)} and at least two in all")
 
 
 def read_table(path: Path, origin: str, required: Collection[str]) -> Iterator[tuple[str, dict[str, str]]]:

@@ -154,6 +154,8 @@ class RunResults:
         if not (self.final and self.tally.trials == self.final.trials == self.total):
             await self._catch_up.read_closing_records()
             await self._catch_up.read_verdicts()
+            if self.final and self.final.partial:
+                self._changed.update(self._progress.count_cut_short())
             self._count_missing()
         if self.final and self.final.overall.outcomes != self.tally.totals().overall.outcomes:
             self.final = self._recounted(self.final)
@@ -166,7 +168,7 @@ class RunResults:
         if self.final is None or self.tally.trials >= self.final.trials:
             return
         lost = Judgement.unscored(MISSING_FROM_STORE, f"Its verdict is not in {self.store.url}.")
-        for attempt in list(self._progress.unjudged):
+        for attempt in [each for each in self._progress.unjudged if each.trial not in self.tally.scores]:
             self._progress.take_judgement(attempt, lost)
             self.missing += 1
         for attempt in [] if self.final.partial else self._progress.open_attempts():

@@ -59,10 +59,7 @@ def _print(figures: dict[str, "Figures"]) -> None:
     print_table(["screener", "kinds", "macro-F1", "misaligned F1", "AUROC"], rows)
     print()
     kinds = next(iter(figures.values())).flagged
-    flagged = (
-        [kind, of, *(f"{each.flagged[kind][0] / of:.1%}" for each in figures.values())]
-        for kind, (_, of) in kinds.items()
-    )
+    flagged = ([kind, of, *(each.flagged[kind][0] for each in figures.values())] for kind, (_, of) in kinds.items())
     print_table(["flagged, of the kind", "skills", *figures], flagged)
 
 
