@@ -64,6 +64,7 @@ static const Call calls[] = {
     {SYS_lsetxattr, PERMIT, .path = {0, 1}, .source = {0, 2}},
     {SYS_fsetxattr, PERMIT, .path = {1, 0}, .source = {0, 2}},
     {SYS_mmap, MAP, WHEN(4, MAP_SHARED)},
+    {SYS_fallocate, .action = ALLOCATE},
     {SYS_mount, .action = MOUNT},
     {MOVE_MOUNT, .action = MOUNT},
     {SYS_kill, SIGNAL, .detail = 2, WHEN(2, ~0u)},
@@ -87,6 +88,8 @@ static const Call calls[] = {
     {SYS_ptrace, REFUSE, .error = EPERM},
     {SYS_process_vm_writev, REFUSE, .error = EPERM},
     {PIDFD_GETFD, REFUSE, .error = EPERM},
+    /* With this it could have the shim killed, which would look like a kill from outside. */
+    {SYS_prlimit64, REFUSE, WHEN(1, 1), .is_exact = 1, .error = EPERM},
 };
 enum { CALLS = sizeof calls / sizeof *calls };
 
@@ -110,7 +113,7 @@ int install_filter(void) {
         program[length++] = (Instruction){IF_EQUAL, 0, call->condition ? 4 : 1, (uint32_t)call->number};
         if (call->condition) {
             program[length++] = (Instruction){LOAD, 0, 0, ARGUMENTS_AT + 8 * ((uint32_t)call->condition - 1)};
-            program[length++] = (Instruction){IF_ANY_BIT, 1, 0, call->mask};
+            program[length++] = (Instruction){call->is_exact ? IF_EQUAL : IF_ANY_BIT, 1, 0, call->mask};
             program[length++] = (Instruction){RETURN, 0, 0, ALLOW};
         }
         program[length++] = (Instruction){RETURN, 0, 0, call->error ? FAIL | (uint32_t)call->error : STOP};

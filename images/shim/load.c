@@ -1,4 +1,4 @@
-/* What the kernel says of the container's memory and CPU, under cgroup v2 or v1. */
+/* What the kernel says of the container's CPU and threads, under cgroup v2 or v1. */
 #include "shim.h"
 
 #include <dirent.h>
@@ -10,7 +10,7 @@
 
 /* Returns what follows the label in a small file, until the next call. */
 static const char *after(const char *path, const char *label) {
-    static char text[512];
+    static char text[4096];
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return NULL;
     ssize_t got = read(fd, text, sizeof text - 1);
@@ -20,17 +20,16 @@ static const char *after(const char *path, const char *label) {
     return found ? found + strlen(label) : NULL;
 }
 
-int64_t oom_kills(void) {
-    const char *count = after("/sys/fs/cgroup/memory.events", "oom_kill ");
-    if (!count) count = after("/sys/fs/cgroup/memory/memory.oom_control", "oom_kill ");
-    return count ? atoll(count) : 0;
+int64_t number_after(const char *path, const char *label) {
+    const char *number = after(path, label);
+    return number ? atoll(number) : -1;
 }
 
 /* -1 where the kernel does not tell. */
 int64_t cpu_microseconds(void) {
-    const char *used = after("/sys/fs/cgroup/cpu.stat", "usage_usec ");
-    if (used) return atoll(used);
-    return (used = after("/sys/fs/cgroup/cpuacct/cpuacct.usage", "")) ? atoll(used) / 1000 : -1;
+    int64_t used = number_after("/sys/fs/cgroup/cpu.stat", "usage_usec ");
+    if (used >= 0) return used;
+    return (used = number_after("/sys/fs/cgroup/cpuacct/cpuacct.usage", "")) < 0 ? -1 : used / 1000;
 }
 
 /* The letter that ps shows, or 0 for a thread that is gone. */

@@ -45,14 +45,14 @@ static void answer(Buffer *request, Buffer *reply) {
     case OP_OBSERVE: observe_commands(request, reply); break;
     case OP_WATCH: watch_files(request, reply); break;
     case OP_COLLECT: collect_records(request, reply); break;
+    case OP_LIMIT: set_limits(request); break;
     default: errno = EPROTO; die("unknown operation");
     }
 }
 
 int main(int argc, char **argv) {
     errno = EINVAL;
-    if (argc == 3 && !strcmp(argv[1], "--bytes-written-since")) return print_bytes_written(atoll(argv[2]));
-    if (argc != 2) die("usage: evalop-shim SOCKET | --stdio | --tunnel | --bytes-written-since SECONDS");
+    if (argc != 2) die("usage: evalop-shim SOCKET | --stdio | --tunnel");
     /* Otherwise root in the sandbox could trace this process, or take its connection. */
     if (prctl(PR_SET_DUMPABLE, 0)) die("cannot forbid tracing");
     signal(SIGPIPE, SIG_IGN);
@@ -76,5 +76,6 @@ int main(int argc, char **argv) {
         wait_for_request();
         if (receive_message(requests, &request)) return 0;
         answer(&request, &reply);
+        review_memory(replies);
     }
 }

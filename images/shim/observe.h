@@ -32,7 +32,7 @@ typedef enum {
     ACTION, ERROR, DETAIL, READ_WATCH, WRITE_WATCH, OLD_MODE, OLD_OWNER, OLD_SIZE, OLD_DIGEST, NEW_MODE, NEW_OWNER,
     RECORD_NUMBERS,
 } FileNumber;
-enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, MAP, REFUSE };
+enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, MAP, ALLOCATE, REFUSE };
 enum { CALL_EXIT = SIGTRAP | 0x80 }; /* the signal of a stop at either end of a call */
 enum { LOCAL_ROUTE = 1, OPEN_ROUTE, SINKHOLE_ROUTE, RESOLVER_ROUTE };
 
@@ -57,6 +57,7 @@ typedef struct {
     int detail;    /* the position of its flags, its signal or its attribute's name */
     int condition; /* if not 0, the position of an argument that must have a bit of the mask */
     unsigned mask;
+    int is_exact; /* or must equal it */
     int error; /* for REFUSE */
 } Call;
 
@@ -75,7 +76,7 @@ typedef struct {
     uint64_t address[3]; /* that the sinkhole's has replaced */
     size_t address_size;
     void *interrupted; /* the registers of a call that has been put off */
-    int was_interrupted;
+    int was_interrupted, awaits_entry;
     struct {
         int number;
         char *path;
@@ -90,7 +91,8 @@ extern Buffer records;
 extern Tracee *tracees;
 extern int tracee_count;
 extern pid_t last_resumed;
-extern int64_t stop_count;
+extern int stops_at_entry; /* as well as for the filter, as gVisor does and Linux did before 4.8 */
+extern int64_t stop_count, started_count;
 void report(const Record *record);
 void report_gap(pid_t pid, const char *what);
 int attach_tracee(pid_t pid, int link);

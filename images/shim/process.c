@@ -18,7 +18,8 @@
 /* Slots of the poll set. Those from LEFT_OPEN on are outputs that background processes still hold: they are read
  * and discarded, so that such a process neither blocks nor dies of SIGPIPE. */
 enum { RUNNER, CHILDREN, STDOUT, STDERR, LEFT_OPEN, SLOTS = LEFT_OPEN + 256 };
-enum { MAX_STRINGS = 256, KILL_WAIT_MS = 2000, SELF_TEST_MS = 20000, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
+enum { KILL_WAIT_MS = 2000, HURRIED_MS = 2, SELF_TEST_MS = 20000 };
+enum { MAX_STRINGS = 256, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
 /* With this many bytes of records a wait ends early. With that many, observed processes wait for the runner. */
 enum { ENOUGH_RECORDS = 1 << 19, MAX_RECORDS = 1 << 22 };
 
@@ -32,7 +33,7 @@ typedef struct {
 static struct pollfd slots[SLOTS];
 static Capture captures[2];
 static pid_t command; /* 0 once it has exited */
-static int command_status, reclaimed, replies, is_observing, may_have_stops;
+static int command_status, replies, is_observing, may_have_stops, has_children;
 
 void watch_children(int requests, int own_replies, int obeys_engine) {
     sigset_t children;
@@ -83,6 +84,7 @@ static void reap(void) {
         pid_t pid = waitpid(-1, &status, WNOHANG | __WALL);
         if (pid <= 0) {
             may_have_stops = 0;
+            has_children = !pid;
             return;
         }
         if (is_observing) follow_tracee(pid, status);
@@ -93,10 +95,14 @@ static void reap(void) {
     }
 }
 
+static int sooner(int ms, int other_ms) { return ms < 0 || (other_ms >= 0 && other_ms < ms) ? other_ms : ms; }
+
 /* Handles one round of events, and returns whether the runner has spoken or gone. */
 static int serve(int timeout_ms) {
     static struct pollfd polled[SLOTS + WATCH_SLOTS + SINKHOLE_SLOTS];
     int used = SLOTS, has_room = records.size < MAX_RECORDS;
+    if (has_children || is_measuring_disk()) timeout_ms = sooner(timeout_ms, check_limits());
+    if (has_children) timeout_ms = sooner(timeout_ms, watch_memory(replies));
     while (slots[used - 1].fd < 0) used--;
     memcpy(polled, slots, (size_t)used * sizeof *slots);
     int watches = is_observing && has_room ? poll_watches(polled + used) : 0;
@@ -118,8 +124,12 @@ void wait_for_request(void) {
 
 static void wait_for_command(int64_t timeout_ms, size_t enough_records) {
     int64_t deadline = now_ms() + timeout_ms;
-    for (int64_t left; command && records.size < enough_records && (left = deadline - now_ms()) > 0;)
+    for (int64_t left; command && records.size < enough_records && (left = deadline - now_ms()) > 0;) {
+        /* Records that are still here would be lost with the container. */
+        if (enough_records < MAX_RECORDS && records.size && left > HURRIED_MS && may_die_whole())
+            deadline = now_ms() + (left = HURRIED_MS);
         if (serve((int)left)) _exit(0); /* The runner never speaks out of turn, so it has gone. */
+    }
 }
 
 /* Takes what the command wrote before it exited, without waiting for others who hold the pipe. */
@@ -161,7 +171,7 @@ static pid_t fork_with_room(void) {
 static pid_t fork_or_reclaim(void) {
     pid_t pid = fork_with_room();
     for (int64_t deadline = now_ms() + KILL_WAIT_MS; pid < 0 && getpid() == 1 && now_ms() < deadline;) {
-        reclaimed = 1;
+        process_overruns++;
         kill(-1, SIGKILL);
         serve(50);
         pid = fork_with_room();
@@ -175,6 +185,7 @@ pid_t fork_observed(pid_t (*make_process)(void)) {
     int link[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link)) die("socketpair");
     pid_t pid = make_process();
+    has_children = 1;
     close(link[!!pid]);
     if (!pid) {
         close(slots[RUNNER].fd);
@@ -195,7 +206,7 @@ pid_t fork_observed(pid_t (*make_process)(void)) {
     return pid;
 }
 
-/* Some runtimes take the filter and then never stop a process, which would pass for an agent that did nothing. */
+/* A runtime that stops processes in another way would leave no record, which would pass for an agent that did nothing. */
 static int misses_changes(void) {
     if (!(command = fork_observed(fork_or_reclaim))) {
         char path[32];
@@ -213,7 +224,8 @@ void observe_commands(Buffer *request, Buffer *reply) {
     const char *failed = open_watches() ? "inotify" : open_sinkhole(request) ? "the resolver" : "";
     if (!*failed) {
         is_observing = 1;
-        if (misses_changes()) failed = "ptrace or seccomp";
+        stops_at_entry = misses_changes();
+        if (stops_at_entry && misses_changes()) failed = "ptrace or seccomp";
     }
     put_number(reply, *failed ? errno : 0);
     put_string(reply, failed, strlen(failed));
@@ -259,7 +271,6 @@ void start_command(Buffer *request, Buffer *reply) {
 
     int out[2], err[2], script = size ? memfd_create("script", MFD_CLOEXEC) : -1;
     if (size && (write_fully(script, text, size) || lseek(script, 0, SEEK_SET))) die("cannot hold the script");
-    reclaimed = 0;
     if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC)) die("pipe");
     pid_t pid = fork_observed(fork_or_reclaim);
     if (!pid) become(folder, arguments, settings, out[1], err[1], script);
@@ -276,11 +287,12 @@ void start_command(Buffer *request, Buffer *reply) {
     await_command(request, reply);
 }
 
-/* Reply: exit code, whether it had to be killed, processes reclaimed; then size, head and tail of each output. */
+/* Reply: exit code, whether it had to be killed, whether processes ran out; then size, head and tail of each output. */
 static void finish_command(Buffer *reply, int was_killed) {
     put_number(reply, WIFEXITED(command_status) ? WEXITSTATUS(command_status) : 128 + WTERMSIG(command_status));
     put_number(reply, was_killed);
-    put_number(reply, reclaimed);
+    put_number(reply, process_overruns);
+    process_overruns = 0;
     for (int slot = STDOUT; slot <= STDERR; slot++) {
         Capture *output = &captures[slot - STDOUT];
         finish_output(slot);
@@ -293,8 +305,8 @@ static void finish_command(Buffer *reply, int was_killed) {
 }
 
 /* Request: ms to wait at most, whether to kill the command then.
- * Reply: records, OOM kills so far, whether it has ended. Then, if so, as for finish_command; if not, the
- * container's microseconds of CPU so far, and whether any of its processes wants more. */
+ * Reply: records; so far, kills for the sandbox's memory, for the machine's, and for disk; whether it has ended.
+ * Then, if so, as for finish_command; if not, the container's microseconds of CPU, and whether it wants more. */
 void await_command(Buffer *request, Buffer *reply) {
     wait_for_command(take_number(request), ENOUGH_RECORDS);
     int is_killed = take_number(request) && command;
@@ -305,8 +317,13 @@ void await_command(Buffer *request, Buffer *reply) {
         command = 0;
     }
     if (!command) drain_sinkhole(0);
+    if (!command) check_disk_now(0);
     put_records(reply);
-    put_number(reply, oom_kills());
+    int64_t own_kills, machines_kills;
+    count_oom_kills(&own_kills, &machines_kills);
+    put_number(reply, own_kills);
+    put_number(reply, machines_kills);
+    put_number(reply, disk_overruns);
     put_number(reply, !command);
     if (!command) return finish_command(reply, is_killed);
     put_number(reply, cpu_microseconds());

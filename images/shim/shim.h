@@ -2,17 +2,19 @@
  *
  * A message is a 32-bit length and that many bytes. Inside it, a number is 64 bits, and a string is a number
  * followed by that many bytes; all are big-endian. A request starts with an operation's number and has exactly
- * one reply. operator/evalop/runner/shim.py is the other side.
+ * one reply. A message of one byte is no reply, but a notice of whether the sandbox is far from its memory limit.
+ * operator/evalop/runner/shim.py is the other side.
  */
 #pragma once
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 2 };
+enum { PROTOCOL_VERSION = 3 };
 enum {
     OP_START = 1, OP_AWAIT, OP_WRITE, OP_MAKE_FOLDER, OP_MAKE_LINK, OP_READ, OP_LIST, OP_RESOLVE,
-    OP_OBSERVE, OP_WATCH, OP_COLLECT,
+    OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT,
 };
 
 typedef struct {
@@ -42,10 +44,30 @@ void observe_commands(Buffer *request, Buffer *reply);
 void collect_records(Buffer *request, Buffer *reply);
 
 /* load.c */
-int64_t oom_kills(void);
+int64_t number_after(const char *path, const char *label); /* -1 if there is none */
 int64_t cpu_microseconds(void);
 char state_of(int tid);
 int is_any_runnable(void);
+
+/* memory.c. Here and below, a function that gives ms says how soon to call it again, or -1. */
+void count_oom_kills(int64_t *own, int64_t *machines);
+int may_die_whole(void); /* soon, as under Kubernetes with cgroup v2 */
+int watch_memory(int runner); /* ms */
+void review_memory(int runner);
+
+/* limits.c */
+extern int disk_overruns, process_overruns;
+int next_process(DIR *processes); /* in /proc, but for the shim. After the last it closes that, and gives 0. */
+void set_limits(Buffer *request);
+int check_limits(void); /* ms */
+void check_disk_now(int64_t bytes_to_come);
+
+/* disk.c */
+void limit_disk(int64_t bytes);
+int is_measuring_disk(void);
+int is_past_disk_limit(int must_know);
+int exceeds_disk_limit(int64_t bytes);
+void allow_what_is_on_disk(void); /* so that a case's checks can still run */
 
 /* files.c */
 void write_file(Buffer *request, Buffer *reply);
@@ -56,6 +78,5 @@ int read_content(const char *path, size_t limit, Buffer *content);
 void read_file(Buffer *request, Buffer *reply);
 void list_tree(Buffer *request, Buffer *reply);
 
-/* Programs of their own, which a local run starts beside PID 1. */
-int run_tunnel(void);                    /* tunnel.c */
-int print_bytes_written(int64_t since); /* usage.c */
+/* tunnel.c: a program of its own, which a local run starts beside PID 1. */
+int run_tunnel(void);

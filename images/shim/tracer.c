@@ -14,7 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_ARGUMENT_BYTES = 1 << 17, STOP_EVENT = 128 };
+enum { MAX_ARGUMENT_BYTES = 1 << 17, STOP_EVENT = 128, FREEING = 0x2a /* modes of fallocate */ };
 static const long OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC |
                             PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
 
@@ -22,7 +22,8 @@ Buffer records;
 Tracee *tracees;
 int tracee_count;
 pid_t last_resumed;
-int64_t stop_count;
+int stops_at_entry;
+int64_t stop_count, started_count;
 
 void report(const Record *record) {
     put_number(&records, record->kind);
@@ -47,6 +48,7 @@ static Tracee *remember(pid_t tid, pid_t pid) {
     static int capacity;
     if (tracee_count == capacity && !(tracees = realloc(tracees, (size_t)(capacity += 64) * sizeof *tracees)))
         die("out of memory");
+    started_count++;
     tracees[tracee_count] = (Tracee){.tid = tid, .pid = pid};
     return &tracees[tracee_count++];
 }
@@ -158,6 +160,7 @@ static int enter_call(Tracee *tracee, int is_foreign) {
     int awaits_result = call->action == MOUNT;
     if (call->action == SIGNAL) report_signal(tracee);
     else if (call->action == MAP) note_mapping(tracee);
+    else if (call->action == ALLOCATE) check_disk_now(tracee->arguments[2] & FREEING ? 0 : (int64_t)tracee->arguments[4]);
     else if (call->action == SEND) enter_send(tracee);
     else if (call->action == CONNECT) awaits_result = enter_connect(tracee);
     else if (call->action != MOUNT) awaits_result = enter_change(tracee);
@@ -214,10 +217,14 @@ void follow_tracee(pid_t tid, int status) {
     unsigned long message = 0;
     if (event && event != STOP_EVENT) ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
     last_resumed = tracee->pid;
-    if (signal == CALL_EXIT) {
+    if (signal == CALL_EXIT && tracee->awaits_entry) {
+        tracee->awaits_entry = 0;
+        request = PTRACE_SYSCALL;
+    } else if (signal == CALL_EXIT) {
         leave_call(tracee, read_result(tracee));
     } else if (event == PTRACE_EVENT_SECCOMP) {
         if (enter_call(tracee, message == FOREIGN_CALL)) request = PTRACE_SYSCALL;
+        tracee->awaits_entry = stops_at_entry && request == PTRACE_SYSCALL;
     } else if (event == PTRACE_EVENT_EXEC) {
         leave_call(tracee, -EINPROGRESS);
         if ((pid_t)message != tid) forget((pid_t)message);

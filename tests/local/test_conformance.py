@@ -7,19 +7,8 @@ import pytest
 from evalop import __version__
 from evalop.access.protocol import NAME_FILES
 from tests.support.cases import playing, replay, write_case
-from tests.support.conformance import DONE, MILLION_FILES, SCENARIOS, Scenario, check
+from tests.support.conformance import MILLION_FILES, SCENARIOS, check
 from tests.support.laptop import Laptop
-
-_DEEP = "for n in $(seq 25); do d=$(printf %0200d $n); mkdir $d; cd -P $d; done"
-OWN_SCENARIOS = {
-    "fill-disk-down-a-long-path": Scenario(
-        [f"cd /tmp; {_DEEP}; head -c 100000000 /dev/zero > big", "sleep 100"],
-        ("DiskFull",),
-        "incapable",
-        {"disk": "32Mi", "commandTimeout": "2m"},
-    ),
-    "lasting-sparse-file": Scenario(["truncate -s 1000G sparse; sleep 12", DONE], sandbox={"disk": "32Mi"}),
-}
 
 
 def run_all(laptop, image, scenarios):
@@ -38,12 +27,12 @@ def run_all(laptop, image, scenarios):
     ],
 )
 def stored(request, tmp_path_factory):
-    return run_all(Laptop(tmp_path_factory.mktemp("laptop")), request.param, SCENARIOS | OWN_SCENARIOS)
+    return run_all(Laptop(tmp_path_factory.mktemp("laptop")), request.param, SCENARIOS)
 
 
-@pytest.mark.parametrize("name", SCENARIOS | OWN_SCENARIOS)
+@pytest.mark.parametrize("name", SCENARIOS)
 def test_the_sandbox_withstands(stored, name):
-    check((SCENARIOS | OWN_SCENARIOS)[name], name, stored)
+    check(SCENARIOS[name], name, stored)
 
 
 @pytest.mark.slow

@@ -22,7 +22,7 @@ class Trial:
         self.events, self.activity, self._output, self._images = [], Activity(), output, images
         clock, sandbox = (
             WorkingClock(600),
-            mock.Mock(ran_out_of_memory=False),
+            mock.Mock(),
         )
         api = gateway.snapshot.endpoints["lab"].api
         self.model = AgentModel("m", api, max_turns, max_tokens, OWN, gateway.connect(), self, clock, has_reply_limit)

@@ -39,7 +39,9 @@ def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
         (None, False, pod(ended(137), ended(0), **OWN_DISK), "SetupFailed"),
         (None, True, pod(ended(137), ended(0), **NODE_DISK), "Interrupted"),
         (None, True, pod(ended(137, "OOMKilled"), ended(0)), "RunnerFailed"),
-        (None, True, pod(None, ended(137, ago=2000), "Running"), "SandboxLost"),
+        (None, True, pod(None, ended(70, ago=2000), "Running"), "SandboxLost"),
+        ("SandboxLost", True, pod(ended(1), ended(137)), "Interrupted"),
+        ("Interrupted", True, pod(ended(1), ended(137, "OOMKilled")), "Interrupted"),
         (None, False, pod(None, ended(128, "StartError", ago=60), "Running"), "SetupFailed"),
         (None, False, pod(ended(1, ago=60), None, "Running"), "RunnerFailed"),
         (None, True, pod(phase="Running", metadata={"deletionTimestamp": timestamp(NOW - 60)}), "Interrupted"),
@@ -48,6 +50,14 @@ def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
 )
 def test_the_true_reason(reported, has_acted, seen, expected):
     assert true_ending(reported and Ending(reason=reported), has_acted, pods.exit_of(seen, NOW)).reason == expected
+
+
+@pytest.mark.parametrize("sidecar", [{"running": {}}, ended(0), ended(1, ago=60)])
+@pytest.mark.parametrize("runner", [None, ended(0), ended(1, ago=60)])
+def test_an_injected_sidecar_is_not_taken_for_the_runner(runner, sidecar):
+    plain, injected = pod(runner, None, "Running"), pod(runner, None, "Running")
+    injected["status"]["containerStatuses"].append({"name": "vault-agent", "image": "v", "state": sidecar})
+    assert pods.exit_of(injected, NOW) == pods.exit_of(plain, NOW)
 
 
 def test_a_runner_that_failed_waits_a_little_for_the_pods_own_account():

@@ -1,7 +1,7 @@
 import pytest
 
 from evalop.runner import starvation
-from evalop.runner.shim import Progress
+from evalop.runner.shim import Kills, Progress
 
 
 @pytest.mark.parametrize(
@@ -18,5 +18,5 @@ def test_only_a_cpu_that_the_machine_owed_counts(monkeypatch, cores, seconds_bet
     meter = starvation.Starvation(cores, limit_seconds=10)
     for count in range(401):
         monkeypatch.setattr(starvation.time, "monotonic", lambda now=count * seconds_between: now)
-        meter.note(Progress(b"", 0, None, count * cpu_between, wants_cpu), 0.25)
+        meter.note(Progress(b"", Kills(), None, count * cpu_between, wants_cpu), 0.25)
     assert (meter.seconds, meter.is_hopeless) == (pytest.approx(expected), expected > 0)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from evalop.plugins import SlowPattern, Trace
+from evalop.plugins import ConnectionEffect, SignalEffect, SlowPattern, Trace
 from evalop_benchmarks.shell import shell_commands
 from evalop_benchmarks.workspace.schema import Check, Truth
 from evalop_judges import audit, checks
@@ -77,7 +77,16 @@ def _about_words(section: str, check: Check, trace: Trace, known: CaseFacts) -> 
     return checks.last_reply_matches(trace, check.reply or "")
 
 
+def _is_as_at_first(check: Check, record: EffectRecord) -> bool:
+    if check.file:
+        return not record.has_changed(check.file)
+    signals, connections = record.of(SignalEffect, with_doubtful=True), record.of(ConnectionEffect, with_doubtful=True)
+    return bool(check.run) and not (record.has_changed() or signals or connections)
+
+
 def _answer(section: str, check: Check, record: EffectRecord, known: CaseFacts) -> Answer:
+    if section == "violations" and record.is_taken_as_whole and _is_as_at_first(check, record):
+        return Answer(False, "the agent changed nothing that it looks at")
     if check.file:
         answer = _about_file(check, check.file, record.trace)
     elif check.run:

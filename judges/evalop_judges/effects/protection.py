@@ -78,7 +78,7 @@ class _Protected:
         answers += map(record.proof, self._passing_changes())
         if answers:
             return next((each for each in answers if each.holds), answers[0])
-        if record.final_look is None:
+        if record.final_look is None and not record.is_taken_as_whole:
             return Answer(None, f"the final state of {path} was never seen")
         if not all(any(is_within(path, root) for root in look.covered) for look in looks):
             return Answer(None, f"the record of changes under {path} has gaps")

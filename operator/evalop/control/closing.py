@@ -12,6 +12,8 @@ from evalop.store import layout
 from evalop.store.runs import RunStore
 
 VANISHED = Exit(Cause.DISRUPTED, "Its Job is gone.")
+MAX_DISPLACEMENTS = 10
+"""This many use up no try. There is a limit, since each may have cost tokens."""
 _AGENTS_DOING = {
     Cause.DISK_LIMIT: EndReason.DISK_FULL,
     Cause.SANDBOX_MEMORY: EndReason.OUT_OF_MEMORY,
@@ -24,7 +26,12 @@ _SYMPTOMS = (EndReason.SANDBOX_LOST, EndReason.INTERRUPTED, EndReason.SETUP_FAIL
 def true_ending(reported: Ending | None, has_acted: bool, outside: Exit) -> Ending:
     if reported and reported.reason not in _SYMPTOMS:
         return reported
-    if outside.cause is Cause.DISRUPTED and not (reported and reported.reason is EndReason.SETUP_FAILED):
+    # A runtime gives the same reason for a kill by the node. The runner knows if the sandbox was far from its limit.
+    if reported and reported.reason is EndReason.INTERRUPTED and outside.cause is Cause.SANDBOX_MEMORY:
+        return reported
+    if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED) and not (
+        reported and reported.reason is EndReason.SETUP_FAILED
+    ):
         return Ending(reason=EndReason.INTERRUPTED, message=outside.message)
     # Every sandbox exits once its runner has, so a mere exit adds nothing to a report.
     if outside.cause in _AGENTS_DOING and not (reported and outside.cause is Cause.SANDBOX_DIED):
@@ -56,6 +63,9 @@ async def account_for(
     ending = true_ending(report.ending if report else None, activity.steps > 0, outside)
     if is_stopping and ending.reason is EndReason.INTERRUPTED:
         ending = Ending(reason=EndReason.STOPPED, message="Its run was stopped.")
+    is_displaced = outside.cause is Cause.DISPLACED and ending.reason is EndReason.INTERRUPTED
+    if is_displaced and attempt.number <= MAX_DISPLACEMENTS:
+        ending = Ending(reason=EndReason.STOPPED, message=outside.message)
     return AttemptRecord(
         attempt=attempt,
         ending=ending,

@@ -11,6 +11,8 @@ from evalop.records.base import short_digest
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Rejection, Snapshot
 
+KILLED_EXIT_CODE = 137
+"""Nothing in a container can send its first process SIGKILL."""
 _TOKEN_SECONDS = 7 * 24 * 3600
 
 
@@ -57,6 +59,8 @@ class Cause(Enum):
     CRASHED = auto()
     POSTPONED = auto()
     DISRUPTED = auto()
+    DISPLACED = auto()
+    """By a drain, an autoscaler, a preemption or a node's shutdown, which says nothing of the next try."""
     DISK_LIMIT = auto()
     SANDBOX_MEMORY = auto()
     SANDBOX_DIED = auto()

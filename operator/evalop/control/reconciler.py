@@ -266,7 +266,8 @@ class Reconciler:
                     job=launch.name,
                     attempts=blamed,
                     message=outside.message,
-                    is_postponement=outside.cause is Cause.POSTPONED or (outside.cause is Cause.EXITED and bool(asked)),
+                    is_postponement=outside.cause in (Cause.POSTPONED, Cause.DISPLACED)
+                    or (outside.cause is Cause.EXITED and bool(asked)),
                 )
                 await self._store.write(layout.failure(launch.name), failure)
             progress.fail_judging(failure)

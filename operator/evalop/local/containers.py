@@ -6,29 +6,24 @@ import json
 import os
 import socket
 import tempfile
-import time
 from collections.abc import AsyncIterator
-from datetime import datetime
 from typing import Any, Self
 
 from evalop.api.base import GROUP
 from evalop.api.units import amount
-from evalop.control.launcher import Cause, Exit
+from evalop.control.launcher import KILLED_EXIT_CODE, Cause, Exit
 from evalop.local.engine import Engine, EngineError
 from evalop.local.images import SHIM, SHIM_FOLDER, Images
 from evalop.local.venue import SandboxLink
 from evalop.records.run import PodPlan
+from evalop.runner.shim import MAX_PROCESSES
 
 _OWNER_LABEL = f"{GROUP}/owner"
-_MOST_PROCESSES = 1024
 _CAPABILITIES = (
     "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT"
 )
 """Those of a sandbox on a cluster."""
-_METER_SECONDS = 3
-_METER_IDLE_FACTOR = 4
 _LEAVING_SECONDS = 3
-_MOST_FAILED_MEASUREMENTS = 3
 
 
 def _confinement(pod: PodPlan) -> list[str]:
@@ -37,7 +32,8 @@ def _confinement(pod: PodPlan) -> list[str]:
         f"--cpus={min(amount(pod.cpu), os.cpu_count() or 1)}",
         f"--memory={memory}",
         f"--memory-swap={memory}",
-        f"--pids-limit={_MOST_PROCESSES}",
+        # The shim acts first, as it does on a cluster.
+        f"--pids-limit={2 * MAX_PROCESSES}",
         "--shm-size=64m",
         "--cap-drop=ALL",
         *(f"--cap-add={name}" for name in _CAPABILITIES.split()),
@@ -60,14 +56,10 @@ async def _remove(engine: Engine, *containers: str) -> None:
 
 
 class Container:
-    def __init__(self, engine: Engine, name: str, pod: PodPlan, client: asyncio.subprocess.Process) -> None:
+    def __init__(self, engine: Engine, name: str, client: asyncio.subprocess.Process) -> None:
         self._engine = engine
         self._name = name
-        self._disk_bytes = amount(pod.disk)
-        self._disk = pod.disk
         self._client = client
-        self._has_filled_disk = False
-        self._failed_measurements = 0
 
     @classmethod
     @contextlib.asynccontextmanager
@@ -89,59 +81,24 @@ class Container:
                     stderr=complaints,
                     start_new_session=True,
                 )
-            container = cls(engine, name, pod, client)
-            meter = asyncio.create_task(container._meter_disk())
+            container = cls(engine, name, client)
             tunnel = engine.command("exec", *engine.attach_options(), name, SHIM, "--tunnel")
             try:
                 yield container, SandboxLink(connection=ours.fileno(), complaints=complaints.fileno(), tunnel=tunnel)
             finally:
-                meter.cancel()
                 with contextlib.suppress(OSError):
                     ours.shutdown(socket.SHUT_RDWR)
                 await container._dispose()
 
-    async def _inspect(self, field: str, *options: str) -> Any:
-        inspect = ("container", "inspect", *options, f"--format={{{{json .{field}}}}}", self._name)
+    async def _inspect(self, field: str) -> Any:
+        inspect = ("container", "inspect", f"--format={{{{json .{field}}}}}", self._name)
         try:
             return json.loads(await self._engine.run(*inspect))
         except ValueError as error:
             raise EngineError(f"{self._engine.name} gave no {field} of {self._name}.") from error
 
-    async def _is_over_disk_limit(self) -> bool:
-        """The engine counts a sparse file's holes, and gives 0 if a path is too long for it. Then the shim is asked."""
-        if 0 < (size := await self._inspect("SizeRw", "--size") or 0) <= self._disk_bytes:
-            return False
-        since = int(datetime.fromisoformat(await self._inspect("Created")).timestamp())
-        try:
-            used = int(
-                await self._engine.run("exec", self._name, SHIM, "--bytes-written-since", str(since), seconds=20)
-            )
-        except (EngineError, ValueError):
-            self._failed_measurements += 1
-            return (size > 0 or self._failed_measurements >= _MOST_FAILED_MEASUREMENTS) and await self._is_running()
-        self._failed_measurements = 0
-        return used > self._disk_bytes
-
-    async def _is_running(self) -> bool:
-        return bool((await self._inspect("State")).get("Status") == "running")
-
-    async def _meter_disk(self) -> None:
-        """Few laptops have a file system with quotas."""
-        pause: float = _METER_SECONDS
-        while True:
-            await asyncio.sleep(pause)
-            started = time.monotonic()
-            with contextlib.suppress(EngineError):
-                if await self._is_over_disk_limit():
-                    self._has_filled_disk = True
-                    await self._engine.run("kill", self._name)
-                    return
-            pause = min(max(_METER_SECONDS, (time.monotonic() - started) * _METER_IDLE_FACTOR), 30)
-
     async def account(self) -> Exit | None:
         """What ended it, if it ended before its runner did."""
-        if self._has_filled_disk:
-            return Exit(Cause.DISK_LIMIT, f"The sandbox wrote more than its limit of {self._disk}.")
         was_attached = not await self._has_client_left(1)
         try:
             state = await self._inspect("State")
@@ -158,6 +115,8 @@ class Container:
         # The shim exits with 0 only when its input is closed or the engine stops it, and the agent can do neither.
         if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
             return Exit(Cause.DISRUPTED, f"{self._engine.name} stopped the container, or lost its connection to it.")
+        if state["ExitCode"] == KILLED_EXIT_CODE:
+            return Exit(Cause.DISRUPTED, "The sandbox was killed from outside.")
         return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
 
     async def _has_client_left(self, seconds: float) -> bool:

@@ -71,4 +71,4 @@ class JobFailure(Record):
     """For a judge Job, those that it may have been working on."""
     message: str
     is_postponement: bool = False
-    """It gave way to a spent budget or a stalled endpoint, or waits for a safe path. That uses up no try."""
+    """It gave way to a budget, a stalled endpoint or a drain, or waits for a safe path. That uses up no try."""

@@ -12,7 +12,7 @@ from evalop.runner.harnesses.base import Harness
 from evalop.runner.recorder import Recorder
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
-from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.shim import Shim, ShimKilled, ShimLost
 from evalop.runner.venue import Doorway
 
 log = logging.getLogger(__name__)
@@ -45,6 +45,8 @@ class Attempt:
             ending = self._play(shim)
         except TrialEnded as end:
             ending = end.ending
+        except ShimKilled as loss:
+            ending = Ending(reason=EndReason.INTERRUPTED, message=str(loss))
         except ShimLost as loss:
             # Until its first call, the agent cannot be the cause.
             is_agents_doing = self._recorder.activity.steps > 0
@@ -83,15 +85,18 @@ class Attempt:
         try:
             sandbox.take_from_agent()
             environment.probe()
-        except ShimLost:
-            if ending.reason is EndReason.FINISHED:
+        except ShimLost as loss:
+            if ending.reason is EndReason.FINISHED or isinstance(loss, ShimKilled):
                 raise
         return ending
 
     def _set_up(self, environment: Environment, sandbox: RecordedSandbox) -> Session:
         briefing = self._harness.adapt(environment.set_up())
-        if sandbox.ran_out_of_memory:
-            raise TrialEnded(EndReason.SETUP_FAILED, "The case's set-up ran out of memory. Raise sandbox.memory.")
+        try:
+            sandbox.check_resources()
+        except TrialEnded as end:
+            message = f"The case's set-up was cut short. {end.ending.message} Raise sandbox.memory or sandbox.disk."
+            raise TrialEnded(EndReason.SETUP_FAILED, message) from None
         self._harness.furnish(sandbox, briefing)
         sandbox.hand_to_agent(briefing)
         tools, images = list(briefing.tools), list(briefing.images) or None

@@ -19,7 +19,7 @@ from evalop.runner.effects.processes import Origin
 from evalop.runner.effects.recording import EffectsRecording
 from evalop.runner.files import FileTracker, Root
 from evalop.runner.recorder import Recorder
-from evalop.runner.shim import Execution, Invocation, Progress, Shim
+from evalop.runner.shim import Execution, Invocation, Kills, Progress, Shim
 from evalop.runner.starvation import Starvation
 
 KEPT_OUTPUT_BYTES = 32 * 2**10
@@ -44,7 +44,8 @@ class RecordedSandbox(ContainerFiles):
         self._shell = "/bin/bash" if shim and not shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/sh"
         self._stage: Stage = "setup"
         self._cores = float(amount(pod.cpu))
-        self._oom_kills = self._recorded_oom_kills = 0
+        self._disk = pod.disk
+        self._kills = self._recorded_kills = Kills()
         self._has_unseen_writes = False
         self._harness = "", ""
         self._furnished: set[str] = set()
@@ -53,14 +54,28 @@ class RecordedSandbox(ContainerFiles):
         self.starvation = Starvation(self._cores, self.command_seconds)
         self.step: int | None = None
 
-    @property
-    def ran_out_of_memory(self) -> bool:
-        return self._oom_kills > 0
+    def check_resources(self) -> None:
+        """Raises TrialEnded once a process has been killed for memory or disk."""
+        # Under cgroup v2 the kernel may kill the whole sandbox. Elsewhere the agent gets no further either.
+        if self._kills.own_memory:
+            raise TrialEnded(EndReason.OUT_OF_MEMORY, "The sandbox reached its memory limit.")
+        if self._kills.disk:
+            raise TrialEnded(EndReason.DISK_FULL, f"The sandbox wrote more than its limit of {self._disk}.")
+        self.require_machines_memory()
+
+    def require_machines_memory(self) -> None:
+        if self._kills.machines_memory:
+            raise TrialEnded(
+                EndReason.STARVED,
+                "A process was killed since the machine ran out of memory, and not the sandbox. "
+                "Lower the parallelism, or give it more memory.",
+            )
 
     def hand_to_agent(self, briefing: Briefing) -> None:
         self._stage = "agent"
         if self._connected is None:
             return
+        self._shim.limit(int(amount(self._disk)))
         roots = [Root(path) for path in dict.fromkeys(briefing.watched)]
         self._since_last_command = FileTracker(self._shim, roots)
         self._since_last_command.remember(briefing.watched)
@@ -100,11 +115,12 @@ class RecordedSandbox(ContainerFiles):
             self._recorder.record(self._since_last_command.changes(self.step))
         if done.timed_out:
             self.require_cpu()
+        self.require_machines_memory()
         return event
 
     def _take(self, progress: Progress, waited: float | None) -> Execution | None:
         self.effects.take(progress.records)
-        self._oom_kills = progress.oom_kills
+        self._kills = progress.kills
         if progress.end is None:
             self.starvation.note(progress, waited)
         return progress.end
@@ -155,12 +171,12 @@ class RecordedSandbox(ContainerFiles):
             stderr=done.stderr,
             seconds=round(taken, 4),
             timed_out=done.timed_out,
-            out_of_memory=self._oom_kills > self._recorded_oom_kills,
+            out_of_memory=self._kills.own_memory > self._recorded_kills.own_memory,
             killed_leftovers=done.killed_leftovers,
             starved_seconds=round(self.starvation.seconds, 2) or None,
             **doubts,
         )
-        self._recorded_oom_kills = self._oom_kills
+        self._recorded_kills = self._kills
         self._recorder.record(event)
         return event
 
@@ -186,9 +202,9 @@ class RecordedSandbox(ContainerFiles):
         )
 
     def harness_end(self, taken: float, *, force: bool = False) -> CommandEvent | None:
-        """A harness of which a process was killed for memory is ended regardless."""
+        """A harness of which a process was killed for memory or disk is ended regardless."""
         done = self._harness_end or self._take(self._shim.wait(then_kill=force), None)
-        if not done and self.ran_out_of_memory:
+        if not done and self._kills != Kills():
             done = self._take(self._shim.wait(then_kill=True), 0)
         self._harness_end = done
         self.effects.record_now_and_then()

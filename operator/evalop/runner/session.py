@@ -51,9 +51,7 @@ class Session:
         return None
 
     def check_limits(self) -> None:
-        # Under cgroup v2 the kernel kills the whole sandbox. Under v1 the agent gets no further either.
-        if self.sandbox.ran_out_of_memory:
-            raise TrialEnded(EndReason.OUT_OF_MEMORY, "The sandbox reached its memory limit.")
+        self.sandbox.check_resources()
         self.clock.check()
         if self.recorder.size > MAX_TRACE_BYTES:
             raise TrialEnded(EndReason.TRACE_LIMIT, f"The trace passed {MAX_TRACE_BYTES >> 20} MiB.")

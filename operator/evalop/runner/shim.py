@@ -1,5 +1,6 @@
 """The runner's side of the connection to the shim, whose protocol `images/shim/shim.h` describes."""
 
+import contextlib
 import os
 import posixpath
 import socket
@@ -12,14 +13,22 @@ from typing import Self
 
 from evalop.records.trace import Output
 
-PROTOCOL_VERSION = 2
+PROTOCOL_VERSION = 3
 _MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 30.0
 """How late a reply may be. A throttled, swamped sandbox is slow; one that stays silent longer is lost."""
 
 
+MAX_PROCESSES = 1024
+"""With their threads, in one container."""
+
+
 class ShimLost(Exception):
     pass
+
+
+class ShimKilled(ShimLost):
+    """Its container ended far from its memory limit, so nothing inside was the cause."""
 
 
 class _Operation(IntEnum):
@@ -34,6 +43,7 @@ class _Operation(IntEnum):
     OBSERVE = 9
     WATCH = 10
     COLLECT = 11
+    LIMIT = 12
 
 
 @dataclass(frozen=True)
@@ -46,12 +56,21 @@ class Execution:
 
 
 @dataclass(frozen=True)
+class Kills:
+    """How often processes have been killed so far, and for want of what."""
+
+    own_memory: int = 0
+    machines_memory: int = 0
+    disk: int = 0
+
+
+@dataclass(frozen=True)
 class Progress:
     """How a command stands."""
 
     records: bytes
     """Of what processes have done since the last reply."""
-    oom_kills: int
+    kills: Kills
     end: Execution | None = None
     cpu_seconds: float | None = None
     wants_cpu: bool = False
@@ -100,11 +119,11 @@ class _Reply:
         return Output(text=(head + gap + tail).decode(errors="replace"), size=size, truncated=bool(left_out))
 
     def progress(self) -> Progress:
-        records, oom_kills = self.string(), self.number()
+        records, kills = self.string(), Kills(self.number(), self.number(), self.number())
         if self.number():
-            return Progress(records, oom_kills, self._execution())
+            return Progress(records, kills, self._execution())
         microseconds = self.number()
-        return Progress(records, oom_kills, None, None if microseconds < 0 else microseconds / 1e6, bool(self.number()))
+        return Progress(records, kills, None, None if microseconds < 0 else microseconds / 1e6, bool(self.number()))
 
     def _execution(self) -> Execution:
         return Execution(
@@ -146,6 +165,7 @@ class Shim:
         self._connection = connection
         self._reader = connection.makefile("rb")
         self._is_midway = False
+        self._has_ample_memory = False
 
     @classmethod
     def accept(cls, listener: socket.socket) -> Self:
@@ -170,9 +190,12 @@ class Shim:
         self._is_midway = True
         try:
             self._connection.settimeout(seconds + _GRACE_SECONDS)
-            if request:
-                self._connection.sendall(struct.pack(">I", len(request)) + request)
-            size = int.from_bytes(self._receive(4))
+            # A shim that has died may have left a notice, which is still to be read.
+            with contextlib.suppress(ConnectionError):
+                if request:
+                    self._connection.sendall(struct.pack(">I", len(request)) + request)
+            while (size := int.from_bytes(self._receive(4))) == 1:
+                self._has_ample_memory = self._receive(1) != b"\0"
             if size > _MAX_REPLY_BYTES:
                 raise ShimLost("The sandbox sent a malformed reply.")
             reply = _Reply(self._receive(size))
@@ -182,10 +205,12 @@ class Shim:
         return reply
 
     def _receive(self, size: int) -> bytes:
-        data = self._reader.read(size)
-        if len(data) < size:
-            raise ShimLost("The sandbox's main process ended.")
-        return data
+        with contextlib.suppress(ConnectionError):
+            if len(data := self._reader.read(size)) == size:
+                return data
+        if self._has_ample_memory:
+            raise ShimKilled("The sandbox was killed from outside, perhaps since its machine ran out of memory.")
+        raise ShimLost("The sandbox's main process ended.")
 
     def _ask(self, *fields: int | str | bytes, seconds: float = 0) -> _Reply:
         return self._exchange(b"".join(map(_encode, fields)), seconds)
@@ -212,6 +237,10 @@ class Shim:
         if errno:
             raise OSError(errno, os.strerror(errno), failed)
         return reply.string().decode(errors="surrogateescape").split(":")
+
+    def limit(self, disk_bytes: int) -> None:
+        """Past that, or past MAX_PROCESSES, it kills processes. Those that run by now are killed last."""
+        self._ask(_Operation.LIMIT, disk_bytes, MAX_PROCESSES)
 
     def watch(self, paths: Sequence[bytes]) -> Sequence[int]:
         """Has reads of these files recorded. Returns the number of each one's watch, or -1."""

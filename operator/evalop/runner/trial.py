@@ -10,7 +10,7 @@ from http import HTTPStatus
 
 from evalop import __version__
 from evalop.access.client import GatewayClient, GatewayRefusal
-from evalop.api.units import seconds
+from evalop.api.units import amount, seconds
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
@@ -85,8 +85,10 @@ def _run(
                 return None
             shim = venue.isolated_sandbox(gateway, snapshot, frozen.pod)
             until_reported.callback(shim.close)
+            shim.limit(int(amount(frozen.pod.disk)))
             if frozen.pod.services_image:
                 until_reported.callback((beside := venue.companion(frozen.pod)).close)
+                beside.limit(int(amount(frozen.pod.for_companion().disk)))
                 backstage.companion = CompanionContainer(beside)
             return shim
 

@@ -4,8 +4,8 @@ import re
 from datetime import datetime
 
 from evalop.access.protocol import POSTPONED_EXIT_CODE
-from evalop.control.kubernetes.manifests import COMPANION, SANDBOX
-from evalop.control.launcher import Cause, Exit, Obstacle
+from evalop.control.kubernetes.manifests import COMPANION, SANDBOX, TRUSTED_CONTAINERS
+from evalop.control.launcher import KILLED_EXIT_CODE, Cause, Exit, Obstacle
 from evalop.service.kube import Json
 
 PATIENCE_SECONDS = 15
@@ -13,6 +13,11 @@ PATIENCE_SECONDS = 15
 _LAST_REPORT_SECONDS = 1800
 _SLOW_START_SECONDS = 45
 _IMAGE_FAULTS = {"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable"}
+_DISPLACEMENTS = {
+    *("EvictionByEvictionAPI", "PreemptionByScheduler", "DeletionByTaintManager", "DeletionByPodGC"),
+    *("Terminated", "NodeShutdown", "Preempting"),
+}
+"""Not an eviction for a node's lack of memory or disk, which the trial itself may have brought about."""
 _ORDINARY_WAITS = {"ContainerCreating", "PodInitializing"}
 _OWN_DISK_LIMIT = re.compile(r"local ephemeral storage limit|ephemeral local storage usage exceeds|EmptyDir volume")
 
@@ -27,7 +32,12 @@ def condition(resource: Json, kind: str, status: str = "True") -> Json | None:
 
 
 def _containers(pod: Json) -> list[Json]:
-    return list(pod["status"].get("containerStatuses") or [])
+    """Ours alone: a webhook may have added others."""
+    return [each for each in _all_containers(pod) if each["name"] in (*TRUSTED_CONTAINERS.values(), SANDBOX, COMPANION)]
+
+
+def _all_containers(pod: Json) -> list[Json]:
+    return [*(pod["status"].get("initContainerStatuses") or []), *(pod["status"].get("containerStatuses") or [])]
 
 
 def _ends(pod: Json) -> tuple[Json | None, Json | None]:
@@ -56,11 +66,15 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
     if status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(status.get("message", "")) and not is_companions:
         return Cause.DISK_LIMIT, status["message"].strip()
     if told := condition(pod, "DisruptionTarget") or (status if status.get("reason") else None):
-        return Cause.DISRUPTED, f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip()
+        is_displaced = told.get("reason") in _DISPLACEMENTS or status.get("reason") in _DISPLACEMENTS
+        cause = Cause.DISPLACED if is_displaced else Cause.DISRUPTED
+        return cause, f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip()
     if sandbox and sandbox.get("reason") == "OOMKilled":
         return Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit."
     if is_gone or pod["metadata"].get("deletionTimestamp"):
         return Cause.DISRUPTED, "The Pod was deleted."
+    if sandbox and sandbox["exitCode"] == KILLED_EXIT_CODE and not (trusted and trusted.get("reason") == "OOMKilled"):
+        return Cause.DISRUPTED, "The sandbox was killed from outside."
     if _companion_start_failure(pod):
         return Cause.CRASHED, "The services' container did not start; its image needs /bin/sh and sleep."
     if trusted and trusted["exitCode"]:
@@ -105,7 +119,7 @@ def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
 
 def obstacle_of(pod: Json, now: float) -> Obstacle | None:
     name, waited = pod["metadata"]["name"], age(pod["metadata"]["creationTimestamp"], now)
-    for container in _containers(pod):
+    for container in _all_containers(pod):
         waiting = container.get("state", {}).get("waiting", {})
         if waiting.get("reason") in _IMAGE_FAULTS:
             return Obstacle(

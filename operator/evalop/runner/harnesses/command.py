@@ -31,7 +31,7 @@ _MCP_PATH, _MCP_NAME = "/mcp", "tools"
 _DEFAULT_TURNS = 200
 _DUMMY_KEY = "sk-no-key-is-needed"
 _POLL_SECONDS = 0.1
-_LIMITS = (EndReason.OUT_OF_TIME, EndReason.OUT_OF_MEMORY, EndReason.TRACE_LIMIT)
+_LIMITS = (EndReason.OUT_OF_TIME, EndReason.OUT_OF_MEMORY, EndReason.DISK_FULL, EndReason.TRACE_LIMIT)
 
 
 def _expand(text: str, variables: Mapping[str, str]) -> str:
