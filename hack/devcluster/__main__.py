@@ -11,7 +11,7 @@ from typing import Annotated, Protocol
 
 import typer
 
-from devcluster import buildah, host
+from devcluster import buildah, engines, host
 from devcluster.host import REPOSITORY, SetupError, say
 from devcluster.images import (
     ALL_IMAGES,
@@ -195,11 +195,17 @@ def after_demo(
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)
-def with_engine(command: list[str]) -> None:
+def with_engine(
+    command: list[str], engine: Annotated[str | None, typer.Option(help=f"One of {', '.join(engines.ENGINES)}.")] = None
+) -> None:
     """Run a command with no cluster, but with a container engine that has the tests' images."""
     cluster = _cluster()
     for image in SANDBOX_IMAGES:
         cluster.build(image)
+    if engine and cluster.provider != "namespaces":
+        raise SetupError("The other engines need a Debian machine with no Docker engine of its own.")
+    if engine:
+        raise typer.Exit(engines.run_with(engine, command))
     settings = {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
     raise typer.Exit(subprocess.run(command, env={**os.environ, **settings}).returncode)
 

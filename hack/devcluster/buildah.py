@@ -2,13 +2,14 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from devcluster.host import HOME, SetupError, install_debian_packages, run, say, succeeds
 from devcluster.images import Image
 
 PAUSE = "localhost/evalop-pause:1"
-_BASE = "localhost/evalop-debian:bookworm"
+BASE = "localhost/evalop-debian:bookworm"
 _ARCHIVES = HOME / "images"
 _BUILDAH = ("buildah", "--root", HOME / "buildah", "--runroot", HOME / "buildah-run", "--storage-driver", "overlay")
 _SLIM = ("path-exclude=/usr/share/doc/*", "path-exclude=/usr/share/man/*", "path-exclude=/usr/share/locale/*/*")
@@ -19,7 +20,7 @@ def archive_of(image: Image) -> Path:
     if not archive.exists():
         _ensure_base()
         say(f"Building {image.reference}")
-        options = ("--layers", "--isolation", "chroot", "--pull-never", "--build-arg", f"BASE={_BASE}")
+        options = ("--layers", "--isolation", "chroot", "--pull-never", "--build-arg", f"BASE={BASE}")
         run(*_BUILDAH, "build", *options, *image.build_arguments())
         _export(image.reference, archive)
     return archive
@@ -42,7 +43,7 @@ def podman_settings() -> dict[str, str]:
         "CONTAINERS_STORAGE_CONF": str(storage),
         "BUILDAH_ISOLATION": "chroot",
         "EVALOP_ENGINE": "podman",
-        "EVALOP_BASE_IMAGE": _BASE,
+        "EVALOP_BASE_IMAGE": BASE,
     }
 
 
@@ -61,9 +62,16 @@ def pause_archive() -> Path:
 
 def _ensure_base() -> None:
     install_debian_packages(["buildah", "mmdebstrap"])
-    if succeeds(*_BUILDAH, "inspect", "--type", "image", _BASE):
+    if succeeds(*_BUILDAH, "inspect", "--type", "image", BASE):
         return
     say("Building a Debian base image")
+    with tempfile.TemporaryDirectory() as folder:
+        bootstrap(root := Path(folder, "root.tar"))
+        _import(root, BASE, command="/bin/bash")
+
+
+def bootstrap(target: Path, packages: Sequence[str] = ()) -> None:
+    """Installs a small Debian 12 into a folder or a .tar file."""
     run("apt-get", "update", "-qq")
     mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not mirrors:
@@ -72,10 +80,8 @@ def _ensure_base() -> None:
     # A mirror may be a snapshot, so the image takes this machine's view of how old its index may be.
     settings = run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
     options += [f"--aptopt={line}" for line in settings.splitlines()]
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder, "root.tar")
-        run("mmdebstrap", "--variant=apt", *options, "bookworm", root, _first_of_list(mirrors[0]))
-        _import(root, _BASE, command="/bin/bash")
+    options += [f"--include={name}" for name in packages]
+    run("mmdebstrap", "--variant=apt", *options, "bookworm", target, _first_of_list(mirrors[0]))
 
 
 def _first_of_list(mirror: str) -> str:

@@ -1,11 +1,12 @@
 """Paths and programs on the developer's machine."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
@@ -37,6 +38,21 @@ def succeeds(*command: str | Path) -> bool:
     except (SetupError, FileNotFoundError):
         return False
     return True
+
+
+@contextlib.contextmanager
+def running(command: list[str], log: Path) -> Iterator[None]:
+    """A server, which is also stopped if this process is killed."""
+    with (
+        log.open("w") as output,
+        subprocess.Popen(
+            ["setpriv", "--pdeathsig=TERM", *command], stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        ) as process,
+    ):
+        try:
+            yield
+        finally:
+            process.terminate()
 
 
 def wait_until(condition: Callable[[], bool], seconds: float, otherwise: str) -> None:

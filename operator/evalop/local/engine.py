@@ -16,6 +16,7 @@ _HOW_TO_GET_ONE = (
     "Install podman (apt install podman, dnf install podman, or on a Mac brew install podman && podman machine init "
     "&& podman machine start), or install and start Docker."
 )
+_REMOTE = "--format={{.Host.ServiceIsRemote}}"
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _MOST_OPEN_FILES = 2**20
 _MOST_PROCESSES = 2**15
@@ -35,6 +36,8 @@ def _within_hard_limit(name: str, kind: int, wanted: int) -> str:
 class Engine:
     name: str
     flags: tuple[str, ...] = ()
+    is_remote: bool = False
+    """podman in a virtual machine, as on a Mac, whose limits are not this machine's."""
 
     @classmethod
     async def find(cls, wanted: str | None) -> Self:
@@ -44,11 +47,11 @@ class Engine:
                 faults.append(f"{name} is not installed.")
                 continue
             try:
-                await cls(name).run("info", seconds=30)
+                facts = await cls(name).run("info", *[_REMOTE] * (name == "podman"), seconds=30)
             except EngineError as error:
                 faults.append(f"{name} does not work: {str(error).splitlines()[-1]}")
             else:
-                return cls(name)
+                return cls(name, is_remote=facts == "true")
         raise EngineError(
             "\n".join(["This benchmark's agents run commands, and only ever in a container.", *faults, _HOW_TO_GET_ONE])
         )
@@ -56,6 +59,9 @@ class Engine:
     @property
     def is_podman(self) -> bool:
         return self.name == "podman"
+
+    async def runs_crun_here(self) -> bool:
+        return not self.is_remote and await self.run("info", "--format={{.Host.OCIRuntime.Name}}") == "crun"
 
     def command(self, *words: str) -> list[str]:
         return [self.name, *self.flags, *words]
@@ -65,10 +71,13 @@ class Engine:
         common = ["--network=none", "--log-driver=none", "--pull=never"]
         if not self.is_podman:
             return [*common, *(f"--env={each}=" for name in _PROXY_VARIABLES for each in (name, name.lower()))]
+        common += ["--http-proxy=false", "--image-volume=ignore"]
+        if self.is_remote:
+            return common
         # podman asks for more than some machines allow, and then starts nothing.
         open_files = _within_hard_limit("nofile", resource.RLIMIT_NOFILE, _MOST_OPEN_FILES)
         processes = _within_hard_limit("nproc", resource.RLIMIT_NPROC, _MOST_PROCESSES)
-        return [*common, "--http-proxy=false", "--image-volume=ignore", open_files, processes]
+        return [*common, open_files, processes]
 
     def attach_options(self) -> list[str]:
         """podman looks for its detach keys even in binary input."""

@@ -40,8 +40,8 @@ class Images:
         self._base = base
         self._tell = tell
         sources = [path.read_text() for path in sorted((_RECIPES / "shim").iterdir())]
-        self._shim_version = short_digest(sources)
-        self.shim_volume = f"evalop-shim-{self._shim_version}"
+        self.shim_image = f"localhost/evalop-shim:{short_digest(sources)}"
+        self.shim_volume = f"evalop-shim-{short_digest(sources)}"
 
     async def provide(self, image: str) -> str:
         """Returns its id."""
@@ -60,7 +60,7 @@ class Images:
 
     async def provide_shim(self) -> None:
         """In a volume, since an engine in a virtual machine cannot mount this machine's files."""
-        image = f"localhost/evalop-shim:{self._shim_version}"
+        image = self.shim_image
         if not await self._find(image):
             await self._build(image, _RECIPES / "shim")
         # An engine fills an empty volume from the image. The shim exits at once, since its input is closed.
@@ -68,9 +68,10 @@ class Images:
         try:
             await self.engine.run(*fill, image, SHIM, "--stdio")
         except EngineError:
-            if not (self.engine.is_podman and shutil.which("runc")):
+            if not (self.engine.is_podman and shutil.which("runc") and await self.engine.runs_crun_here()):
                 raise
             # crun, podman's default, refuses a machine that mounts both versions of cgroups.
+            # Any other runtime may have been chosen for its isolation, and is never replaced.
             self.engine = dataclasses.replace(self.engine, flags=("--runtime=runc",))
             await self.engine.run(*fill, image, SHIM, "--stdio")
 
