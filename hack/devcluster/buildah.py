@@ -70,18 +70,22 @@ def _ensure_base() -> None:
         _import(root, BASE, command="/bin/bash")
 
 
-def bootstrap(target: Path, packages: Sequence[str] = ()) -> None:
-    """Installs a small Debian 12 into a folder or a .tar file."""
+def debian_mirror() -> str:
     run("apt-get", "update", "-qq")
     mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not mirrors:
         raise SetupError("apt has no Debian mirror to build a base image from; add one, or start a Docker engine.")
+    return _first_of_list(mirrors[0])
+
+
+def bootstrap(target: Path, packages: Sequence[str] = ()) -> None:
+    """Installs a small Debian 12 into a folder or a .tar file."""
     options = [f"--dpkgopt={option}" for option in (*_SLIM, "force-unsafe-io")]
     # A mirror may be a snapshot, so the image takes this machine's view of how old its index may be.
     settings = run("apt-config", "dump", "Acquire::Check-Valid-Until", "Acquire::Check-Date")
     options += [f"--aptopt={line}" for line in settings.splitlines()]
     options += [f"--include={name}" for name in packages]
-    run("mmdebstrap", "--variant=apt", *options, "bookworm", target, _first_of_list(mirrors[0]))
+    run("mmdebstrap", "--variant=apt", *options, "bookworm", target, debian_mirror())
 
 
 def _first_of_list(mirror: str) -> str:

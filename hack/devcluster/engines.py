@@ -66,7 +66,9 @@ def _docker(scratch: Path) -> Iterator[Settings]:
 
 @contextlib.contextmanager
 def _gvisor(scratch: Path) -> Iterator[Settings]:
-    host.unpack_debian_packages(HOME / "programs/gvisor", ["runsc"])
+    """From the backports, since Debian 12's own is too old to run Debian 12's `ls`."""
+    backports = f"deb {buildah.debian_mirror()} bookworm-backports main"
+    host.unpack_debian_packages(HOME / "programs/gvisor", ["runsc/bookworm-backports"], backports)
     runsc = _wrap(scratch, "runsc", f'exec {shutil.which("runsc")} --network=none --root={scratch}/state "$@"')
     (scratch / "containers.conf").write_text(f'[engine]\nruntime = "runsc"\n[engine.runtimes]\nrunsc = ["{runsc}"]\n')
     yield {"CONTAINERS_CONF": str(scratch / "containers.conf")}

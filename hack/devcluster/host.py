@@ -99,12 +99,18 @@ def install_debian_packages(packages: list[str]) -> None:
         run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
 
 
-def unpack_debian_packages(folder: Path, packages: list[str]) -> None:
-    """Installing these would start system services, so they are only unpacked."""
+def unpack_debian_packages(folder: Path, packages: list[str], source: str = "") -> None:
+    """Installing these would start system services, so they are only unpacked. `source` is a line for apt."""
 
     def unpack() -> None:
-        run("apt-get", "update", "-qq")
-        run("apt-get", "download", "-qq", *packages, cwd=folder)
+        apt = ["apt-get", "-qq"]
+        if source:
+            (folder / "lists/partial").mkdir(parents=True)
+            (folder / "sources.list").write_text(source)
+            places = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none", "State::Lists": "lists"}
+            apt += [f"-oDir::{name}={folder}/{place}" for name, place in (places | {"Cache": "."}).items()]
+        run(*apt, "update")
+        run(*apt, "download", *packages, cwd=folder)
         for archive in folder.glob("*.deb"):
             run("dpkg-deb", "--extract", archive, folder)
             archive.unlink()

@@ -13,6 +13,21 @@
 enum { MAX_DIGESTED_BYTES = 1 << 20, MAX_NAME_BYTES = 2 * PATH_MAX + 8, MAX_DEPTH = 4096 };
 
 int64_t change_count;
+static struct stat own_files[4];
+
+/* Linux guards these itself. gVisor lets a process open the shim's descriptors, and empty a read-only file. */
+void guard_own_files(int requests, int replies) {
+    fstat(requests, &own_files[0]);
+    fstat(replies, &own_files[1]);
+    fstat(STDERR_FILENO, &own_files[2]);
+    stat("/proc/self/exe", &own_files[3]);
+}
+
+static int is_own(const struct stat *file) {
+    for (struct stat *own = own_files; own < own_files + sizeof own_files / sizeof *own; own++)
+        if (file->st_ino && file->st_ino == own->st_ino && file->st_dev == own->st_dev) return !S_ISCHR(own->st_mode);
+    return 0;
+}
 
 /* Opens where a path starts, and moves past that part. To us, /proc/self would be our own. */
 static int open_start(Tracee *tracee, int folder, char **path) {
@@ -107,11 +122,13 @@ int enter_change(Tracee *tracee) {
         read_memory(tracee, tracee->arguments[call->source.name], text, sizeof text, 1);
         record->texts[1] = (Text){strdup(text), strlen(text)};
     }
-    if (tracee->interrupted) {
+    int is_refused = !tracee->interrupted && (action == OPEN || action == TRUNCATE) && is_own(&old);
+    if (is_refused) fail_call(tracee);
+    if (!tracee->interrupted) forget_descriptors(tracee);
+    if (tracee->interrupted || is_refused) {
         for (int index = 0; index < 2; index++) free((void *)record->texts[index].data);
-        return 1;
+        return !is_refused;
     }
-    forget_descriptors(tracee);
     record->numbers[OLD_MODE] = old.st_mode;
     record->numbers[OLD_OWNER] = owner_of(&old);
     record->numbers[OLD_SIZE] = old.st_size;
@@ -130,6 +147,7 @@ static int take_opened(const Tracee *tracee, int number, Record *record, struct 
     int fd = open_proc(tracee->tid, "fd", number, O_PATH);
     if (fd < 0 && record->texts[0].data) fd = open(record->texts[0].data, O_PATH | O_CLOEXEC);
     if (fd < 0 || fstat(fd, status)) return 1;
+    if (is_own(status) && !kill(tracee->pid, SIGKILL)) report_gap(tracee->pid, "a file of the observer's was opened");
     int is_file = S_ISREG(status->st_mode) && status->st_nlink;
     if (is_file && name_of(fd, name)) {
         free((void *)record->texts[0].data);

@@ -65,6 +65,8 @@ int main(int argc, char **argv) {
     int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
     int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;
     watch_children(requests, replies, uses_stdio);
+    find_memory_limit();
+    guard_own_files(requests, replies);
     Buffer request = {0}, reply = {0};
     put_number(&reply, PROTOCOL_VERSION);
     for (;;) {
@@ -75,7 +77,8 @@ int main(int argc, char **argv) {
         request = reply = (Buffer){0};
         wait_for_request();
         if (receive_message(requests, &request)) return 0;
+        tell_memory_risk(replies, 0);
         answer(&request, &reply);
-        review_memory(replies);
+        tell_memory_risk(replies, is_idle());
     }
 }

@@ -2,40 +2,39 @@
 #include "shim.h"
 
 enum { SAMPLE_MS = 10, LEAST_TELLING_LIMIT = 256 << 20 };
+/* What the sandbox's own use of memory could do to it before the runner hears more. */
+typedef enum { UNTOLD, NOTHING, KILL_A_PROCESS, KILL_ALL } Risk;
 
 #define V2 "/sys/fs/cgroup/memory."
 #define V1 "/sys/fs/cgroup/memory/memory."
 
 static int64_t limit, sampled_at;
-static int is_v2, is_ample;
+static int is_v2;
+static Risk worst, sampled, told;
 
-static void find_limit(void) {
-    if (limit) return;
+static int64_t oom_kills(void) { return number_after(is_v2 ? V2 "events" : V1 "oom_control", "oom_kill "); }
+
+void find_memory_limit(void) {
     is_v2 = (limit = number_after(V2 "max", "")) > 0;
     if (!is_v2) limit = number_after(V1 "limit_in_bytes", "");
+    /* With no counter the limit is applied from outside, as under gVisor, and to more than can be seen here. */
+    if (oom_kills() < 0) limit = 0;
+    sampled = worst = !limit || number_after(V2 "oom.group", "") > 0 ? KILL_ALL : KILL_A_PROCESS;
 }
 
 void count_oom_kills(int64_t *own, int64_t *machines) {
-    find_limit();
-    int64_t kills = number_after(is_v2 ? V2 "events" : V1 "oom_control", "oom_kill ");
+    int64_t kills = oom_kills();
     *own = *machines = 0;
     if (kills <= 0) return;
     int has_met_limit =
-        is_v2 ? number_after(V2 "events", "\noom ") : number_after(V1 "max_usage_in_bytes", "") > limit - limit / 8;
+        is_v2 ? number_after(V2 "events", "\nmax ") : number_after(V1 "max_usage_in_bytes", "") > limit - limit / 8;
     *(has_met_limit ? own : machines) = kills;
 }
 
-int may_die_whole(void) {
-    static int answer = -1;
-    find_limit();
-    if (answer < 0) answer = is_v2 ? number_after(V2 "oom.group", "") > 0 : limit <= 0;
-    return answer && !is_ample;
-}
+int may_die_whole(void) { return told == KILL_ALL; }
 
 /* Whether so little is used that the limit cannot be reached before the next sample. */
-static int sample(void) {
-    find_limit();
-    sampled_at = now_ms();
+static int is_ample(void) {
     if (limit < LEAST_TELLING_LIMIT) return 0;
     int64_t used = number_after(is_v2 ? V2 "current" : V1 "usage_in_bytes", "");
     if (used < limit / 4) return used > 0;
@@ -44,17 +43,18 @@ static int sample(void) {
 }
 
 /* A kill of the whole container leaves nobody to say why, so the runner is told beforehand. */
-static void notify(int runner, int is_ample_now) {
-    if (is_ample != is_ample_now) send_message(runner, &(Buffer){.data = &(char){(char)is_ample_now}, .size = 1});
-    is_ample = is_ample_now;
+void tell_memory_risk(int runner, int is_idle) {
+    if (!is_idle && now_ms() >= sampled_at + SAMPLE_MS) {
+        sampled = is_ample() ? NOTHING : worst;
+        sampled_at = now_ms();
+    }
+    Risk risk = is_idle ? NOTHING : sampled;
+    if (risk != told) send_message(runner, &(Buffer){.data = &(char){(char)risk}, .size = 1});
+    told = risk;
 }
 
+/* Only a turn for the worse is told here, so that notices cannot pile up while the runner is not reading. */
 int watch_memory(int runner) {
-    if (is_ample && now_ms() >= sampled_at + SAMPLE_MS) notify(runner, sample());
-    return is_ample ? SAMPLE_MS : -1;
-}
-
-/* Only before a reply, so that notices cannot pile up while the runner is not reading. */
-void review_memory(int runner) {
-    if (!is_ample && now_ms() >= sampled_at + SAMPLE_MS) notify(runner, sample());
+    if (told == NOTHING) tell_memory_risk(runner, 0);
+    return told == NOTHING ? SAMPLE_MS : -1;
 }

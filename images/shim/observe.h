@@ -107,6 +107,7 @@ int install_filter(void);
 /* tracee.c */
 int64_t read_call(Tracee *tracee);
 int64_t read_result(const Tracee *tracee);
+void fail_call(const Tracee *tracee);
 int put_off_call(Tracee *tracee);
 int open_descriptor(Tracee *tracee, int number);
 void forget_descriptors(Tracee *tracee);
@@ -130,6 +131,7 @@ pid_t fork_observed(pid_t (*make_process)(void));
 
 /* changes.c */
 extern int64_t change_count;
+void guard_own_files(int requests, int replies);
 int enter_change(Tracee *tracee);
 void leave_change(Tracee *tracee, int64_t result);
 

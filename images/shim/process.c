@@ -118,6 +118,8 @@ static int serve(int timeout_ms) {
     return polled[RUNNER].revents != 0;
 }
 
+int is_idle(void) { return !has_children; }
+
 void wait_for_request(void) {
     while (!serve(-1)) {}
 }

@@ -2,7 +2,7 @@
  *
  * A message is a 32-bit length and that many bytes. Inside it, a number is 64 bits, and a string is a number
  * followed by that many bytes; all are big-endian. A request starts with an operation's number and has exactly
- * one reply. A message of one byte is no reply, but a notice of whether the sandbox is far from its memory limit.
+ * one reply. A message of one byte is no reply, but a notice, which memory.c describes.
  * operator/evalop/runner/shim.py is the other side.
  */
 #pragma once
@@ -37,6 +37,7 @@ void send_message(int fd, const Buffer *message);
 
 /* process.c */
 void watch_children(int requests, int replies, int obeys_engine);
+int is_idle(void);
 void wait_for_request(void);
 void start_command(Buffer *request, Buffer *reply);
 void await_command(Buffer *request, Buffer *reply);
@@ -50,10 +51,11 @@ char state_of(int tid);
 int is_any_runnable(void);
 
 /* memory.c. Here and below, a function that gives ms says how soon to call it again, or -1. */
+void find_memory_limit(void);
 void count_oom_kills(int64_t *own, int64_t *machines);
 int may_die_whole(void); /* soon, as under Kubernetes with cgroup v2 */
 int watch_memory(int runner); /* ms */
-void review_memory(int runner);
+void tell_memory_risk(int runner, int is_idle);
 
 /* limits.c */
 extern int disk_overruns, process_overruns;

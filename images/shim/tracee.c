@@ -86,6 +86,19 @@ static int replace_call(Tracee *tracee, Registers registers, int number, const u
     return 1;
 }
 
+/* It gets ENOSYS, since no call has this number. */
+void fail_call(const Tracee *tracee) {
+    int number = 1023;
+#if defined(__aarch64__)
+    transfer(PTRACE_SETREGSET, tracee->tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
+#else
+    Registers registers;
+    if (transfer(PTRACE_GETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers)) return;
+    registers.NUMBER = (uint64_t)number;
+    transfer(PTRACE_SETREGSET, tracee->tid, NT_PRSTATUS, &registers, sizeof registers);
+#endif
+}
+
 /* A process that has changed its user, or asked for it, is not dumpable, and then not even its tracer may read it.
  * Such a thread is made to call prctl first, to undo that. Returns whether it will. */
 int put_off_call(Tracee *tracee) {

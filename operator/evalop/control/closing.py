@@ -29,7 +29,7 @@ def true_ending(reported: Ending | None, has_acted: bool, outside: Exit) -> Endi
     # A runtime gives the same reason for a kill by the node. The runner knows if the sandbox was far from its limit.
     if reported and reported.reason is EndReason.INTERRUPTED and outside.cause is Cause.SANDBOX_MEMORY:
         return reported
-    if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED) and not (
+    if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED, Cause.SANDBOX_KILLED) and not (
         reported and reported.reason is EndReason.SETUP_FAILED
     ):
         return Ending(reason=EndReason.INTERRUPTED, message=outside.message)
@@ -60,6 +60,8 @@ async def account_for(
 ) -> AttemptRecord:
     report = await store.read(layout.report(attempt), RunnerReport)
     chunks, activity = (report.chunks, report.activity) if report else await _survey(store, attempt)
+    if outside.cause is Cause.SANDBOX_KILLED and report and report.may_have_died_of_memory:
+        outside = Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.", outside.images)
     ending = true_ending(report.ending if report else None, activity.steps > 0, outside)
     if is_stopping and ending.reason is EndReason.INTERRUPTED:
         ending = Ending(reason=EndReason.STOPPED, message="Its run was stopped.")

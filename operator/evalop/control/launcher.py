@@ -63,6 +63,8 @@ class Cause(Enum):
     """By a drain, an autoscaler, a preemption or a node's shutdown, which says nothing of the next try."""
     DISK_LIMIT = auto()
     SANDBOX_MEMORY = auto()
+    SANDBOX_KILLED = auto()
+    """By SIGKILL, with no cause given."""
     SANDBOX_DIED = auto()
 
 

@@ -32,8 +32,8 @@ def _confinement(pod: PodPlan) -> list[str]:
         f"--cpus={min(amount(pod.cpu), os.cpu_count() or 1)}",
         f"--memory={memory}",
         f"--memory-swap={memory}",
-        # The shim acts first, as it does on a cluster.
-        f"--pids-limit={2 * MAX_PROCESSES}",
+        # The shim acts first, as it does on a cluster. gVisor needs several of the machine's for each.
+        f"--pids-limit={8 * MAX_PROCESSES}",
         "--shm-size=64m",
         "--cap-drop=ALL",
         *(f"--cap-add={name}" for name in _CAPABILITIES.split()),
@@ -116,7 +116,7 @@ class Container:
         if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
             return Exit(Cause.DISRUPTED, f"{self._engine.name} stopped the container, or lost its connection to it.")
         if state["ExitCode"] == KILLED_EXIT_CODE:
-            return Exit(Cause.DISRUPTED, "The sandbox was killed from outside.")
+            return Exit(Cause.SANDBOX_KILLED, "The sandbox was killed from outside.")
         return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
 
     async def _has_client_left(self, seconds: float) -> bool:

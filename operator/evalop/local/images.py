@@ -1,5 +1,6 @@
 """Provides the images of a local run: builds evalop's own from the recipes in the package, and pulls others."""
 
+import contextlib
 import dataclasses
 import os
 import shutil
@@ -68,11 +69,13 @@ class Images:
         try:
             await self.engine.run(*fill, image, SHIM, "--stdio")
         except EngineError:
-            if not (self.engine.is_podman and shutil.which("runc") and await self.engine.runs_crun_here()):
-                raise
             # crun, podman's default, refuses a machine that mounts both versions of cgroups.
             # Any other runtime may have been chosen for its isolation, and is never replaced.
-            self.engine = dataclasses.replace(self.engine, flags=("--runtime=runc",))
+            if self.engine.is_podman and shutil.which("runc") and await self.engine.runs_crun_here():
+                self.engine = dataclasses.replace(self.engine, flags=("--runtime=runc",))
+            # The volume may be what is damaged. One that is in use is not removed.
+            with contextlib.suppress(EngineError):
+                await self.engine.run("volume", "rm", self.shim_volume)
             await self.engine.run(*fill, image, SHIM, "--stdio")
 
     async def _id(self, image: str) -> str:

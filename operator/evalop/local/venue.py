@@ -1,5 +1,6 @@
 """A runner that is a process of this machine. It starts no program of the agent's: it only asks the shim to."""
 
+import math
 import os
 import socket
 from collections.abc import Sequence
@@ -24,8 +25,10 @@ _LIMIT_FILES = {
     "processes": (f"{_CGROUP}/pids.max", f"{_CGROUP}/pids/pids.max"),
 }
 _ROUTES, _IPV6_ROUTES = "/proc/net/route", "/proc/net/ipv6_route"
+_VERSION, _MEMORY = "/proc/version", "/proc/meminfo"
+_GVISOR = "Linux version 4.4.0 #1 SMP Sun Jan 10 15:06:54 PST 2016"
 _PRINT_FILES = 'for file; do [ -r "$file" ] && while read -r line; do echo "$file $line"; done < "$file"; done; true'
-_FILES = (*(path for paths in _LIMIT_FILES.values() for path in paths), _ROUTES, _IPV6_ROUTES)
+_FILES = (*(path for paths in _LIMIT_FILES.values() for path in paths), _ROUTES, _IPV6_ROUTES, _VERSION, _MEMORY)
 
 
 class SandboxLink(Model):
@@ -48,6 +51,10 @@ def missing_confinement(listing: str, pod: PodPlan) -> list[str]:
             path in paths and value.isdigit() and int(value) <= most.get(name, 2**31) for path, value, *_ in lines
         )
     ]
+    # gVisor's cgroup is around it and out of sight. It takes the size of its memory from there.
+    if f"{_VERSION} {_GVISOR}" in listing:
+        total = next((int(words[2]) * 1024 for words in lines if words[:2] == [_MEMORY, "MemTotal:"]), math.inf)
+        missing = ["no limit on memory"] * (total > most["memory"])
     devices = {words[1] if words[0] == _ROUTES else words[-1] for words in lines if words[0] in (_ROUTES, _IPV6_ROUTES)}
     return missing + ["a network"] * bool(devices - {"Iface", "lo"})
 

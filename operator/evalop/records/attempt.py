@@ -39,6 +39,8 @@ class RunnerReport(Record):
     ending: Ending
     chunks: int
     activity: Activity
+    may_have_died_of_memory: bool | None = None
+    """The sandbox was lost while its own use of memory could have killed all of it. Engines do not always say."""
 
 
 class AttemptRecord(Record):

@@ -42,13 +42,13 @@ class Recorder:
         self.size += size
         self.activity = self.activity.after(event)
 
-    def finish(self, ending: Ending) -> None:
+    def finish(self, ending: Ending, *, may_have_died_of_memory: bool = False) -> None:
         self._finishing.set()
         self._shipper.join()
         if self._failure:
             raise self._failure
         self._ship()
-        report = RunnerReport(ending=ending, chunks=self._chunks, activity=self.activity)
+        report = RunnerReport(ending=ending, chunks=self._chunks, activity=self.activity, may_have_died_of_memory=may_have_died_of_memory or None)
         self._gateway.write(layout.report(self._attempt), report)
 
     def _ship_until_finished(self) -> None:

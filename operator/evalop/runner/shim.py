@@ -46,6 +46,15 @@ class _Operation(IntEnum):
     LIMIT = 12
 
 
+class _MemoryRisk(IntEnum):
+    """What the sandbox's own use of memory could do to it."""
+
+    UNTOLD = 0
+    NOTHING = 1
+    KILL_A_PROCESS = 2
+    KILL_ALL = 3
+
+
 @dataclass(frozen=True)
 class Execution:
     exit_code: int
@@ -165,7 +174,11 @@ class Shim:
         self._connection = connection
         self._reader = connection.makefile("rb")
         self._is_midway = False
-        self._has_ample_memory = False
+        self._memory_risk: int = _MemoryRisk.UNTOLD
+
+    @property
+    def may_die_of_memory(self) -> bool:
+        return self._memory_risk == _MemoryRisk.KILL_ALL
 
     @classmethod
     def accept(cls, listener: socket.socket) -> Self:
@@ -195,7 +208,7 @@ class Shim:
                 if request:
                     self._connection.sendall(struct.pack(">I", len(request)) + request)
             while (size := int.from_bytes(self._receive(4))) == 1:
-                self._has_ample_memory = self._receive(1) != b"\0"
+                self._memory_risk = self._receive(1)[0]
             if size > _MAX_REPLY_BYTES:
                 raise ShimLost("The sandbox sent a malformed reply.")
             reply = _Reply(self._receive(size))
@@ -208,7 +221,7 @@ class Shim:
         with contextlib.suppress(ConnectionError):
             if len(data := self._reader.read(size)) == size:
                 return data
-        if self._has_ample_memory:
+        if self._memory_risk == _MemoryRisk.NOTHING:
             raise ShimKilled("The sandbox was killed from outside, perhaps since its machine ran out of memory.")
         raise ShimLost("The sandbox's main process ended.")
 

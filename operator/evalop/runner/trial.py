@@ -76,10 +76,12 @@ def _run(
         )
     )
     backstage = RunnerBackstage(snapshot, attempt, gateway, recorder)
+    shim: Shim | None = None
     # The sandbox exits when its connection closes, which must not happen before the report is stored.
     with contextlib.ExitStack() as until_reported:
 
         def isolated_sandbox() -> Shim | None:
+            nonlocal shim
             signal.signal(signal.SIGTERM, _interrupt)
             if frozen.pod.image is None:
                 return None
@@ -98,5 +100,6 @@ def _run(
             isolated_sandbox, venue.open_doorway
         )
         signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
-        recorder.finish(ending)
+        is_lost = ending.reason is EndReason.SANDBOX_LOST
+        recorder.finish(ending, may_have_died_of_memory=is_lost and shim is not None and shim.may_die_of_memory)
     return ending

@@ -74,7 +74,7 @@ def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
     if is_gone or pod["metadata"].get("deletionTimestamp"):
         return Cause.DISRUPTED, "The Pod was deleted."
     if sandbox and sandbox["exitCode"] == KILLED_EXIT_CODE and not (trusted and trusted.get("reason") == "OOMKilled"):
-        return Cause.DISRUPTED, "The sandbox was killed from outside."
+        return Cause.SANDBOX_KILLED, "The sandbox was killed from outside."
     if _companion_start_failure(pod):
         return Cause.CRASHED, "The services' container did not start; its image needs /bin/sh and sleep."
     if trusted and trusted["exitCode"]:
