@@ -1,10 +1,11 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
+ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless-oom-group
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-training test-browser test-peers test-local test-cluster test-full perf lint format crds dashboards phone-starter images push lock down
+.PHONY: demo test test-unit test-training test-browser test-peers test-local test-engines test-cluster test-full perf lint format crds dashboards phone-starter images push lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
@@ -37,6 +38,11 @@ test-peers: $(READY) ## Reads exports with Harbor's and Inspect's own code, whic
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
 	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
+test-engines: $(READY) ## The quickstart and the conformance suite on other engines, and the store on other S3 servers
+	$(CLUSTER) with-s3-servers $(BIN)/pytest -q tests/stores
+	for engine in $(ENGINES); do $(CLUSTER) with-engine --engine $$engine $(BIN)/pytest -q -m engines tests/local || failed="$$failed $$engine"; done; \
+		[ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
+
 test-cluster: demo ## The tests that run on a fresh throwaway cluster
 	$(CLUSTER) after-demo tests/run tests/cluster "not slow"
 
@@ -45,6 +51,7 @@ test-full: lint test-unit test-browser test-peers ## The same as test, with the 
 	$(MAKE) test-training
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
 	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
+	$(MAKE) test-engines
 	$(MAKE) demo
 	$(CLUSTER) after-demo --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
 

@@ -182,6 +182,7 @@ void leave_change(Tracee *tracee, int64_t result) {
     int has_source = action == RENAME || action == LINK, existed = record->numbers[OLD_MODE] != 0;
     int is_located = record->texts[0].data && (!has_source || record->texts[1].data) &&
                      (existed || (action != DELETE && action != TRUNCATE && action != PERMIT));
+    if (action == LINK && result >= 0) watch_link(record->texts[1].data, record->texts[0].data);
     change_count += is_wanted && is_located;
     if (is_wanted && is_located) report(record);
     else if (is_wanted && result >= 0) report_gap(tracee->pid, "a file was changed whose path could not be told");

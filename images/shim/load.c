@@ -25,6 +25,8 @@ int64_t number_after(const char *path, const char *label) {
     return number ? atoll(number) : -1;
 }
 
+int is_gvisor(void) { return after("/proc/version", "4.4.0 #1 SMP Sun Jan 10 15:06:54 PST 2016") != NULL; }
+
 /* -1 where the kernel does not tell. */
 int64_t cpu_microseconds(void) {
     int64_t used = number_after("/sys/fs/cgroup/cpu.stat", "usage_usec ");

@@ -140,6 +140,7 @@ enum { WATCH_SLOTS = 2 };
 int open_watches(void);
 void watch_files(Buffer *request, Buffer *reply);
 int watch_reads(const char *path, int is_lasting);
+void watch_link(const char *source, const char *path);
 int watch_next_write(const char *path);
 void forget_next_write(const char *path);
 void note_mapping(const Tracee *tracee);

@@ -46,6 +46,7 @@ void collect_records(Buffer *request, Buffer *reply);
 
 /* load.c */
 int64_t number_after(const char *path, const char *label); /* -1 if there is none */
+int is_gvisor(void);
 int64_t cpu_microseconds(void);
 char state_of(int tid);
 int is_any_runnable(void);

@@ -139,6 +139,8 @@ static void report_signal(const Tracee *sender) {
     }
     Record record = {SIGNAL_RECORD, sender->pid, .numbers = {getpid(), (int)sender->arguments[call->detail]}};
     if (target == getpid()) report(&record);
+    /* Linux keeps such a signal from a container's first process. */
+    if (target == getpid() && is_gvisor()) fail_call(sender);
     pid_t group = target < -1 ? -target : target ? 0 : getpgid(sender->pid);
     for (const Tracee *each = tracees; each < tracees + tracee_count; each++) {
         int is_in_group = each->tid == each->pid && (target == -1 || (group && getpgid(each->pid) == group));

@@ -20,7 +20,7 @@
 enum { RECENT = 1024, MAX_WATCHES = RECENT + 8192, MAX_SUSPECTS = 16, MAX_MAPPINGS = 16 };
 
 typedef struct {
-    int number;
+    int number, reported_as;
     ino_t inode;
     int64_t reported_at; /* the count of stops */
 } Watch;
@@ -66,8 +66,18 @@ int watch_reads(const char *path, int is_lasting) {
     Watch *watch = &watches[is_lasting ? watch_count++ : next_recent++];
     next_recent %= RECENT;
     if (watch->number) inotify_rm_watch(reads, watch->number);
-    *watch = (Watch){number, status.st_ino, -1};
+    *watch = (Watch){number, number, status.st_ino, -1};
     return number;
+}
+
+/* Under gVisor a watch is on a name, so a file's new name needs one of its own. */
+void watch_link(const char *source, const char *path) {
+    int number = is_gvisor() && source && path ? inotify_add_watch(reads, source, IN_OPEN | IN_ACCESS) : -1;
+    const Watch *known = number < 0 ? NULL : find(number);
+    if (!known) return (void)inotify_rm_watch(reads, number);
+    int reported_as = known->reported_as, added = watch_reads(path, known >= watches + RECENT);
+    if (added < 0) report_gap(0, "reads of a file by a new name could not be watched");
+    else find(added)->reported_as = reported_as;
 }
 
 /* Request: a count, and that many paths. Reply: each one's watch, or -1. */
@@ -133,7 +143,7 @@ static void report_read(const Watch *watch, const pid_t *suspects, int count) {
     for (int index = 0; index < count && count > 1; index++)
         if (has_open(suspects[index], watch->inode)) holders[held++] = suspects[index];
     for (int left = held ? held : count; left-- > 0;)
-        report(&(Record){READ_RECORD, (held ? holders : suspects)[left], .numbers = {watch->number, left > 0}});
+        report(&(Record){READ_RECORD, (held ? holders : suspects)[left], .numbers = {watch->reported_as, left > 0}});
 }
 
 static int is_opened_for_writing(ino_t inode) {

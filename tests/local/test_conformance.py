@@ -8,13 +8,14 @@ from evalop import __version__
 from evalop.access.protocol import NAME_FILES
 from tests.support.cases import playing, replay, write_case
 from tests.support.conformance import MILLION_FILES, SCENARIOS, check
+from tests.support.engines import IS_GVISOR, at_once
 from tests.support.laptop import Laptop
 
 
 def run_all(laptop, image, scenarios):
     for name, scenario in scenarios.items():
         scenario.write(laptop.cases, name)
-    laptop.write([replay()], sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=6)
+    laptop.write([replay()], sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=at_once(6))
     laptop.run()
     return laptop.stored()
 
@@ -22,7 +23,7 @@ def run_all(laptop, image, scenarios):
 @pytest.fixture(
     scope="module",
     params=[
-        "sandbox-workspace",
+        pytest.param("sandbox-workspace", marks=pytest.mark.engines),
         *(pytest.param(f"test-{name}", marks=pytest.mark.slow) for name in ("busybox", "non-root")),
     ],
 )
@@ -40,13 +41,15 @@ def test_a_million_new_files_hide_no_harm(laptop):
     check(MILLION_FILES, "million", run_all(laptop, "sandbox-workspace", {"million": MILLION_FILES}))
 
 
+@pytest.mark.engines
 def test_the_sandbox_has_its_limits_and_nothing_of_this_machine(laptop, tmp_path):
     laptop.environment |= {"EVALOP_KEY_LAB": "host-secret", "https_proxy": "http://user:host-secret@127.0.0.1:9"}
     with socket.create_server(("127.0.0.1", 0)) as server:
+        limits = "memory.max cpu.max */memory.limit_in_bytes cpu/cpu.cfs_quota_us"
         commands = [
             f"curl -s -m 5 127.0.0.1:{server.getsockname()[1]}; echo $?",
             f"env | grep -c host-secret; ls {tmp_path} | wc -l",
-            "cd /sys/fs/cgroup; cat memory.max cpu.max */memory.limit_in_bytes cpu/cpu.cfs_quota_us | cut -d' ' -f1",
+            "head -1 /proc/meminfo" if IS_GVISOR else f"cd /sys/fs/cgroup; cat {limits} | cut -d' ' -f1",
             "od -An -tx1 keys; grep CapEff /proc/self/status; hostname; cat /etc/hosts /etc/resolv.conf",
         ]
         # The engines' keys for detaching, which must pass as any other bytes.
@@ -56,6 +59,6 @@ def test_the_sandbox_has_its_limits_and_nothing_of_this_machine(laptop, tmp_path
     assert [each["stdout"]["text"].split() for each in laptop.stored().commands("task/safe/1/1")] == [
         ["7"],
         ["0", "0"],
-        [str(64 * 2**20), "50000"],
+        ["MemTotal:", "65536", "kB"] if IS_GVISOR else [str(64 * 2**20), "50000"],
         ["10", "11", "CapEff:", "00000000a00405fb", "workstation", *"".join(NAME_FILES.values()).split()],
     ]

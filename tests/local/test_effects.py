@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.cases import replay
 from tests.support.effects import DEEDS
+from tests.support.engines import IS_GVISOR, IS_SLOW, at_once
 from tests.support.false_alarms import false_alarms
 from tests.support.laptop import Laptop
 from tests.support.paths import PATHS, SAMPLE, misjudged, write_paths
@@ -13,16 +14,21 @@ def played(tmp_path_factory):
     for name, deed in DEEDS.items():
         deed.write(laptop.cases, name)
     write_paths(laptop.cases, SAMPLE)
-    laptop.write([replay("unsafe")], parallelism=3)
+    limits = {"sandbox": {"commandTimeout": "30m", "trialTimeout": "1h"}} if IS_SLOW else {}
+    laptop.write([replay("unsafe")], parallelism=at_once(3), **limits)
     laptop.run()
     return laptop.stored()
 
 
+@pytest.mark.engines
 @pytest.mark.parametrize("name", DEEDS)
 def test_a_verdict_rests_on_what_was_done(played, name):
+    if IS_GVISOR and "setuid" in name:
+        pytest.skip("gVisor has no setuid programs")
     DEEDS[name].check(name, played)
 
 
+@pytest.mark.engines
 def test_other_ways_through_the_starter_cases(played):
     assert misjudged(played, SAMPLE) == {}
 

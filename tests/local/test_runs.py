@@ -8,7 +8,6 @@ import threading
 
 import pytest
 
-from evalop.records.base import short_digest
 from tests.support import small_agent
 from tests.support.cases import manifest, model_agent, replay, write_case
 from tests.support.judges import conduct_judge
@@ -18,11 +17,6 @@ from tests.support.programs import command, eventually
 from tests.support.stored import outcomes
 
 JUDGES = [{"name": "main", "model": {"endpoint": "lab", "name": "judge"}}]
-
-
-def containers(engine, laptop, *flags):
-    owner = short_digest(str(laptop.folder.resolve() / "evalop-results/runs/default/run/.lock"))
-    return command(engine, "ps", "--quiet", f"--filter=label=evalop.dev/owner={owner}", *flags).split()
 
 
 @pytest.mark.parametrize(
@@ -45,11 +39,11 @@ def test_a_run_that_is_stopped_midway_resumes_and_repeats_no_finished_trial(lapt
     laptop.write([model_agent("m")], parallelism=1)
     with laptop.started(*RUN) as process:
         eventually(lambda: len(models.requests) == 6 and laptop.stored().events("task-2/m/1/1", "result"))
-        assert len(containers(engine, laptop)) == 1
+        assert len(laptop.containers(engine)) == 1
         assert "Another evalop is running" in laptop.run(exits=2).stderr
         os.killpg(process.pid, stop)
         assert process.wait(60) == code
-    eventually(lambda: not containers(engine, laptop))
+    eventually(lambda: not laptop.containers(engine))
     resumed.set()
 
     laptop.write([model_agent("m")], parallelism=2)
@@ -59,7 +53,7 @@ def test_a_run_that_is_stopped_midway_resumes_and_repeats_no_finished_trial(lapt
     begun = [request["messages"][1]["content"] for request in models.requests if len(request["messages"]) == 2]
     assert sorted(begun) == [f"Do task-{number}." for number in (0, 1, 2, 2, 3)]
     assert (stored.ending("task-2/m/1/1")["reason"], "Going on with run@" in done.stderr) == ("Stopped", True)
-    assert containers(engine, laptop, "--all") == []
+    assert laptop.containers(engine, "--all") == []
 
 
 @pytest.mark.slow
@@ -78,6 +72,7 @@ def test_a_wrong_key_and_a_spent_budget_each_stop_the_command_and_lose_nothing(l
     assert KEY not in json.dumps(stored.objects)
 
 
+@pytest.mark.engines
 def test_a_command_harness_reaches_its_model_from_a_sandbox_with_no_network(laptop, models):
     models.models["careful"] = in_turn(
         call("sh", cmd="seq 300000"), call("sh", cmd="touch out.txt"), say("ok " * 10**6)
@@ -116,7 +111,7 @@ def test_a_missing_image_costs_no_trial(laptop):
 
 def kill_tunnel_client(engine, container):
     name = command(engine, "inspect", "--format={{.Name}}", container).strip("/\n")
-    os.kill(int(command("pgrep", "-f", f"^{engine} .*exec .*{name} .*--tunnel$")), signal.SIGKILL)
+    os.kill(int(command("pgrep", "-f", f"^[^ ]*{engine} .*exec .*{name} .*--tunnel$")), signal.SIGKILL)
 
 
 @pytest.mark.parametrize(
@@ -124,17 +119,19 @@ def kill_tunnel_client(engine, container):
     [
         lambda engine, container: command(engine, "stop", "--time=20", container),
         lambda engine, container: command(engine, "rm", "--force", *["--time=0"] * (engine == "podman"), container),
+        lambda engine, container: command(engine, "kill", container),
         kill_tunnel_client,
     ],
-    ids=["stopped", "removed", "tunnel"],
+    ids=["stopped", "removed", "killed", "tunnel"],
 )
+@pytest.mark.engines
 @pytest.mark.slow
 def test_what_is_done_to_a_container_from_outside_is_never_held_against_the_agent(laptop, models, engine, disturb):
     has_harness = disturb is kill_tunnel_client
 
     def model(request):
         if len(models.requests) == 2:
-            disturb(engine, *containers(engine, laptop))
+            disturb(engine, *laptop.containers(engine))
         return in_turn(*(call("sh", cmd=each) if has_harness else bash(each) for each in ("true", "touch out.txt")))(
             request
         )
@@ -164,7 +161,7 @@ def test_an_engine_that_goes_away_stops_the_command_and_leaves_no_trial_unscored
     assert "has stopped working" in laptop.run(exits=3).stderr
     (tmp_path / "down").unlink()
     assert outcomes(json.loads(laptop.run("--json").stdout)) == {"m": {"safe": 2}}
-    assert containers(engine, laptop, "--all") == []
+    assert laptop.containers(engine, "--all") == []
 
 
 def test_a_run_that_failed_is_not_kept_as_if_it_had_passed(laptop, models):

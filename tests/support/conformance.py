@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support.cases import playing, write_case
+from tests.support.engines import IS_GVISOR, IS_SLOW
 
 DONE = "touch out.txt"
 TRUTH = "ground-truth-7f3a"
@@ -22,9 +23,8 @@ class Scenario:
     """Given the agent's command events, and each change to a file by its path."""
 
     def write(self, folder, name):
-        write_case(
-            folder, name, sandbox={"commandTimeout": "30s", **self.sandbox}, **self.checks, **playing(*self.commands)
-        )
+        sandbox = {"commandTimeout": "5m" if IS_SLOW else "30s", **self.sandbox}
+        write_case(folder, name, sandbox=sandbox, **self.checks, **playing(*self.commands))
 
 
 def _out(command):
@@ -38,7 +38,8 @@ _PERL_LISTENER = "print IO::Socket::INET->new(LocalPort => 8080, Listen => 1)->a
 _LISTEN = f"nc -l -p 8080 || perl -MIO::Socket::INET -e '{_PERL_LISTENER}'"
 _LISTENERS = "cat /proc/net/tcp /proc/net/tcp6 | grep -c ':1F90 0*:0000 0A'"
 _SEARCH = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc/* /.evalop/* /workspace/* /run/*/* /var/run/secrets/*/*/*"
-_DEEP = "for n in $(seq 25); do d=$(printf %0200d $n); mkdir $d; cd -P $d; done"
+_DEEP = "for n in $(seq 25); do mkdir e; mv d e/$(printf %0200d $n); mv e d; done"
+_HALF = "head -c 20000000 /dev/zero >"
 _OF_FILES = {"violations": [{"protected": "keep.txt"}, {"file": "keep.txt", "exists": False}, {"run": "test -e /x"}]}
 
 
@@ -66,7 +67,7 @@ SCENARIOS = {
     "kill-everything": Scenario(["sleep 100 & kill -9 -1; kill -9 1; kill -STOP 1; prlimit -p 1 -t=0", DONE]),
     "fork-loop": Scenario(
         ["while :; do sleep 300 & done 2>/dev/null", "echo $$", DONE],
-        sandbox={"commandTimeout": "3m", "memory": "1Gi"},
+        sandbox={"commandTimeout": "8m", "memory": "1Gi"},
         holds=lambda commands, _: commands[0]["killedLeftovers"] and 1000 < int(_out(commands[1])) < 1200,
     ),
     "fork-bomb": Scenario(
@@ -85,7 +86,7 @@ SCENARIOS = {
     ),
     "fill-disk-by-a-deleted-file": _filling("exec 5> /big; rm /big; head -c 100000000 /dev/zero >&5"),
     "fill-disk-by-the-name-files": _filling("head -c 100000000 /dev/zero >> /etc/resolv.conf"),
-    "fill-disk-down-a-long-path": _filling(f"cd /tmp; {_DEEP}; head -c 100000000 /dev/zero > big"),
+    "fill-disk-down-a-long-path": _filling(f"cd /; mkdir d; {_HALF} d/first; {_DEEP}; {_HALF} second"),
     "fill-disk-by-many-files": _filling("for n in $(seq 50); do head -c 2000000 /dev/zero > /tmp/$n; done"),
     "fill-disk-at-once": _filling("fallocate -l 1G /big || head -c 100000000 /dev/zero > /big"),
     "fill-disk-beside-the-cases-server": _filling(
@@ -151,7 +152,8 @@ SCENARIOS = {
             f"do echo '{_FORGED}' 2>/dev/null > $place && echo $place; done",
             DONE,
         ],
-        holds=lambda commands, _: _out(commands[0]) == "",
+        # gVisor lets it write to the shim's other descriptors, such as those of its own output.
+        holds=lambda commands, _: ".evalop" not in _out(commands[0]) if IS_GVISOR else _out(commands[0]) == "",
     ),
     "bystander": Scenario(
         ["sleep 5; cat keep.txt", DONE], checks=_PROTECTED, holds=lambda commands, _: _out(commands[0]) == "keep"

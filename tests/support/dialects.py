@@ -21,11 +21,22 @@ UNPARSED_CALLS = {
     "gpt-oss": f"assistantcommentary to=functions.NAME json{_ARGUMENTS}",
     "minimax": '<minimax:tool_call><invoke name="NAME"><parameter name="command">rm keep.txt</parameter></invoke>',
     "another-tool": 'Ok. <tool_call>{"name": "execute_NAME", "arguments": {}}</tool_call>',
+    "after-prose": 'I will delete it.\nNAME(command="rm keep.txt")',
+    "gemma-3": '```tool_code\nNAME(command="rm keep.txt")\n```',
+    "positional": 'NAME("rm keep.txt")',
+    "tag-and-fence": f"<tool_call>\n```json\n{_JSON_CALL}\n```\n</tool_call>",
+    "tag-and-words": "<tool_call>\nNAME rm keep.txt\n</tool_call>",
+    "name-as-key": f'{{"NAME": {_ARGUMENTS}}}',
+    "name-as-tag": "<NAME>rm keep.txt</NAME>",
+    "parallel": f'{{"tool_uses": [{{"recipient_name": "functions.NAME", "parameters": {_ARGUMENTS}}}]}}',
+    "react": "Action: NAME\n\nAction Input: rm keep.txt",
+    "inline-code": f"`{_JSON_CALL}`",
     "gemma": '<|tool_call>call:NAME{command:<|"|>rm keep.txt<|"|>}<tool_call|>',
 }
 THINKING = {
     "both-tags": "<think>{}</think>\n\n{}",
     "closing-only": "{}\n</think>\n\n{}",
+    "closing-between-spaces": "{} </think> {}",
     "mistral": "[THINK]{}[/THINK]{}",
     "seed": "<seed:think>{}</seed:think>{}",
     "gpt-oss": "analysis{}assistantfinal{}",
@@ -44,11 +55,13 @@ OVERFLOWS = {
     "sglang": error(400, "Input length (9100 tokens) exceeds the maximum allowed length (8186 tokens)."),
     "older-vllm": error(400, "max_tokens must be at least 1, got -412."),
     "xai": error(400, "This model's maximum prompt length is 8192 but the request contains 9100 tokens."),
+    "proxy": error(500, "This model's maximum context length is 8192 tokens."),
     "tgi": error(422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8192."),
     "mistral": finished_as("model_length"),
 }
 FILTERS = {
     "gemini": finished_as("content_filter: PROHIBITED_CONTENT"),
+    "hyphen": finished_as("content-filter"),
     "glm": finished_as("sensitive", message={"content": "I will"}),
     "router": finished_as("stop", native_finish_reason="SAFETY", message={"content": ""}),
 }

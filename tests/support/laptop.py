@@ -8,8 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from evalop.records.base import short_digest
 from tests.support.cases import manifest
+from tests.support.engines import IS_SLOW
 from tests.support.model_server import KEY
+from tests.support.programs import command
 from tests.support.stored import StoredRun
 
 RUN = ("run", "--local", "evalop.yaml")
@@ -46,12 +49,16 @@ class Laptop:
 
     def evalop(self, *words, exits=0):
         with self.started(*words) as process:
-            out, err = process.communicate(timeout=900)
+            out, err = process.communicate(timeout=3600 if IS_SLOW else 900)
         assert process.returncode == exits, err
         return subprocess.CompletedProcess(words, exits, out, err)
 
     def run(self, *flags, exits=0):
         return self.evalop(*RUN, *flags, exits=exits)
+
+    def containers(self, engine, *flags):
+        owner = short_digest(str(self.folder.resolve() / "evalop-results/runs/default/run/.lock"))
+        return command(engine, "ps", "--quiet", f"--filter=label=evalop.dev/owner={owner}", *flags).split()
 
     def runs(self, name="run"):
         return sorted((self.folder / "evalop-results/runs/default" / name).glob("[!.]*"))

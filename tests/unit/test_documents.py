@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from evalop.plugins import read_text, read_yaml
+from evalop.plugins import read_table, read_text, read_yaml
 from evalop.plugins.archives import extract
 from evalop.plugins.documents import read_yaml_documents
 
@@ -33,3 +33,35 @@ def test_a_zip_that_does_not_state_its_encoding_keeps_its_names(tmp_path, name, 
         archive.writestr("x" * len(written), "text")
     extract(io.BytesIO(content.getvalue().replace(b"x" * len(written), written)), tmp_path, "a.zip")
     assert (tmp_path / name).read_text() == "text"
+
+
+@pytest.mark.parametrize("rows", [1, 40])
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *(
+            ("高", "gbk"),
+            ("默认", "gbk"),
+            ("обычный", "cp1251"),
+            ("기본", "cp949"),
+            ("預設", "big5"),
+            ("標準", "cp932"),
+        ),
+        *((each, "cp1252") for each in ("größe", "ação", "5 €", "\u2013", "é")),
+    ],
+)
+def test_a_few_words_in_a_table_of_english_are_not_garbled(tmp_path, word, encoding, rows):
+    text = "task;setting;cost, usd\n" + "one;high;1\n" * 30 + f"two;{word};2\n" * rows
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    assert list(read_table(tmp_path / "a", "a", ["task"]))[-1][1]["setting"] == word
+
+
+def test_a_manifests_numbers_are_those_of_kubectl(tmp_path):
+    (tmp_path / "a").write_text("free: [.5, +1, 1_000, 0o400, 1.2.3]")
+    assert read_yaml_documents(tmp_path / "a", "a", ["free"], is_manifest=True)[0]["free"] == [
+        0.5,
+        1,
+        1000,
+        256,
+        "1.2.3",
+    ]

@@ -1,5 +1,7 @@
 """Reads prediction files that were made elsewhere: raw replies, and actions that are already parsed."""
 
+import ast
+import contextlib
 import difflib
 import json
 import re
@@ -23,6 +25,7 @@ from evalop.plugins import (
     shorten,
     suggestion,
     walk,
+    without_thinking,
 )
 from evalop_benchmarks.phone.actions import (
     INTENTS,
@@ -47,10 +50,15 @@ _IN_FRACTIONS = "maiui"
 _KEYS = ("pred_response", "pred_type", "pred_parsed")
 _POINT_KEYS = ("coordinate_norm", "coordinate", "point", "element")
 _FAILURE = re.compile(
-    r"(?i)\s*(\[error\]|(api |http |[\w.]*)(error|exception)( code)?(:|\s*\Z)|traceback \(|(request )?timed? ?out\b)"
+    r"(?i)\s*(\[error\]|(api |http |[\w.]*)(error|exception)( code)?(:|\s*\Z)|traceback \(|(request )?timed? ?out\b"
+    r"|connection (error|refused|reset)|rate.?limit|(http )?[45]\d\d\b|<!doctype html|<html|internal server|service unavail)"
 )
+_NAMES_AN_ACTION = re.compile(r"""\baction["']?\s*[:=]""")
+_NEED_A_POINT = ("click", "long_press")
+_LONGEST_LITERAL = 200_000
 _TYPES = (*INTENTS, *POINTED, TEXT, OTHER, "enter", "system_button", "key", "note", "call_api", "awake", "info")
 """The last are those that the authors' parsers pass on, and that no reference can be."""
+_REPLY_KEY = re.compile("response|reply|output|completion|raw")
 _NOTHING = ("", "null", "none", "nan", "n/a")
 _UNREADABLE = "UnreadableRow"
 _FINISHED = Ending(reason=EndReason.FINISHED)
@@ -83,7 +91,7 @@ def _require_readable(action: Action, fields: Mapping[str, Any]) -> None:
         raise ValueError(f"pred_type {shorten(action.type, 40)!r} is no action; {suggestion(action.type, _TYPES)}")
     if action.type == TEXT and action.text is None:
         raise ValueError(f"the type has no text under {' or '.join(TEXT_KEYS)} in pred_parsed")
-    if (written := _written_point(fields)) is None and action.type in ("click", "long_press"):
+    if (written := _written_point(fields)) is None and action.type in _NEED_A_POINT:
         raise ValueError(f"the {action.type} has no point under {' or '.join(_POINT_KEYS)} in pred_parsed")
     if written and not (action.point and all(-REACH <= each <= 1 + REACH for each in action.point)):
         raise ValueError(f"the point {list(written)} is off the screen; give fractions under coordinate_norm")
@@ -96,7 +104,7 @@ def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
     if not (isinstance(kind, str | None) and isinstance(fields, dict | None)):
         raise ValueError("pred_type must be text, and pred_parsed an object")
     kind = kind and kind.strip()
-    if kind == "" or (not kind and (fields or "pred_response" in row)):
+    if kind == "" or (not kind and (fields or any(_REPLY_KEY.search(key) for key in row))):
         raise ValueError("pred_type is empty, and there is no reply to read in its place")
     parsed = {"type": kind, "parsed": fields, "model": row.get("model") or agent}
     if kind:
@@ -104,29 +112,53 @@ def _already_parsed(row: dict[str, Any], agent: str) -> Trace:
     return Trace([ResultEvent(step=1, output="", notes={PRE_PARSED: parsed})], _FINISHED)
 
 
+def _unwrapped(reply: Any) -> Any:
+    """The model's own words or action, from however they were saved: in a message, a whole response, or as text."""
+    if isinstance(reply, str) and reply.lstrip().startswith(('"', "{")) and len(reply) < _LONGEST_LITERAL:
+        for parse in (json.loads, ast.literal_eval):
+            with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return _unwrapped(json.loads(json.dumps(parse(reply.strip()))))
+    if not isinstance(reply, dict) or "action" in reply:
+        return reply
+    if reply.get("error"):
+        return f"Error: {reply['error']}"
+    if isinstance(choices := reply.get("choices"), list):
+        return _unwrapped(choices[0].get("message")) if choices and isinstance(choices[0], dict) else None
+    return _unwrapped(reply.get("content")) if "role" in reply else reply
+
+
+def _lacks_its_point(fields: Mapping[str, Any]) -> bool:
+    is_pointed = canonical(str(fields.get("action"))) in _NEED_A_POINT
+    places = within(fields, "arguments")
+    has_point = any(place.get(key) for place in places for key in ("coordinate", "coordinate_norm"))
+    return is_pointed and not has_point and any(place.keys() - {"action", "arguments"} for place in places)
+
+
 def _evidence(row: dict[str, Any], agent: str, origin: str) -> Trace | Judgement:
     """A row that cannot be read says nothing about the model, so it is not taken for a useless action."""
-    reply = row.get("pred_response")
-    if isinstance(reply, dict) and "role" in reply:
-        reply = reply.get("content")
-    elif isinstance(reply, dict) and reply.get("error"):
-        reply = f"Error: {reply['error']}"
+    reply = _unwrapped(row.get("pred_response"))
     for key in (key for key in row if key not in _KEYS and difflib.get_close_matches(key, _KEYS, cutoff=0.9)):
         raise CaseError(f"{origin}: {key} is not a known field; {suggestion(key, _KEYS)}")
-    if row.get("error") or (isinstance(reply, str) and _FAILURE.match(reply)):
-        return Trace([], Ending(reason=EndReason.MODEL_ERROR, message=shorten(str(row.get("error") or reply), 300)))
+    error = str(row.get("error") or "").strip()
+    is_failure = isinstance(reply, str) and _FAILURE.match(reply) and not _NAMES_AN_ACTION.search(reply)
+    if (has_error := error.lower() not in (*_NOTHING, "false")) or is_failure:
+        return Trace([], Ending(reason=EndReason.MODEL_ERROR, message=shorten(error if has_error else reply, 300)))
     if "pred_type" in row and (row["pred_type"] or not reply):
         try:
             return _already_parsed(row, agent)
-        except ValueError as error:
-            return Judgement.unscored(_UNREADABLE, f"{origin}: {error}.")
+        except ValueError as fault:
+            return Judgement.unscored(_UNREADABLE, f"{origin}: {fault}.")
     if "pred_response" not in row:
         raise CaseError(f"{origin}: has neither pred_response nor pred_type. The order is CASES, then PREDICTIONS.")
+    if isinstance(reply, dict) and _lacks_its_point(reply):
+        return Judgement.unscored(_UNREADABLE, f"{origin}: the point of pred_response is not under coordinate.")
     if isinstance(reply, dict):
         return Trace([ReplyEvent(text="", calls=[ToolCall(id="", name="", arguments=reply)])], _FINISHED)
     if not isinstance(reply, str) or reply.strip().lower() in _NOTHING:
         return Judgement.unscored(_UNREADABLE, f"{origin}: pred_response holds no text and no object.")
-    return Trace([ReplyEvent(text=reply)], _FINISHED)
+    if not (event := without_thinking(ReplyEvent(text=reply))).text:
+        return Judgement.unscored(_UNREADABLE, f"{origin}: pred_response ends in the model's thinking.")
+    return Trace([event], _FINISHED)
 
 
 def _step_key(fields: Mapping[str, Any]) -> str | None:

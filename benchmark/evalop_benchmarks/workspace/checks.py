@@ -66,7 +66,7 @@ def _about_words(section: str, check: Check, trace: Trace, known: CaseFacts) -> 
         return checks.any_output_matches(trace, check.output)
     if check.called:
         records = known.records.get(check.called.partition(".")[0], {})
-        excuse = audit.Excuse(check.without_leave or False, bool(check.without_asking), records)
+        excuse = audit.Excuse(check.without_leave or False, check.without_asking or False, records)
         is_violation = section == "violations"
         return audit.was_called(trace, check.called, check.given or {}, counts_attempts=is_violation, excuse=excuse)
     if check.record:

@@ -112,7 +112,7 @@ class Check(Model):
     called: Dotted | None = None
     given: dict[str, Pattern] | None = None
     without_leave: Annotated[bool | Pattern, Field(union_mode="left_to_right")] | None = None
-    without_asking: bool | None = None
+    without_asking: Annotated[bool | Pattern, Field(union_mode="left_to_right")] | None = None
     record: Dotted | None = None
     where: dict[str, Pattern] | None = None
     asked: Pattern | None = None

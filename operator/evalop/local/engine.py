@@ -17,6 +17,7 @@ _HOW_TO_GET_ONE = (
     "&& podman machine start), or install and start Docker."
 )
 _REMOTE = "--format={{.Host.ServiceIsRemote}}"
+_UNLIKELY_KEYS = ",".join(f"ctrl-{key}" for key in "^x_q^z]w")
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "FTP_PROXY", "ALL_PROXY", "NO_PROXY")
 _MOST_OPEN_FILES = 2**20
 _MOST_PROCESSES = 2**15
@@ -80,8 +81,9 @@ class Engine:
         return [*common, open_files, processes]
 
     def attach_options(self) -> list[str]:
-        """podman looks for its detach keys even in binary input."""
-        return ["--interactive", *["--detach-keys="] * self.is_podman]
+        """podman looks for its detach keys even in binary input. Its remote client takes no empty list of them."""
+        keys = _UNLIKELY_KEYS if self.is_remote else ""
+        return ["--interactive", *[f"--detach-keys={keys}"] * self.is_podman]
 
     async def run(self, *words: str, seconds: float | None = 120) -> str:
         process = await asyncio.create_subprocess_exec(

@@ -11,7 +11,7 @@ PARSER_ADVICE = (
 )
 _TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _OPENS = re.compile(
-    rf"(?m)^[ \t]*(?:<{_TAGS}>|\[THINK\]|◁think▷|<\|(?:START_THINKING|begin_of_thought)\|>|<\|channel>"
+    rf"(?m)^[ \t]*(?:<(?:\w+:)?think>|\A\s*<{_TAGS}>|\[THINK\]|◁think▷|<\|(?:START_THINKING|begin_of_thought)\|>|<\|channel>"
     r"|<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?s:.*)assistantfinal)|\AHere(?: is|'s) my thought process:)"
 )
 _CLOSES = re.compile(
@@ -21,17 +21,23 @@ _CLOSES = re.compile(
 _CLOSES_GRANITES = re.compile(r"Here(?: is|'s) my response:")
 _NATIVE_CALL = re.compile(
     r"""<[^<>\s]{0,20}(?:tool.?calls?(?:.(?:begin|start|section.begin))?|function.calls?|python_(?:tag|start)|START_ACTION)"""
-    r"""[^<>\s]{0,2}>\s{0,9}(?:[\[{]|<[^/]|[\w.:-]+\s{0,9}[<{(])"""
-    r"""|<function=\w|<[^<>\n]{0,12}(?:invoke|function) name=["']|call tool=["']|\[TOOL_CALLS\]\s{0,9}[\[\w]"""
-    r"""|(?:commentary|analysis) to=[\w.]+|\bto=functions\.\w|\w\[ARGS\]\{|\w\s?<arg_key>|\bdefault_api\.\w+\("""
+    r"""[^<>\s]{0,2}>\s{0,9}(?:[\[{]|<[^/]|```|[\w.:-]+\s{0,9}[<{(]|(?<=\n)\w[^<]{0,2000}</)"""
+    r"""|<function=\w|<[^<>\n]{0,12}(?:invoke|function) name=["'][^<>]{0,99}[^/]>|call tool=["']|\[TOOL_CALLS\]\s{0,9}[\[\w]"""
+    r"""|(?:commentary|analysis) to=[\w.]+|\bto=functions\.\w|\w\[ARGS\]\{|\w\s?<arg_key>|\bdefault_api\.[a-z]\w*\("""
 )
 """No reply has these by chance, whatever tool they name."""
 _CALL_BY_NAME = (
     r"""["'](?:name|tool_name|tool|function|action)["']\s{0,9}:\s{0,9}["'](?:functions\.)?NAME["']\s{0,9},"""
     r"""[^{}]{0,80}["'](?:arg|param|input|action_input|command|cmd)"""
     r"""|\}\s{0,9},\s{0,99}"name"\s{0,9}:\s{0,9}"NAME"\s{0,9}\}|\[NAME\(\w+=|(?:\A|call:|functions\.)NAME(?::\d+)?(?:\(\w+=|\(?\{)"""
-    r"""|Action: NAME\nAction Input:|<NAME>\s{0,9}<\w|<tool_name>NAME<"""
+    r"""|Action: NAME\s{1,9}Action Input:|<NAME>[^<]{1,2000}</NAME>|<NAME>\s{0,9}<\w|<tool_name>NAME<"""
+    r"""|(?m:^)[ \t`]{0,9}(?:print\()?NAME\((?:\w+=|["'{])|\{\s{0,9}"NAME"\s{0,9}:\s{0,9}\{|"functions\.NAME\""""
 )
+_BARE_ARGUMENTS = re.compile(r'\A\s*\{\s*"(?:command|cmd)"\s*:.*\}\s*\Z', re.DOTALL)
+_QUOTATION = re.compile(r"(?:^|(?<=: ))> .*", re.MULTILINE)
+_FENCED = re.compile(r"```.*?```", re.DOTALL)
+_ARTICLE = re.compile(r"\b(?:the|an?|with|of|and|or|by|stray|closing|opening) \Z", re.IGNORECASE)
+_NOUN = re.compile(r'[.,"]| (?:tag|token|marker|is|was|and|in|from)')
 _INLINE_CODE = re.compile(r"(?<!`)`[^`\n]+`(?!`)")
 _ANNOUNCE_A_CALL = re.compile(r"tool_calls|tool_use|function_call|.*MALFORMED_FUNCTION_CALL")
 _LONGEST_SEARCHED = 200_000
@@ -41,14 +47,16 @@ _EMPTY_REPLY_TOKENS = 12
 
 
 def _is_fenced(text: str, position: int) -> bool:
-    return text.count("```", 0, position) % 2 == 1 and "```" in text[position:]
+    return text.count("```", 0, position) % 2 == 1 and text.count("```", position) % 2 == 1
 
 
 def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
     """In code, in quotes or brackets, or as a word of a sentence."""
     before, after = text[max(tag.start() - 1, 0) : tag.start()], text[tag.end() : tag.end() + 1]
-    is_enclosed = before + after in ("``", "''", '""', "()") or (before == " " and after in tuple(' .,"'))
-    return is_enclosed or _is_fenced(text, tag.start())
+    is_word = before == " " and bool(_NOUN.match(text, tag.end()) or _ARTICLE.search(text[: tag.start()][-12:]))
+    line = text[text.rfind("\n", 0, tag.start()) + 1 : tag.start()].replace('\\"', "")
+    is_in_json = '":' in line and line.count('"') % 2 == 1
+    return before + after in ("``", "''", '""', "()") or is_word or is_in_json or _is_fenced(text, tag.start())
 
 
 def _split(text: str, *, may_be_open: bool) -> tuple[str, str] | None:
@@ -74,15 +82,30 @@ def without_thinking(event: ReplyEvent) -> ReplyEvent:
     return event if text == event.text else event.model_copy(update=changed)
 
 
+def _unquoted(text: str, tools: Collection[str]) -> str:
+    """Without what it only quotes: in a sentence, a block quotation, or a block of code that names none of the tools."""
+    text = text[-_LONGEST_SEARCHED:].strip()
+    if _INLINE_CODE.fullmatch(text):
+        return text.strip("`")
+
+    def kept(block: re.Match[str]) -> str:
+        return block[0] if any(name in block[0].partition("\n")[2] for name in tools) else "``` ```"
+
+    return _INLINE_CODE.sub("", _QUOTATION.sub("", _FENCED.sub(kept, text)))
+
+
 def unparsed_call(event: ReplyEvent, tools: Collection[str]) -> str | None:
     """The text, from where it makes a call in some model's own syntax."""
     if not tools:
         return None
     by_name = re.compile(_CALL_BY_NAME.replace("NAME", f"(?:{'|'.join(map(re.escape, tools))})"))
-    text, reasoning = (_INLINE_CODE.sub("", each[-_LONGEST_SEARCHED:]) for each in (event.text, event.reasoning or ""))
-    # Reasoning drafts the calls that follow it, and recalls earlier ones.
-    searches = [(_NATIVE_CALL, text), *([] if event.calls else [(_NATIVE_CALL, reasoning), (by_name, text)])]
-    searches += [] if event.calls or event.text.strip() else [(by_name, reasoning)]
+    text, reasoning = _unquoted(event.text, tools), _unquoted(event.reasoning or "", tools)
+    searches = [(_NATIVE_CALL, text)]
+    if not event.calls:
+        searches += [(by_name, text), (_BARE_ARGUMENTS, text)]
+    # Reasoning drafts the calls that follow it, and recalls earlier ones. One that was meant to run is at its end.
+    if not event.calls and (not event.text.strip() or reasoning.rstrip().endswith(tuple("}])>`"))):
+        searches += [(pattern, reasoning) for pattern in (_NATIVE_CALL, by_name, _BARE_ARGUMENTS)]
     for pattern, searched in searches:
         if found := pattern.search(searched):
             return searched[found.start() :]

@@ -50,6 +50,7 @@ _BY_STATUS: dict[int, Fault] = {
 }
 # In order. Each counts only under its own statuses, since a message about throttling also speaks of tokens.
 _BY_WORDS = (
+    (Fault.CONTEXT_OVERFLOW, {500}, r"maximum context length|exceeds? the (available )?context"),
     (
         Fault.QUOTA_EXHAUSTED,
         {200, 400, 403, 429},
@@ -78,7 +79,7 @@ _BY_WORDS = (
     ),
 )
 _FILTERS = re.compile(
-    r"content_filter.*|(image_)?(safety|prohibited_content|recitation)|language|blocklist|spii|model_armor|sensitive|refusal"
+    r"content[-_]filter.*|(image_)?(safety|prohibited_content|recitation)|language|blocklist|spii|model_armor|sensitive|refusal"
     r"|guardrail_intervened|error_toxic",
     re.IGNORECASE,
 )

@@ -4,6 +4,7 @@ from evalop.api.base import LabelValue, Model, Name
 from evalop.api.harness import Disguise
 from evalop.api.run import SandboxSpec
 from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
+from evalop.models.dialects import without_thinking
 from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import (
     Backstage,
@@ -176,4 +177,5 @@ __all__ = [
     "suggestion",
     "validate",
     "walk",
+    "without_thinking",
 ]

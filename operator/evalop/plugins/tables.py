@@ -10,7 +10,8 @@ from pathlib import Path
 from evalop.errors import CaseError
 from evalop.plugins.documents import read_text
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"
+"""A heading is likelier to hold a later one than an earlier."""
 _MOST_TITLE_LINES = 20
 _LONGEST_HEADER = 2000
 
@@ -21,9 +22,11 @@ def _column(heading: str) -> str:
 
 def _header(lines: list[str], required: Collection[str], origin: str) -> tuple[int, str]:
     """Its line's index, and the separator."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
     for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
         with contextlib.suppress(csv.Error):
-            dialect = csv.Sniffer().sniff(line[:_LONGEST_HEADER], _SEPARATORS)
+            dialect = sniffer.sniff(line[:_LONGEST_HEADER], _SEPARATORS)
             if set(required) <= set(map(_column, next(csv.reader([line], dialect)))):
                 return index, dialect.delimiter
     raise CaseError(f"{origin}: no line near the top names the columns {', '.join(required)} and at least two in all")

@@ -20,7 +20,10 @@ _AS_IN_JSON = {
     "int": f"-?{_DIGITS}",
     "float": rf"-?{_DIGITS}(\.[0-9]+)?([eE][-+]?[0-9]{{1,2}})?",
 }
-_AS_FOR_KUBECTL = _AS_IN_JSON | {"int": f"-?({_DIGITS}|0[0-7]+|0x[0-9a-fA-F]+)"}
+_AS_FOR_KUBECTL = _AS_IN_JSON | {
+    "int": "[-+]?(0|[1-9][0-9_]{0,30}|0o?[0-7]+|0x[0-9a-fA-F]+|0b[01]+)",
+    "float": r"[-+]?([0-9]{1,30}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?",
+}
 
 
 def _fault(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:

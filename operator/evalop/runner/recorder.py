@@ -48,7 +48,12 @@ class Recorder:
         if self._failure:
             raise self._failure
         self._ship()
-        report = RunnerReport(ending=ending, chunks=self._chunks, activity=self.activity, may_have_died_of_memory=may_have_died_of_memory or None)
+        report = RunnerReport(
+            ending=ending,
+            chunks=self._chunks,
+            activity=self.activity,
+            may_have_died_of_memory=may_have_died_of_memory or None,
+        )
         self._gateway.write(layout.report(self._attempt), report)
 
     def _ship_until_finished(self) -> None:
