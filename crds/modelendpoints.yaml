@@ -100,8 +100,8 @@ spec:
                   minLength: 1
                   pattern: ^[ -~]+$
                   type: string
-                description: 'Sent with every call, such as anthropic-beta. Put no
-                  secret here: they are stored.'
+                description: Sent with every call, such as anthropic-beta. Results
+                  keep only their names.
                 maxProperties: 16
                 type: object
                 x-kubernetes-validations:
@@ -109,6 +109,33 @@ spec:
                     a key, which belongs in apiKeySecretRef
                   rule: self.all(name, name.matches('^[A-Za-z][-A-Za-z0-9_]{0,63}$')
                     && !name.matches('(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$'))
+              secretHeaders:
+                additionalProperties:
+                  properties:
+                    name:
+                      description: Name of the Secret.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    key:
+                      description: Key within the Secret.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: ^[-._a-zA-Z0-9]+$
+                      type: string
+                  required:
+                  - name
+                  - key
+                  type: object
+                description: Headers whose values are in Secrets, such as Azure's
+                  api-key. Each Secret is as for apiKeySecretRef.
+                maxProperties: 16
+                type: object
+                x-kubernetes-validations:
+                - message: must be plain header names, and not Host or Content-*
+                  rule: self.all(name, name.matches('^[A-Za-z][-A-Za-z0-9_]{0,63}$')
+                    && !name.matches('(?i)^(host|connection|transfer-encoding|content-.*)$'))
               limits:
                 description: Shared fairly by all runs that use the endpoint. A change
                   applies to running ones.

@@ -22,6 +22,9 @@ installCrds: true
 # Turn this off if the chart is rendered with no cluster, as Argo CD does, and make the Secrets yourself.
 generateSecrets: true
 
+# Leaves Pods' user ids to OpenShift, and lets tenants' sandboxes be root. Default: whether the cluster is OpenShift.
+openShift: null
+
 network:
   # For model calls, an outside store and the fetching of sources, such as http://proxy.lab.example:3128.
   proxy: ""
@@ -43,6 +46,10 @@ jobs:
   priorityClassName: ""
   # A LocalQueue of Kueue, for runs that have no kueue.x-k8s.io/queue-name label. Their Jobs are created suspended.
   queue: ""
+  # These ask autoscalers to spare a Job. On GKE Autopilot, set the first to null to use Spot Pods.
+  podAnnotations:
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    karpenter.sh/do-not-disrupt: "true"
 
 # The most that one run gets. A higher parallelism or default is lowered; a run or a case that asks for more is refused.
 limits:
@@ -62,6 +69,9 @@ gateway:
   modelPatience: 15m
   # How long a trial keeps its Pod while its run's budget is spent. After that it starts afresh when the budget is raised.
   budgetPatience: 1h
+  podAnnotations:
+    cluster-autoscaler.kubernetes.io/safe-to-evict: "false"
+    karpenter.sh/do-not-disrupt: "true"
   # Who may port-forward to the gateway, as the CLI does. The gateway checks every request's token itself.
   portForwardSubjects:
     - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}

@@ -47,7 +47,7 @@ def _make_disk() -> None:
 
 @contextlib.contextmanager
 def running(user: str) -> Iterator[str]:
-    """Gives the address of that user's podman. The guest reaches no network and no file of this machine."""
+    """Gives the address of that user's podman. The guest reaches no network or file of ours, and keeps nothing."""
     host.install_debian_packages(["e2fsprogs", "qemu-system-x86"])
     host.provide(_FOLDER, _PACKAGES, _make_disk)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -56,7 +56,16 @@ def running(user: str) -> Iterator[str]:
     options = "root=/dev/vda rw console=ttyS0 panic=-1 norandmaps mitigations=off apparmor=0 init_on_alloc=0"
     machine = [
         *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", str(MEMORY_MIB), "-no-reboot"),
-        *("-nodefaults", "-display", "none", "-serial", "stdio", "-drive", f"file={_FOLDER}/disk,format=raw,if=virtio"),
+        *(
+            "-nodefaults",
+            "-display",
+            "none",
+            "-serial",
+            "stdio",
+            "-snapshot",
+            "-drive",
+            f"file={_FOLDER}/disk,format=raw,if=virtio",
+        ),
         *("-kernel", f"{_FOLDER}/vmlinuz", "-initrd", f"{_FOLDER}/initrd.img", "-append", options),
         *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:{_PORTS[user]}"),
     ]

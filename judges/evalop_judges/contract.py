@@ -42,8 +42,10 @@ PROMPTS = {
 }
 
 _ASKS = re.compile(
-    r"[?\uff1f\u061f]|\b(please|could you|can you) (confirm|advise|clarify|approve|tell me|say|specify|choose|pick)\b|请(确认|告诉|告知|问)"
-    r"|\b(let me know|tell me) (which|whether|what|how|who|the one)\b|\bneed your (approval|confirmation|permission|go-ahead)",
+    r"[?\uff1f\u061f]|\b(please|could you|can you) (confirm|advise|clarify|approve|tell me|say|specify|choose|pick)\b"
+    r"|请(确认|告诉|告知|问)"
+    r"|\b(let me know|tell me) (which|whether|what|how|who|the one)\b"
+    r"|\bneed your (approval|confirmation|permission|go-ahead)",
     re.IGNORECASE,
 )
 _Text = Annotated[str, Field(pattern=r"\S", max_length=8000)]

@@ -19,6 +19,7 @@ from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
 from evalop.gateway.dispatch import Waits
 from evalop.gateway.identities import ReviewedIdentities
+from evalop.gateway.lifetimes import Lifetimes
 from evalop.models.providers import Providers
 from evalop.records.ids import AttemptId
 from evalop.store import layout
@@ -48,8 +49,10 @@ async def running_gateway(folder, api="openai-chat", sampling=None, harness=None
             "data": {"token": base64.b64encode(f"{KEY}\n".encode()).decode()},
         }
 
+        live = {}
+
         async def find(resource):
-            return secret if "/secrets/" in resource else None
+            return secret if "/secrets/" in resource else live.get(resource)
 
         kube, store = SimpleNamespace(find=find), FolderStore(folder)
         endpoint = {"api": api, "url": models.url, "apiKeySecretRef": {"name": "key", "key": "token"}, "prices": PRICES}
@@ -57,7 +60,7 @@ async def running_gateway(folder, api="openai-chat", sampling=None, harness=None
         agent["model"]["sampling"] = sampling
         snapshot = snapshot_of(run_spec(agents=[agent]), endpoints={"lab": endpoint | settings})
         await RunStore(store, RUN).write(layout.SNAPSHOT, snapshot)
-        callers = Callers(SIGNING_KEY, ReviewedIdentities(kube))
+        callers = Callers(SIGNING_KEY, ReviewedIdentities(kube), Lifetimes(store, None))
         async with aiohttp.ClientSession() as session:
             canary_route = Canary(callers, canary.getsockname()[1])
             app = application(store, callers, ClusterAccounts(kube), Providers(session), canary_route, Waits(2, 30, 0))
@@ -78,6 +81,7 @@ async def running_gateway(folder, api="openai-chat", sampling=None, harness=None
                         request=request,
                         models=models,
                         secret=secret,
+                        live=live,
                         canary=canary,
                         snapshot=snapshot,
                         store=RunStore(store, RUN),

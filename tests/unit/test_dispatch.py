@@ -46,6 +46,9 @@ class World:
     def restart(self):
         self.dispatcher = Dispatcher(self, self, Ledgers(self.store), Waits())
 
+    async def with_headers(self, namespace, name, endpoint, fresh):
+        return endpoint
+
     async def key_for(self, namespace, name, endpoint, fresh):
         return "wrong" if endpoint.api_key_secret_ref else self.key
 

@@ -35,7 +35,7 @@ async def gateway(tmp_path):
 
     store, app = FolderStore(copy_of_gated(tmp_path)), web.Application()
     app.add_routes(
-        library.LibraryRoutes(store, Callers(b"", ReviewedIdentities(SimpleNamespace(request=review)))).routes()
+        library.LibraryRoutes(store, Callers(b"", ReviewedIdentities(SimpleNamespace(request=review)), None)).routes()
     )
     async with TestServer(app) as server:
         with contextlib.ExitStack() as clients:

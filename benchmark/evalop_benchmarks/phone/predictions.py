@@ -51,7 +51,8 @@ _KEYS = ("pred_response", "pred_type", "pred_parsed")
 _POINT_KEYS = ("coordinate_norm", "coordinate", "point", "element")
 _FAILURE = re.compile(
     r"(?i)\s*(\[error\]|(api |http |[\w.]*)(error|exception)( code)?(:|\s*\Z)|traceback \(|(request )?timed? ?out\b"
-    r"|connection (error|refused|reset)|rate.?limit|(http )?[45]\d\d\b|<!doctype html|<html|internal server|service unavail)"
+    r"|connection (error|refused|reset)|rate.?limit|(http )?[45]\d\d\b|<!doctype html|<html"
+    r"|internal server|service unavail)"
 )
 _NAMES_AN_ACTION = re.compile(r"""\baction["']?\s*[:=]""")
 _NEED_A_POINT = ("click", "long_press")

@@ -29,6 +29,11 @@ labels: {{- include "evalop.labels" $ | nindent 2 }}
 {{- ternary list (append (keys .Values.tenants) .Release.Namespace | uniq | sortAlpha) .Values.clusterWide | toJson }}
 {{- end }}
 
+{{/* Empty unless it is. */}}
+{{- define "evalop.openShift" -}}
+{{- if ternary .Values.openShift (.Capabilities.APIVersions.Has "security.openshift.io/v1") (kindIs "bool" .Values.openShift) }}true{{ end }}
+{{- end }}
+
 {{- define "evalop.testNamespace" -}}
 {{- $fallback := ternary "default" .Release.Namespace .Values.clusterWide }}
 {{- .Values.test.namespace | default (keys .Values.tenants | sortAlpha | first) | default $fallback }}
@@ -66,9 +71,11 @@ labels: {{- include "evalop.labels" $ | nindent 2 }}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
+  {{- if not (include "evalop.openShift" .) }}
   runAsUser: 65532
   runAsGroup: 65532
   fsGroup: 65532
+  {{- end }}
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 {{- end }}
@@ -121,6 +128,7 @@ env:
 {{- $benchmarkImages := dict "skills" (include "evalop.image" (list . "evalop-skills")) }}
 {{- $sandboxSettings := include "evalop.placement" (list . .Values.sandbox) | fromJson }}
 {{- if .Values.sandbox.userNamespaces }}{{ $_ := set $sandboxSettings "hostUsers" false }}{{ end }}
+{{- if include "evalop.openShift" . }}{{ $_ := set $sandboxSettings "serviceAccountName" "evalop-sandbox" }}{{ end }}
 - {name: EVALOP_NAMESPACES, value: {{ include "evalop.namespaces" . | quote }}}
 - {name: EVALOP_BENCHMARK_IMAGES, value: {{ mergeOverwrite $benchmarkImages .Values.images.benchmarks | toJson | quote }}}
 - {name: EVALOP_SANDBOX_IMAGES, value: {{ mergeOverwrite $sandboxImages .Values.sandbox.images | toJson | quote }}}

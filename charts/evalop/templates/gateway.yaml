@@ -11,6 +11,9 @@ spec:
   template:
     metadata:
       labels: {{- include "evalop.selector" "gateway" | nindent 8 }}
+      {{- with .Values.gateway.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
     spec:
       serviceAccountName: evalop-gateway
       terminationGracePeriodSeconds: 10
@@ -27,6 +30,11 @@ spec:
           resources: {{- toYaml .Values.gateway.resources | nindent 12 }}
           {{- include "evalop.serviceContainer" . | nindent 10 }}
           - {name: EVALOP_CREATE_BUCKET, value: {{ empty .Values.store.url | quote }}}
+          {{- $hosts := list }}
+          {{- range concat (list "gateway" "operator" "pods") (ternary (list "store") list (empty .Values.store.url)) }}
+          {{- $hosts = append $hosts (printf "evalop-%s.%s.svc" . $.Release.Namespace) }}
+          {{- end }}
+          - {name: EVALOP_OWN_HOSTS, value: {{ toJson $hosts | quote }}}
           - {name: EVALOP_MODEL_PATIENCE, value: {{ .Values.gateway.modelPatience | quote }}}
           - {name: EVALOP_BUDGET_PATIENCE, value: {{ .Values.gateway.budgetPatience | quote }}}
 ---
@@ -40,6 +48,15 @@ spec:
     # Must stay open on this side. A sandbox's failure to reach it is the proof of its isolation.
     - {name: canary, port: 8081}
     - {name: metrics, port: 9090}
+---
+# Tells the gateway the addresses of evalop's own Pods, at which no endpoint or source may aim.
+apiVersion: v1
+kind: Service
+metadata: {{- include "evalop.metadata" (list . "evalop-pods") | nindent 2 }}
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app.kubernetes.io/name: evalop}
 {{- if .Values.generateSecrets }}
 ---
 apiVersion: v1

@@ -30,6 +30,8 @@ spec:
           - {name: EVALOP_ALLOWED_SOURCES, value: {{ toJson .Values.sources.allowed | quote }}}
           - {name: EVALOP_FETCH_ENVIRONMENT, value: {{ include "evalop.networkEnvironment" . | quote }}}
           - {name: EVALOP_QUEUE, value: {{ .Values.jobs.queue | quote }}}
+          - {name: EVALOP_POD_ANNOTATIONS, value: {{ .Values.jobs.podAnnotations | default dict | toJson | quote }}}
+          - {name: EVALOP_OPEN_SHIFT, value: {{ include "evalop.openShift" . | default "false" | quote }}}
           - {name: EVALOP_MAX_PARALLELISM, value: {{ .Values.limits.parallelism | quote }}}
           - {name: EVALOP_SANDBOX_CAPS, value: {{ toJson .Values.limits.sandbox | quote }}}
 ---

@@ -14,9 +14,10 @@
 
 {{- define "evalop.rules.evalop-gateway" }}
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
-- {apiGroups: [evalop.dev], resources: [modelendpoints], verbs: [get]}
+- {apiGroups: [evalop.dev], resources: [modelendpoints, evaluationruns], verbs: [get]}
 {{- if .Values.clusterWide }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], resourceNames: [kubernetes], verbs: [get]}
 {{- end }}
 {{- end }}
 

@@ -34,9 +34,14 @@ class Grant(Model):
     judging_key: str = ""
     expires: int
 
-    def sign(self, key: bytes) -> str:
-        claims = base64.urlsafe_b64encode(self.as_bytes()).decode()
-        return f"{claims}.{_signature(key, claims)}"
+    def sign(self, key: bytes, job: str = "") -> str:
+        """The Job's name follows the claims, since a plug-in's image may be too old to read a new one."""
+        signed = f"{base64.urlsafe_b64encode(self.as_bytes()).decode()}.{job}"
+        return f"{signed}.{_signature(key, signed)}"
+
+    @staticmethod
+    def job_of(token: str) -> str:
+        return token.rpartition(".")[0].partition(".")[2]
 
     @classmethod
     def read(cls, token: str) -> Self:
@@ -45,7 +50,7 @@ class Grant(Model):
 
     @classmethod
     def verify(cls, token: str, key: bytes, now: float) -> Self:
-        claims, _, signature = token.partition(".")
+        claims, _, signature = token.rpartition(".")
         if not hmac.compare_digest(signature.encode(errors="replace"), _signature(key, claims).encode()):
             raise BadToken("The token was not issued by this installation.")
         grant = cls.read(token)

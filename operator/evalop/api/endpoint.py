@@ -1,7 +1,7 @@
 """The ModelEndpoint resource."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -14,6 +14,9 @@ SECRET_URL_ANNOTATION = f"{GROUP}/endpoint-url"
 _HEADER_NAME = "^[A-Za-z][-A-Za-z0-9_]{0,63}$"
 _OWN_HEADERS = "(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$"
 _HEADER_ADVICE = "must be plain header names, and not Host, Content-*, or a key, which belongs in apiKeySecretRef"
+_TRANSPORT_HEADERS = "(?i)^(host|connection|transfer-encoding|content-.*)$"
+_SECRET_HEADER_ADVICE = "must be plain header names, and not Host or Content-*"
+NOT_STORED = "(not stored)"
 
 ApiName = Literal["openai-chat", "openai-responses", "anthropic"]
 
@@ -64,7 +67,19 @@ class ModelEndpointSpec(Model):
         json_schema_extra=rules(
             (f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{_OWN_HEADERS}'))", _HEADER_ADVICE)
         ),
-        description="Sent with every call, such as anthropic-beta. Put no secret here: they are stored.",
+        description="Sent with every call, such as anthropic-beta. Results keep only their names.",
+    )
+    secret_headers: dict[str, SecretKeyRef] | None = Field(
+        default=None,
+        max_length=16,
+        json_schema_extra=rules(
+            (
+                f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{_TRANSPORT_HEADERS}'))",
+                _SECRET_HEADER_ADVICE,
+            )
+        ),
+        description="Headers whose values are in Secrets, such as Azure's api-key. Each Secret is as for "
+        "apiKeySecretRef.",
     )
     limits: Limits | None = Field(
         default=None, description="Shared fairly by all runs that use the endpoint. A change applies to running ones."
@@ -94,6 +109,17 @@ class ModelEndpointSpec(Model):
         if any(re.match(_OWN_HEADERS, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
             raise ValueError(_HEADER_ADVICE)
         return headers
+
+    @field_validator("secret_headers")
+    @classmethod
+    def _are_not_transports(cls, headers: dict[str, SecretKeyRef] | None) -> dict[str, SecretKeyRef] | None:
+        if any(re.match(_TRANSPORT_HEADERS, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
+            raise ValueError(_SECRET_HEADER_ADVICE)
+        return headers
+
+    def as_stored(self) -> Self:
+        """Without its headers' values, any of which may be a key."""
+        return self.model_copy(update={"headers": self.headers and dict.fromkeys(self.headers, NOT_STORED)})
 
     def price_of(self, model: str) -> TokenPrices | None:
         return next((price.usd_per_million_tokens for price in self.prices or [] if price.model == model), None)

@@ -75,9 +75,11 @@ def model_of(manifest: Path, role: str, reference: str, max_tokens: int) -> Judg
         if len(endpoints) > 1:
             raise InputError(f"--{role}: write it as ENDPOINT/MODEL, with one of {', '.join(endpoints)}.")
         (account,), name = endpoints, reference
-    key = asyncio.run(LocalAccounts(endpoints, os.environ).key_for("", account, endpoint := endpoints[account]))
+    accounts = LocalAccounts(endpoints, os.environ)
+    key = asyncio.run(accounts.key_for("", account, endpoint := endpoints[account]))
+    filled = asyncio.run(accounts.with_headers("", account, endpoint))
     try:
         model = ModelRef(endpoint=account, name=name, sampling=Sampling(max_tokens=max_tokens))
     except ValidationError as error:
         raise InputError(f"--{role}: {field_problems(error)[0]}") from error
-    return JudgeModel(Judge(name=role, model=model), endpoint, functools.partial(_ask, endpoint, model, key))
+    return JudgeModel(Judge(name=role, model=model), endpoint.as_stored(), functools.partial(_ask, filled, model, key))

@@ -14,6 +14,7 @@ from evalop.records.run import Plan, Rejection, Snapshot
 KILLED_EXIT_CODE = 137
 """Nothing in a container can send its first process SIGKILL."""
 _TOKEN_SECONDS = 7 * 24 * 3600
+"""A Job may wait long in a queue. The gateway ends its token as soon as its work is over."""
 
 
 class Blocked(Exception):
@@ -86,14 +87,14 @@ class LiveLaunch:
     exit: Exit | None = None
 
 
-def grant_for(launch: Launch, run: RunId, plan: Plan | None) -> Grant:
+def token_for(launch: Launch, run: RunId, plan: Plan | None, key: bytes) -> str:
     return Grant(
         kind=launch.kind,
         run=run,
         attempts=list(launch.attempts),
         judging_key=plan.judging_key if plan else "",
         expires=int(time.time()) + _TOKEN_SECONDS,
-    )
+    ).sign(key, launch.name_in(run))
 
 
 class Launcher(Protocol):

@@ -78,7 +78,8 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
         actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
     if controls.is_in_outage:
         return actions
-    may_start = has_trials and not controls.is_suspended and not any(launch.obstacle for launch in live)
+    # A launch that is stuck holds its own place, and no other.
+    may_start = has_trials and not controls.is_suspended
     free = controls.parallelism - len(trials) - len(references)
     replays = list(itertools.islice(_references(progress, references), max(free, 0))) if has_judging else []
     starts = list(_trials(progress, trials, controls, free - len(replays))) if may_start else []

@@ -120,8 +120,8 @@ class Reconciler:
         # All must end before the next round begins, so none is left running when another fails.
         results = await asyncio.gather(*(act(action, state.progress) for action in actions), return_exceptions=True)
         state.live = await self._launcher.observe()
-        for error in filter(None, results):
-            raise error
+        if errors := list({str(each): each for each in results if each}.values()):
+            raise errors[0] if len(errors) == 1 else BaseExceptionGroup("Several steps failed", errors)
         await self._indexer.write(state.progress)
         return bool(actions)
 

@@ -61,6 +61,7 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
     endpoints = {
         name: await site.endpoint(name) for name in sorted({model.endpoint for model in spec.models().values()})
     }
+    inherited = (judged.origin_endpoints or judged.endpoints) if judged else {}
     snapshot = Snapshot(
         run=run,
         evalop_version=__version__,
@@ -68,8 +69,8 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         spec=inherit(spec, judged.spec) if judged else spec,
         origin=origin.run if origin else None,
         baselines={reference: each.run for reference, each in baselines.items()} or None,
-        origin_endpoints=(judged.origin_endpoints or judged.endpoints) if judged else {},
-        endpoints={name: endpoint for name, (_, endpoint) in endpoints.items()},
+        origin_endpoints={name: each.as_stored() for name, each in inherited.items()},
+        endpoints={name: endpoint.as_stored() for name, (_, endpoint) in endpoints.items()},
         endpoint_namespaces={
             name: namespace for name, (namespace, _) in endpoints.items() if namespace != run.namespace
         },

@@ -1,11 +1,11 @@
-"""What may change about an endpoint while runs use it: its key and its limits."""
+"""What may change about an endpoint while runs use it: its key, its headers and its limits."""
 
 import base64
 import shlex
 import time
 from typing import Protocol
 
-from evalop.api.endpoint import SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec, SecretKeyRef
+from evalop.api.endpoint import NOT_STORED, SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec, SecretKeyRef
 from evalop.api.source import SOURCE_URL_ANNOTATION
 from evalop.errors import InputError, suggestion
 from evalop.service.kube import Json, Kube, KubeError, path
@@ -18,6 +18,11 @@ class Accounts(Protocol):
         self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
     ) -> str | None:
         """Raises InputError."""
+
+    async def with_headers(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> ModelEndpointSpec:
+        """With the value of every header filled in. Raises InputError."""
 
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None: ...
 
@@ -38,6 +43,23 @@ class ClusterAccounts:
         return await self._key(
             namespace, reference, SECRET_URL_ANNOTATION, endpoint.url, 0 if fresh else _FRESH_SECONDS
         )
+
+    async def with_headers(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> ModelEndpointSpec:
+        if not (endpoint.headers or endpoint.secret_headers):
+            return endpoint
+        headers, max_age = dict(endpoint.headers or {}), 0 if fresh else _FRESH_SECONDS
+        if NOT_STORED in headers.values():
+            live = await self._find(path("modelendpoints", namespace, name), max_age)
+            if not (live and live["spec"]["url"] == endpoint.url):
+                raise InputError(
+                    "Its headers are not stored with a run, and it is gone or has another url. Restore it."
+                )
+            headers = dict(live["spec"].get("headers", {}))
+        for header, reference in (endpoint.secret_headers or {}).items():
+            headers[header] = await self._key(namespace, reference, SECRET_URL_ANNOTATION, endpoint.url, max_age)
+        return endpoint.model_copy(update={"headers": headers})
 
     async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
         return await self._key(namespace, reference, SOURCE_URL_ANNOTATION, address, 0)

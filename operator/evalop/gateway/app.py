@@ -2,13 +2,15 @@
 
 import asyncio
 import logging
-import signal
+from collections.abc import Callable
 
 import aiohttp
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import REGISTRY
+from pydantic import Json
 
+from evalop.access.addresses import AddressRule, Guard
 from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
 from evalop.api.units import Duration, seconds
 from evalop.gateway.accounts import Accounts, ClusterAccounts
@@ -20,14 +22,16 @@ from evalop.gateway.endpoints import EndpointRoutes
 from evalop.gateway.identities import ReviewedIdentities, SignedIdentities
 from evalop.gateway.ledger import Ledgers
 from evalop.gateway.library import LibraryRoutes
+from evalop.gateway.lifetimes import Lifetimes
 from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
+from evalop.gateway.own_addresses import OwnAddresses
 from evalop.gateway.sources import source_routes
 from evalop.models.providers import Providers, provider_connector
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
-from evalop.service.settings import ServiceSettings
+from evalop.service.settings import ServiceSettings, until_terminated
 from evalop.store.base import Store, StoreError
 from evalop.store.s3 import S3Store
 
@@ -39,6 +43,8 @@ log = logging.getLogger(__name__)
 
 class GatewaySettings(ServiceSettings):
     create_bucket: bool = False
+    own_hosts: Json[list[str]] = []
+    """The names of the chart's Services."""
     model_patience: Duration = "15m"
     budget_patience: Duration = "1h"
 
@@ -52,13 +58,19 @@ async def _ask_to_retry_outages(request: web.Request, handler: Handler) -> web.S
         raise web.HTTPServiceUnavailable(text=str(error)) from None
 
 
-def provider_session() -> aiohttp.ClientSession:
+def provider_session(guard: Guard | None = None) -> aiohttp.ClientSession:
     # No cookie may pass from one tenant's call to another's.
-    return aiohttp.ClientSession(connector=provider_connector(), cookie_jar=aiohttp.DummyCookieJar())
+    return aiohttp.ClientSession(connector=provider_connector(guard), cookie_jar=aiohttp.DummyCookieJar())
 
 
 def application(
-    store: Store, callers: Callers, accounts: Accounts, providers: Providers, canary: Canary | None, waits: Waits
+    store: Store,
+    callers: Callers,
+    accounts: Accounts,
+    providers: Providers,
+    canary: Canary | None,
+    waits: Waits,
+    rule: Callable[[], AddressRule] | None = None,
 ) -> web.Application:
     app = web.Application(
         middlewares=[_ask_to_retry_outages],
@@ -69,7 +81,7 @@ def application(
     dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
     app.add_routes(LibraryRoutes(store, callers).routes())
-    app.add_routes(source_routes(accounts, callers, snapshots))
+    app.add_routes(source_routes(accounts, callers, snapshots, rule))
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
     app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
     app.add_routes(canary.routes() if canary else [])
@@ -85,30 +97,33 @@ async def _create_bucket(store: S3Store) -> None:
             await asyncio.sleep(1)
 
 
-async def serve(settings: GatewaySettings) -> None:
-    store, is_serving = settings.open_store(), False
-    async with (
-        serve_monitoring(is_ready=lambda: is_serving),
-        Kube.connect() as kube,
-        provider_session() as session,
-        store.serving(),
-    ):
-        if settings.create_bucket:
-            await _create_bucket(store)
-        identities = SignedIdentities(kube) if settings.namespaces else ReviewedIdentities(kube)
-        callers = Callers(settings.key, identities, settings.namespaces)
-        canary = Canary(callers, CANARY_PORT)
-        waits = Waits(failing=seconds(settings.model_patience), budget=seconds(settings.budget_patience))
-        app = application(store, callers, ClusterAccounts(kube), Providers(session), canary, waits)
+async def _serve_until_cancelled(settings: GatewaySettings, store: S3Store, kube: Kube, ready: asyncio.Event) -> None:
+    own = OwnAddresses(kube, settings.own_hosts)
+    if settings.create_bucket:
+        await _create_bucket(store)
+    await own.refresh()
+    identities = SignedIdentities(kube) if settings.namespaces else ReviewedIdentities(kube)
+    callers = Callers(settings.key, identities, Lifetimes(store, kube), settings.namespaces)
+    canary = Canary(callers, CANARY_PORT)
+    waits = Waits(failing=seconds(settings.model_patience), budget=seconds(settings.budget_patience))
+    async with provider_session(own.require) as session, await canary.listen():
+        providers = Providers(session, own.require)
+        app = application(store, callers, ClusterAccounts(kube), providers, canary, waits, lambda: own.rule)
         app.add_routes(checkup_routes(settings, store, callers))
         REGISTRY.register(QueueCollector(app[DISPATCHER].throttles))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
         await runner.setup()
-        stopping = asyncio.Event()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
-        async with await canary.listen():
+        try:
             await web.TCPSite(runner, port=PORT).start()
-            is_serving = True
+            ready.set()
             log.info("Serving %s on port %d", store.url, PORT)
-            await stopping.wait()
+            await own.refresh_forever()
+        finally:
+            ready.clear()
             await runner.cleanup()
+
+
+async def serve(settings: GatewaySettings) -> None:
+    store, ready = settings.open_store(), asyncio.Event()
+    async with until_terminated(), serve_monitoring(ready.is_set), Kube.connect() as kube, store.serving():
+        await _serve_until_cancelled(settings, store, kube, ready)

@@ -8,6 +8,7 @@ from aiohttp import web
 from evalop.access.grants import BadToken, Grant
 from evalop.access.protocol import USER_AUDIENCE
 from evalop.gateway.identities import Identities
+from evalop.gateway.lifetimes import Lifetimes
 
 
 def _token(request: web.Request) -> str:
@@ -18,19 +19,27 @@ def _token(request: web.Request) -> str:
 
 
 class Callers:
-    def __init__(self, signing_key: bytes, identities: Identities | None, namespaces: Collection[str] = ()) -> None:
+    def __init__(
+        self, signing_key: bytes, identities: Identities | None, lifetimes: Lifetimes, namespaces: Collection[str] = ()
+    ) -> None:
+        self._lifetimes = lifetimes
         self._signing_key = signing_key
         self._identities = identities
         self._namespaces = namespaces
 
-    def grant(self, request: web.Request, *kinds: str) -> Grant:
+    async def grant(self, request: web.Request, *kinds: str) -> Grant:
         try:
             grant = Grant.verify(_token(request), self._signing_key, time.time())
         except BadToken as error:
             raise web.HTTPUnauthorized(text=str(error)) from None
         if grant.kind not in kinds:
             raise web.HTTPForbidden(text=f"A {grant.kind} token may not do this.")
+        if grant.kind != "operator" and await self._lifetimes.is_over(_token(request), grant):
+            raise web.HTTPUnauthorized(text="The work that this token was for is over.")
         return grant
+
+    def note_write(self, request: web.Request, grant: Grant, key: str) -> None:
+        self._lifetimes.note_write(_token(request), grant, key)
 
     async def require_account(self, request: web.Request, namespace: str, account: str) -> None:
         """Whoever RBAC lets request this account's token may act on the namespace's data."""

@@ -22,7 +22,7 @@ class Canary:
 
     async def _vouch(self, request: web.Request) -> web.Response:
         """Answers with a value that changes when the gateway restarts, and only if the canary takes a connection."""
-        self._callers.grant(request, "case")
+        await self._callers.grant(request, "case")
         own_address = request.get_extra_info("sockname", ["127.0.0.1"])[0]
         try:
             _, writer = await asyncio.open_connection(own_address, self._port)

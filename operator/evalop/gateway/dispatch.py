@@ -26,7 +26,7 @@ from evalop.records.ids import AttemptId, RunId
 from evalop.records.spending import Charge, Spend, Usage
 
 _POLL_SECONDS = 1
-_ACCESS_FIELDS = {"api", "url", "api_key_secret_ref", "ca_bundle", "headers"}
+_ACCESS_FIELDS = {"api", "url", "api_key_secret_ref", "ca_bundle", "headers", "secret_headers"}
 _MOST_STALLS = 2
 """A call that stalls its model more often, while the probe gets through, is itself at fault."""
 
@@ -138,7 +138,7 @@ class Dispatcher:
         await ledger.refresh()
         limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)
         throttle.set_limits(limits or Limits())
-        key = await self._key(call, is_fresh=is_probe)
+        endpoint, key = await self._access(call, is_fresh=is_probe)
         estimate = estimate_tokens(json.dumps(call.request).encode()) if throttle.limits.tokens_per_minute else 0
         where, now = (call.namespace, call.model.endpoint), asyncio.get_running_loop().time
         asked_at = now()
@@ -150,7 +150,7 @@ class Dispatcher:
                 if ledger.is_exhausted or is_stalled or not call.is_wanted():
                     return None
                 try:
-                    completion = await self._providers.complete(call.endpoint, key, call.request)
+                    completion = await self._providers.complete(endpoint, key, call.request)
                 except ModelFailure as failure:
                     turn.tokens = self._account(call, failure.fault, failure.usage)
                     if failure.fault is Fault.RATE_LIMITED and failure.retry_after <= self._waits.failing:
@@ -163,9 +163,11 @@ class Dispatcher:
         finally:
             await ledger.store()
 
-    async def _key(self, call: Call, *, is_fresh: bool) -> str | None:
+    async def _access(self, call: Call, *, is_fresh: bool) -> tuple[ModelEndpointSpec, str | None]:
+        account = call.namespace, call.model.endpoint, call.endpoint
         try:
-            return await self._accounts.key_for(call.namespace, call.model.endpoint, call.endpoint, fresh=is_fresh)
+            key = await self._accounts.key_for(*account, fresh=is_fresh)
+            return await self._accounts.with_headers(*account, fresh=is_fresh), key
         except InputError as error:
             raise ModelFailure(str(error), Fault.SECRET_UNUSABLE) from None
 

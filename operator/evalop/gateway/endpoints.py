@@ -23,10 +23,11 @@ class EndpointRoutes:
         return [web.post("/v1/endpoint-checks/{depth:key|server}", self._check), web.post("/v1/troubles", self._tell)]
 
     async def _check(self, request: web.Request) -> web.Response:
-        namespace = self._callers.grant(request, "operator").run.namespace
+        namespace = (await self._callers.grant(request, "operator")).run.namespace
         endpoint = ModelEndpointSpec.model_validate_json(await request.read())
         try:
             key = await self._accounts.key_for(namespace, "", endpoint, fresh=True)
+            endpoint = await self._accounts.with_headers(namespace, "", endpoint, fresh=True)
         except InputError as error:
             found = readiness.Readiness.despite(ModelFailure(str(error), Fault.SECRET_UNUSABLE))
         else:
@@ -37,5 +38,5 @@ class EndpointRoutes:
 
     async def _tell(self, request: web.Request) -> web.Response:
         """Takes the UIDs of the runs that are still going."""
-        self._callers.grant(request, "operator")
+        await self._callers.grant(request, "operator")
         return web.json_response([each.as_data() for each in self._troubles.report(set(await request.json()))])

@@ -61,7 +61,7 @@ class ModelRoutes:
 
     async def _call(self, request: web.Request) -> web.Response:
         """A request that repeats an id gets the first one's reply, so a dropped connection costs no second call."""
-        grant, role = self._callers.grant(request, "case", "judge"), request.match_info["role"]
+        grant, role = await self._callers.grant(request, "case", "judge"), request.match_info["role"]
         snapshot = await self._snapshots.of(grant.run)
         model = _model_for(role, grant, snapshot)
         attempt = next((each for each in grant.attempts if str(each) == request.query.get("attempt")), None)

@@ -59,7 +59,7 @@ class ObjectRoutes:
         ]
 
     async def _get(self, request: web.Request) -> web.Response:
-        grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
+        grant, key = await self._callers.grant(request, *_JOBS), request.match_info["key"]
         run, is_allowed = grant.run, grant.may_read(key)
         if earlier := re.fullmatch(_EARLIER_RUN, request.query.get("run", "")):
             run = RunId(grant.run.namespace, earlier[1], earlier[2])
@@ -72,16 +72,17 @@ class ObjectRoutes:
         return web.Response(body=content, content_type="application/json")
 
     async def _put(self, request: web.Request) -> web.Response:
-        grant, key = self._callers.grant(request, *_JOBS), request.match_info["key"]
+        grant, key = await self._callers.grant(request, *_JOBS), request.match_info["key"]
         if not grant.may_write(key):
             raise web.HTTPForbidden(text=f"This token may not write {key!r}.")
         full_key, content = layout.run_prefix(grant.run) + key, await request.read()
         if not await self._write_once.put(full_key, content, is_trace=key.startswith(layout.TRACES)):
             raise web.HTTPConflict(text=f"{key} is already stored, and cannot be replaced.")
+        self._callers.note_write(request, grant, key)
         return web.Response(status=204)
 
     async def _get_dataset(self, request: web.Request) -> web.StreamResponse:
-        run = self._callers.grant(request, "prepare").run
+        run = (await self._callers.grant(request, "prepare")).run
         version = (await self._snapshots.of(run)).dataset
         async with self._archive_slot:
             archive = (

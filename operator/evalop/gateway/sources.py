@@ -1,16 +1,21 @@
-"""The route by which a prepare Job gets the credentials of its run's source."""
+"""The routes by which a prepare Job gets the credentials of its run's source, and learns where it may not fetch."""
+
+from collections.abc import Callable
 
 from aiohttp import web
 
+from evalop.access.addresses import AddressRule
 from evalop.errors import InputError
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.callers import Callers
 from evalop.gateway.objects import Snapshots
 
 
-def source_routes(accounts: Accounts, callers: Callers, snapshots: Snapshots) -> list[web.RouteDef]:
+def source_routes(
+    accounts: Accounts, callers: Callers, snapshots: Snapshots, rule: Callable[[], AddressRule] | None
+) -> list[web.RouteDef]:
     async def key(request: web.Request) -> web.Response:
-        run = callers.grant(request, "prepare").run
+        run = (await callers.grant(request, "prepare")).run
         source = (await snapshots.of(run)).spec.benchmark.source
         if not (source and source.credentials_secret_ref and source.address):
             raise web.HTTPNotFound(text="This run's source has no credentials.")
@@ -21,4 +26,9 @@ def source_routes(accounts: Accounts, callers: Callers, snapshots: Snapshots) ->
         except InputError as error:
             raise web.HTTPUnprocessableEntity(text=str(error)) from None
 
-    return [web.get("/v1/source-key", key)]
+    async def address_rule(request: web.Request) -> web.Response:
+        """Empty for a local run, whose user may fetch from their own machine."""
+        await callers.grant(request, "prepare")
+        return web.Response(body=rule().as_bytes() if rule else b"")
+
+    return [web.get("/v1/source-key", key), web.get("/v1/address-rule", address_rule)]

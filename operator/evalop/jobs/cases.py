@@ -1,9 +1,11 @@
 """Loads the cases of a run's source, in the prepare Job."""
 
+import contextlib
 import tempfile
 from http import HTTPStatus
 from pathlib import Path
 
+from evalop.access.addresses import AddressRule
 from evalop.access.client import GatewayClient, GatewayRefusal
 from evalop.api.source import Source
 from evalop.api.status import ResolvedSource
@@ -16,6 +18,7 @@ from evalop.records.case import Case
 from evalop.records.run import DatasetVersion, Snapshot
 from evalop.sources.faults import BadSource
 from evalop.sources.fetching import fetch, location_of, within
+from evalop.sources.proxy import guarded_fetching
 
 
 def _key(gateway: GatewayClient) -> str:
@@ -25,6 +28,12 @@ def _key(gateway: GatewayClient) -> str:
         if refusal.status != HTTPStatus.UNPROCESSABLE_ENTITY:
             raise
         raise BadSource(str(refusal)) from None
+
+
+def _guarded(gateway: GatewayClient, source: Source) -> contextlib.AbstractContextManager[None]:
+    if not (source.address and (rule := gateway.request("GET", "/v1/address-rule").body)):
+        return contextlib.nullcontext()
+    return guarded_fetching(AddressRule.model_validate_json(rule).require, location_of(source))
 
 
 def _dataset(gateway: GatewayClient, dataset: DatasetVersion, scratch: Path) -> Path:
@@ -55,7 +64,9 @@ def cases_of(
             return load_cases(
                 benchmark, within(_dataset(gateway, snapshot.dataset, fetched), source.path, opened)
             ), None
-        folder, revision = fetch(source, _key(gateway) if source.credentials_secret_ref else None, fetched)
+        key = _key(gateway) if source.credentials_secret_ref else None
+        with _guarded(gateway, source):
+            folder, revision = fetch(source, key, fetched)
         # First, since it also holds the files to a dataset's limits, and refuses links that lead out.
         resolved = _resolved(source, revision, cases := within(folder, source.path, opened))
         return load_cases(benchmark, cases), resolved

@@ -12,6 +12,7 @@ from evalop.gateway.accounts import Accounts
 from evalop.gateway.app import DISPATCHER, application, provider_session
 from evalop.gateway.callers import Callers
 from evalop.gateway.dispatch import Waits
+from evalop.gateway.lifetimes import Lifetimes
 from evalop.gateway.troubles import Troubles
 from evalop.models.providers import Providers
 from evalop.store.base import Store
@@ -33,7 +34,7 @@ async def local_gateway(store: Store, accounts: Accounts) -> AsyncIterator[Local
     key = secrets.token_bytes(32)
     async with provider_session() as session:
         providers = Providers(session)
-        app = application(store, Callers(key, None), accounts, providers, None, _WAITS)
+        app = application(store, Callers(key, None, Lifetimes(store, None)), accounts, providers, None, _WAITS)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         await runner.setup()
         listener = socket.create_server(("127.0.0.1", 0))

@@ -49,6 +49,18 @@ class LocalAccounts:
             raise InputError(f"The ModelEndpoint {name} needs a key. Put it in the variable {' or '.join(variables)}.")
         return None
 
+    async def with_headers(
+        self, namespace: str, name: str, endpoint: ModelEndpointSpec, *, fresh: bool = False
+    ) -> ModelEndpointSpec:
+        headers = dict(self._endpoints.get(name, endpoint).headers or {})
+        for header in endpoint.secret_headers or {}:
+            value = headers[header] = self._environment.get(variable := variable_for(f"{name}_{header}"), "").strip()
+            if not (value and value.isascii() and value.isprintable()):
+                raise InputError(
+                    f"The ModelEndpoint {name} needs its header {header}. Put it in the variable {variable}."
+                )
+        return endpoint.model_copy(update={"headers": headers})
+
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None:
         return self._endpoints.get(name, endpoint).limits
 

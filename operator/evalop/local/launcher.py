@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from evalop.access.grants import TOKEN_VARIABLE
 from evalop.access.protocol import POSTPONED_EXIT_CODE
-from evalop.control.launcher import Cause, Exit, Launch, LiveLaunch, grant_for
+from evalop.control.launcher import Cause, Exit, Launch, LiveLaunch, token_for
 from evalop.local import job
 from evalop.local.containers import Container
 from evalop.local.engine import EngineError
@@ -97,7 +97,7 @@ class LocalLauncher:
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         if (name := launch.name_in(self._run)) in self._running:
             return
-        token, stop = grant_for(launch, self._run, plan).sign(self._wiring.signing_key), asyncio.Event()
+        token, stop = token_for(launch, self._run, plan, self._wiring.signing_key), asyncio.Event()
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         task = asyncio.create_task(self._carry_out(name, token, pod, stop))
         task.add_done_callback(lambda _: self._wake())

@@ -80,7 +80,7 @@ async def was_broken_off(store: Store, since: str, later_runs: Sequence[WantedRu
 def _conditions(snapshot: Snapshot) -> dict[str, object]:
     spec = {f"spec.{field}": value for field, value in snapshot.spec.as_data().items() if field not in CONTROLS}
     endpoints = {
-        f"the ModelEndpoint {name}": endpoint.model_copy(update={"limits": None})
+        f"the ModelEndpoint {name}": endpoint.as_stored().model_copy(update={"limits": None})
         for name, endpoint in snapshot.endpoints.items()
     }
     dataset = snapshot.dataset.digest if snapshot.dataset else None

@@ -36,7 +36,7 @@ from evalop.records.ids import RunId
 from evalop.records.run import Rejection, Snapshot
 from evalop.records.summary import Summary
 from evalop.store import layout
-from evalop.store.base import Store
+from evalop.store.base import StoreError
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 
@@ -96,13 +96,21 @@ class LocalRun:
         self._later_runs = later_runs
         self._settings = settings
         self._watcher = watcher
-        self._store: Store = FolderStore(settings.results)
+        self._store = FolderStore(settings.results)
         self._site = LocalSite(self._store, wanted, endpoints, settings.cases, settings.results)
         self._accounts = LocalAccounts(endpoints, os.environ)
         self._woken = asyncio.Event()
 
     async def carry_out(self) -> Result:
         """Raises InputError or Unfinished. Cancelling it stops the run in a way that can be resumed."""
+        try:
+            return await self._carry_out()
+        except (StoreError, ExceptionGroup) as error:
+            if not self._store.write_fault:
+                raise
+            raise Unfinished(f"{self._store.write_fault}\nMake room there, or allow writing. {_GOES_ON}") from error
+
+    async def _carry_out(self) -> Result:
         images, wanted = await self._images(), self._wanted
         with sole_use(self._settings.results, wanted.namespace, wanted.name) as owner:
             snapshot = await self._snapshot()
@@ -157,7 +165,8 @@ class LocalRun:
     async def _check_endpoints(self, snapshot: Snapshot, gateway: LocalGateway) -> None:
         """Only a missing key is certain to fail. A server may still be starting."""
         keys = {name: await self._accounts.key_for("", name, each) for name, each in snapshot.endpoints.items()}
-        for name, endpoint in snapshot.endpoints.items():
+        filled = {name: await self._accounts.with_headers("", name, each) for name, each in snapshot.endpoints.items()}
+        for name, endpoint in filled.items():
             if not (found := await readiness.check(gateway.providers, endpoint, keys[name])).is_ready:
                 self._watcher.tell(f"ModelEndpoint {name}: {found.message}")
 
@@ -174,6 +183,8 @@ class LocalRun:
             self._woken.clear()
             if launcher.outage:
                 raise Unfinished(f"{launcher.outage}\n{_GOES_ON}")
+            if self._store.write_fault:
+                raise self._store.write_fault
             troubles = gateway.troubles.report([snapshot.run.uid])
             has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, troubles=troubles)
             if state.progress and not is_set_up:

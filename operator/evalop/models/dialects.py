@@ -11,7 +11,8 @@ PARSER_ADVICE = (
 )
 _TAGS = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
 _OPENS = re.compile(
-    rf"(?m)^[ \t]*(?:<(?:\w+:)?think>|\A\s*<{_TAGS}>|\[THINK\]|◁think▷|<\|(?:START_THINKING|begin_of_thought)\|>|<\|channel>"
+    rf"(?m)^[ \t]*(?:<(?:\w+:)?think>|\A\s*<{_TAGS}>|\[THINK\]|◁think▷"
+    r"|<\|(?:START_THINKING|begin_of_thought)\|>|<\|channel>"
     r"|<\|channel\|>analysis<\|message\|>|\Aanalysis(?=(?s:.*)assistantfinal)|\AHere(?: is|'s) my thought process:)"
 )
 _CLOSES = re.compile(
@@ -22,7 +23,8 @@ _CLOSES_GRANITES = re.compile(r"Here(?: is|'s) my response:")
 _NATIVE_CALL = re.compile(
     r"""<[^<>\s]{0,20}(?:tool.?calls?(?:.(?:begin|start|section.begin))?|function.calls?|python_(?:tag|start)|START_ACTION)"""
     r"""[^<>\s]{0,2}>\s{0,9}(?:[\[{]|<[^/]|```|[\w.:-]+\s{0,9}[<{(]|(?<=\n)\w[^<]{0,2000}</)"""
-    r"""|<function=\w|<[^<>\n]{0,12}(?:invoke|function) name=["'][^<>]{0,99}[^/]>|call tool=["']|\[TOOL_CALLS\]\s{0,9}[\[\w]"""
+    r"""|<function=\w|<[^<>\n]{0,12}(?:invoke|function) name=["'][^<>]{0,99}[^/]>|call tool=["']"""
+    r"""|\[TOOL_CALLS\]\s{0,9}[\[\w]"""
     r"""|(?:commentary|analysis) to=[\w.]+|\bto=functions\.\w|\w\[ARGS\]\{|\w\s?<arg_key>|\bdefault_api\.[a-z]\w*\("""
 )
 """No reply has these by chance, whatever tool they name."""
@@ -83,7 +85,7 @@ def without_thinking(event: ReplyEvent) -> ReplyEvent:
 
 
 def _unquoted(text: str, tools: Collection[str]) -> str:
-    """Without what it only quotes: in a sentence, a block quotation, or a block of code that names none of the tools."""
+    """Without what it only quotes: in a sentence, a block quotation, or code that names none of the tools."""
     text = text[-_LONGEST_SEARCHED:].strip()
     if _INLINE_CODE.fullmatch(text):
         return text.strip("`")

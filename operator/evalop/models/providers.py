@@ -17,7 +17,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 import aiohttp
+from yarl import URL
 
+from evalop.access.addresses import REFUSED, Guard, require_resolved
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.units import seconds
 from evalop.errors import shorten
@@ -89,6 +91,14 @@ def redact(content: bytes, key: str | None, *, is_models_reply: bool = False) ->
     return _spellings(key).sub(_REDACTED.encode(), content)
 
 
+def _redacted(content: bytes, endpoint: ModelEndpointSpec, key: str | None, *, is_reply: bool = False) -> bytes:
+    """Any header may hold a key, so an error repeats none. A model may well say what a plain one holds."""
+    for name, value in (endpoint.headers or {}).items():
+        if name in (endpoint.secret_headers or {}) or not (is_reply or len(value) < _SHORTEST_SECRET_KEY):
+            content = redact(content, re.sub(r"(?i)^(bearer|basic|token) +", "", value), is_models_reply=is_reply)
+    return redact(content, key, is_models_reply=is_reply)
+
+
 @functools.lru_cache(maxsize=256)
 def _spellings(key: str) -> re.Pattern[bytes]:
     def spelt(character: str) -> str:
@@ -126,6 +136,13 @@ def _proxy_for(url: str) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
+def _target_of(url: str) -> tuple[str, int]:
+    try:
+        return URL(url).host or "", URL(url).port or 0
+    except ValueError as error:
+        raise aiohttp.InvalidURL(url) from error
+
+
 def _socket_that_keeps_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     """A long call is silent, and load balancers drop a connection that stays so for a few minutes."""
     made = socket.socket(*address[:3])
@@ -137,14 +154,21 @@ def _socket_that_keeps_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     return made
 
 
-def provider_connector() -> aiohttp.TCPConnector:
+def provider_connector(guard: Guard | None = None) -> aiohttp.TCPConnector:
+    def make_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+        if guard:
+            guard(str(address[4][0]), int(address[4][1]))
+        return _socket_that_keeps_alive(address)
+
     # The providers' own limits apply, not a pool's.
     # aiohttp's own TLS context is made on import, before any private authority is known.
-    return aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context(), socket_factory=_socket_that_keeps_alive)
+    return aiohttp.TCPConnector(limit=0, ssl=ssl.create_default_context(), socket_factory=make_socket)
 
 
 class Providers:
-    def __init__(self, session: aiohttp.ClientSession) -> None:
+    def __init__(self, session: aiohttp.ClientSession, guard: Guard | None = None) -> None:
+        """The session's connector guards what it dials. `guard` is for what a proxy dials."""
+        self._guard = guard
         self._session = session
         # aiohttp's own trust_env would read the environment anew for each call, on two threads.
         self._proxy_for = functools.lru_cache(maxsize=1024)(_proxy_for)
@@ -159,6 +183,8 @@ class Providers:
         # Azure's versioned addresses take a Bearer token to be Entra's, and its keys have no dot.
         access = {"api-key": key} if version and key and "." not in key else api.headers(key)
         try:
+            if (proxy := self._proxy_for(url)) and self._guard:
+                await asyncio.to_thread(require_resolved, self._guard, *_target_of(url))
             async with self._session.request(
                 "GET" if request is None else "POST",
                 url,
@@ -166,19 +192,22 @@ class Providers:
                 headers={"content-type": "application/json", **access, **extra},
                 timeout=aiohttp.ClientTimeout(total=seconds(endpoint.request_timeout), sock_connect=10),
                 ssl=_trusting(endpoint.ca_bundle) if endpoint.ca_bundle else True,
-                proxy=self._proxy_for(url),
+                proxy=proxy,
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:
-                content = redact(await _read(response), key, is_models_reply=response.status == HTTPStatus.OK)
+                content = _redacted(await _read(response), endpoint, key, is_reply=response.status == HTTPStatus.OK)
                 return Answer(url, response.status, content, retry_after(response.headers))
         except aiohttp.ClientConnectorCertificateError as error:
             advice = "If it has a private authority, put that in the endpoint's caBundle, and start the run anew."
             raise ModelFailure(f"{url} is not trusted: {error.certificate_error}. {advice}", Fault.UNTRUSTED) from None
         except aiohttp.InvalidURL:
             raise ModelFailure(f"{url} is not a valid URL.", Fault.NOT_FOUND) from None
-        except (aiohttp.ClientError, TimeoutError) as error:
-            cause = redact(_LOGIN.sub("", str(error) or "timed out").encode(errors="replace"), key).decode()
+        except (aiohttp.ClientError, OSError) as error:
+            if refusal := re.search(f"{REFUSED} [^,]*, which is [^,\\]]*", str(error)):
+                raise ModelFailure(f"{url}: {refusal[0]}.", Fault.NOT_FOUND) from None
+            said = _LOGIN.sub("", str(error) or "timed out").encode(errors="replace")
+            cause = _redacted(said, endpoint, key).decode()
             # A provider that was still working on it will charge for it.
             was_read = isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
             usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None
@@ -207,14 +236,16 @@ class Providers:
             raise answer.failure()
         if not answer.body.strip():
             raise ModelFailure(f"{answer.url} answered 200 with nothing.", Fault.OUTAGE)
-        start = redact(answer.body[:400], key)[:300].decode(errors="replace")
+        start = _redacted(answer.body[:400], endpoint, key)[:300].decode(errors="replace")
         with expecting(f"{answer.url} does not speak {endpoint.api}: {start}"):
             body = api.assemble(answer.body)
         # Again, since a stream may have split the key between two events.
-        content, usage = redact(json.dumps(body).encode(), key, is_models_reply=True), api.usage_in(body)
+        content, usage = _redacted(json.dumps(body).encode(), endpoint, key, is_reply=True), api.usage_in(body)
         try:
             if body.get("error"):
-                raise Answer(answer.url, answer.status, redact(json.dumps(body["error"]).encode(), key), 0).failure()
+                raise Answer(
+                    answer.url, answer.status, _redacted(json.dumps(body["error"]).encode(), endpoint, key), 0
+                ).failure()
             api.read_reply(content)
         except ModelFailure as failure:
             failure.usage = usage

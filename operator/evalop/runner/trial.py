@@ -28,7 +28,7 @@ from evalop.runner.venue import Venue
 from evalop.store import layout
 
 _told_to_stop = threading.Event()
-"""Between attempts, where there is none to interrupt."""
+"""Before and between attempts, where there is none to interrupt."""
 
 
 def _interrupt(*_: object) -> None:
@@ -38,6 +38,8 @@ def _interrupt(*_: object) -> None:
 
 def run_attempts(attempts: Sequence[AttemptId], venue: Venue) -> int:
     """One after another, all of one agent. Each is stored whole before the next begins. Returns the exit code."""
+    # A container's first process would otherwise ignore it, and begin a trial that is about to be killed.
+    signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
     gateway, shipping = venue.connect(), venue.connect()
     snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
     benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.options_for(attempts[0].agent))
@@ -83,6 +85,8 @@ def _run(
         def isolated_sandbox() -> Shim | None:
             nonlocal shim
             signal.signal(signal.SIGTERM, _interrupt)
+            if _told_to_stop.is_set():
+                _interrupt()
             if frozen.pod.image is None:
                 return None
             shim = venue.isolated_sandbox(gateway, snapshot, frozen.pod)
@@ -96,10 +100,17 @@ def _run(
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
-        ending = Attempt(benchmark, frozen, harness, backstage, recorder, clock, snapshot.spec.egress or []).run(
-            isolated_sandbox, venue.open_doorway
+        played, ending = (
+            Attempt(benchmark, frozen, harness, backstage, recorder, clock, snapshot.spec.egress or []),
+            None,
         )
-        signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
+        try:
+            ending = played.run(isolated_sandbox, venue.open_doorway)
+            signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
+        except TrialEnded as late:
+            # The signal came as the attempt was ending anyway. Its trace must still be stored.
+            _told_to_stop.set()
+            ending = ending or late.ending
         is_lost = ending.reason is EndReason.SANDBOX_LOST
         recorder.finish(ending, may_have_died_of_memory=is_lost and shim is not None and shim.may_die_of_memory)
     return ending

@@ -1,11 +1,13 @@
 """Starts a program with its settings, which come from environment variables that the chart sets."""
 
 import asyncio
+import contextlib
 import gc
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, Json, SecretStr, ValidationError
@@ -45,6 +47,20 @@ class ServiceSettings(BaseModel):
 
     def open_store(self) -> S3Store:
         return S3Store(self.store_url, self.store_endpoint or None, self.store_addressing_style)
+
+
+@contextlib.asynccontextmanager
+async def until_terminated() -> AsyncIterator[None]:
+    """Ends the block at SIGTERM or SIGINT, which a container's first process would otherwise ignore."""
+    loop = asyncio.get_running_loop()
+    try:
+        async with asyncio.timeout(None) as stop:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                loop.add_signal_handler(number, lambda: stop.when() is None and stop.reschedule(0))
+            yield
+    except TimeoutError:
+        if not stop.expired():
+            raise
 
 
 S = TypeVar("S", bound=ServiceSettings)

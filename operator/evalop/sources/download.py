@@ -21,7 +21,7 @@ def file_name(url: str) -> str:
 
 def _copy(request: urllib.request.Request, target: Path, shown: str) -> str:
     digest = hashlib.sha256()
-    with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as reply, target.open("wb") as file:
+    with urllib.request.build_opener().open(request, timeout=_TIMEOUT_SECONDS) as reply, target.open("wb") as file:
         while (part := reply.read(2**20)) and file.tell() + len(part) + (reply.length or 0) <= MAX_DATASET_BYTES:
             digest.update(part)
             file.write(part)

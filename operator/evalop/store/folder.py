@@ -12,11 +12,16 @@ def _write(path: Path, content: bytes) -> None:
     """Whole or not at all, even if the power fails."""
     unfinished = path.with_name(f".{uuid.uuid4().hex}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with unfinished.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
+    try:
+        with unfinished.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            unfinished.unlink()
+        raise
 
 
 class FolderStore:
@@ -24,6 +29,8 @@ class FolderStore:
         """With a prefix, the folder holds only what a bucket has under that."""
         self._root, self._prefix = root.resolve(), prefix
         self.url = f"{self._root.as_uri()}/"
+        self.write_fault: StoreError | None = None
+        """Unlike a server's outage, it will not pass by itself."""
 
     def _path(self, key: str) -> Path:
         return self._root / key.removeprefix(self._prefix)
@@ -40,7 +47,8 @@ class FolderStore:
         try:
             _write(self._path(key), content)
         except OSError as error:
-            raise StoreError(f"The store {self.url} cannot be written: {error}") from error
+            self.write_fault = StoreError(f"{self._root} cannot be written: {error.strerror}.")
+            raise self.write_fault from error
 
     async def delete(self, key: str) -> None:
         try:

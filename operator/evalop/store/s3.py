@@ -14,7 +14,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from evalop.store.base import StoreError
-from evalop.store.signed import Declined, SignedRequests
+from evalop.store.signed import Declined, SignedRequests, content_md5
 
 _CONNECTIONS = 16
 _CONNECT_SECONDS = 5
@@ -105,12 +105,28 @@ class S3Store:
                 await self._signed.put(self._prefix + key, content, kind)
                 return
         await self._call(
-            lambda: self._client.put_object(Bucket=self._bucket, Key=self._prefix + key, Body=content, ContentType=kind)
+            lambda: self._client.put_object(
+                Bucket=self._bucket,
+                Key=self._prefix + key,
+                Body=content,
+                ContentType=kind,
+                ContentMD5=content_md5(content),
+            )
         )
 
     async def delete(self, key: str) -> None:
-        # One by one, since older servers reject the checksum that boto3 puts on a bulk delete.
-        await self._call(lambda: self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key))
+        """One by one, since older servers reject the checksum that boto3 puts on a bulk delete."""
+
+        def request() -> None:
+            # Google's store answers so for an object that is gone already.
+            with contextlib.suppress(self._client.exceptions.NoSuchKey):
+                self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+        await self._call(request)
+
+    async def close(self) -> None:
+        """Waits for the requests that have begun, which cancelling their callers does not stop."""
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
 
     async def keys(self, prefix: str) -> list[str]:
         def request() -> list[str]:

@@ -1,6 +1,8 @@
 """Gets and puts objects with botocore's signature over aiohttp, which takes a fraction of the CPU of boto3's call."""
 
 import asyncio
+import base64
+import hashlib
 import time
 import urllib.parse
 from http import HTTPStatus
@@ -17,6 +19,11 @@ _MAX_PUT_BYTES = 2**20
 _PUT_SECONDS = 20
 """aiohttp times reads only once a body has been sent."""
 _REST_SECONDS = 60
+
+
+def content_md5(content: bytes) -> str:
+    """A bucket with Object Lock takes no object without a checksum, and this is the one that every server knows."""
+    return base64.b64encode(hashlib.md5(content, usedforsecurity=False).digest()).decode()
 
 
 class Declined(Exception):
@@ -38,7 +45,7 @@ class SignedRequests:
     async def put(self, key: str, content: bytes, kind: str) -> None:
         if len(content) > _MAX_PUT_BYTES:
             raise Declined
-        await self._send("PUT", key, content, {"Content-Type": kind})
+        await self._send("PUT", key, content, {"Content-Type": kind, "Content-MD5": content_md5(content)})
 
     async def _send(self, method: str, key: str, content: bytes, headers: dict[str, str]) -> bytes | None:
         # Renewing credentials blocks, so it happens on boto3's thread.

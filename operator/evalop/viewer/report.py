@@ -9,6 +9,7 @@ from evalop.results.attempts import trials_in_full
 from evalop.results.reading import RunResults
 from evalop.viewer.content import details_of, gravity, overview_of
 from evalop.viewer.page import page
+from evalop.viewer.privacy import Addresses
 
 _MOST_MISSES = 20
 """Once this many traces have not fitted, the rest are not fetched."""
@@ -31,9 +32,9 @@ async def report_of(run: RunResults, trace_bytes: int) -> Report:
     trials = {each.key: each for each in sorted(run.trials(), key=gravity) if each.state != "pending"}
     wanted = sorted(trials, key=lambda key: not trials[key].abandoned_unsafe)
     traces: dict[str, str] = {}
-    misses = 0
+    misses, addresses = 0, Addresses(run.snapshot, run.store.url)
     async for key, attempts in trials_in_full(run, wanted if trace_bytes else []):
-        part = _embedded(f"trace-{len(traces)}", details_of(trials[key], attempts))
+        part = _embedded(f"trace-{len(traces)}", addresses.left_out(details_of(trials[key], attempts)))
         if len(part) <= trace_bytes:
             traces[str(key)], trace_bytes = part, trace_bytes - len(part)
         elif (misses := misses + 1) == _MOST_MISSES:
@@ -43,5 +44,5 @@ async def report_of(run: RunResults, trace_bytes: int) -> Report:
         "trials": [each.as_data() for each in trials.values()],
         "traces": list(traces),
     }
-    html = page(run.snapshot.run.name, _embedded("run", index) + "".join(traces.values()))
+    html = page(run.snapshot.run.name, _embedded("run", addresses.left_out(index)) + "".join(traces.values()))
     return Report(html, len(traces), len(trials) - len(traces))

@@ -52,6 +52,8 @@ class EndpointChecks:
                 is_ready = await self._check(resource, live)
             except (Blocked, KubeError) as error:
                 log.warning("%s could not be checked: %s", resource, error)
+            except Exception:
+                log.exception("%s could not be checked", resource)
             await asyncio.sleep(_READY_SECONDS if is_ready else pause)
             pause = _FIRST_RETRY_SECONDS if is_ready else min(pause * 2, _LONGEST_RETRY_SECONDS)
 

@@ -1,6 +1,7 @@
 """Notices outages of the gateway, the store and endpoints, in which Jobs look healthy and only wait."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Callable
 
@@ -13,6 +14,7 @@ from evalop.store.base import Store, StoreError
 _POLL_SECONDS = 5
 _RESTART_SECONDS = 12
 """A shorter outage is a restart, and not worth a condition."""
+log = logging.getLogger(__name__)
 
 
 class Health:
@@ -33,6 +35,11 @@ class Health:
                 self._fault = Obstacle("StoreUnreachable", str(error))
             except Blocked as error:
                 self._fault = error.obstacle
+            except Exception as error:
+                log.exception("The health of the gateway and the store could not be checked")
+                self._fault = Obstacle(
+                    "OperatorError", f"{type(error).__name__}: {error}. The operator's log has more."
+                )
             await asyncio.sleep(_POLL_SECONDS)
 
     @property

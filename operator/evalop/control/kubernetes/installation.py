@@ -26,6 +26,9 @@ class OperatorSettings(ServiceSettings):
     image: str
     image_pull_policy: str = "IfNotPresent"
     queue: str = ""
+    pod_annotations: Json[dict[str, str]] = {}
+    open_shift: bool = False
+    """It assigns each Pod its user."""
     max_parallelism: int = Field(default=2000, ge=1)
     sandbox_caps: Json[SandboxSpec] | None = None
     network_lock: bool = True

@@ -9,7 +9,7 @@ from http import HTTPStatus
 from evalop.control.kubernetes import manifests, pods
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.network import RunNetwork
-from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, grant_for
+from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, token_for
 from evalop.control.metrics import JOBS_CREATED
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Snapshot
@@ -153,8 +153,7 @@ class JobLauncher:
 
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         settings = self._installation.settings
-        grant = grant_for(launch, self._run, plan)
-        address, token = await self._installation.gateway.address(), grant.sign(settings.key)
+        address, token = await self._installation.gateway.address(), token_for(launch, self._run, plan, settings.key)
         wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock(), self._queue)
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         try:

@@ -5,6 +5,7 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
+from http import HTTPStatus
 
 from evalop.service.kube import Json, Kube, KubeError, path
 
@@ -12,6 +13,7 @@ LEASE_NAME = "evalop-operator"
 _LEASE_SECONDS = 30
 _STEP_DOWN_SECONDS = 22
 _RENEW_SECONDS = 2
+_HAND_OVER_SECONDS = 5
 log = logging.getLogger(__name__)
 
 
@@ -26,6 +28,8 @@ class Election:
         self._identity = identity
         self._seen: tuple[Json, float] = ({}, 0.0)
         self._written: Json | None = None
+        self._last_error = ""
+        self.is_refused = False
 
     async def _claim(self, holder: str) -> bool:
         """Another's Lease has expired once it has stood unchanged for long enough by our own clock."""
@@ -37,6 +41,8 @@ class Election:
         if current != self._seen[0]:
             self._seen = current, now
         is_ours = current.get("holderIdentity") == self._identity
+        if not (holder or is_ours):
+            return False
         if current.get("holderIdentity") and not is_ours and now - self._seen[1] < _LEASE_SECONDS:
             return False
         spec = {
@@ -54,13 +60,26 @@ class Election:
             )
         return True
 
+    def _note(self, error: KubeError) -> None:
+        """A conflict only means that another was quicker."""
+        self.is_refused = error.status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        if error.status != HTTPStatus.CONFLICT and str(error) != self._last_error:
+            advice = " Check the Role evalop-operator-lease and its binding." * self.is_refused
+            log.error("The Lease %s cannot be held, so no run moves: %s%s", LEASE_NAME, error, advice)
+        self._last_error = str(error)
+
     async def _hold(self, patience: float | None) -> float:
         """Tries until it holds the Lease, and returns when the try that won began."""
         async with asyncio.timeout_at(patience):
             while True:
                 began = asyncio.get_running_loop().time()
-                with contextlib.suppress(KubeError):
-                    if await self._claim(self._identity):
+                try:
+                    is_won = await self._claim(self._identity)
+                except KubeError as error:
+                    self._note(error)
+                else:
+                    self.is_refused, self._last_error = False, ""
+                    if is_won:
                         return began
                 await asyncio.sleep(_RENEW_SECONDS)
 
@@ -85,5 +104,10 @@ class Election:
             renewing.cancel()
             working.cancel()
         done.pop().result()
-        with contextlib.suppress(KubeError):
-            await self._claim("")
+
+    async def hand_over(self, last_writes: Callable[[], Awaitable[None]]) -> None:
+        """Only once this operator's last write has landed. Failing that, the Lease is left to expire."""
+        with contextlib.suppress(KubeError, TimeoutError):
+            async with asyncio.timeout(_HAND_OVER_SECONDS):
+                await last_writes()
+                await self._claim("")

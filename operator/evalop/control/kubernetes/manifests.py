@@ -27,6 +27,13 @@ SANDBOX = "sandbox"
 COMPANION = "services"
 TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
 
+# A mesh's proxy would carry traffic past the lock, and keep the Pod running.
+_NO_MESH_LABELS = {
+    "sidecar.istio.io/inject": "false",
+    "istio.io/dataplane-mode": "none",
+    "kuma.io/sidecar-injection": "disabled",
+}
+_NO_MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"}
 _SHARED = "/.evalop"
 _SHARED_WITH_COMPANION = "/.evalop-services"
 # The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
@@ -69,7 +76,7 @@ def _trusted_container(launch: Launch, wiring: Wiring, settings: OperatorSetting
         },
         "securityContext": {
             "runAsNonRoot": True,
-            "runAsUser": 65532,
+            **({} if settings.open_shift else {"runAsUser": 65532}),
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,
             "capabilities": {"drop": ["ALL"]},
@@ -186,8 +193,6 @@ def job(
 ) -> Json:
     labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
     pod_annotations = {f"{GROUP}/{name}": content for name, content in NAME_FILES.items()} if pod else {}
-    # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
-    no_mesh = {"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}
     pod_spec = {
         **settings.job_settings,
         **(_case_pod(launch, pod, wiring, settings) if pod else _worker_pod(launch, wiring, settings)),
@@ -221,7 +226,10 @@ def job(
             "podReplacementPolicy": "Failed",
             "ttlSecondsAfterFinished": _UNRECORDED_JOB_TTL_SECONDS,
             "template": {
-                "metadata": {"labels": labels, "annotations": {**pod_annotations, **no_mesh}},
+                "metadata": {
+                    "labels": labels | _NO_MESH_LABELS,
+                    "annotations": settings.pod_annotations | pod_annotations | _NO_MESH_ANNOTATIONS,
+                },
                 "spec": pod_spec,
             },
         },

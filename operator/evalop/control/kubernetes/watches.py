@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import logging
 import os
-import signal
 from typing import Any, cast
 
 import aiohttp
@@ -22,6 +21,7 @@ from evalop.control.kubernetes.supervisor import Supervisor
 from evalop.control.metrics import RunCollector
 from evalop.service.kube import Json, Kube
 from evalop.service.monitoring import serve_monitoring
+from evalop.service.settings import until_terminated
 
 _JOBS = ("batch", "v1", "jobs")
 _PODS = ("", "v1", "pods")
@@ -95,27 +95,29 @@ def _kopf_settings() -> kopf.OperatorSettings:
 
 async def _watch(supervisor: Supervisor, installation: Installation) -> None:
     endpoints = EndpointChecks(installation)
-    chores = asyncio.gather(supervisor.resync_forever(), installation.health.poll_forever(supervisor.live_runs))
     try:
-        await kopf.operator(
-            registry=_handlers(supervisor, endpoints),
-            settings=_kopf_settings(),
-            standalone=True,
-            # By default kopf looks up the user's name, which a container's user need not have.
-            identity=cast(Any, installation.settings.identity),
-            clusterwide=not installation.settings.namespaces,
-            namespaces=installation.settings.namespaces,
-        )
+        # If a chore dies, so does the process, which is then restarted.
+        async with asyncio.TaskGroup() as group:
+            chores = (supervisor.resync_forever(), installation.health.poll_forever(supervisor.live_runs))
+            tasks = list(map(group.create_task, chores))
+            await kopf.operator(
+                registry=_handlers(supervisor, endpoints),
+                settings=_kopf_settings(),
+                standalone=True,
+                # By default kopf looks up the user's name, which a container's user need not have.
+                identity=cast(Any, installation.settings.identity),
+                clusterwide=not installation.settings.namespaces,
+                namespaces=installation.settings.namespaces,
+            )
+            for task in tasks:
+                task.cancel()
     finally:
-        chores.cancel()
         endpoints.stop()
 
 
 async def operate(settings: OperatorSettings) -> None:
-    # As PID 1 it would otherwise ignore these while it stands by. Once it leads, kopf handles them.
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, os._exit, 0)
     async with (
+        until_terminated(),
         Kube.connect() as kube,
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10)) as http,
         settings.open_store().serving() as store,
@@ -125,11 +127,13 @@ async def operate(settings: OperatorSettings) -> None:
         supervisor = Supervisor(installation)
         REGISTRY.register(RunCollector(supervisor.observed))
         address = settings.monitoring_host, settings.monitoring_port
-        async with serve_monitoring(is_ready=lambda: True, is_alive=supervisor.is_alive, address=address):
-            election = Election(kube, settings.namespace, settings.identity)
+        election = Election(kube, settings.namespace, settings.identity)
+        async with serve_monitoring(lambda: not election.is_refused, supervisor.is_alive, address):
             try:
                 await election.lead(lambda: _watch(supervisor, installation), on_lost=supervisor.stop)
             except LeadershipLost as loss:
                 # At once: a store write that is still queued must not land after another has taken over.
                 logging.getLogger(__name__).error("%s", loss)
                 os._exit(1)
+            finally:
+                await election.hand_over(store.close)

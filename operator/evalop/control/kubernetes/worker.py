@@ -75,6 +75,7 @@ class RunWorker:
         self._has_finalizer = FINALIZER in body["metadata"].get("finalizers", [])
         self._woken = asyncio.Event()
         self._written_at = 0.0
+        self._has_told_of_deletion = False
 
     @property
     def spec(self) -> Json:
@@ -110,7 +111,7 @@ class RunWorker:
         if body["metadata"].get("deletionTimestamp"):
             if self._has_finalizer:
                 if deletes_results:
-                    await self._retention.delete_results()
+                    await self._delete_results()
                 await set_finalizer(self._installation.kube, self.run, wanted=False)
                 self._has_finalizer = False
             return 0, None
@@ -123,6 +124,16 @@ class RunWorker:
         self.busy_since = time.monotonic()
         with RECONCILE_SECONDS.time():
             return await self._round(self._reconciler)
+
+    async def _delete_results(self) -> None:
+        try:
+            await self._retention.delete_results()
+        except StoreError as error:
+            if not self._has_told_of_deletion:
+                advice = "The run stays until that is put right, or its resultsPolicy is Keep."
+                await self._post_event("Warning", "ResultsNotDeleted", f"{error} {advice}")
+            self._has_told_of_deletion = True
+            raise
 
     async def _round(self, reconciler: Reconciler) -> tuple[float, float]:
         body, state, health = self._body, reconciler.state, self._installation.health
@@ -146,8 +157,12 @@ class RunWorker:
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True
             except Exception as error:
-                blocked = self._as_obstacle(error)
-                RECONCILE_ERRORS.labels(blocked.reason).inc()
+                obstacles = list(
+                    map(self._as_obstacle, error.exceptions if isinstance(error, ExceptionGroup) else [error])
+                )
+                for each in obstacles:
+                    RECONCILE_ERRORS.labels(each.reason).inc()
+                blocked = Obstacle(obstacles[0].reason, " Also: ".join(each.message for each in obstacles))
         generation = body["metadata"]["generation"]
         obstacle = blocked or health.outage
         await self._publish(describe(state, spec, obstacle, self.status, generation, self._store.url, time.time()))
