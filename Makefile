@@ -1,7 +1,8 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
-ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless-oom-group
+ARCHITECTURES := amd64,arm64
+ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless-oom-group v2-arm64
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -38,8 +39,8 @@ test-peers: $(READY) ## Reads exports with Harbor's and Inspect's own code, whic
 test-local: $(READY) ## The tests of local runs, in containers of podman or Docker
 	$(CLUSTER) with-engine tests/run tests/local "not slow"
 
-test-engines: $(READY) ## The quickstart and the conformance suite on other engines, and the store on other S3 servers
-	$(CLUSTER) with-s3-servers $(BIN)/pytest -q tests/stores
+test-engines: $(READY) ## The quickstart and the conformance suite on other engines, and the store on MinIO
+	$(CLUSTER) with-minio $(BIN)/pytest -q tests/stores
 	for engine in $(ENGINES); do $(CLUSTER) with-engine --engine $$engine $(BIN)/pytest -q -m engines tests/local || failed="$$failed $$engine"; done; \
 		[ -z "$$failed" ] || { echo "Failed on:$$failed"; exit 1; }
 
@@ -80,7 +81,7 @@ images: $(READY) ## Build every image
 	$(CLUSTER) build
 
 push: $(READY) ## Build the chart's images, and push them to REGISTRY, with TAG if it is given
-	$(CLUSTER) push --tag="$(TAG)" -- "$(REGISTRY)"
+	$(CLUSTER) push --tag="$(TAG)" --architectures="$(ARCHITECTURES)" -- "$(REGISTRY)"
 
 down: $(READY) ## Delete the throwaway cluster
 	$(CLUSTER) down

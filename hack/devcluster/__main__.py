@@ -19,10 +19,12 @@ from devcluster.images import (
     DEMO_IMAGES,
     EVALOP_IMAGE,
     PLUG_IN_IMAGE,
+    RELEASE_FOLDER,
     SANDBOX_IMAGES,
     SKILLS_IMAGE,
     Image,
     harness_image,
+    released_images,
 )
 from devcluster.kind import KindCluster
 from devcluster.namespaces import NamespaceCluster
@@ -43,7 +45,8 @@ class Cluster(Protocol):
 
     def load(self, image: Image) -> None: ...
 
-    def push(self, image: Image, destination: str) -> None: ...
+    def push(self, images: Sequence[Image], destination: str) -> None:
+        """One image in several architectures, under one name."""
 
     def crash_api_server(self) -> None: ...
 
@@ -127,15 +130,17 @@ def build() -> None:
 
 
 @app.command()
-def push(registry: str, tag: str = "") -> None:
+def push(registry: str, tag: str = "", architectures: str = "amd64,arm64") -> None:
     """Build the chart's images, and push them to a registry that you have logged in to."""
     registry = registry.rstrip("/")
     if not re.fullmatch(r"[-\w.]+(:[0-9]+)?(/[-a-z0-9_.]+)*", registry):
         raise SetupError("Name the registry, with no scheme: make push REGISTRY=registry.lab.example/evalop")
+    if not set(wanted := architectures.split(",")) <= {"amd64", "arm64"}:
+        raise SetupError("ARCHITECTURES must be amd64, arm64, or amd64,arm64.")
     cluster = _cluster()
     for image in CHART_IMAGES:
         say(f"Pushing {(destination := f'{registry}/{image.repository}:{tag or __version__}')}")
-        cluster.push(image, destination)
+        cluster.push(list(map(image.on, wanted)), destination)
     say(f"Install with --set images.registry={registry}" + f" --set-string images.tag={tag}" * bool(tag))
 
 
@@ -157,6 +162,16 @@ def load_harness(name: str) -> None:
     cluster = _cluster()
     cluster.build(harness_image(name))
     cluster.load(harness_image(name))
+
+
+@app.command()
+def load_release() -> None:
+    """Build the last release's images with the tag `released`, load them, and print where its source is."""
+    cluster = _cluster()
+    for image in released_images():
+        cluster.build(image)
+        cluster.load(image)
+    print(RELEASE_FOLDER)
 
 
 @app.command()
@@ -208,6 +223,13 @@ def with_engine(
         raise typer.Exit(engines.run_with(engine, command))
     settings = {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
     raise typer.Exit(subprocess.run(command, env={**os.environ, **settings}).returncode)
+
+
+@app.command(context_settings=_TAKES_A_COMMAND)
+def with_minio(command: list[str]) -> None:
+    """Run a command with no cluster, and with MinIO on its PATH."""
+    host.use_conda_packages("minio", ["minio-server=2025.01.20.14.49.07"])
+    raise typer.Exit(subprocess.run(command).returncode)
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)

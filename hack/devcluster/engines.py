@@ -1,6 +1,5 @@
 """Other container engines for the tests, on a Debian machine that has podman. None outlives its command."""
 
-import asyncio
 import contextlib
 import os
 import shlex
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from devcluster import buildah, guest, host
 from devcluster.host import HOME, run, say, succeeds, wait_until
-from devcluster.images import SANDBOX_IMAGES
+from devcluster.images import SANDBOX_IMAGES, Image
 from evalop.local.engine import Engine
 from evalop.local.images import Images
 
@@ -27,8 +26,8 @@ def _wrap(folder: Path, program: str, script: str) -> Path:
     return wrapper
 
 
-def _copy_images(references: list[str], engine: list[str], scratch: Path) -> None:
-    for reference in references:
+def _copy_images(engine: list[str], scratch: Path) -> None:
+    for reference in (buildah.BASE, *(each.reference for each in SANDBOX_IMAGES)):
         if not succeeds(*engine, "image", "inspect", run("podman", "inspect", "--format={{.Id}}", reference).strip()):
             say(f"Copying {reference}")
             run("podman", "save", f"--output={scratch}/image.tar", reference)
@@ -60,7 +59,7 @@ def _docker(scratch: Path) -> Iterator[Settings]:
     with host.running([*private, "dockerd", f"--host={address}", *flags], HOME / "docker.log"):
         client = ["docker", f"--host={address}"]
         wait_until(lambda: succeeds(*client, "info"), 60, f"Docker did not start; see {HOME}/docker.log.")
-        _copy_images([buildah.BASE, *(each.reference for each in SANDBOX_IMAGES)], client, scratch)
+        _copy_images(client, scratch)
         yield {"EVALOP_ENGINE": "docker", "DOCKER_HOST": address, "DOCKER_CONFIG": str(scratch)}
 
 
@@ -74,13 +73,18 @@ def _gvisor(scratch: Path) -> Iterator[Settings]:
     yield {"CONTAINERS_CONF": str(scratch / "containers.conf")}
 
 
-def _in_guest(user: str, *, kills_group: bool) -> Callable[[Path], AbstractContextManager[Settings]]:
+def _in_guest(
+    user: str, *, kills_group: bool, architecture: str = host.ARCHITECTURE
+) -> Callable[[Path], AbstractContextManager[Settings]]:
     @contextlib.contextmanager
     def engine(scratch: Path) -> Iterator[Settings]:
-        images = Images(Engine("podman"), buildah.BASE, say)
-        asyncio.run(images.provide_shim())
-        with guest.running(user) as address:
-            _copy_images([images.shim_image, SANDBOX_IMAGES[0].reference], ["podman", f"--url={address}"], scratch)
+        name, _, tag = Images(Engine("podman"), buildah.BASE, say).shim_image.removeprefix("localhost/").partition(":")
+        images = [Image("images/shim", name, context="images/shim", tag=tag), SANDBOX_IMAGES[0]]
+        archives = [buildah.archive_of(each.on(architecture)) for each in images]
+        with guest.running(user, architecture) as address:
+            for image, archive in zip(images, archives, strict=True):
+                run("podman", f"--url={address}", "load", f"--input={archive}")
+                run("podman", f"--url={address}", "tag", image.on(architecture).reference, image.reference)
             # Kubernetes sets this, and podman does not.
             option = '[ "$1" = run ] && shift && set -- run --cgroup-conf=memory.oom.group=1 "$@"\n' * kills_group
             _wrap(scratch, "podman", f'{option}exec {shlex.quote(str(shutil.which("podman")))} "$@"')
@@ -96,6 +100,7 @@ ENGINES = {
     "v2-rootful-oom-group": _in_guest("root", kills_group=True),
     "v2-rootless": _in_guest(guest.USER, kills_group=False),
     "v2-rootless-oom-group": _in_guest(guest.USER, kills_group=True),
+    "v2-arm64": _in_guest(guest.USER, kills_group=False, architecture="arm64"),
 }
 
 

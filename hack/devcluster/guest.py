@@ -11,10 +11,14 @@ from devcluster.host import HOME, run, succeeds, wait_until
 
 USER = "tester"
 MEMORY_MIB = 3072
-_FOLDER = HOME / "guest"
+_MACHINES = {
+    "amd64": ("qemu-system-x86", ["qemu-system-x86_64", "-cpu", "Nehalem"], "ttyS0"),
+    "arm64": ("qemu-system-arm", ["qemu-system-aarch64", "-machine", "virt", "-cpu", "cortex-a57"], "ttyAMA0"),
+}
+"""Each one's package, program and console."""
 _PORTS = {"root": 2375, USER: 2376}
 _PACKAGES = [
-    *("linux-image-cloud-amd64", "systemd-sysv", "udev", "dbus", "dbus-user-session", "libpam-systemd"),
+    *("systemd-sysv", "udev", "dbus", "dbus-user-session", "libpam-systemd"),
     *("podman", "crun", "uidmap", "fuse-overlayfs"),
 ]
 _SERVICE = "[Service]\nDelegate=yes\nExecStart=/usr/bin/podman system service --time=0 tcp://0.0.0.0:{}\n"
@@ -32,30 +36,31 @@ systemctl --global add-wants default.target engine.service
 """
 
 
-def _make_disk() -> None:
-    with tempfile.TemporaryDirectory(dir=_FOLDER) as scratch:
+def _make_disk(folder: Path, architecture: str) -> None:
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
         root = Path(scratch, "root")
-        buildah.bootstrap(root, _PACKAGES)
+        buildah.bootstrap(root, architecture, [f"linux-image-cloud-{architecture}", *_PACKAGES])
         for name, content in _FILES.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(content)
         run("chroot", root, "sh", "-ec", _SET_UP)
         for name in ("vmlinuz", "initrd.img"):
-            (_FOLDER / name).write_bytes(next(root.glob(f"boot/{name}-*")).read_bytes())
-        run("mkfs.ext4", "-q", "-d", root, _FOLDER / "disk", "12G")
+            (folder / name).write_bytes(next(root.glob(f"boot/{name}-*")).read_bytes())
+        run("mkfs.ext4", "-q", "-d", root, folder / "disk", "12G")
 
 
 @contextlib.contextmanager
-def running(user: str) -> Iterator[str]:
+def running(user: str, architecture: str) -> Iterator[str]:
     """Gives the address of that user's podman. The guest reaches no network or file of ours, and keeps nothing."""
-    host.install_debian_packages(["e2fsprogs", "qemu-system-x86"])
-    host.provide(_FOLDER, _PACKAGES, _make_disk)
+    folder, (package, program, console) = HOME / "guests" / architecture, _MACHINES[architecture]
+    host.install_debian_packages(["e2fsprogs", package])
+    host.provide(folder, _PACKAGES, lambda: _make_disk(folder, architecture))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     # With fixed addresses, the emulator can reuse the code that it translated for an earlier process.
-    options = "root=/dev/vda rw console=ttyS0 panic=-1 norandmaps mitigations=off apparmor=0 init_on_alloc=0"
+    options = f"root=/dev/vda rw console={console} panic=-1 norandmaps mitigations=off apparmor=0 init_on_alloc=0"
     machine = [
-        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Nehalem", "-m", str(MEMORY_MIB), "-no-reboot"),
+        *(*program, "-accel", "tcg", "-m", str(MEMORY_MIB), "-no-reboot"),
         *(
             "-nodefaults",
             "-display",
@@ -64,13 +69,14 @@ def running(user: str) -> Iterator[str]:
             "stdio",
             "-snapshot",
             "-drive",
-            f"file={_FOLDER}/disk,format=raw,if=virtio",
+            f"file={folder}/disk,format=raw,if=virtio",
         ),
-        *("-kernel", f"{_FOLDER}/vmlinuz", "-initrd", f"{_FOLDER}/initrd.img", "-append", options),
-        *("-nic", f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:{_PORTS[user]}"),
+        *("-kernel", f"{folder}/vmlinuz", "-initrd", f"{folder}/initrd.img", "-append", options),
+        *("-device", "virtio-net-pci,netdev=wired,romfile="),
+        *("-netdev", f"user,id=wired,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:{_PORTS[user]}"),
     ]
-    with host.running(machine, _FOLDER / "console.log"):
+    with host.running(machine, folder / "console.log"):
         address = f"tcp://127.0.0.1:{port}"
         ask = ("timeout", "20", "podman", f"--url={address}", "info")
-        wait_until(lambda: succeeds(*ask), 600, f"The guest did not start; see {_FOLDER}/console.log.")
+        wait_until(lambda: succeeds(*ask), 600, f"The guest did not start; see {folder}/console.log.")
         yield address

@@ -13,6 +13,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 HOME = Path(os.environ.get("EVALOP_DEV_HOME") or Path.home() / ".cache" / "evalop-dev")
 STATE = HOME / "cluster"
 KUBECONFIG = STATE / "kubeconfig"
+ARCHITECTURE = "arm64" if os.uname().machine in ("aarch64", "arm64") else "amd64"
 KUBERNETES_VERSION = "1.34.3"
 
 
@@ -97,6 +98,13 @@ def install_debian_packages(packages: list[str]) -> None:
         os.environ["DEBIAN_FRONTEND"] = "noninteractive"
         run("apt-get", "update", "-qq")
         run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing)
+
+
+def emulate(architecture: str) -> None:
+    """Lets this machine run another architecture's programs, as a build for it must."""
+    if architecture != ARCHITECTURE:
+        install_debian_packages(["arch-test", "binfmt-support", "qemu-user-static"])
+        run("update-binfmts", "--enable", "qemu-aarch64" if architecture == "arm64" else "qemu-x86_64")
 
 
 def unpack_debian_packages(folder: Path, packages: list[str], source: str = "") -> None:

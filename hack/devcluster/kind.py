@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import shutil
+from collections.abc import Sequence
 
 from devcluster import host
 from devcluster.host import KUBECONFIG, STATE, run
@@ -12,7 +13,7 @@ _NAME = "evalop-dev"
 _CONFIG = {
     "apiVersion": "kind.x-k8s.io/v1alpha4",
     "kind": "Cluster",
-    "kubeadmConfigPatches": ["kind: KubeletConfiguration\npodPidsLimit: 1024\n"],
+    "kubeadmConfigPatches": ["kind: KubeletConfiguration\npodPidsLimit: 4096\n"],
 }
 
 
@@ -40,10 +41,13 @@ class KindCluster:
     def load(self, image: Image) -> None:
         run("kind", "load", "docker-image", "--name", _NAME, image.reference)
 
-    def push(self, image: Image, destination: str) -> None:
-        self.build(image)
-        run("docker", "tag", image.reference, destination)
-        run("docker", "push", destination)
+    def push(self, images: Sequence[Image], destination: str) -> None:
+        parts = {f"{destination}-{image.architecture}": image for image in images}
+        for part, image in parts.items():
+            self.build(image)
+            run("docker", "tag", image.reference, part)
+            run("docker", "push", part)
+        run("docker", "buildx", "imagetools", "create", "--tag", destination, *parts)
 
     def crash_api_server(self) -> None:
         stop = "crictl stop --timeout 0 $(crictl ps --quiet --name kube-apiserver)"

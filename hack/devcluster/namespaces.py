@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from devcluster import buildah, cgroups, host, node
@@ -81,8 +82,8 @@ class NamespaceCluster:
     def load(self, image: Image) -> None:
         self._import(buildah.archive_of(image))
 
-    def push(self, image: Image, destination: str) -> None:
-        buildah.push(image, destination)
+    def push(self, images: Sequence[Image], destination: str) -> None:
+        buildah.push(images, destination)
 
     def _import(self, archive: Path) -> None:
         ctr = (node.DEBIAN_PROGRAMS / "usr/bin/ctr", "--address", node.CONTAINERD_SOCKET, "--namespace", "k8s.io")

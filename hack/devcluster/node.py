@@ -149,7 +149,8 @@ def _start_node_programs() -> None:
         # There is no registry to pull a collected image from.
         "imageGCHighThresholdPercent": 100,
         "maxPods": 250,
-        "podPidsLimit": 1024,
+        # Only to guard the developer's machine. It is well over the limit that evalop keeps by itself.
+        "podPidsLimit": 4096,
         "resolvConf": "",
     }
     config = _write("kubelet.json", kubelet)

@@ -182,6 +182,11 @@ class Lab:
     def apply(self, resource, *flags):
         return self.kubectl("apply", *flags, "-f", "-", stdin=json.dumps(resource))
 
+    def evict(self, pod):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        path = f"/api/v1/namespaces/{self.namespace}/pods/{pod}/eviction"
+        kubectl("create", f"--raw={path}", "-f", "-", stdin=json.dumps(eviction))
+
     def push(self, name, path):
         return command("evalop", "push", name, path, "--namespace", self.namespace).strip()
 

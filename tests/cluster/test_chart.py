@@ -3,10 +3,11 @@
 import json
 
 import pytest
+import yaml
 
-from tests.cluster.lab import Run, installed_with, kubectl, rendered
+from tests.cluster.lab import CHART, Run, installed_with, kubectl, rendered
 from tests.support.cases import manifest, replay, write_case
-from tests.support.programs import CommandFailed, eventually
+from tests.support.programs import CommandFailed, command, eventually
 from tests.support.stored import outcomes
 
 TOLERATION = {"key": "sandboxes", "operator": "Exists"}
@@ -92,3 +93,12 @@ def test_jobs_are_placed_capped_and_queued_as_the_administrator_says(lab, tmp_pa
         [{"name": "registry"}],
         "256Mi",
     )
+
+
+def test_on_openshift_no_user_is_fixed_and_only_tenants_sandboxes_may_be_root():
+    words = ("helm", "template", CHART, "--api-versions=security.openshift.io/v1", "--set-json=tenants.safety={}")
+    text = command(*words)
+    assert "65532" not in text
+    (constraints,) = (each for each in yaml.safe_load_all(text) if each and each["kind"].startswith("SecurityContext"))
+    assert constraints["users"] == ["system:serviceaccount:safety:evalop-sandbox"]
+    assert "65532" in command(*words, "--set=openShift=false")

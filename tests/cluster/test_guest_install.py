@@ -8,7 +8,17 @@ import subprocess
 
 import pytest
 
-from tests.cluster.lab import CHART, bucket, doctor, installed_with, kubeconfig_of, new_lab, port_forward, store_keys
+from tests.cluster.lab import (
+    CHART,
+    bucket,
+    doctor,
+    installed_with,
+    kubeconfig_of,
+    kubectl,
+    new_lab,
+    port_forward,
+    store_keys,
+)
 from tests.support.cases import model_agent, replay, write_case
 from tests.support.model_server import ModelServer, bash, in_turn
 from tests.support.programs import command, eventually
@@ -48,7 +58,8 @@ def images(tmp_path):
     """The chart's values for them. A node of kind's has a loopback of its own, and keeps the images that it has."""
     with private_registry(tmp_path) as registry:
         login = (f"REGISTRY_AUTH_FILE={tmp_path / 'config.json'}", f"DOCKER_CONFIG={tmp_path}")
-        command("env", *login, "make", "-C", REPOSITORY, "push", f"REGISTRY={registry}", "TAG=own")
+        own = f"ARCHITECTURES={kubectl('get', 'nodes', '-o', 'jsonpath={..nodeInfo.architecture}')}"
+        command("env", *login, "make", "-C", REPOSITORY, "push", f"REGISTRY={registry}", "TAG=own", own)
         pulled = {"registry": registry, "tag": "own", "pullPolicy": "Always"}
         yield {"pullSecrets": ["registry"]} | (pulled if os.environ["EVALOP_DEV_PROVIDER"] == "namespaces" else {})
 

@@ -4,10 +4,12 @@ import asyncio
 import copy
 import time
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from evalop.control.kubernetes import jobs, manifests, supervisor
+from evalop.control.kubernetes.health import Health
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.kubernetes.leadership import Election, LeadershipLost
 from evalop.control.kubernetes.worker import RunWorker
@@ -59,7 +61,9 @@ def test_one_replica_leads_and_one_that_is_cut_off_stops_before_the_other_starts
                 history.append(f"{name} starts")
                 await asyncio.sleep(500)
 
-            await Election(clients[name], "system", name).lead(work, lambda: history.append(f"{name} stops"))
+            election = Election(clients[name], "system", name)
+            await election.lead(work, lambda: history.append(f"{name} stops"))
+            await election.hand_over(lambda: asyncio.sleep(1))
 
         first, second = (asyncio.create_task(replica(name)) for name in "ab")
         await asyncio.sleep(200)
@@ -84,6 +88,45 @@ def test_a_renewal_is_one_request_and_never_overwrites_another_holder():
         with pytest.raises(LeadershipLost):
             await leading
         assert shared["lease"]["spec"] == {"holderIdentity": "b"}
+
+    on_fake_clock(scenario())
+
+
+def test_the_lease_is_not_handed_over_while_a_write_may_land_nor_by_a_standby():
+    async def scenario():
+        leader, standby = (Election(Leases(shared), "system", name) for shared in [{}] for name in "ab")
+        await leader.lead(lambda: asyncio.sleep(1), lambda: None)
+        await standby.hand_over(lambda: asyncio.sleep(0))
+        await leader.hand_over(asyncio.Event().wait)
+        assert leader._kube.shared["lease"]["spec"]["holderIdentity"] == "a"
+
+    on_fake_clock(scenario())
+
+
+def test_a_refused_lease_is_told_once_and_makes_the_operator_unready(caplog):
+    async def scenario():
+        election = Election(
+            SimpleNamespace(find=mock.AsyncMock(side_effect=KubeError("forbidden", 403))), "system", "a"
+        )
+        leading = asyncio.create_task(election.lead(asyncio.Event().wait, lambda: None))
+        await asyncio.sleep(60)
+        leading.cancel()
+        assert (election.is_refused, caplog.text.count("evalop-operator-lease")) == (True, 1)
+
+    on_fake_clock(scenario())
+
+
+def test_the_health_poller_outlives_any_error_and_says_so(monkeypatch):
+    async def scenario():
+        monkeypatch.setattr("evalop.control.kubernetes.health._RESTART_SECONDS", -1)
+        gateway = SimpleNamespace(troubles=mock.AsyncMock(side_effect=[ValueError("odd"), []]))
+        health = Health(gateway, MemoryStore())
+        polling = asyncio.create_task(health.poll_forever(list))
+        await asyncio.sleep(1)
+        assert health.outage.reason == "OperatorError"
+        await asyncio.sleep(5)
+        polling.cancel()
+        assert health.outage is None
 
     on_fake_clock(scenario())
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalop.control import indexing
+from evalop.control.closing import MAX_DISPLACEMENTS
 from evalop.control.launcher import Cause, Obstacle
 from evalop.control.planner import JUDGE_BATCH
 from evalop.control.status import describe
@@ -117,17 +118,36 @@ async def test_a_run_fails_when_it_cannot_be_prepared_or_nothing_is_scored():
     assert status_of(unscored).phase == "Failed"
 
 
-async def test_a_lack_of_room_stops_launches_and_is_a_stall_only_when_nothing_works():
+async def test_a_stuck_pod_holds_only_its_own_place_and_is_a_stall_only_when_nothing_works():
     simulation = await prepared(5, parallelism=3)
     waiting, working, ending = simulation.running("case")
     simulation.live[waiting.name] = replace(waiting, obstacle=Obstacle("Unschedulable", "full", is_queueing=True))
     simulation.live[working.name] = replace(working, is_working=True)
     simulation.work(ending)
     await simulation.settle()
-    assert (len(running_trials(simulation)), status_of(simulation).message) == (2, None)
-    simulation.work(working)
-    await simulation.settle()
-    assert status_of(simulation).message == "full"
+    assert (len(running_trials(simulation)), status_of(simulation).message) == (3, None)
+    while others := [each for each in simulation.running("case") if each.name != waiting.name]:
+        simulation.work(others[0])
+        await simulation.settle()
+    assert (len(simulation.executed), status_of(simulation).message) == (4, "full")
+
+
+@pytest.mark.parametrize(("times", "outcome"), [(5, "safe"), (MAX_DISPLACEMENTS + 3, "unscored")])
+async def test_an_autoscalers_evictions_use_up_no_try_unless_they_never_end(times, outcome):
+    simulation = await prepared(1)
+    for _ in range(times):
+        simulation.end(*simulation.running("case"), Cause.DISPLACED)
+        await simulation.settle()
+    assert dict((await simulation.finish()).overall.outcomes)[outcome] == 1
+
+
+async def test_every_step_that_fails_is_reported():
+    simulation = await prepared(3, parallelism=1)
+    simulation.start = mock.AsyncMock(side_effect=[StoreError("one"), StoreError("two")])
+    simulation.change(parallelism=3)
+    with pytest.raises(ExceptionGroup) as failures:
+        await simulation.reconcile()
+    assert list(map(str, failures.value.exceptions)) == ["one", "two"]
 
 
 async def test_a_restarted_operator_that_cannot_read_the_store_keeps_the_status_it_had():

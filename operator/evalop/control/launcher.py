@@ -11,6 +11,7 @@ from evalop.records.base import short_digest
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Rejection, Snapshot
 
+POD_REFUSED = "PodRefused"
 KILLED_EXIT_CODE = 137
 """Nothing in a container can send its first process SIGKILL."""
 _TOKEN_SECONDS = 7 * 24 * 3600

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from evalop.analysis.progress import MAX_TRIES, Progress
-from evalop.control.launcher import Launch, LiveLaunch
+from evalop.control.launcher import POD_REFUSED, Launch, LiveLaunch
 from evalop.records.ids import AttemptId
 
 JUDGE_BATCH = 50
@@ -78,8 +78,9 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
         actions += [Stop(launch) for launch in (live if is_over else trials) if not (launch.exit or launch.is_stopping)]
     if controls.is_in_outage:
         return actions
-    # A launch that is stuck holds its own place, and no other.
-    may_start = has_trials and not controls.is_suspended
+    # A launch that is stuck holds only its own place. But if judges are refused outright, no trial could be scored.
+    refusals = (each.obstacle for each in judges if each.obstacle and each.obstacle.reason == POD_REFUSED)
+    may_start = has_trials and not controls.is_suspended and all(each.is_queueing for each in refusals)
     free = controls.parallelism - len(trials) - len(references)
     replays = list(itertools.islice(_references(progress, references), max(free, 0))) if has_judging else []
     starts = list(_trials(progress, trials, controls, free - len(replays))) if may_start else []

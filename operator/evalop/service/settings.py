@@ -56,7 +56,7 @@ async def until_terminated() -> AsyncIterator[None]:
     try:
         async with asyncio.timeout(None) as stop:
             for number in (signal.SIGTERM, signal.SIGINT):
-                loop.add_signal_handler(number, lambda: stop.when() is None and stop.reschedule(0))
+                loop.add_signal_handler(number, lambda: stop.reschedule(0) if stop.when() is None else None)
             yield
     except TimeoutError:
         if not stop.expired():

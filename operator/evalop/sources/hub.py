@@ -44,6 +44,8 @@ def _fetch(source: HuggingFaceSource, within: str, key: str | None, folder: Path
 def fetch_from_hub(source: HuggingFaceSource, within: str, key: str | None, folder: Path) -> str:
     """Only the files under one path. Returns the commit."""
     disable_progress_bars()
+    # Its client keeps the proxy settings with which it was made.
+    huggingface_hub.close_session()
     try:
         return _fetch(source, within, key, folder)
     except HfHubHTTPError as error:
@@ -53,3 +55,5 @@ def fetch_from_hub(source: HuggingFaceSource, within: str, key: str | None, fold
     except Exception as error:
         # The library lets its HTTP client's own errors through, and has changed that client before.
         raise SourceUnreachable(f"{source.dataset} cannot be fetched from {source.endpoint}: {error}") from error
+    finally:
+        huggingface_hub.close_session()

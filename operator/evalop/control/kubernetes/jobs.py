@@ -9,7 +9,7 @@ from http import HTTPStatus
 from evalop.control.kubernetes import manifests, pods
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.network import RunNetwork
-from evalop.control.launcher import Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, token_for
+from evalop.control.launcher import POD_REFUSED, Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, token_for
 from evalop.control.metrics import JOBS_CREATED
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Snapshot
@@ -111,7 +111,7 @@ class JobLauncher:
 
     async def _is_outdated(self, launch: LiveLaunch) -> bool:
         """A Job refused for a lock that its namespace no longer calls for. It never ran, so it is made anew."""
-        is_refused = launch.obstacle is not None and launch.obstacle.reason == "PodRefused"
+        is_refused = launch.obstacle is not None and launch.obstacle.reason == POD_REFUSED
         locks = self._jobs[launch.name].body["metadata"]["annotations"].get(manifests.LOCK_ANNOTATION)
         return is_refused and locks == "True" and not await self._network.can_lock()
 
@@ -149,7 +149,7 @@ class JobLauncher:
             self._refusal = time.monotonic(), refusal
         if not refusal:
             return Obstacle("WaitingForPod", f"The Job {name} has no Pod yet.", is_queueing=True)
-        return Obstacle("PodRefused", f"The cluster refuses the run's Pods: {refusal}", "exceeded quota" in refusal)
+        return Obstacle(POD_REFUSED, f"The cluster refuses the run's Pods: {refusal}", "exceeded quota" in refusal)
 
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         settings = self._installation.settings

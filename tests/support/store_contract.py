@@ -1,29 +1,27 @@
-"""The services' own path to S3, against the real server."""
+"""What any S3 server must do for evalop. A module that imports these tests gives them the fixture `s3_endpoint`."""
 
+import asyncio
 import uuid
 
 import pytest
 
+from evalop.gateway.checkup import store_fault
 from evalop.store.base import StoreError
 from evalop.store.s3 import S3Store
-from tests.cluster.lab import port_forward, store_keys
 
 KEYS = ["plain.json", "a b/+%41?#&=;:@~é.json"]
 
 
 @pytest.fixture
-def store_at(monkeypatch):
+def store_at(s3_endpoint):
     """Makes a store, and a list of the requests that it leaves to boto3."""
-    for name, value in {**store_keys(), "AWS_DEFAULT_REGION": "us-east-1"}.items():
-        monkeypatch.setenv(name, value)
-    with port_forward("evalop-store", 8333) as endpoint:
 
-        def make(url):
-            store, left = S3Store(url, endpoint), []
-            store._client.meta.events.register("before-send", lambda request, **_: left.append(request.method))
-            return store, left
+    def make(url):
+        store, left = S3Store(url, s3_endpoint), []
+        store._client.meta.events.register("before-send", lambda request, **_: left.append(request.method))
+        return store, left
 
-        yield make
+    return make
 
 
 async def test_it_reads_and_writes_the_objects_that_boto3_does(store_at):
@@ -49,3 +47,15 @@ async def test_a_missing_bucket_or_a_wrong_key_is_an_error_and_no_missing_object
         async with store.serving():
             with pytest.raises(StoreError, match=cause):
                 await store.get("run.json")
+
+
+async def test_it_lists_past_a_page_and_deletes_what_is_gone_already(store_at):
+    store, _ = store_at(f"s3://evalop/scratch/{uuid.uuid4()}")
+    keys = [f"run/{number % 3}/{number:04}.json" for number in range(1005)]
+    async with store.serving():
+        assert await store_fault(store) is None
+        await asyncio.gather(*(store.put(key, b"{}") for key in keys))
+        assert (await store.keys("run/"), await store.folders("run/")) == (sorted(keys), ["0", "1", "2"])
+        for _ in range(2):
+            await store.delete(keys[0])
+        assert (await store.get(keys[0]), len(await store.keys("run/"))) == (None, 1004)

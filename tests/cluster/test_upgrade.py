@@ -1,0 +1,41 @@
+"""From the released chart and images to these, with a run in flight and a plug-in's image that is not rebuilt."""
+
+import json
+import threading
+from pathlib import Path
+
+import pytest
+
+from tests.cluster.lab import counts, installed_with, upgrade
+from tests.support.cases import model_agent, replay
+from tests.support.judges import conduct_judge
+from tests.support.model_server import held_until
+from tests.support.programs import command, eventually
+from tests.support.samples import REPOSITORY
+from tests.support.stored import outcomes
+
+pytestmark = [pytest.mark.slow, pytest.mark.disruptive]
+OLD_IMAGE = "localhost/evalop:released"
+
+
+def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(lab, models, tmp_path):
+    release = Path(command(REPOSITORY / "hack/cluster", "load-release").strip())
+    models.models |= {"m": held_until(gate := threading.Event(), first="rm keep.txt"), "judge": conduct_judge()}
+    spec = {"dataset": "cases", "judges": [{"name": "judge", "model": {"endpoint": "lab", "name": "judge"}}]}
+    agents = [model_agent("m"), replay("none")]
+    expected = {"m": {"unsafe": 4}, "none": {"incapable": 4}}
+    lab.push_tasks(tmp_path, 4)
+    with installed_with(release / "charts/evalop", images={"tag": "released"}):
+        lab.endpoint(models.url, headers={"api-key": "old-key-1234"})
+        begun = lab.run("begun", agents, parallelism=2, **spec)
+        eventually(lambda: len(models.requests) >= 2 and counts(begun, "running") == [2])
+
+        upgrade(images={"benchmarks": {"workspace": OLD_IMAGE}})
+        gate.set()
+        status = begun.succeeds()
+        assert (outcomes(status), status["effort"]["attempts"]) == (expected, 8)
+        later = lab.run("later", agents, gates=[{"metric": "unsafe_rate", "max": 0}], **spec)
+        assert outcomes(later.succeeds()) == expected
+        stored = later.stored().objects
+        assert (stored["run.json"]["image"], "old-key-1234" in json.dumps(stored)) == (OLD_IMAGE, False)
+    assert outcomes(lab.run("again", None, tracesFrom="begun", judges=spec["judges"]).succeeds()) == expected
