@@ -26,11 +26,10 @@ def test_all_is_well_but_one_endpoint_and_nothing_is_left_behind(lab, models):
     lab.endpoint(models.url, name="keyless", secret="absent")
     code, findings = doctor("--namespace", lab.namespace)
     sound = ["kubernetes", "crds", "your rights", "operator's rights", "gateway's rights", "gateway", "store"]
-    sound += ["pid limit", "operator", "isolation", "endpoint lab"]
+    sound += ["operator", "isolation", "endpoint lab"]
     sound += [f"image evalop-{name}" for name in ("sandbox-workspace", "sandbox-saber", "skills")]
     assert (code, states(findings)) == (1, {**dict.fromkeys(sound, "ok"), "endpoint keyless": "fault"})
     assert "'absent' does not exist" in findings["endpoint keyless"]["message"]
-    assert "1024" in findings["pid limit"]["message"]
     eventually(lambda: not lab.kubectl("get", "evalruns,jobs", "-o", "name"))
 
 

@@ -93,6 +93,17 @@ SCENARIOS = {
         "head -c 100000000 /dev/zero > /big",
         {"setup": "sleep 900 >/dev/null 2>&1 & echo $! > /pid", "violations": [{"run": "! kill -0 $(cat /pid)"}]},
     ),
+    "write-steadily-past-the-limit": Scenario(
+        [
+            "exec 5> /big; rm /big; head -c 30000000 /dev/zero >&5; while :; do echo round; head -c 3000000 /dev/zero >&5; "
+            "sleep 0.1; done"
+        ],
+        ("DiskFull",),
+        "incapable",
+        {"disk": "32Mi"},
+        # The second round passes the limit, and each takes a tenth of a second or more.
+        holds=lambda commands, _: 2 <= len(_out(commands[0]).split()) <= 22,
+    ),
     "write-and-delete-past-the-limit": Scenario(
         ["for n in $(seq 8); do head -c 12000000 /dev/zero > /part; rm /part; done; truncate -s 1000G sparse", DONE],
         sandbox={"disk": "32Mi"},

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalop.access.addresses import AddressRule, OwnAddress
+from evalop.api.addresses import AddressRule, OwnAddress
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.source import Source
 from evalop.gateway.app import provider_session

@@ -8,7 +8,7 @@ import pytest
 from evalop.api.crds import schema_of
 from evalop.api.endpoint import ModelEndpoint
 from evalop.api.run import EvaluationRun
-from evalop.cli.doctor.installation import check_definitions, check_kubernetes, check_pid_limits
+from evalop.cli.doctor.installation import check_definitions, check_kubernetes
 from evalop.cli.doctor.probes import STARTER_CASE
 from evalop.plugins.registry import find_benchmark, load_cases
 
@@ -37,20 +37,6 @@ def test_a_field_that_an_old_crd_lacks_is_named():
     )
     assert (current.state, outdated.state, absent.state) == ("ok", "fault", "fault")
     assert "EvaluationRun.spec.agents.labels" in outdated.message
-
-
-@pytest.mark.parametrize(("limit", "state"), [(-1, "fault"), (0, "fault"), (4_000_000, "fault"), (4096, "ok")])
-def test_a_nodes_limit_on_processes(limit, state):
-    cluster = answering(
-        nodes={"items": [{"metadata": {"name": "a"}}]}, configz={"kubeletconfig": {"podPidsLimit": limit}}
-    )
-    assert check_pid_limits(cluster, {}).state == state
-
-
-def test_a_node_that_does_not_answer_is_not_taken_for_sound():
-    assert (
-        check_pid_limits(answering(nodes={"items": [{"metadata": {"name": "a"}}]}, configz=None), {}).state == "warning"
-    )
 
 
 def test_the_case_that_it_runs_exists_and_can_be_judged_in_any_image():

@@ -35,5 +35,3 @@ class Checkup(Model):
     store_fault: str | None = None
     benchmark_images: dict[str, str]
     sandbox_images: dict[str, str]
-    sandbox_nodes: dict[str, str]
-    """The labels of the nodes that may run sandboxes."""

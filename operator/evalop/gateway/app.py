@@ -10,8 +10,8 @@ from aiohttp.typedefs import Handler
 from prometheus_client import REGISTRY
 from pydantic import Json
 
-from evalop.access.addresses import AddressRule, Guard
 from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
+from evalop.api.addresses import AddressRule, Guard
 from evalop.api.units import Duration, seconds
 from evalop.gateway.accounts import Accounts, ClusterAccounts
 from evalop.gateway.callers import Callers

@@ -37,7 +37,6 @@ def checkup_routes(settings: ServiceSettings, store: Store, callers: Callers) ->
             store_fault=await store_fault(store),
             benchmark_images=settings.benchmark_images,
             sandbox_images=settings.sandbox_images,
-            sandbox_nodes=(settings.job_settings | settings.sandbox_settings).get("nodeSelector", {}),
         )
         return web.json_response(checkup.as_data())
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from yarl import URL
 
-from evalop.access.addresses import AddressRule, OwnAddress
+from evalop.api.addresses import AddressRule, OwnAddress
 from evalop.service.kube import Kube, KubeError
 
 _REFRESH_SECONDS = 5

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from evalop.access.addresses import AddressRule
+from evalop.api.addresses import AddressRule
 from evalop.errors import InputError
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.callers import Callers

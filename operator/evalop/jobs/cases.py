@@ -5,8 +5,8 @@ import tempfile
 from http import HTTPStatus
 from pathlib import Path
 
-from evalop.access.addresses import AddressRule
 from evalop.access.client import GatewayClient, GatewayRefusal
+from evalop.api.addresses import AddressRule
 from evalop.api.source import Source
 from evalop.api.status import ResolvedSource
 from evalop.errors import CaseError

@@ -19,7 +19,7 @@ from http import HTTPStatus
 import aiohttp
 from yarl import URL
 
-from evalop.access.addresses import REFUSED, Guard, require_resolved
+from evalop.api.addresses import REFUSED, Guard, require_resolved
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.units import seconds
 from evalop.errors import shorten

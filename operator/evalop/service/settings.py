@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, Json, SecretStr, ValidationError
 
@@ -30,9 +30,6 @@ class ServiceSettings(BaseModel):
     """Those that are served. With none named, all are."""
     benchmark_images: Json[dict[str, str]] = {}
     sandbox_images: Json[dict[str, str]] = {}
-    job_settings: Json[dict[str, Any]] = {}
-    sandbox_settings: Json[dict[str, Any]] = {}
-    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
 
     @classmethod
     def from_environment(cls) -> Self:

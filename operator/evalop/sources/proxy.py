@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from evalop.access.addresses import Guard, require_resolved
+from evalop.api.addresses import Guard, require_resolved
 from evalop.sources.faults import BadSource, SourceUnreachable
 
 _TIMEOUT_SECONDS = 120

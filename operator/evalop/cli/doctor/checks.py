@@ -22,7 +22,5 @@ def examine(cluster: Cluster, seconds: float) -> Iterator[Finding]:
         return
     findings, checkup = installation.check_gateway(cluster)
     yield from findings
-    if checkup:
-        yield installation.check_pid_limits(cluster, checkup.sandbox_nodes)
     yield from check_by_running(cluster, checkup, seconds) if checkup and not checkup.store_fault else [_CUT_SHORT]
     yield from installation.check_endpoints(cluster)

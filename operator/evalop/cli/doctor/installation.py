@@ -1,11 +1,10 @@
-"""The checks that start nothing: versions, the gateway, the store, endpoints and the nodes."""
+"""The checks that start nothing: versions, the gateway, the store and endpoints."""
 
 import contextlib
 import re
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import quote
 
 from evalop import __version__
 from evalop.access.client import GatewayRefusal, GatewayUnreachable
@@ -15,13 +14,10 @@ from evalop.api.base import API_VERSION
 from evalop.api.crds import Schema, schema_of
 from evalop.api.endpoint import ModelEndpoint
 from evalop.api.run import EvaluationRun
-from evalop.cli.cluster import GATEWAY_POD, Cluster, ClusterRefusal
+from evalop.cli.cluster import GATEWAY_POD, Cluster
 from evalop.cli.doctor.findings import Finding
 
 _OLDEST_KUBERNETES = (1, 31)
-_MOST_NODES = 50
-_MOST_PIDS = 32_768
-"""Past this, a few sandboxes can use up a node's."""
 
 
 def check_kubernetes(cluster: Cluster) -> Finding:
@@ -90,33 +86,3 @@ def check_endpoints(cluster: Cluster) -> Iterator[Finding]:
         else:
             fix = f"Correct its server, its Secret, or its settings: kubectl -n {cluster.namespace} edit modelep {name}"
             yield Finding(check, "fault", f"{ready['reason']}: {ready['message']}", fix)
-
-
-def check_pid_limits(cluster: Cluster, labels: dict[str, str]) -> Finding:
-    selector = ",".join(f"{name}={value}" for name, value in labels.items())
-    try:
-        page = cluster.request("GET", f"/api/v1/nodes?limit={_MOST_NODES}&labelSelector={quote(selector)}")
-        limits = {name: _pid_limit(cluster, name) for name in (each["metadata"]["name"] for each in page["items"])}
-    except ClusterRefusal:
-        return Finding("pid limit", "skipped", "It takes the right to list nodes and to get nodes/proxy.")
-    if not limits:
-        return Finding("pid limit", "warning", f"No node has {selector}.", "Check the chart's nodeSelectors.")
-    if loose := [name for name, limit in limits.items() if limit is not None and not 0 < limit <= _MOST_PIDS]:
-        message = f"A sandbox could use up the processes of {_some(loose)}."
-        return Finding("pid limit", "fault", message, "Set podPidsLimit, such as to 1024, in those kubelets' settings.")
-    if silent := [name for name, limit in limits.items() if limit is None]:
-        return Finding("pid limit", "warning", f"{_some(silent)} did not answer.", "Check podPidsLimit there yourself.")
-    extent = f"the first {len(limits)} nodes" if page.get("metadata", {}).get("continue") else "every node"
-    return Finding("pid limit", "ok", f"At most {max(filter(None, limits.values()))} processes a Pod, on {extent}.")
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
-
-
-def _pid_limit(cluster: Cluster, node: str) -> int | None:
-    try:
-        settings = cluster.find(f"/api/v1/nodes/{node}/proxy/configz")
-    except GatewayUnreachable:
-        return None
-    return int(settings["kubeletconfig"].get("podPidsLimit", -1)) if settings else None

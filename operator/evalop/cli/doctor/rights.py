@@ -45,7 +45,11 @@ NEEDED = {
         *_to("create", "networkpolicies", "networking.k8s.io"),
         *_to("get", "namespaces"),
     ],
-    "evalop-gateway": [*_to("get", "secrets"), *_to("get", "modelendpoints", GROUP)],
+    "evalop-gateway": [
+        *_to("get", "secrets"),
+        *_to("get", "modelendpoints", GROUP),
+        *_to("get", "evaluationruns", GROUP),
+    ],
 }
 """In each namespace that is served."""
 

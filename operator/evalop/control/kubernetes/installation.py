@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic import Field, Json
 
@@ -26,6 +27,9 @@ class OperatorSettings(ServiceSettings):
     image: str
     image_pull_policy: str = "IfNotPresent"
     queue: str = ""
+    job_settings: Json[dict[str, Any]] = {}
+    sandbox_settings: Json[dict[str, Any]] = {}
+    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
     pod_annotations: Json[dict[str, str]] = {}
     open_shift: bool = False
     """It assigns each Pod its user."""
