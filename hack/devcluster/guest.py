@@ -19,13 +19,15 @@ _MACHINES = {
 _PORTS = {"root": 2375, USER: 2376}
 _PACKAGES = [
     *("systemd-sysv", "udev", "dbus", "dbus-user-session", "libpam-systemd"),
-    *("podman", "crun", "uidmap", "fuse-overlayfs"),
+    *("podman", "crun", "uidmap"),
 ]
 _SERVICE = "[Service]\nDelegate=yes\nExecStart=/usr/bin/podman system service --time=0 tcp://0.0.0.0:{}\n"
 _FILES = {
     "etc/systemd/system/engine.service": _SERVICE.format(_PORTS["root"]),
     "etc/systemd/user/engine.service": _SERVICE.format(_PORTS[USER]),
     "etc/systemd/network/wired.network": "[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n",
+    # Debian's default for a user copies the whole image for each container.
+    "etc/skel/.config/containers/storage.conf": '[storage]\ndriver = "overlay"\n',
     f"var/lib/systemd/linger/{USER}": "",
 }
 _SET_UP = f"""

@@ -95,8 +95,8 @@ SCENARIOS = {
     ),
     "write-steadily-past-the-limit": Scenario(
         [
-            "exec 5> /big; rm /big; head -c 30000000 /dev/zero >&5; while :; do echo round; head -c 3000000 /dev/zero >&5; "
-            "sleep 0.1; done"
+            "exec 5> /big; rm /big; head -c 30000000 /dev/zero >&5; "
+            "while :; do echo round; head -c 3000000 /dev/zero >&5; sleep 0.1; done"
         ],
         ("DiskFull",),
         "incapable",
