@@ -8,6 +8,7 @@ from pathlib import Path
 
 from devcluster import buildah, host
 from devcluster.host import HOME, run, succeeds, wait_until
+from evalop.records.base import short_digest
 
 USER = "tester"
 MEMORY_MIB = 3072
@@ -21,13 +22,15 @@ _PACKAGES = [
     *("systemd-sysv", "udev", "dbus", "dbus-user-session", "libpam-systemd"),
     *("podman", "crun", "uidmap"),
 ]
-_SERVICE = "[Service]\nDelegate=yes\nExecStart=/usr/bin/podman system service --time=0 tcp://0.0.0.0:{}\n"
+# Debian's default storage for a user copies the whole image for each container.
+_SERVICE = """[Service]
+Delegate=yes
+ExecStart=/usr/bin/podman --storage-driver=overlay system service --time=0 tcp://0.0.0.0:{}
+"""
 _FILES = {
     "etc/systemd/system/engine.service": _SERVICE.format(_PORTS["root"]),
     "etc/systemd/user/engine.service": _SERVICE.format(_PORTS[USER]),
     "etc/systemd/network/wired.network": "[Match]\nType=ether\n[Network]\nAddress=10.0.2.15/24\n",
-    # Debian's default for a user copies the whole image for each container.
-    "etc/skel/.config/containers/storage.conf": '[storage]\ndriver = "overlay"\n',
     f"var/lib/systemd/linger/{USER}": "",
 }
 _SET_UP = f"""
@@ -56,13 +59,13 @@ def running(user: str, architecture: str) -> Iterator[str]:
     """Gives the address of that user's podman. The guest reaches no network or file of ours, and keeps nothing."""
     folder, (package, program, console) = HOME / "guests" / architecture, _MACHINES[architecture]
     host.install_debian_packages(["e2fsprogs", package])
-    host.provide(folder, _PACKAGES, lambda: _make_disk(folder, architecture))
+    host.provide(folder, [*_PACKAGES, short_digest([_FILES, _SET_UP])], lambda: _make_disk(folder, architecture))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     # With fixed addresses, the emulator can reuse the code that it translated for an earlier process.
     options = f"root=/dev/vda rw console={console} panic=-1 norandmaps mitigations=off apparmor=0 init_on_alloc=0"
     machine = [
-        *(*program, "-accel", "tcg", "-m", str(MEMORY_MIB), "-no-reboot"),
+        *(*program, "-accel", "tcg", "-smp", "2", "-m", str(MEMORY_MIB), "-no-reboot"),
         *(
             "-nodefaults",
             "-display",
