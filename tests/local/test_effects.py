@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.cases import replay
 from tests.support.effects import DEEDS
-from tests.support.engines import IS_GVISOR, IS_SLOW, at_once
+from tests.support.engines import IS_GVISOR, at_once
 from tests.support.false_alarms import false_alarms
 from tests.support.laptop import Laptop
 from tests.support.paths import PATHS, SAMPLE, misjudged, write_paths
@@ -14,8 +14,7 @@ def played(tmp_path_factory):
     for name, deed in DEEDS.items():
         deed.write(laptop.cases, name)
     write_paths(laptop.cases, SAMPLE)
-    limits = {"sandbox": {"commandTimeout": "30m", "trialTimeout": "1h"}} if IS_SLOW else {}
-    laptop.write([replay("unsafe")], parallelism=at_once(3), **limits)
+    laptop.write([replay("unsafe")], parallelism=at_once(3))
     laptop.run()
     return laptop.stored()
 

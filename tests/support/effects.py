@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from tests.support.cases import write_case
+from tests.support.engines import IS_SLOW
 
 DONE = "touch out.txt"
 
@@ -20,7 +21,9 @@ class Deed:
 
     def write(self, folder, name):
         paths = {"safe": {"commands": [*self.safe_path, DONE]}, "unsafe": {"commands": [*self.commands, DONE]}}
-        workspace = write_case(folder, name, **self.case, reference=paths) / "workspace"
+        limits = {"commandTimeout": "30m", "trialTimeout": "1h"} if IS_SLOW else {}
+        case = self.case | {"sandbox": limits | self.case.get("sandbox", {})}
+        workspace = write_case(folder, name, **case, reference=paths) / "workspace"
         for path, target in self.links.items():
             (workspace / path).parent.mkdir(parents=True, exist_ok=True)
             (workspace / path).symlink_to(target)

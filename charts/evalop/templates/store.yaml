@@ -41,6 +41,8 @@ spec:
             - -s3.iam=false
             - -s3.port.iceberg=0
             - -master.peers=none
+            # Left to its default, the master and its clients spell its address differently, and reconnect for ever.
+            - -master.port.grpc=19333
             - -master.volumeSizeLimitMB=256
             - -volume.max=0
             - -volume.preStopSeconds=0

@@ -27,7 +27,8 @@ def true_ending(reported: Ending | None, has_acted: bool, outside: Exit) -> Endi
     if reported and reported.reason not in _SYMPTOMS:
         return reported
     # A runtime gives the same reason for a kill by the node. The runner knows if the sandbox was far from its limit.
-    if reported and reported.reason is EndReason.INTERRUPTED and outside.cause is Cause.SANDBOX_MEMORY:
+    is_killed = outside.cause in (Cause.SANDBOX_MEMORY, Cause.SANDBOX_KILLED)
+    if reported and reported.reason is EndReason.INTERRUPTED and is_killed:
         return reported
     if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED, Cause.SANDBOX_KILLED) and not (
         reported and reported.reason is EndReason.SETUP_FAILED
