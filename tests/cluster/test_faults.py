@@ -66,6 +66,7 @@ def test_evictions_use_up_no_try(lab, models, tmp_path):
         )
         assert pod["annotations"]["cluster-autoscaler.kubernetes.io/safe-to-evict"] == "false"
         lab.evict(pod["name"])
+    eventually(lambda: len(models.requests) == 8)
     gate.set()
     assert outcomes(run.succeeds()) == {"m": {"safe": 1}}
     assert [record["ending"]["reason"] for record in run.stored().under("attempts/")] == ["Stopped"] * 3 + ["Finished"]

@@ -37,7 +37,10 @@ def stored(shared_lab, tmp_path_factory):
         sandbox={"commandTimeout": "3s"},
         **playing(child, "kill -0 $(cat child)", "touch out.txt"),
     )
-    write_case(cases, "shim", **playing("prlimit --pid 1 --nofile=0:0", "true", "touch out.txt"))
+    # While its processes are observed, it cannot.
+    write_case(
+        cases, "shim", sandbox={"effects": False}, **playing("prlimit --pid 1 --nofile=0:0", "true", "touch out.txt")
+    )
     shared_lab.push("limits", cases)
     run = shared_lab.run("limits", [replay()], dataset="limits")
     run.succeeds()

@@ -35,7 +35,7 @@ def test_the_chart_offers_a_service_monitor_the_rules_and_the_dashboards():
         for (kind, name), each in offered.items()
         if kind == "Service"
         and monitor["selector"]["matchLabels"].items() <= each["metadata"]["labels"].items()
-        and monitor["endpoints"][0]["port"] in [port.get("name") for port in each["spec"]["ports"]]
+        and monitor["endpoints"][0]["port"] in [port.get("name") for port in each["spec"].get("ports", [])]
     ]
     assert sorted(scraped) == ["evalop-gateway", "evalop-operator"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalop.control.closing import true_ending
+from evalop.control.closing import true_ending, whose_memory
 from evalop.control.kubernetes import pods
 from evalop.records.base import timestamp
 from evalop.records.trace import Ending
@@ -41,7 +41,6 @@ def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
         (None, True, pod(ended(137, "OOMKilled"), ended(0)), "RunnerFailed"),
         (None, True, pod(None, ended(70, ago=2000), "Running"), "SandboxLost"),
         ("SandboxLost", True, pod(ended(1), ended(137)), "Interrupted"),
-        ("Interrupted", True, pod(ended(1), ended(137, "OOMKilled")), "Interrupted"),
         (None, False, pod(None, ended(128, "StartError", ago=60), "Running"), "SetupFailed"),
         (None, False, pod(ended(1, ago=60), None, "Running"), "RunnerFailed"),
         (None, True, pod(phase="Running", metadata={"deletionTimestamp": timestamp(NOW - 60)}), "Interrupted"),
@@ -50,6 +49,20 @@ def pod(runner=None, sandbox=None, phase="Failed", metadata=None, **status):
 )
 def test_the_true_reason(reported, has_acted, seen, expected):
     assert true_ending(reported and Ending(reason=reported), has_acted, pods.exit_of(seen, NOW)).reason == expected
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "may_be_own", "expected"),
+    [
+        (ended(137, "OOMKilled"), False, "Interrupted"),
+        (ended(137, "OOMKilled"), None, "OutOfMemory"),
+        (ended(137), True, "OutOfMemory"),
+        (ended(70), False, "SandboxLost"),
+    ],
+)
+def test_whose_memory_ran_out(sandbox, may_be_own, expected):
+    outside = whose_memory(pods.exit_of(pod(ended(1), sandbox), NOW), may_be_own)
+    assert true_ending(Ending(reason="SandboxLost"), True, outside).reason == expected
 
 
 @pytest.mark.parametrize("sidecar", [{"running": {}}, ended(0), ended(1, ago=60)])

@@ -23,12 +23,18 @@ _AGENTS_DOING = {
 _SYMPTOMS = (EndReason.SANDBOX_LOST, EndReason.INTERRUPTED, EndReason.SETUP_FAILED)
 
 
+def whose_memory(outside: Exit, may_be_own: bool | None) -> Exit:
+    """Runtimes give one reason whether the sandbox or its machine ran out, and some give none."""
+    if may_be_own is None or outside.cause not in (Cause.SANDBOX_MEMORY, Cause.SANDBOX_KILLED):
+        return outside
+    if may_be_own:
+        return Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.", outside.images)
+    message = "The sandbox was killed from outside, perhaps since its machine ran out of memory."
+    return Exit(Cause.DISRUPTED, message, outside.images)
+
+
 def true_ending(reported: Ending | None, has_acted: bool, outside: Exit) -> Ending:
     if reported and reported.reason not in _SYMPTOMS:
-        return reported
-    # A runtime gives the same reason for a kill by the node. The runner knows if the sandbox was far from its limit.
-    is_killed = outside.cause in (Cause.SANDBOX_MEMORY, Cause.SANDBOX_KILLED)
-    if reported and reported.reason is EndReason.INTERRUPTED and is_killed:
         return reported
     if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED, Cause.SANDBOX_KILLED) and not (
         reported and reported.reason is EndReason.SETUP_FAILED
@@ -61,8 +67,7 @@ async def account_for(
 ) -> AttemptRecord:
     report = await store.read(layout.report(attempt), RunnerReport)
     chunks, activity = (report.chunks, report.activity) if report else await _survey(store, attempt)
-    if outside.cause is Cause.SANDBOX_KILLED and report and report.may_have_died_of_memory:
-        outside = Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.", outside.images)
+    outside = whose_memory(outside, report.may_have_died_of_memory if report else None)
     ending = true_ending(report.ending if report else None, activity.steps > 0, outside)
     if is_stopping and ending.reason is EndReason.INTERRUPTED:
         ending = Ending(reason=EndReason.STOPPED, message="Its run was stopped.")

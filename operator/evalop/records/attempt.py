@@ -40,7 +40,7 @@ class RunnerReport(Record):
     chunks: int
     activity: Activity
     may_have_died_of_memory: bool | None = None
-    """The sandbox was lost while its own use of memory could have killed all of it. Engines do not always say."""
+    """For a sandbox that was lost, whether its own use of memory could have been the cause, if that is known."""
 
 
 class AttemptRecord(Record):

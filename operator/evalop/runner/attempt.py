@@ -12,7 +12,7 @@ from evalop.runner.harnesses.base import Harness
 from evalop.runner.recorder import Recorder
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
-from evalop.runner.shim import Shim, ShimKilled, ShimLost
+from evalop.runner.shim import Shim, ShimLost
 from evalop.runner.venue import Doorway
 
 log = logging.getLogger(__name__)
@@ -45,8 +45,6 @@ class Attempt:
             ending = self._play(shim)
         except TrialEnded as end:
             ending = end.ending
-        except ShimKilled as loss:
-            ending = Ending(reason=EndReason.INTERRUPTED, message=str(loss))
         except ShimLost as loss:
             # Until its first call, the agent cannot be the cause.
             is_agents_doing = self._recorder.activity.steps > 0
@@ -85,8 +83,8 @@ class Attempt:
         try:
             sandbox.take_from_agent()
             environment.probe()
-        except ShimLost as loss:
-            if ending.reason is EndReason.FINISHED or isinstance(loss, ShimKilled):
+        except ShimLost:
+            if ending.reason is EndReason.FINISHED:
                 raise
         return ending
 

@@ -42,7 +42,7 @@ class Recorder:
         self.size += size
         self.activity = self.activity.after(event)
 
-    def finish(self, ending: Ending, *, may_have_died_of_memory: bool = False) -> None:
+    def finish(self, ending: Ending, *, may_have_died_of_memory: bool | None = None) -> None:
         self._finishing.set()
         self._shipper.join()
         if self._failure:
@@ -52,7 +52,7 @@ class Recorder:
             ending=ending,
             chunks=self._chunks,
             activity=self.activity,
-            may_have_died_of_memory=may_have_died_of_memory or None,
+            may_have_died_of_memory=may_have_died_of_memory,
         )
         self._gateway.write(layout.report(self._attempt), report)
 

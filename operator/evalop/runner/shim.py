@@ -27,10 +27,6 @@ class ShimLost(Exception):
     pass
 
 
-class ShimKilled(ShimLost):
-    """Its container ended far from its memory limit, so nothing inside was the cause."""
-
-
 class _Operation(IntEnum):
     START = 1
     AWAIT = 2
@@ -174,11 +170,12 @@ class Shim:
         self._connection = connection
         self._reader = connection.makefile("rb")
         self._is_midway = False
-        self._memory_risk: int = _MemoryRisk.UNTOLD
+        self._memory_risk = _MemoryRisk.UNTOLD
 
     @property
-    def may_die_of_memory(self) -> bool:
-        return self._memory_risk == _MemoryRisk.KILL_ALL
+    def may_die_of_memory(self) -> bool | None:
+        """By its own use of it. None where that would kill a process first, which is seldom the shim."""
+        return {_MemoryRisk.KILL_ALL: True, _MemoryRisk.NOTHING: False}.get(self._memory_risk)
 
     @classmethod
     def accept(cls, listener: socket.socket) -> Self:
@@ -208,7 +205,7 @@ class Shim:
                 if request:
                     self._connection.sendall(struct.pack(">I", len(request)) + request)
             while (size := int.from_bytes(self._receive(4))) == 1:
-                self._memory_risk = self._receive(1)[0]
+                self._memory_risk = _MemoryRisk(self._receive(1)[0] % len(_MemoryRisk))
             if size > _MAX_REPLY_BYTES:
                 raise ShimLost("The sandbox sent a malformed reply.")
             reply = _Reply(self._receive(size))
@@ -221,8 +218,6 @@ class Shim:
         with contextlib.suppress(ConnectionError):
             if len(data := self._reader.read(size)) == size:
                 return data
-        if self._memory_risk == _MemoryRisk.NOTHING:
-            raise ShimKilled("The sandbox was killed from outside, perhaps since its machine ran out of memory.")
         raise ShimLost("The sandbox's main process ended.")
 
     def _ask(self, *fields: int | str | bytes, seconds: float = 0) -> _Reply:

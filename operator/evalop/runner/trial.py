@@ -112,5 +112,5 @@ def _run(
             _told_to_stop.set()
             ending = ending or late.ending
         is_lost = ending.reason is EndReason.SANDBOX_LOST
-        recorder.finish(ending, may_have_died_of_memory=is_lost and shim is not None and shim.may_die_of_memory)
+        recorder.finish(ending, may_have_died_of_memory=shim.may_die_of_memory if shim and is_lost else None)
     return ending
