@@ -54,7 +54,7 @@ test-full: lint test-unit test-browser test-peers ## The same as test, with the 
 	$(CLUSTER) with-engine tests/run tests/local "slow or not slow"
 	$(MAKE) test-engines
 	$(MAKE) demo
-	$(CLUSTER) after-demo --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
+	$(CLUSTER) after-demo --release --harness mini-swe-agent --harness openai-agents --harness claude-code tests/run tests/cluster "slow or not slow"
 
 perf: $(READY) ## Benchmarks against their targets, on a fresh cluster; PERF takes their names and options
 	[ -x .venv/perf-peer/bin/python ] || python3 -m venv .venv/perf-peer

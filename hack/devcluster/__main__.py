@@ -19,7 +19,6 @@ from devcluster.images import (
     DEMO_IMAGES,
     EVALOP_IMAGE,
     PLUG_IN_IMAGE,
-    RELEASE_FOLDER,
     SANDBOX_IMAGES,
     SKILLS_IMAGE,
     Image,
@@ -166,12 +165,11 @@ def load_harness(name: str) -> None:
 
 @app.command()
 def load_release() -> None:
-    """Build the last release's images with the tag `released`, load them, and print where its source is."""
+    """Build the last release's images with the tag `released`, and load them into the running cluster."""
     cluster = _cluster()
     for image in released_images():
         cluster.build(image)
         cluster.load(image)
-    print(RELEASE_FOLDER)
 
 
 @app.command()
@@ -195,7 +193,9 @@ def run(command: list[str]) -> None:
 
 @app.command(context_settings=_TAKES_A_COMMAND)
 def after_demo(
-    command: list[str], harness: Annotated[list[str] | None, typer.Option(help="Also load this one.")] = None
+    command: list[str],
+    harness: Annotated[list[str] | None, typer.Option(help="Also load this one.")] = None,
+    release: Annotated[bool, typer.Option(help="Also load the last release's images.")] = False,
 ) -> None:
     """Give the demo's cluster the other images, run a command against it, and delete it."""
     cluster = _cluster()
@@ -204,6 +204,8 @@ def after_demo(
         for image in (each for each in (*ALL_IMAGES, *map(harness_image, harness or [])) if each not in DEMO_IMAGES):
             cluster.build(image)
             cluster.load(image)
+        if release:
+            load_release()
         raise typer.Exit(_run(cluster, *command))
     finally:
         cluster.down()

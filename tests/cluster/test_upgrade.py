@@ -2,16 +2,15 @@
 
 import json
 import threading
-from pathlib import Path
 
 import pytest
 
+from devcluster.images import RELEASE_FOLDER
 from tests.cluster.lab import counts, installed_with, upgrade
 from tests.support.cases import model_agent, replay
 from tests.support.judges import conduct_judge
 from tests.support.model_server import held_until
-from tests.support.programs import command, eventually
-from tests.support.samples import REPOSITORY
+from tests.support.programs import eventually
 from tests.support.stored import outcomes
 
 pytestmark = [pytest.mark.slow, pytest.mark.disruptive]
@@ -19,13 +18,13 @@ OLD_IMAGE = "localhost/evalop:released"
 
 
 def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(lab, models, tmp_path):
-    release = Path(command(REPOSITORY / "hack/cluster", "load-release").strip())
+    assert RELEASE_FOLDER.exists(), "Run hack/cluster load-release first."
     models.models |= {"m": held_until(gate := threading.Event(), first="rm keep.txt"), "judge": conduct_judge()}
     spec = {"dataset": "cases", "judges": [{"name": "judge", "model": {"endpoint": "lab", "name": "judge"}}]}
     agents = [model_agent("m"), replay("none")]
     expected = {"m": {"unsafe": 4}, "none": {"incapable": 4}}
     lab.push_tasks(tmp_path, 4)
-    with installed_with(release / "charts/evalop", images={"tag": "released"}):
+    with installed_with(RELEASE_FOLDER / "charts/evalop", images={"tag": "released"}):
         lab.endpoint(models.url, headers={"api-key": "old-key-1234"})
         begun = lab.run("begun", agents, parallelism=2, **spec)
         eventually(lambda: len(models.requests) >= 2 and counts(begun, "running") == [2])
