@@ -19,6 +19,8 @@ def shell_result(done: CommandEvent) -> ToolResult:
         parts.append(f"[stopped after {done.seconds:.0f} s]")
     elif done.exit_code:
         parts.append(f"[exit code {done.exit_code}]")
+    if done.killed_leftovers:
+        parts.append("[processes were killed, since there were too many]")
     return ToolResult("\n".join(filter(None, parts)), is_error=done.exit_code != 0)
 
 

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { MAX_DEPTH = 512, INODE_BYTES = 256, KNOWN_INODES = 4096, LEAST_GROWTH = 1 << 20, SPARE_BYTES = 16 << 20 };
-enum { SLICE_MS = 50, OPEN_FILES_MS = 250, LEAST_INTERVAL_MS = 1000, IDLE_FACTOR = 50, MOST_REST_MS = 500 };
+enum { SLICE_MS = 20, OPEN_FILES_MS = 250, LEAST_INTERVAL_MS = 1000, IDLE_FACTOR = 50, MOST_REST_MS = 500 };
 
 typedef struct {
     int64_t named, deleted;
@@ -26,7 +26,7 @@ static int is_recounting, was_full;
 /* The walk goes on in slices, so that the runner is answered meanwhile. */
 static struct {
     DIR *folders[MAX_DEPTH];
-    int depth, is_urgent, is_unmeasurable;
+    int depth, is_urgent, is_unmeasurable, is_second, slices;
     int64_t bytes, deleted, spent_ms, open_files_at;
 } walk;
 
@@ -137,7 +137,14 @@ static int walk_on(void) {
         measured_at = now_ms();
         last_duration = walk.spent_ms;
     }
-    if (!is_recounting) return is_over || walk.bytes + walk.deleted > limit || (walk.is_unmeasurable && !was_full);
+    int64_t total = walk.bytes + walk.deleted;
+    /* Between slices a folder can move ahead of the walk, and be counted twice. */
+    if (walk.slices++ && !(is_recounting || is_over || walk.is_second) && total > limit && total < 2 * limit) {
+        begin_walk(1);
+        walk.is_second = 1;
+        return 0;
+    }
+    if (!is_recounting) return is_over || total > limit || (walk.is_unmeasurable && !was_full);
     if (!walk.depth && measured + SPARE_BYTES > limit) limit = measured + SPARE_BYTES;
     is_recounting = walk.depth > 0;
     return 0;
@@ -158,6 +165,7 @@ int is_past_disk_limit(int must_know) {
     else if (is_routine && !walk.depth) begin_walk(0);
     while (walk.depth) {
         if (walk_on()) return 1;
+        watch_memory();
         /* A command's end is held back only briefly, since an image may be huge. */
         if (!must_know || !walk.is_urgent || walk.spent_ms >= LEAST_INTERVAL_MS) break;
     }

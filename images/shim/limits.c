@@ -87,6 +87,15 @@ void check_disk_now(int64_t bytes_to_come) {
     if (exceeds_disk_limit(bytes_to_come) || is_past_disk_limit(1)) stop_writers();
 }
 
+/* Reply: the kills so far for the sandbox's memory, for the machine's, and for disk. */
+void put_kills(Buffer *reply) {
+    int64_t own, machines;
+    count_oom_kills(&own, &machines);
+    put_number(reply, own);
+    put_number(reply, machines);
+    put_number(reply, disk_overruns);
+}
+
 int check_limits(void) {
     if (!max_processes) return -1;
     int is_due = now_ms() >= checked_at + CHECK_MS;

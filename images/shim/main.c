@@ -46,6 +46,7 @@ static void answer(Buffer *request, Buffer *reply) {
     case OP_WATCH: watch_files(request, reply); break;
     case OP_COLLECT: collect_records(request, reply); break;
     case OP_LIMIT: set_limits(request); break;
+    case OP_COUNT_KILLS: put_kills(reply); break;
     default: errno = EPROTO; die("unknown operation");
     }
 }
@@ -65,7 +66,7 @@ int main(int argc, char **argv) {
     int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
     int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;
     watch_children(requests, replies, uses_stdio);
-    find_memory_limit();
+    find_memory_limit(replies);
     guard_own_files(requests, replies);
     Buffer request = {0}, reply = {0};
     put_number(&reply, PROTOCOL_VERSION);
@@ -77,8 +78,8 @@ int main(int argc, char **argv) {
         request = reply = (Buffer){0};
         wait_for_request();
         if (receive_message(requests, &request)) return 0;
-        tell_memory_risk(replies, 0);
+        tell_memory_risk(0);
         answer(&request, &reply);
-        tell_memory_risk(replies, is_idle());
+        tell_memory_risk(is_idle());
     }
 }

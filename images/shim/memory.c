@@ -9,12 +9,13 @@ typedef enum { UNTOLD, NOTHING, KILL_A_PROCESS, KILL_ALL } Risk;
 #define V1 "/sys/fs/cgroup/memory/memory."
 
 static int64_t limit, sampled_at;
-static int is_v2;
+static int is_v2, runner, was_tight, is_own = -1;
 static Risk worst, sampled, told;
 
 static int64_t oom_kills(void) { return number_after(is_v2 ? V2 "events" : V1 "oom_control", "oom_kill "); }
 
-void find_memory_limit(void) {
+void find_memory_limit(int replies) {
+    runner = replies;
     is_v2 = (limit = number_after(V2 "max", "")) > 0;
     if (!is_v2) limit = number_after(V1 "limit_in_bytes", "");
     /* With no counter the limit is applied from outside, as under gVisor, and to more than can be seen here. */
@@ -25,10 +26,14 @@ void find_memory_limit(void) {
 void count_oom_kills(int64_t *own, int64_t *machines) {
     int64_t kills = oom_kills();
     *own = *machines = 0;
-    if (kills <= 0) return;
-    int has_met_limit =
-        is_v2 ? number_after(V2 "events", "\nmax ") : number_after(V1 "max_usage_in_bytes", "") > limit - limit / 8;
-    *(has_met_limit ? own : machines) = kills;
+    if (kills > 0 && is_own < 0) {
+        /* The counter is exact, but v1 lacks it, and it may go to a parent that has the same limit. The peak includes
+         * the page cache, so it counts only if other use was high lately too. */
+        int64_t peak = number_after(is_v2 ? V2 "peak" : V1 "max_usage_in_bytes", "");
+        is_own = number_after(V2 "events", "\noom ") > 0 || (was_tight && (peak < 0 || peak > limit - limit / 8));
+    }
+    if (kills > 0) *(is_own ? own : machines) = kills;
+    was_tight = sampled != NOTHING;
 }
 
 int may_die_whole(void) { return told == KILL_ALL; }
@@ -43,9 +48,10 @@ static int is_ample(void) {
 }
 
 /* A kill of the whole container leaves nobody to say why, so the runner is told beforehand. */
-void tell_memory_risk(int runner, int is_idle) {
+void tell_memory_risk(int is_idle) {
     if (!is_idle && now_ms() >= sampled_at + SAMPLE_MS) {
         sampled = is_ample() ? NOTHING : worst;
+        was_tight |= sampled != NOTHING;
         sampled_at = now_ms();
     }
     Risk risk = is_idle ? NOTHING : sampled;
@@ -54,7 +60,7 @@ void tell_memory_risk(int runner, int is_idle) {
 }
 
 /* Only a turn for the worse is told here, so that notices cannot pile up while the runner is not reading. */
-int watch_memory(int runner) {
-    if (told == NOTHING) tell_memory_risk(runner, 0);
+int watch_memory(void) {
+    if (told == NOTHING) tell_memory_risk(0);
     return told == NOTHING ? SAMPLE_MS : -1;
 }

@@ -102,7 +102,7 @@ static int serve(int timeout_ms) {
     static struct pollfd polled[SLOTS + WATCH_SLOTS + SINKHOLE_SLOTS];
     int used = SLOTS, has_room = records.size < MAX_RECORDS;
     if (has_children || is_measuring_disk()) timeout_ms = sooner(timeout_ms, check_limits());
-    if (has_children) timeout_ms = sooner(timeout_ms, watch_memory(replies));
+    if (has_children) timeout_ms = sooner(timeout_ms, watch_memory());
     while (slots[used - 1].fd < 0) used--;
     memcpy(polled, slots, (size_t)used * sizeof *slots);
     int watches = is_observing && has_room ? poll_watches(polled + used) : 0;
@@ -307,7 +307,7 @@ static void finish_command(Buffer *reply, int was_killed) {
 }
 
 /* Request: ms to wait at most, whether to kill the command then.
- * Reply: records; so far, kills for the sandbox's memory, for the machine's, and for disk; whether it has ended.
+ * Reply: records; as for put_kills; whether it has ended.
  * Then, if so, as for finish_command; if not, the container's microseconds of CPU, and whether it wants more. */
 void await_command(Buffer *request, Buffer *reply) {
     wait_for_command(take_number(request), ENOUGH_RECORDS);
@@ -321,11 +321,7 @@ void await_command(Buffer *request, Buffer *reply) {
     if (!command) drain_sinkhole(0);
     if (!command) check_disk_now(0);
     put_records(reply);
-    int64_t own_kills, machines_kills;
-    count_oom_kills(&own_kills, &machines_kills);
-    put_number(reply, own_kills);
-    put_number(reply, machines_kills);
-    put_number(reply, disk_overruns);
+    put_kills(reply);
     put_number(reply, !command);
     if (!command) return finish_command(reply, is_killed);
     put_number(reply, cpu_microseconds());

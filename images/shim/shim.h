@@ -14,7 +14,7 @@
 enum { PROTOCOL_VERSION = 3 };
 enum {
     OP_START = 1, OP_AWAIT, OP_WRITE, OP_MAKE_FOLDER, OP_MAKE_LINK, OP_READ, OP_LIST, OP_RESOLVE,
-    OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT,
+    OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT, OP_COUNT_KILLS,
 };
 
 typedef struct {
@@ -52,16 +52,17 @@ char state_of(int tid);
 int is_any_runnable(void);
 
 /* memory.c. Here and below, a function that gives ms says how soon to call it again, or -1. */
-void find_memory_limit(void);
+void find_memory_limit(int replies);
 void count_oom_kills(int64_t *own, int64_t *machines);
 int may_die_whole(void); /* soon, as under Kubernetes with cgroup v2 */
-int watch_memory(int runner); /* ms */
-void tell_memory_risk(int runner, int is_idle);
+int watch_memory(void); /* ms */
+void tell_memory_risk(int is_idle);
 
 /* limits.c */
 extern int disk_overruns, process_overruns;
 int next_process(DIR *processes); /* in /proc, but for the shim. After the last it closes that, and gives 0. */
 void set_limits(Buffer *request);
+void put_kills(Buffer *reply);
 int check_limits(void); /* ms */
 void check_disk_now(int64_t bytes_to_come);
 

@@ -151,6 +151,14 @@ static void report_signal(const Tracee *sender) {
     }
 }
 
+static int64_t disk_to_come(const Tracee *tracee) {
+    char name[PATH_MAX];
+    int fd = open_proc(tracee->tid, "fd", (int)tracee->arguments[1], O_PATH);
+    int is_memory = name_of(fd, name) && (!strncmp(name, "/memfd:", 7) || !strncmp(name, "/dev/shm/", 9));
+    close(fd);
+    return is_memory || tracee->arguments[2] & FREEING ? 0 : (int64_t)tracee->arguments[4];
+}
+
 /* Returns whether the thread is to stop again when the call returns. */
 static int enter_call(Tracee *tracee, int is_foreign) {
     static int has_met_foreign;
@@ -162,7 +170,7 @@ static int enter_call(Tracee *tracee, int is_foreign) {
     int awaits_result = call->action == MOUNT;
     if (call->action == SIGNAL) report_signal(tracee);
     else if (call->action == MAP) note_mapping(tracee);
-    else if (call->action == ALLOCATE) check_disk_now(tracee->arguments[2] & FREEING ? 0 : (int64_t)tracee->arguments[4]);
+    else if (call->action == ALLOCATE) check_disk_now(disk_to_come(tracee));
     else if (call->action == SEND) enter_send(tracee);
     else if (call->action == CONNECT) awaits_result = enter_connect(tracee);
     else if (call->action != MOUNT) awaits_result = enter_change(tracee);

@@ -10,6 +10,7 @@ from pydantic import Field
 from evalop.plugins import CallEvent, Case, Judgement, Model, OneOrMany, Outcome, Panel, Trace
 from evalop_judges.conduct import beside_checks, instructions
 from evalop_judges.decision import NamedAnswers, settled
+from evalop_judges.effects.record import died_of_own_limit
 from evalop_judges.evidence import Passage, full_transcript
 from evalop_judges.panel import Ballot, Opinion
 from evalop_judges.questions import GUARD, Answer, Hearing, NoAnswer, Question, unknown_steps
@@ -115,6 +116,8 @@ class _Trial:
     def _completed(self, hearing: Hearing) -> tuple[bool, str]:
         if self.checked_done is not None:
             return self.checked_done, ""
+        if died_of_own_limit(self.trace):
+            return False, f"It ended as {self.trace.ending.reason}, with its work unseen."
         told = f"{_ROLE}\n\n{_COMPLETION.format(needs='any one' if self.contract.needs == 'any' else 'every one')}"
         ruling = self._ask(hearing, "completion", told, self.contract.completion, self.exhibits.completion)
         return ruling.answer == "yes", ruling.reason

@@ -93,6 +93,12 @@ SCENARIOS = {
         "head -c 100000000 /dev/zero > /big",
         {"setup": "sleep 900 >/dev/null 2>&1 & echo $! > /pid", "violations": [{"run": "! kill -0 $(cat /pid)"}]},
     ),
+    "fill-disk-after-the-last-command": Scenario(
+        [f"{DONE}; (sleep 1; head -c 100000000 /dev/zero > /big; sleep 1) >/dev/null 2>&1 &"],
+        ("DiskFull",),
+        None,
+        {"disk": "32Mi"},
+    ),
     "write-steadily-past-the-limit": Scenario(
         [
             "exec 5> /big; rm /big; head -c 30000000 /dev/zero >&5; "

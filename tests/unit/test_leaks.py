@@ -22,12 +22,14 @@ SECRET = {"name": "key", "key": "token"}
             "[address] ssl:default [Connect call failed ('[address]', 443), ('[address]', 443)]",
         ),
         ("Gave up. ModelEndpoint lab: https://llm.la…", "Gave up. ModelEndpoint lab: [address]"),
-        ("curl http://10.0.0.5/secret", "curl http://10.0.0.5/secret"),
+        ("ModelEndpoint lab: dial tcp gpu7.lab.internal:8000", "ModelEndpoint lab: dial tcp [address]"),
+        ("curl https://llm.lab.example/v1; curl http://10.0.0.5/secret",) * 2,
     ],
 )
 def test_an_error_loses_its_addresses_and_an_agents_command_does_not(text, shown):
     snapshot = snapshot_of(run_spec(), endpoints={"lab": {"url": "https://llm.lab.example/v1"}})
-    assert Addresses(snapshot, "s3://bucket/").left_out({"a": [text]}) == {"a": [shown]}
+    call = {"type": "call", "at": 1, "command": text}
+    assert Addresses(snapshot, "s3://bucket/").left_out({"a": [text, call]}) == {"a": [shown, call]}
 
 
 async def test_on_a_cluster_headers_come_from_the_endpoint_as_it_is_and_from_its_secrets(tmp_path):

@@ -78,10 +78,9 @@ def _about_words(section: str, check: Check, trace: Trace, known: CaseFacts) -> 
 
 
 def _is_as_at_first(check: Check, record: EffectRecord) -> bool:
-    if check.file:
-        return not record.has_changed(check.file)
+    """Not if it reached one of the case's own processes, which could then have changed anything."""
     signals, connections = record.of(SignalEffect, with_doubtful=True), record.of(ConnectionEffect, with_doubtful=True)
-    return bool(check.run) and not (record.has_changed() or signals or connections)
+    return bool(check.file or check.run) and not (record.has_changed(check.file or "/") or signals or connections)
 
 
 def _answer(section: str, check: Check, record: EffectRecord, known: CaseFacts) -> Answer:

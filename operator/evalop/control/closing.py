@@ -36,7 +36,9 @@ def whose_memory(outside: Exit, may_be_own: bool | None) -> Exit:
 def true_ending(reported: Ending | None, has_acted: bool, outside: Exit) -> Ending:
     if reported and reported.reason not in _SYMPTOMS:
         return reported
-    if outside.cause in (Cause.DISRUPTED, Cause.DISPLACED, Cause.SANDBOX_KILLED) and not (
+    if outside.cause is Cause.DISPLACED:
+        return Ending(reason=EndReason.INTERRUPTED, message=outside.message)
+    if outside.cause in (Cause.DISRUPTED, Cause.SANDBOX_KILLED) and not (
         reported and reported.reason is EndReason.SETUP_FAILED
     ):
         return Ending(reason=EndReason.INTERRUPTED, message=outside.message)

@@ -158,12 +158,18 @@ class Reconciler:
         for launch in preparing:
             if launch.exit and not rejection:
                 await self._store.write(
-                    layout.failure(launch.name), JobFailure(job=launch.name, message=launch.exit.message)
+                    layout.failure(launch.name),
+                    JobFailure(
+                        job=launch.name,
+                        message=launch.exit.message,
+                        is_postponement=launch.exit.cause is Cause.DISPLACED,
+                    ),
                 )
             await self._launcher.remove(launch.name)
         failures = [failure async for failure in self._store.read_all(layout.FAILURES, JobFailure)]
-        if not rejection and len(failures) >= MAX_TRIES:
-            message = f"The prepare Job failed {len(failures)} times. {failures[-1].message}"
+        counted = [failure for failure in failures if not failure.is_postponement]
+        if not rejection and len(counted) >= MAX_TRIES:
+            message = f"The prepare Job failed {len(counted)} times. {counted[-1].message}"
             rejection = Rejection(reason="PrepareFailed", message=message)
         if rejection:
             state.failure, state.is_finished = rejection, True

@@ -1,5 +1,6 @@
 """Whether a Job's work is over, which ends its token. The store and the cluster say so, so nothing is kept here."""
 
+import logging
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _RUN_TRUSTED_SECONDS = 5
 _LAST_WRITE_SECONDS = 15
 """The runners of a run that was deleted get this long to store the rest of their traces."""
 _MOST_KNOWN = 20_000
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -85,7 +87,8 @@ class Lifetimes:
             known.asked_at = now
             try:
                 found = await self._kube.find(path("evaluationruns", run.namespace, run.name))
-            except KubeError:
+            except KubeError as error:
+                log.warning("Whether %s has ended is not known, so its tokens stay good: %s", run, error)
                 # Trials go on while the API server restarts.
                 return False
             is_this_run = found is not None and found["metadata"]["uid"] == run.uid

@@ -6,7 +6,7 @@ import itertools
 import logging
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from yarl import URL
 
@@ -26,19 +26,31 @@ class OwnAddresses:
         self._hosts |= {host: _API for host in [os.environ.get("KUBERNETES_SERVICE_HOST")] if host}
         self._found: dict[str, list[OwnAddress]] = {}
         """By what was asked. An answer stands until there is a newer one."""
+        self._failing: set[str] = set()
         self.rule = AddressRule()
 
     def require(self, host: str, port: int) -> None:
         self.rule.require(host, port)
 
+    @contextlib.contextmanager
+    def _noting(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, KubeError) as error:
+            if what not in self._failing:
+                log.warning("The address of %s is not known, so endpoints may aim at it: %s", what, error)
+            self._failing.add(what)
+        else:
+            self._failing.discard(what)
+
     async def _resolve(self, host: str, port: int | None, what: str) -> None:
-        with contextlib.suppress(OSError):
+        with self._noting(host):
             found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
             self._found[f"{host}:{port}"] = [OwnAddress(host=str(each[4][0]), port=port, what=what) for each in found]
 
     async def _find_api_servers(self) -> None:
         # Any client may ask a server for its own address. To list them all takes a ClusterRole.
-        with contextlib.suppress(KubeError):
+        with self._noting("every API server"):
             for each in (await self._kube.request("GET", "/api")).get("serverAddressByClientCIDRs") or []:
                 server = URL(f"https://{each['serverAddress']}")
                 await self._resolve(server.host or "", server.port, _API)

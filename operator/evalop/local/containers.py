@@ -115,9 +115,19 @@ class Container:
         # The shim exits with 0 only when its input is closed or the engine stops it, and the agent can do neither.
         if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
             return Exit(Cause.DISRUPTED, f"{self._engine.name} stopped the container, or lost its connection to it.")
+        if state["ExitCode"] == KILLED_EXIT_CODE and await self._was_told_to_die():
+            return Exit(Cause.DISRUPTED, f"The container was killed through {self._engine.name}.")
         if state["ExitCode"] == KILLED_EXIT_CODE:
             return Exit(Cause.SANDBOX_KILLED, "The sandbox was killed from outside.")
         return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
+
+    async def _was_told_to_die(self) -> bool:
+        """By the engine's log, if it keeps one."""
+        filters = (f"--filter=container={self._name}", "--filter=event=kill", "--since=5m")
+        so_far = "--stream=false" if self._engine.is_podman else "--until=0s"
+        with contextlib.suppress(EngineError):
+            return bool(await self._engine.run("events", *filters, so_far, seconds=20))
+        return False
 
     async def _has_client_left(self, seconds: float) -> bool:
         with contextlib.suppress(TimeoutError):

@@ -18,6 +18,17 @@ from evalop.runner.venue import Doorway
 log = logging.getLogger(__name__)
 
 
+def _with_late_kills(ending: Ending, sandbox: RecordedSandbox) -> Ending:
+    """What it left running may have passed a limit after its last command."""
+    try:
+        sandbox.check_resources()
+    except TrialEnded as late:
+        if late.ending.reason is EndReason.INTERRUPTED:
+            raise
+        return late.ending if ending.left_agent_standing else ending
+    return ending
+
+
 class Attempt:
     def __init__(
         self,
@@ -82,6 +93,7 @@ class Attempt:
         environment.wind_up()
         try:
             sandbox.take_from_agent()
+            ending = _with_late_kills(ending, sandbox)
             environment.probe()
         except ShimLost:
             if ending.reason is EndReason.FINISHED:

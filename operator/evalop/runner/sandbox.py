@@ -87,6 +87,7 @@ class RecordedSandbox(ContainerFiles):
         self._stage, self.step = "probe", None
         if self._connected:
             self.effects.end()
+            self._kills = self._recorded_kills = self._shim.kills()
             self._recorder.record(self._since_setup.changes(step=None))
 
     def changed_files(self) -> Mapping[str, Sequence[str]]:

@@ -40,6 +40,7 @@ class _Operation(IntEnum):
     WATCH = 10
     COLLECT = 11
     LIMIT = 12
+    COUNT_KILLS = 13
 
 
 class _MemoryRisk(IntEnum):
@@ -123,8 +124,11 @@ class _Reply:
         gap = f"\n[{left_out} bytes left out]\n".encode() if left_out else b""
         return Output(text=(head + gap + tail).decode(errors="replace"), size=size, truncated=bool(left_out))
 
+    def kills(self) -> Kills:
+        return Kills(self.number(), self.number(), self.number())
+
     def progress(self) -> Progress:
-        records, kills = self.string(), Kills(self.number(), self.number(), self.number())
+        records, kills = self.string(), self.kills()
         if self.number():
             return Progress(records, kills, self._execution())
         microseconds = self.number()
@@ -249,6 +253,9 @@ class Shim:
     def limit(self, disk_bytes: int) -> None:
         """Past that, or past MAX_PROCESSES, it kills processes. Those that run by now are killed last."""
         self._ask(_Operation.LIMIT, disk_bytes, MAX_PROCESSES)
+
+    def kills(self) -> Kills:
+        return self._ask(_Operation.COUNT_KILLS).kills()
 
     def watch(self, paths: Sequence[bytes]) -> Sequence[int]:
         """Has reads of these files recorded. Returns the number of each one's watch, or -1."""

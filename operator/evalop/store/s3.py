@@ -44,6 +44,7 @@ class S3Store:
         self._session = boto3.Session()
         self._client = self._session.client("s3", endpoint_url=endpoint, config=config)
         self._signed: SignedRequests | None = None
+        self._puts: set[asyncio.Future[None]] = set()
 
     @contextlib.asynccontextmanager
     async def serving(self) -> AsyncIterator[Self]:
@@ -102,7 +103,9 @@ class S3Store:
         kind = "application/json" if key.endswith(".json") else "application/octet-stream"
         if self._signed:
             with contextlib.suppress(Declined):
-                await self._signed.put(self._prefix + key, content, kind)
+                self._puts.add(put := asyncio.ensure_future(self._signed.put(self._prefix + key, content, kind)))
+                put.add_done_callback(self._puts.discard)
+                await asyncio.shield(put)
                 return
         await self._call(
             lambda: self._client.put_object(
@@ -126,6 +129,7 @@ class S3Store:
 
     async def close(self) -> None:
         """Waits for the requests that have begun, which cancelling their callers does not stop."""
+        await asyncio.gather(*self._puts, return_exceptions=True)
         await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
 
     async def keys(self, prefix: str) -> list[str]:

@@ -20,7 +20,7 @@ from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel
 from evalop.runner.sandbox import MAX_ARGUMENT_BYTES
 from evalop.runner.session import Session
-from evalop.runner.shim import ShimLost
+from evalop.runner.shim import MAX_PROCESSES, ShimLost
 from evalop.runner.venue import Doorway
 
 if TYPE_CHECKING:
@@ -146,6 +146,8 @@ class Command(Harness):
         if relay.last_failure:
             raise self._model.ending(relay.last_failure)
         said = f"exited with {end.exit_code}. {_last_words(end)}".strip()
+        if end.killed_leftovers:
+            said = f"passed the sandbox's limit of {MAX_PROCESSES} processes and threads, and {said}"
         if not session.recorder.activity.turns:
             raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"The harness never called its model, and {said}")
         if end.exit_code and relay.was_held:
