@@ -49,6 +49,16 @@ static int64_t bytes_of(const struct stat *file) {
     return (int64_t)file->st_blocks * 512 + INODE_BYTES;
 }
 
+/* gVisor gives a sparse file's holes as blocks. No file takes more than its file system has in use. */
+static int64_t real_bytes_of(int folder, const char *name, int flags, const struct stat *file) {
+    int64_t bytes = bytes_of(file);
+    int fd = bytes > LEAST_GROWTH && is_gvisor() ? openat(folder, name, O_PATH | O_CLOEXEC | flags) : -1;
+    struct statvfs disk;
+    int64_t used = fd < 0 || fstatvfs(fd, &disk) ? bytes : (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize);
+    if (fd >= 0) close(fd);
+    return used < bytes ? used : bytes;
+}
+
 static int is_in_memory(int folder, const char *descriptor) {
     char target[8] = "";
     return readlinkat(folder, descriptor, target, 7) > 0 && (!strcmp(target, "/memfd:") || !strcmp(target, "/dev/sh"));
@@ -72,7 +82,7 @@ static void add_open_files(pid_t pid, ino_t *known, OpenBytes *total) {
         if (file < 0) continue;
         if (!fstat(file, &status) && S_ISREG(status.st_mode) && !is_in_memory(fd, entry->d_name) &&
             is_first_sight(known, status.st_ino))
-            *(status.st_nlink ? &total->named : &total->deleted) += bytes_of(&status);
+            *(status.st_nlink ? &total->named : &total->deleted) += real_bytes_of(fd, entry->d_name, 0, &status);
         close(file);
     }
     if (folder) closedir(folder);
@@ -116,7 +126,8 @@ static void step(void) {
         fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW))
         return;
     int is_folder = S_ISDIR(status.st_mode);
-    walk.bytes += bytes_of(&status) / (is_folder || !status.st_nlink ? 1 : (int64_t)status.st_nlink);
+    int64_t names = is_folder || !status.st_nlink ? 1 : (int64_t)status.st_nlink;
+    walk.bytes += real_bytes_of(dirfd(folder), name, O_NOFOLLOW, &status) / names;
     if (is_folder) enter(dirfd(folder), name);
 }
 
