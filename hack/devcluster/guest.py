@@ -36,6 +36,8 @@ _FILES = {
 _SET_UP = f"""
 useradd --create-home {USER}
 systemctl enable systemd-networkd
+# These would race ours to set up the storage.
+systemctl mask podman.service podman.socket podman-restart.service podman-auto-update.service
 systemctl add-wants multi-user.target engine.service
 systemctl --global add-wants default.target engine.service
 """
