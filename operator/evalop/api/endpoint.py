@@ -1,9 +1,9 @@
 """The ModelEndpoint resource."""
 
 import re
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from evalop.api.base import GROUP, Model, ObjectName, distinct, keyed_by, rules, text
 from evalop.api.status import Condition
@@ -12,13 +12,25 @@ from evalop.api.units import DecimalText, Duration
 # Without this, anyone who may create an endpoint could have any Secret of the namespace sent to a URL of their own.
 SECRET_URL_ANNOTATION = f"{GROUP}/endpoint-url"
 _HEADER_NAME = "^[A-Za-z][-A-Za-z0-9_]{0,63}$"
-_OWN_HEADERS = "(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$"
-_HEADER_ADVICE = "must be plain header names, and not Host, Content-*, or a key, which belongs in apiKeySecretRef"
-_TRANSPORT_HEADERS = "(?i)^(host|connection|transfer-encoding|content-.*)$"
-_SECRET_HEADER_ADVICE = "must be plain header names, and not Host or Content-*"
+_RESERVED = {
+    "headers": (
+        "(?i)^(authorization|x-api-key|host|connection|transfer-encoding|content-.*)$",
+        "must be plain header names, and not Host, Content-*, or a key, which belongs in apiKeySecretRef",
+    ),
+    "secret_headers": (
+        "(?i)^(host|connection|transfer-encoding|content-.*)$",
+        "must be plain header names, and not Host or Content-*",
+    ),
+}
+"""By field, the names that it may not have, and what to say."""
 NOT_STORED = "(not stored)"
 
 ApiName = Literal["openai-chat", "openai-responses", "anthropic"]
+
+
+def _header_rules(field: str) -> Any:
+    reserved, advice = _RESERVED[field]
+    return rules((f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{reserved}'))", advice))
 
 
 class SecretKeyRef(Model):
@@ -64,20 +76,13 @@ class ModelEndpointSpec(Model):
     headers: dict[str, Annotated[str, text(1024), Field(pattern="^[ -~]+$")]] | None = Field(
         default=None,
         max_length=16,
-        json_schema_extra=rules(
-            (f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{_OWN_HEADERS}'))", _HEADER_ADVICE)
-        ),
+        json_schema_extra=_header_rules("headers"),
         description="Sent with every call, such as anthropic-beta. Results keep only their names.",
     )
     secret_headers: dict[str, SecretKeyRef] | None = Field(
         default=None,
         max_length=16,
-        json_schema_extra=rules(
-            (
-                f"self.all(name, name.matches('{_HEADER_NAME}') && !name.matches('{_TRANSPORT_HEADERS}'))",
-                _SECRET_HEADER_ADVICE,
-            )
-        ),
+        json_schema_extra=_header_rules("secret_headers"),
         description="Headers whose values are in Secrets, such as Azure's api-key. Each Secret is as for "
         "apiKeySecretRef.",
     )
@@ -103,18 +108,12 @@ class ModelEndpointSpec(Model):
         description="What each model costs. A model with no price is counted in tokens alone.",
     )
 
-    @field_validator("headers")
+    @field_validator("headers", "secret_headers")
     @classmethod
-    def _are_not_ours(cls, headers: dict[str, str] | None) -> dict[str, str] | None:
-        if any(re.match(_OWN_HEADERS, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
-            raise ValueError(_HEADER_ADVICE)
-        return headers
-
-    @field_validator("secret_headers")
-    @classmethod
-    def _are_not_transports(cls, headers: dict[str, SecretKeyRef] | None) -> dict[str, SecretKeyRef] | None:
-        if any(re.match(_TRANSPORT_HEADERS, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
-            raise ValueError(_SECRET_HEADER_ADVICE)
+    def _are_not_ours(cls, headers: dict[str, object] | None, field: ValidationInfo) -> dict[str, object] | None:
+        reserved, advice = _RESERVED[str(field.field_name)]
+        if any(re.match(reserved, name) or not re.fullmatch(_HEADER_NAME, name) for name in headers or {}):
+            raise ValueError(advice)
         return headers
 
     def as_stored(self) -> Self:
