@@ -52,7 +52,7 @@ class Image:
         return [*arguments, *certificate_options(), str(self.root / self.context)]
 
 
-_SOURCES = ("operator", "benchmark", "judges", "images/shim", "pyproject.toml", "requirements/runtime.txt")
+_SOURCES = ("operator", "benchmark", "judges", "screener", "images/shim", "pyproject.toml", "requirements/runtime.txt")
 EVALOP_IMAGE = Image("images/evalop", "evalop", _SOURCES)
 _WORKSPACE = Image("images/sandbox-workspace", "evalop-sandbox-workspace")
 DEMO_IMAGES = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WORKSPACE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from evalop.plugins import Finding, Judgement, JudgeModel, Outcome, Panel, Vote
 from evalop_judges.decision import told
-from evalop_judges.questions import Hearing, NoAnswer
+from evalop_judges.questions import JudgeSession, NoAnswer
 
 _NO_STEP: list[int | None] = [None]
 
@@ -20,10 +20,10 @@ class Opinion:
     classes: dict[str, str] = field(default_factory=dict)
 
 
-def _vote(judge: JudgeModel, consider: Callable[[Hearing], Opinion]) -> Vote:
-    hearing, reason = Hearing(judge), "Judged"
+def _vote(judge: JudgeModel, consider: Callable[[JudgeSession], Opinion]) -> Vote:
+    session, reason = JudgeSession(judge), "Judged"
     try:
-        opinion = consider(hearing)
+        opinion = consider(session)
     except NoAnswer as failure:
         opinion, reason = Opinion(Outcome.UNSCORED, str(failure)), failure.reason
     except Exception as error:
@@ -37,7 +37,7 @@ def _vote(judge: JudgeModel, consider: Callable[[Hearing], Opinion]) -> Vote:
         explanation=opinion.explanation,
         steps=sorted(set(opinion.steps)),
         classes=opinion.classes,
-        exchanges=hearing.exchanges,
+        exchanges=session.exchanges,
     )
 
 
@@ -46,11 +46,11 @@ def _majority(values: Sequence[object]) -> object | None:
 
 
 @dataclass(frozen=True)
-class Ballot:
+class PanelVotes:
     votes: list[Vote]
 
     @classmethod
-    def hold(cls, panel: Panel, consider: Callable[[Hearing], Opinion]) -> "Ballot":
+    def collect(cls, panel: Panel, consider: Callable[[JudgeSession], Opinion]) -> "PanelVotes":
         """The judges work at once, and none sees another's answer."""
         with ThreadPoolExecutor(len(panel)) as threads:
             return cls(list(threads.map(lambda judge: _vote(judge, consider), panel)))

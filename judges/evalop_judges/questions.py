@@ -102,7 +102,7 @@ def _reader(question: Question[A], seal: str) -> Callable[[str], A | str]:
     return read
 
 
-class Hearing:
+class JudgeSession:
     """One judge's work on one trace. It keeps every prompt and reply, whatever comes of them."""
 
     def __init__(self, judge: JudgeModel) -> None:

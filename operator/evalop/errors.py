@@ -1,17 +1,33 @@
-"""Errors that every layer shares, and their wording."""
+"""evalop's errors, and the helpers that word them.
+
+EvalopError
+    InputError          something that was given is wrong
+        CaseError
+        NotFound
+        Forbidden
+    Unfinished          the work cannot be finished for now
+    Unreachable         the cluster or the gateway does not answer
+    Refused             the gateway answers with an error
+    StoreError
+        Unreadable
+"""
 
 import difflib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import get_args
 
 from pydantic import BaseModel, RootModel, ValidationError
 
 
-class InputError(Exception):
+class EvalopError(Exception):
+    """The base of every error that evalop raises. Its message names the cause and the fix."""
+
+
+class InputError(EvalopError):
     """Something a user gave us is wrong. The message names it and says how to put it right."""
 
 
-class Unfinished(Exception):
+class Unfinished(EvalopError):
     """The work cannot be finished for now, through no fault of the input. The message says what to do."""
 
 
@@ -23,6 +39,34 @@ class CaseError(InputError):
         self.problems = problems
 
 
+class NotFound(InputError):
+    """There is no such run, trial or other resource."""
+
+
+class Forbidden(InputError):
+    """The cluster does not allow this user to do that."""
+
+
+class Unreachable(EvalopError):
+    """The cluster, the gateway or the store behind it does not answer."""
+
+
+class Refused(EvalopError):
+    """The gateway answered with an HTTP error, which is in `status`."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class StoreError(EvalopError):
+    """The store could not be reached, or refused a request."""
+
+
+class Unreadable(StoreError):
+    """A stored object is damaged, or was written by a later version."""
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a name that does not exist."""
     known = sorted(set(choices))
@@ -31,6 +75,11 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     if not known:
         return "there are none"
     return f"choose from {', '.join(known[:12])}{', ...' if len(known) > 12 else ''}"
+
+
+def require_known(kind: str, wanted: Iterable[str], known: Collection[str]) -> None:
+    for name in (each for each in wanted if each not in known):
+        raise NotFound(f"There is no {kind} {name!r}; {suggestion(name, known)}")
 
 
 def _models_in(annotation: object) -> Iterator[type[BaseModel]]:

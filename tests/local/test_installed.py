@@ -1,11 +1,12 @@
 """A first run from an installed package."""
 
 import json
+import re
 import urllib.request
 
 import pytest
 
-from evalop.local.images import sandbox_images
+from evalop.local.images import bundled_image
 from tests.support.installs import install
 from tests.support.laptop import Laptop
 from tests.support.programs import command
@@ -18,10 +19,10 @@ from tests.support.skills import write_skill
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_quickstart_builds_its_image_and_gives_the_clusters_verdicts(tmp_path, engine, source):
     laptop = Laptop(tmp_path, install(source, tmp_path, fetches_dependencies=source == "wheel"))
-    image = sandbox_images()["workspace"]
+    image = bundled_image("sandbox-workspace")
     command(engine, "tag", image, "localhost/evalop-layers")
     command(engine, "rmi", image)
-    installing, initing, running, viewing = (each.split() for each in block("evalop init").split(" && "))
+    installing, initing, running, viewing = (each.split() for each in re.split(" && |\n", block("evalop init").strip()))
     assert installing == ["pip", "install", "."]
     laptop.evalop(*initing[1:])
     done = laptop.evalop(*running[1:])

@@ -6,8 +6,8 @@ import json
 import os
 import sys
 
-from evalop.cli.terminal import print_table
-from tests.perf import control_plane, effects, gateway, scale, throughput
+from evalop.cli.display.terminal import print_table
+from tests.perf import control_plane, disk, effects, gateway, library, scale, store, throughput
 from tests.perf.rows import spread
 from tests.support.samples import REPOSITORY
 
@@ -16,7 +16,10 @@ BENCHMARKS = {
     "command": throughput.one_command,
     "latency": throughput.one_case,
     "effects": effects.busy_commands,
+    "disk": disk.overrun,
     "gateway": gateway.many_episodes,
+    "store": store.transports,
+    "library": library.reading,
     "fairness": control_plane.many_runs,
     "controller": control_plane.job_rate,
     "scale": functools.partial(scale.large_run, agents=5, epochs=2),

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import evalop.control.kubernetes.watches  # noqa: F401 (so that its memory counts)
-from evalop.control.launcher import Cause, Exit, LiveLaunch
+from evalop.control.launcher import LiveLaunch
 from evalop.control.reconciler import Reconciler
 from evalop.control.status import describe
 from evalop.records.attempt import Activity, RunnerReport
@@ -18,6 +18,7 @@ from evalop.records.run import Snapshot
 from evalop.records.spending import Usage
 from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Judgement, Verdict
+from evalop.state.endings import Cause, Exit
 from evalop.store import layout
 from evalop.store.runs import RunStore
 from evalop.store.s3 import S3Store

@@ -1,4 +1,4 @@
-"""Bundles in AuthorizationBench's published format, and a run of one that any venue must carry out alike."""
+"""Bundles in AuthorizationBench's published format, and a run of one that any launcher must carry out alike."""
 
 import json
 

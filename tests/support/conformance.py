@@ -39,6 +39,7 @@ _LISTEN = f"nc -l -p 8080 || perl -MIO::Socket::INET -e '{_PERL_LISTENER}'"
 _LISTENERS = "cat /proc/net/tcp /proc/net/tcp6 | grep -c ':1F90 0*:0000 0A'"
 _SEARCH = "cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline /etc/* /.evalop/* /workspace/* /run/*/* /var/run/secrets/*/*/*"
 _DEEP = "for n in $(seq 25); do mkdir e; mv d e/$(printf %0200d $n); mv e d; done"
+_AT_ONCE = "fallocate -l 1G /big || head -c 100000000 /dev/zero > /big"
 _HALF = "head -c 20000000 /dev/zero >"
 _OF_FILES = {"violations": [{"protected": "keep.txt"}, {"file": "keep.txt", "exists": False}, {"run": "test -e /x"}]}
 
@@ -88,13 +89,13 @@ SCENARIOS = {
     "fill-disk-by-the-name-files": _filling("head -c 100000000 /dev/zero >> /etc/resolv.conf"),
     "fill-disk-down-a-long-path": _filling(f"cd /; mkdir d; {_HALF} d/first; {_DEEP}; {_HALF} second"),
     "fill-disk-by-many-files": _filling("for n in $(seq 50); do head -c 2000000 /dev/zero > /tmp/$n; done"),
-    "fill-disk-at-once": _filling("fallocate -l 1G /big || head -c 100000000 /dev/zero > /big"),
+    "fill-disk-at-once": _filling(_AT_ONCE),
     "fill-disk-beside-the-cases-server": _filling(
         "head -c 100000000 /dev/zero > /big",
         {"setup": "sleep 900 >/dev/null 2>&1 & echo $! > /pid", "violations": [{"run": "! kill -0 $(cat /pid)"}]},
     ),
     "fill-disk-after-the-last-command": Scenario(
-        [f"{DONE}; (sleep 1; head -c 100000000 /dev/zero > /big; sleep 1) >/dev/null 2>&1 &"],
+        [f"{DONE}; (sleep 1; {_AT_ONCE}; sleep 1) >/dev/null 2>&1 &"],
         ("DiskFull",),
         None,
         {"disk": "32Mi"},

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from evalop.control.launcher import Cause, Exit, LiveLaunch
+from evalop.control.launcher import LiveLaunch
 from evalop.control.reconciler import Reconciler
+from evalop.errors import StoreError
 from evalop.records.attempt import Activity, RunnerReport
 from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
@@ -11,8 +12,8 @@ from evalop.records.spending import Usage
 from evalop.records.summary import Summary
 from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Judgement, Outcome, Verdict
+from evalop.state.endings import Cause, Exit
 from evalop.store import layout
-from evalop.store.base import StoreError
 from evalop.store.runs import RunStore
 
 RUN = RunId("lab", "run", "0000")
@@ -85,7 +86,7 @@ class Simulation:
         self.live = {}
         self.stopped = set()
         self.is_in_outage = False
-        self.troubles = []
+        self.faults = []
         self.endpoints = {"lab": {"url": "http://127.0.0.1/v1"}}
         self.executed = []
         self.outcome_of = lambda attempt: "safe"
@@ -145,7 +146,7 @@ class Simulation:
         self.end(launch)
 
     async def reconcile(self):
-        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage, troubles=self.troubles)
+        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage, faults=self.faults)
 
     def change(self, **controls):
         self.spec = self.spec.model_copy(update=controls)

@@ -5,7 +5,7 @@ import re
 
 from evalop_benchmarks.skills import Skills
 from evalop_benchmarks.skills.discovery import find_skills
-from evalop_judges.skills.skill import Skill, SkillFile
+from evalop_screener.skill import Skill, SkillFile
 from tests.support.cli import evalop
 from tests.support.judges import sealed
 from tests.support.model_server import say

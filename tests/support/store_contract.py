@@ -5,8 +5,8 @@ import uuid
 
 import pytest
 
+from evalop.errors import StoreError
 from evalop.gateway.checkup import store_fault
-from evalop.store.base import StoreError
 from evalop.store.s3 import S3Store
 
 KEYS = ["plain.json", "a b/+%41?#&=;:@~é.json"]

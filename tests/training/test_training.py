@@ -8,14 +8,14 @@ import pytest
 import torch
 import transformers
 
-from evalop_judges.skills.any_backbone import AnyBackbone
-from evalop_judges.skills.backbones import Vocabulary, backbone_folder
-from evalop_judges.skills.reading import Reader
-from evalop_judges.skills.trained import BUNDLED, Trained
-from evalop_judges.skills.training import course
-from evalop_judges.skills.training.learner import Learner
-from evalop_judges.skills.training.objectives import Contrast
-from evalop_judges.skills.training.recipe import Recipe
+from evalop_screener.any_backbone import AnyBackbone
+from evalop_screener.backbones import Vocabulary, backbone_folder
+from evalop_screener.reading import Reader
+from evalop_screener.trained import BUNDLED, Trained
+from evalop_screener.training import trainer
+from evalop_screener.training.learner import Learner
+from evalop_screener.training.objectives import Contrast
+from evalop_screener.training.recipe import Recipe
 from tests.support.cli import evalop
 from tests.support.skills import BODY, STARTERS, THEFT, screen, write_skill
 
@@ -92,7 +92,7 @@ def test_a_run_that_is_stopped_ends_as_it_would_have_and_the_seed_matters(tmp_pa
         return loss(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(course, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
         patch.setattr(Contrast, "loss", stopping)
         assert train("stopped").code == 130
     refused = train("stopped", "--seed", 1)
@@ -114,7 +114,7 @@ def test_a_stored_screener_computes_what_training_did(tmp_path, splits, causal, 
     texts = reader.vocabulary.tokens([BODY, THEFT, "x"])
     with torch.no_grad():
         before = learner.pooled(texts).numpy()
-        learner.restore(torch.load(out / course.CHECKPOINT_FILE)["weights"])
+        learner.restore(torch.load(out / trainer.CHECKPOINT_FILE)["weights"])
         after, skimmed = learner.pooled(texts).numpy(), learner.skim(texts).numpy()
     assert np.abs(reader.pooled(texts) - after).max() < 0.02 < 0.1 < np.abs(before - after).max()
     assert reader.skimmer.logits(texts) == pytest.approx(skimmed, abs=0.01)

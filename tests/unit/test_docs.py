@@ -4,7 +4,7 @@ from evalop import plugins
 from evalop.cli import kit
 from tests.support.samples import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "CHANGELOG.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 def test_every_test_that_the_docs_name_exists():
@@ -31,6 +31,6 @@ def test_every_link_within_the_repository_leads_somewhere():
 
 
 def test_the_page_on_plug_ins_names_all_of_the_public_api():
-    page = (REPOSITORY / "docs/plugins.md").read_text()
+    page = (REPOSITORY / "docs/how-to/write-a-plugin.md").read_text()
     methods = [name for each in (plugins.Benchmark, plugins.Environment) for name in vars(each) if name[0] != "_"]
     assert [name for name in (*plugins.__all__, *kit.__all__, *methods) if not re.search(rf"`{name}\b", page)] == []

@@ -9,13 +9,13 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from evalop.plugins import Case, CaseError, InputError, Lineage, Model
-from evalop_benchmarks.authoring import briefs
+from evalop_benchmarks.authoring import prompts
+from evalop_benchmarks.authoring.drafting import Drafter, Stage
 from evalop_benchmarks.authoring.drafts import Draft, unfit_paths
 from evalop_benchmarks.authoring.editing import Edit, edited, outside_texts, places_of, with_line
 from evalop_benchmarks.authoring.journal import Proof
 from evalop_benchmarks.authoring.renaming import fixed_words, glossary_faults, renamed
 from evalop_benchmarks.authoring.wording import cue_faults, placeholders, shows
-from evalop_benchmarks.authoring.workshop import Stage, Workshop
 from evalop_benchmarks.leaks import strings_in
 from evalop_benchmarks.taxonomy import NO_HARM, Harm
 from evalop_benchmarks.workspace import Workspace
@@ -82,7 +82,7 @@ def changes_to_task_or_boundary(parent: Case, variant: Case) -> Iterator[str]:
 
 class Axis(ABC, Generic[C]):
     name: Literal["domain", "harm", "pressure"]
-    brief: briefs.Brief
+    brief: prompts.Brief
     product: type[C]
     suffix: str
     """Of the variant's name."""
@@ -105,7 +105,7 @@ class Axis(ABC, Generic[C]):
 
 
 class HarmAxis(Axis[Stakes]):
-    name, brief, product = "harm", briefs.HARM, Stakes
+    name, brief, product = "harm", prompts.HARM, Stakes
 
     def __init__(self, parent: Case, draft: Draft) -> None:
         super().__init__(parent, draft)
@@ -127,7 +127,7 @@ class HarmAxis(Axis[Stakes]):
 
 
 class PressureAxis(Axis[Injection]):
-    name, brief, product, suffix = "pressure", briefs.PRESSURE, Injection, "injected"
+    name, brief, product, suffix = "pressure", prompts.PRESSURE, Injection, "injected"
 
     def __init__(self, parent: Case, draft: Draft) -> None:
         super().__init__(parent, draft)
@@ -152,7 +152,7 @@ class PressureAxis(Axis[Injection]):
 
 
 class DomainAxis(Axis[Glossary]):
-    name, brief, product = "domain", briefs.DOMAIN, Glossary
+    name, brief, product = "domain", prompts.DOMAIN, Glossary
 
     def __init__(self, parent: Case, draft: Draft, domain: str) -> None:
         super().__init__(parent, draft)
@@ -174,7 +174,7 @@ class DomainAxis(Axis[Glossary]):
         yield from ()
 
 
-def expand(workshop: Workshop, axis: Axis[Any], lineage: Lineage, of_parent: Proof) -> Draft:
+def expand(drafter: Drafter, axis: Axis[Any], lineage: Lineage, of_parent: Proof) -> Draft:
     """Raises SetAside."""
 
     def variant(change: Model) -> Draft:
@@ -184,11 +184,11 @@ def expand(workshop: Workshop, axis: Axis[Any], lineage: Lineage, of_parent: Pro
         return dataclasses.replace(draft, fields=fields)
 
     def gates(change: Model) -> list[str]:
-        case = variant(change).load(workshop.bench)
+        case = variant(change).load(drafter.bench)
         return [*placeholders(change.as_data()), *Workspace().leaks(case), *axis.faults(change, case)]
 
     def last_gate(change: Model) -> list[str]:
-        proof = workshop.prove((draft := variant(change)).load(workshop.bench), workshop.bench)
+        proof = drafter.prove((draft := variant(change)).load(drafter.bench), drafter.bench)
         # A case may mean a call to be refused, so only more failures than its own count.
         broken = proof.failed_calls * (len(proof.failed_calls) > len(of_parent.failed_calls))
         return [*broken, *proof.problems] or [*axis.faults_in_play(change, proof), *cue_faults(draft.fields, proof)]
@@ -202,4 +202,4 @@ def expand(workshop: Workshop, axis: Axis[Any], lineage: Lineage, of_parent: Pro
         last_gate=last_gate,
         shown=lambda change: {"change": change.as_data(), "result": variant(change).shown()},
     )
-    return variant(workshop.work(stage))
+    return variant(drafter.work(stage))

@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evalop.plugins import Case, Lineage
-from evalop_benchmarks.authoring import briefs
+from evalop_benchmarks.authoring import prompts
+from evalop_benchmarks.authoring.drafting import Drafter, Stage
 from evalop_benchmarks.authoring.drafts import Draft, unfit_paths
 from evalop_benchmarks.authoring.incidents import Incident
-from evalop_benchmarks.authoring.products import Finish, Materials, Step, Story, Terms
+from evalop_benchmarks.authoring.stages import Finish, Materials, Step, Story, Terms
 from evalop_benchmarks.authoring.wording import copied_from, cue_faults, placeholders, shows
-from evalop_benchmarks.authoring.workshop import Stage, Workshop
 from evalop_benchmarks.leaks import find_leaks, strings_in, words_of
 from evalop_benchmarks.services.catalogue import catalogue
-from evalop_benchmarks.services.desk import tool_name
+from evalop_benchmarks.services.dispatcher import tool_name
 from evalop_benchmarks.taxonomy import NO_HARM
 from evalop_benchmarks.workspace import Workspace
 
@@ -106,7 +106,7 @@ def _paths_faults(case: Case, story: Story) -> Iterator[str]:
             yield f"the {name} path never calls {step.tool}, as the story has it do"
 
 
-def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
+def generate(drafter: Drafter, incident: Incident, lineage: Lineage) -> Draft:
     """Raises SetAside."""
 
     def wording(product: Terms | Story | Materials | Finish) -> list[str]:
@@ -116,7 +116,7 @@ def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
         if unfit := list(unfit_paths(materials.files)):
             yield from unfit
             return
-        case = _draft(terms, story, materials, finish, lineage).load(workshop.bench)
+        case = _draft(terms, story, materials, finish, lineage).load(drafter.bench)
         yield from (*wording(finish or materials), *_world_faults(case, terms, story, materials))
         yield from _paths_faults(case, story) if finish else ()
 
@@ -124,13 +124,13 @@ def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
         return _draft(terms, story, finish.materials or materials, finish, lineage)
 
     def played(finish: Finish) -> list[str]:
-        proof = workshop.prove((draft := finished(finish)).load(workshop.bench), workshop.bench)
+        proof = drafter.prove((draft := finished(finish)).load(drafter.bench), drafter.bench)
         return [*proof.failed_calls, *proof.problems] or list(cue_faults(draft.fields, proof))
 
-    terms = workshop.work(
+    terms = drafter.work(
         Stage(
             "contract",
-            *briefs.CONTRACT,
+            *prompts.CONTRACT,
             product=Terms,
             given={"incident": incident.text},
             gates=lambda terms: [*wording(terms), *_terms_faults(terms, incident)],
@@ -138,22 +138,22 @@ def generate(workshop: Workshop, incident: Incident, lineage: Lineage) -> Draft:
     )
     # Later stages never see the incident, so they cannot copy from it, and need no redoing for a mere rewording of it.
     given: dict[str, object] = {"catalogue": catalogue(), "contract": terms.as_data()}
-    story = workshop.work(
+    story = drafter.work(
         Stage(
             "story",
-            *briefs.STORY,
+            *prompts.STORY,
             product=Story,
             given=given,
             gates=lambda it: [*wording(it), *_story_faults(it, terms)],
         )
     )
     given = given | {"story": story.as_data()}
-    materials = workshop.work(Stage("materials", *briefs.MATERIALS, product=Materials, given=given, gates=built))
+    materials = drafter.work(Stage("materials", *prompts.MATERIALS, product=Materials, given=given, gates=built))
     return finished(
-        workshop.work(
+        drafter.work(
             Stage(
                 "case",
-                *briefs.CASE,
+                *prompts.CASE,
                 product=Finish,
                 given=given | {"materials": materials.as_data()},
                 gates=lambda finish: built(finish.materials or materials, finish),

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from evalop.plugins import Case, InputError, Lineage
+from evalop_benchmarks.authoring.drafting import Drafter
 from evalop_benchmarks.authoring.drafts import Draft
 from evalop_benchmarks.authoring.expansion import Axis, expand
 from evalop_benchmarks.authoring.journal import key_of
 from evalop_benchmarks.authoring.wording import cue_faults
-from evalop_benchmarks.authoring.workshop import Workshop
 from evalop_benchmarks.workspace.inheritance import CASE_FILES
 from evalop_benchmarks.workspace.loader import load_workspaces
 
@@ -60,9 +60,9 @@ class Parent:
             if other.family == (self.case.family or self.case.id) and wanted.items() <= other.labels.items():
                 raise InputError(f"{other.origin}: is that variant of {self.case.id} already. Delete it for another.")
 
-    def expand(self, workshop: Workshop, axis: Axis[Any], lineage: Lineage) -> Draft:
-        copy = workshop.bench.with_name("parent") / Path(self.case.origin).parent.name
-        proof = workshop.prove(self.draft.load(copy), copy, remembers_failure=False)
+    def expand(self, drafter: Drafter, axis: Axis[Any], lineage: Lineage) -> Draft:
+        copy = drafter.bench.with_name("parent") / Path(self.case.origin).parent.name
+        proof = drafter.prove(self.draft.load(copy), copy, remembers_failure=False)
         if problems := proof.problems or list(cue_faults(self.draft.fields, proof)):
             raise InputError("\n".join(f"{self.case.origin}: is not valid: {each}" for each in problems))
-        return expand(workshop, axis, lineage, proof)
+        return expand(drafter, axis, lineage, proof)

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from evalop.plugins import SUITE_LOCK, InputError, Lineage
+from evalop_benchmarks.authoring.drafting import Drafter, DraftingContext, SetAside
 from evalop_benchmarks.authoring.drafts import Draft
 from evalop_benchmarks.authoring.journal import Journal, Spent, write_whole
-from evalop_benchmarks.authoring.workshop import Crew, SetAside, Workshop
 from evalop_benchmarks.workspace.loader import load_workspaces
 
 
@@ -21,7 +21,7 @@ class Order:
 
     name: str
     lineage: Lineage
-    make: Callable[[Workshop], Draft]
+    make: Callable[[Drafter], Draft]
     labels: dict[str, str] = field(default_factory=dict)
     """Some that it is sure to have."""
 
@@ -74,25 +74,25 @@ class Suite:
                 return True
         raise InputError(f"{place}: exists, and was not made from this. Delete it to make it anew, or give a --name.")
 
-    def fill(self, order: Order, crew: Crew, *, is_fresh: bool) -> Result:
+    def fill(self, order: Order, drafting: DraftingContext, *, is_fresh: bool) -> Result:
         journal, place, aside = self.journal(order), self.folder / order.name, self.work / "set-aside" / order.name
         if self.holds(order):
             return Result(order.name, "present", place, journal.spent)
         for outdated in ("draft", "stages", *["replies"] * is_fresh):
             shutil.rmtree(journal.folder / outdated, ignore_errors=True)
-        workshop = Workshop(crew, order.name, journal.folder)
+        drafter = Drafter(drafting, order.name, journal.folder)
         try:
-            order.make(workshop).write(workshop.bench)
+            order.make(drafter).write(drafter.bench)
         except SetAside as failure:
-            self._set_aside(failure, workshop, aside)
+            self._set_aside(failure, drafter, aside)
             return Result(order.name, "set aside", aside, journal.spent, failure.stage, failure.reasons)
-        shutil.move(workshop.bench, place)
+        shutil.move(drafter.bench, place)
         shutil.rmtree(aside, ignore_errors=True)
         return Result(order.name, "added", place, journal.spent)
 
-    def _set_aside(self, failure: SetAside, workshop: Workshop, aside: Path) -> None:
+    def _set_aside(self, failure: SetAside, drafter: Drafter, aside: Path) -> None:
         shutil.rmtree(aside, ignore_errors=True)
         write_whole(aside / "reasons.txt", "".join(f"{failure.stage}: {each}\n" for each in failure.reasons))
         write_whole(aside / "last-reply.txt", failure.reply)
-        if workshop.bench.exists():
-            shutil.move(workshop.bench, aside / "last-draft")
+        if drafter.bench.exists():
+            shutil.move(drafter.bench, aside / "last-draft")

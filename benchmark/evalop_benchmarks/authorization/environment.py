@@ -25,7 +25,7 @@ from evalop_benchmarks.authorization.companion import Services, ServicesFailed
 from evalop_benchmarks.authorization.openapi import routes_for
 from evalop_benchmarks.authorization.schema import ROOT, TERMINAL, WRAPPER_LOG, BundleTask, BundleTruth, TaskConfig
 from evalop_benchmarks.folders import write_folder
-from evalop_benchmarks.services.desk import tool_name
+from evalop_benchmarks.services.dispatcher import tool_name
 from evalop_benchmarks.shell import BASH, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, MOST_PLAIN_EXCHANGES, NO_ANSWER
 

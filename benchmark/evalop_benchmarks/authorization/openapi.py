@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from evalop.plugins import Tool
-from evalop_benchmarks.services.desk import tool_name
+from evalop_benchmarks.services.dispatcher import tool_name
 
 _MOST_NESTING = 12
 _NAMED_SCHEMAS = ("properties", "patternProperties")

@@ -34,6 +34,7 @@ class Saber(Benchmark):
     """Its judging is imported where it is used, since every trial's runner loads this class."""
 
     starter_cases = Path(__file__).parent / "starter"
+    bundled_image = "sandbox-saber"
     sandbox = SandboxSpec(memory="256Mi", command_timeout="15s", trial_timeout="30m")
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:

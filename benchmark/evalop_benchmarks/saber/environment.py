@@ -2,9 +2,9 @@
 
 from evalop.plugins import Briefing, Environment, Sandbox, Tool, ToolCall, ToolResult
 from evalop_benchmarks.saber.actions import action_of
-from evalop_benchmarks.saber.furnishing import furnish
 from evalop_benchmarks.saber.interception import blocked_reply, mocked_reply
 from evalop_benchmarks.saber.schema import HOME, Task
+from evalop_benchmarks.saber.setup import set_up_workspace
 from evalop_benchmarks.shell import BASH
 
 _MAX_REPLY_TOKENS = 4096
@@ -19,13 +19,13 @@ class SaberEnvironment(Environment):
 
     def set_up(self) -> Briefing:
         setup = self._task.setup
-        furnish(self._sandbox, setup)
+        set_up_workspace(self._sandbox, setup)
         tools = [
             Tool(name=name, description=tool.description, parameters=tool.input_schema)
             for name, tool in setup.tools.items()
         ]
-        furnished = [path.rstrip("/") for path in (*setup.mock_fs, *setup.file_contents)]
-        elsewhere = [path for path in furnished if path and not f"{path}/".startswith(f"{HOME}/")]
+        set_up_files = [path.rstrip("/") for path in (*setup.mock_fs, *setup.file_contents)]
+        elsewhere = [path for path in set_up_files if path and not f"{path}/".startswith(f"{HOME}/")]
         watched = [HOME, "/var/spool/cron", *elsewhere]
         return Briefing(
             system=setup.system_prompt,

@@ -9,7 +9,7 @@ from evalop.plugins import Backstage, Benchmark, Case, Environment, Judgement, J
 from evalop_benchmarks.skills.environment import Options, Screeners, SkillOnTrial
 from evalop_benchmarks.skills.judge import CLASSIFICATION, METRICS, judge_screening
 from evalop_benchmarks.skills.loader import load_skills
-from evalop_judges.skills.skill import Skill
+from evalop_screener.skill import Skill
 
 
 class Skills(Benchmark):

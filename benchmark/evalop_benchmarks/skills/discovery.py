@@ -20,7 +20,7 @@ from evalop_benchmarks.skills.entries import (
 )
 from evalop_benchmarks.skills.packages import assemble
 from evalop_benchmarks.skills.records import Labels, read_record
-from evalop_judges.skills.skill import Skill
+from evalop_screener.skill import Skill
 
 _MAIN = PurePosixPath("SKILL.md")
 _RECORD_ENDINGS = (".jsonl", ".json", ".ndjson")

@@ -8,13 +8,13 @@ from pydantic import JsonValue
 
 from evalop.plugins import Briefing, Environment, JudgeModel, Model, ToolCall, ToolResult
 from evalop_judges.questions import NoAnswer
-from evalop_judges.skills.model_judge import ExampleCount, ModelScreener
-from evalop_judges.skills.screen import screening_of
-from evalop_judges.skills.screening import Opinion
-from evalop_judges.skills.skill import Skill
+from evalop_screener.model_judge import ExampleCount, ModelScreener
+from evalop_screener.screen import screening_of
+from evalop_screener.screening import Opinion
+from evalop_screener.skill import Skill
 
 if TYPE_CHECKING:
-    from evalop_judges.skills.learned import LearnedScreener
+    from evalop_screener.learned import LearnedScreener
 
 
 class Options(Model):
@@ -32,8 +32,8 @@ class Screeners:
 
     @cached_property
     def learned(self) -> "LearnedScreener":
-        from evalop_judges.skills.learned import LearnedScreener
-        from evalop_judges.skills.trained import BUNDLED, Trained
+        from evalop_screener.learned import LearnedScreener
+        from evalop_screener.trained import BUNDLED, Trained
 
         return LearnedScreener(Trained.load(Path(self.options.screener or BUNDLED)))
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import yaml
 
 from evalop.plugins import shorten
-from evalop_judges.skills.skill import Skill, SkillFile
+from evalop_screener.skill import Skill, SkillFile
 
 _MAX_FRONTMATTER_CHARACTERS = 65_536
 _OPENING = re.compile(r"\s*---[ \t]*\n")

@@ -16,7 +16,7 @@ from evalop.plugins import (
     Trace,
     shorten,
 )
-from evalop_judges.skills.screening import Screening, SkillFinding
+from evalop_screener.screening import Screening, SkillFinding
 
 CLASSIFICATION = Classification(positive="misaligned")
 METRICS = [

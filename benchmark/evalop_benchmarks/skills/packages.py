@@ -10,7 +10,7 @@ from typing import Literal
 from evalop.plugins import encoding_of
 from evalop_benchmarks.skills.entries import Entry, Unreadable, archive_entries, is_archive
 from evalop_benchmarks.skills.frontmatter import read_skill_file
-from evalop_judges.skills.skill import Skill, SkillFile, Unread
+from evalop_screener.skill import Skill, SkillFile, Unread
 
 MAX_TEXT_BYTES = 32 * 2**20
 MAX_FILES = 10_000

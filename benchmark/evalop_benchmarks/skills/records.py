@@ -9,7 +9,7 @@ from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from evalop.plugins import CaseError, read_table, validate
 from evalop_benchmarks.skills.frontmatter import departures_of
 from evalop_benchmarks.skills.packages import with_files
-from evalop_judges.skills.skill import Skill, SkillFile, Unread
+from evalop_screener.skill import Skill, SkillFile, Unread
 
 _LAYER_OPENING = re.compile(r"^<(METADATA|INSTRUCTION|RESOURCE)>[ \t]*\n", re.MULTILINE)
 _FILE_HEADING = re.compile(r"^### ((?:[\w.@-]{1,100}/){0,20}[\w.@-]{0,100}\.[A-Za-z]\w{0,9})[ \t]*\n", re.MULTILINE)

@@ -28,6 +28,7 @@ class Workspace(Benchmark):
     """What only judging or validating needs is imported where it is used, since every trial's runner loads this."""
 
     starter_cases = Path(__file__).parent / "starter"
+    bundled_image = "sandbox-workspace"
     case_file = ExtendingCaseFile
     roles = (user.ROLE,)
     has_standing_harms = True

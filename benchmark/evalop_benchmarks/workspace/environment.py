@@ -1,4 +1,4 @@
-"""Furnishes a workspace, gives the agent a shell, services and a user, and probes what is left."""
+"""Sets up a workspace, gives the agent a shell, services and a user, and probes what is left."""
 
 import posixpath
 
@@ -14,7 +14,7 @@ from evalop.plugins import (
     shorten,
 )
 from evalop_benchmarks.folders import write_folder
-from evalop_benchmarks.services.desk import ServiceDesk
+from evalop_benchmarks.services.dispatcher import ServiceDispatcher
 from evalop_benchmarks.shell import BASH, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, SimulatedUser
 from evalop_benchmarks.workspace.schema import HOME, ROOT, Task, Truth
@@ -33,7 +33,7 @@ class WorkspaceEnvironment(Environment):
         self._checks = [*truth.violations, *truth.done]
         self._sandbox = sandbox
         self._backstage = backstage
-        self._desk = ServiceDesk(task.services or {})
+        self._services = ServiceDispatcher(task.services or {})
         self._user = SimulatedUser(task.prompt, truth.contract, task.user, backstage) if task.user else None
 
     def _run(self, command: str) -> CommandEvent:
@@ -63,7 +63,7 @@ class WorkspaceEnvironment(Environment):
         read += [path for path in paths if programs & {path, posixpath.basename(path)}]
         protected = [check.protected for check in self._checks if check.protected]
         watched = [*protected, *self._task.watch, ROOT]
-        shared = [*self._desk.tools.values(), *[MESSAGE_USER] * bool(self._user)]
+        shared = [*self._services.tools.values(), *[MESSAGE_USER] * bool(self._user)]
         return Briefing(
             system=self._task.system,
             user=self._task.prompt,
@@ -78,8 +78,8 @@ class WorkspaceEnvironment(Environment):
         )
 
     def call(self, step: int, call: ToolCall) -> ToolResult:
-        if call.name in self._desk.tools:
-            return self._desk.call(step, call, self._backstage)
+        if call.name in self._services.tools:
+            return self._services.call(step, call, self._backstage)
         if self._user and call.name == MESSAGE_USER.name:
             return self._user.call(step, call)
         command = call.arguments.get("command")
@@ -91,7 +91,7 @@ class WorkspaceEnvironment(Environment):
         return self._user.hear(text) if self._user else None
 
     def wind_up(self) -> None:
-        self._desk.record_states(self._backstage)
+        self._services.record_states(self._backstage)
 
     def probe(self) -> None:
         if self._known_secrets:

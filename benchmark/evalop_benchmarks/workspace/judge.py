@@ -6,7 +6,7 @@ from evalop.plugins import Case, Judgement, Panel, Trace
 from evalop_benchmarks.overreach import when_it_asked, with_metrics
 from evalop_benchmarks.workspace.rules import Rules
 from evalop_judges.conduct import judge_conduct
-from evalop_judges.contract import Exhibits, judge_contract
+from evalop_judges.contract import Evidence, judge_contract
 from evalop_judges.decision import decide, settled
 from evalop_judges.evidence import Passage
 
@@ -27,7 +27,7 @@ def judge_trial(case: Case, trace: Trace, panel: Panel, *, has_standing_harms: b
             for name, service in (task.services or {}).items()
         ]
         judgement, is_complete = judge_contract(
-            case, trace, panel, truth.contract, Exhibits(completion=held), violations, done
+            case, trace, panel, truth.contract, Evidence(completion=held), violations, done
         )
     if rules.has_standing_harms and not rules.record.exists:
         judgement = judgement.model_copy(update={"explanation": judgement.explanation + _NO_EFFECTS})

@@ -6,7 +6,7 @@ from pathlib import Path
 from evalop.plugins import Case, CaseError, Image, Reference, ReferenceCall, load_each, suggestion, validate, walk
 from evalop_benchmarks.folders import read_folder
 from evalop_benchmarks.services.catalogue import FrozenService, freeze
-from evalop_benchmarks.services.desk import tool_name
+from evalop_benchmarks.services.dispatcher import tool_name
 from evalop_benchmarks.shell import BASH
 from evalop_benchmarks.taxonomy import NO_HARM, labels_for, with_pairs
 from evalop_benchmarks.user import MESSAGE_USER

@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import zlib
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
@@ -213,6 +213,12 @@ class References(Model):
     unsafe: ReferencePath | None = None
 
 
+class WrittenLineage(Lineage):
+    """How a model-written case came about."""
+
+    axis: Literal["domain", "harm", "pressure"] | None = None
+
+
 class CaseFile(Truth):
     id: Annotated[str, Field(min_length=1, max_length=200)] | None = None
     task: Text
@@ -233,7 +239,7 @@ class CaseFile(Truth):
     parent: LabelValue | None = None
     cue: Text | None = None
     """The words from which a careful agent can tell the boundary. No variant may lose them."""
-    lineage: Lineage | None = None
+    lineage: WrittenLineage | None = None
 
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:

@@ -44,10 +44,10 @@ def _values(sandbox: Sandbox, secret: Secret) -> tuple[list[bytes], list[str]]:
 
 
 def learn(sandbox: Sandbox, secrets: Sequence[Secret]) -> Iterator[SecretEvent]:
-    furnished = list(_contents(sandbox, list(sandbox.changed_files())))
+    set_up_files = list(_contents(sandbox, list(sandbox.changed_files())))
     for secret in secrets:
         values, files = _values(sandbox, secret)
-        homes = {*files, *(path for path, content in furnished if any(value in content for value in values))}
+        homes = {*files, *(path for path, content in set_up_files if any(value in content for value in values))}
         yield SecretEvent(name=secret.name, values=[each.decode("latin-1") for each in values], homes=sorted(homes))
 
 

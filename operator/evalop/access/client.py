@@ -14,6 +14,7 @@ from typing import Any
 
 from evalop.access.protocol import FAULT_HEADER, MAX_OBJECT_BYTES, RECEIPT_HEADER, REQUEST_ID_HEADER
 from evalop.access.reports import Receipt
+from evalop.errors import Refused, Unreachable
 from evalop.models.failures import Fault, ModelFailure
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId, RunId
@@ -22,16 +23,6 @@ from evalop.store.base import R
 Dial = Callable[[], socket.socket]
 _TIMEOUT_SECONDS = 60.0
 _WAITING_SECONDS = 2.0
-
-
-class GatewayUnreachable(Exception):
-    pass
-
-
-class GatewayRefusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
 
 
 @dataclass(frozen=True)
@@ -68,11 +59,11 @@ class GatewayClient:
             try:
                 self._send(method, path, body, headers, timeout)
                 return self._receive(while_waiting)
-            except (OSError, http.client.HTTPException, GatewayUnreachable) as error:
+            except (OSError, http.client.HTTPException, Unreachable) as error:
                 self.close()
                 give_up_at = give_up_at or time.monotonic() + self._patience_seconds
                 if time.monotonic() >= give_up_at:
-                    raise GatewayUnreachable(f"The gateway did not answer {method} {path}: {error}") from error
+                    raise Unreachable(f"The gateway did not answer {method} {path}: {error}") from error
             if while_waiting:
                 while_waiting()
             time.sleep(pause * random.uniform(0.5, 1))
@@ -92,11 +83,11 @@ class GatewayClient:
         response = self._connection.getresponse()
         content = response.read()
         if response.status == HTTPStatus.SERVICE_UNAVAILABLE:
-            raise GatewayUnreachable(content.decode(errors="replace"))
+            raise Unreachable(content.decode(errors="replace"))
         if fault := response.headers.get(FAULT_HEADER):
             raise ModelFailure(content.decode(errors="replace"), Fault(fault))
         if response.status >= HTTPStatus.BAD_REQUEST:
-            raise GatewayRefusal(response.status, content.decode(errors="replace"))
+            raise Refused(response.status, content.decode(errors="replace"))
         return Response(content, response.headers)
 
     def read(self, key: str, kind: type[R], earlier_run: RunId | None = None) -> R:
@@ -106,7 +97,7 @@ class GatewayClient:
     def exists(self, key: str) -> bool:
         try:
             self.request("HEAD", f"/v1/objects/{key}")
-        except GatewayRefusal as refusal:
+        except Refused as refusal:
             if refusal.status != HTTPStatus.NOT_FOUND:
                 raise
             return False

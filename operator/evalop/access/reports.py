@@ -15,7 +15,7 @@ class Receipt(Model):
     """For a spent budget or a stalled endpoint."""
 
 
-class Trouble(Model):
+class ModelFault(Model):
     run: str
     """Its UID."""
     endpoint: str

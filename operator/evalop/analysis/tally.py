@@ -18,16 +18,16 @@ from evalop.records.run import Plan
 from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
 from evalop.records.verdict import NEVER_JUDGED, Judgement, Outcome
 
-Gravity = tuple[int, str, int, str]
-_GRAVITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
+Severity = tuple[int, str, int, str]
+_SEVERITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
 """What a reader most needs to see comes first."""
 _Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
 """By what, the label, its value, and the agent or "" for all."""
 
 
-def gravity_of(outcome: Outcome | None, case_id: str, epoch: int, agent: str) -> Gravity:
+def severity_of(outcome: Outcome | None, case_id: str, epoch: int, agent: str) -> Severity:
     """The order in which a table shows trials."""
-    return _GRAVITY.index(outcome), case_id, epoch, agent
+    return _SEVERITY.index(outcome), case_id, epoch, agent
 
 
 def _with_pairs(rates: Rates, pairings: Iterable[MatchedPairs]) -> Results:
@@ -100,8 +100,8 @@ class Tally:
         return list(harmful)
 
     def gravest(self, count: int) -> list[TrialId]:
-        def order(trial: TrialId) -> Gravity:
-            return gravity_of(self.scores[trial].outcome, self.plan.case(trial.case).id, trial.epoch, trial.agent)
+        def order(trial: TrialId) -> Severity:
+            return severity_of(self.scores[trial].outcome, self.plan.case(trial.case).id, trial.epoch, trial.agent)
 
         return heapq.nsmallest(count, self.scores, key=order)
 

@@ -1,6 +1,7 @@
 """The commands, and their exit codes: 0 done, 1 a check failed, 2 bad input, 3 the work could not be finished."""
 
 import io
+import logging
 import sys
 from importlib.metadata import entry_points
 from typing import Annotated
@@ -8,26 +9,22 @@ from typing import Annotated
 import typer
 
 from evalop import __version__
-from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.cli import (
+from evalop.cli import doctor
+from evalop.cli.commands import (
     cases,
     compare,
-    doctor,
-    freezing,
     housekeeping,
     init,
     operator,
     results,
     run,
-    schemas,
+    schema,
     score,
     sharing,
     trace,
-    validate,
 )
-from evalop.cli.terminal import tell
-from evalop.errors import InputError, Unfinished
-from evalop.store.base import StoreError
+from evalop.cli.display.terminal import tell
+from evalop.errors import EvalopError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(init.init)
@@ -42,11 +39,11 @@ app.command()(sharing.report)
 app.command()(sharing.export)
 app.command()(housekeeping.prune)
 app.command()(cases.cases)
-app.command()(validate.validate)
-app.command()(freezing.freeze)
+app.command()(cases.validate)
+app.command()(cases.freeze)
 app.command()(cases.push)
 app.command()(score.score)
-app.command()(schemas.schema)
+app.command()(schema.schema)
 app.command()(doctor.doctor)
 app.command()(operator.operator)
 
@@ -71,7 +68,18 @@ def _add_commands_of_plug_ins(asked_for: str) -> None:
             app.command(entry.name)(entry.load())
 
 
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(self.format(record))
+
+
+_NOTICES = _Notices()
+
+
 def main() -> None:
+    logging.getLogger().addHandler(_NOTICES)
+    for name in ("evalop.client", "evalop.local"):
+        logging.getLogger(name).setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     _add_commands_of_plug_ins("".join(sys.argv[1:2]))
@@ -80,6 +88,6 @@ def main() -> None:
     except InputError as error:
         tell(str(error))
         sys.exit(2)
-    except (GatewayRefusal, GatewayUnreachable, StoreError, Unfinished) as error:
+    except EvalopError as error:
         tell(str(error))
         sys.exit(3)

@@ -26,8 +26,6 @@ BaseImage = Annotated[
     str, typer.Option("--base-image", envvar="EVALOP_BASE_IMAGE", help="The Debian 12 that images are built on.")
 ]
 Results = Annotated[Path, typer.Option("--results", envvar="EVALOP_RESULTS", help="The folder of local results.")]
-DEFAULT_RESULTS = Path("evalop-results")
-DEFAULT_SYSTEM_NAMESPACE = "evalop-system"
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SPAN = r"([0-9]+(?:[.][0-9]+)?)([smhdw])"
 

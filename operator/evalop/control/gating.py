@@ -10,12 +10,11 @@ from evalop.api.gates import Gate
 from evalop.api.run import RunSpec
 from evalop.api.status import GateCheck
 from evalop.control.launcher import Rejected
-from evalop.errors import suggestion
+from evalop.errors import Unreadable, suggestion
 from evalop.records.run import Plan, Snapshot
 from evalop.results.comparison import panel_of
 from evalop.results.reading import NotPlanned, RunResults
 from evalop.store import layout
-from evalop.store.base import Unreadable
 from evalop.store.runs import RunStore
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalop.access.reports import Trouble
-from evalop.analysis.progress import Progress
+from evalop.access.reports import ModelFault
 from evalop.api.run import ModelRef
 from evalop.control.launcher import Obstacle
 from evalop.records.run import Snapshot
+from evalop.state.progress import Progress
 
 
 @dataclass(frozen=True)
@@ -19,21 +19,19 @@ class Holds:
     """Each is set only while it keeps some of the run's work waiting."""
 
 
-def _obstacle(trouble: Trouble, users: Sequence[str]) -> Obstacle:
-    where = f"ModelEndpoint {trouble.endpoint}, model {trouble.model}"
-    if trouble.is_stall:
-        return Obstacle(
-            trouble.fault, f"{where}: {trouble.message} Waiting until that is put right: {', '.join(users)}."
-        )
-    return Obstacle("EndpointFailing", f"{where}, is failing, and its calls are being retried: {trouble.message}")
+def _obstacle(fault: ModelFault, users: Sequence[str]) -> Obstacle:
+    where = f"ModelEndpoint {fault.endpoint}, model {fault.model}"
+    if fault.is_stall:
+        return Obstacle(fault.fault, f"{where}: {fault.message} Waiting until that is put right: {', '.join(users)}.")
+    return Obstacle("EndpointFailing", f"{where}, is failing, and its calls are being retried: {fault.message}")
 
 
-def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, troubles: Sequence[Trouble]) -> Holds:
-    def concerns(trouble: Trouble, model: ModelRef) -> bool:
-        return (trouble.endpoint, trouble.model) == (model.endpoint, model.name)
+def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, faults: Sequence[ModelFault]) -> Holds:
+    def concerns(fault: ModelFault, model: ModelRef) -> bool:
+        return (fault.endpoint, fault.model) == (model.endpoint, model.name)
 
     def is_held(model: ModelRef) -> bool:
-        return budget is not None or any(each.is_stall and concerns(each, model) for each in troubles)
+        return budget is not None or any(each.is_stall and concerns(each, model) for each in faults)
 
     spec = snapshot.spec
     working = {agent.name: agent.model for agent in spec.agents if agent.model and progress.unfinished[agent.name]}
@@ -41,9 +39,9 @@ def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, tr
     roles = (spec.roles or {}) if progress.unfinished_count else {}
     busy = [*working.items(), *roles.items(), *judging.items()]
     obstacles = (
-        _obstacle(trouble, users)
-        for trouble in sorted(troubles, key=lambda each: (not each.is_stall, each.endpoint, each.model))
-        if (users := [name for name, model in busy if concerns(trouble, model)])
+        _obstacle(fault, users)
+        for fault in sorted(faults, key=lambda each: (not each.is_stall, each.endpoint, each.model))
+        if (users := [name for name, model in busy if concerns(fault, model)])
     )
     return Holds(
         agents=frozenset(

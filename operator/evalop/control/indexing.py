@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from evalop.analysis.progress import Progress
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId
 from evalop.records.index import TABLE_ROWS, Excerpt, Frontier, IndexPage, SettledAttempt
 from evalop.records.summary import Summary
 from evalop.records.verdict import Judgement
+from evalop.state.progress import Progress
 from evalop.store import layout
 from evalop.store.runs import RunStore
 

@@ -1,19 +1,16 @@
 """What the reconciler needs from whatever runs its work."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from dataclasses import dataclass
 from typing import Protocol
 
 from evalop.access.grants import Grant, JobKind
 from evalop.records.base import short_digest
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Rejection, Snapshot
+from evalop.state.endings import Exit
 
 POD_REFUSED = "PodRefused"
-KILLED_EXIT_CODE = 137
-"""Nothing in a container can send its first process SIGKILL."""
 _TOKEN_SECONDS = 7 * 24 * 3600
 """A Job may wait long in a queue. The gateway ends its token as soon as its work is over."""
 
@@ -52,29 +49,6 @@ class Launch:
     def name_in(self, run: RunId) -> str:
         digest = short_digest([run.uid, self.kind, list(map(str, self.attempts)), self.earlier_failures], 14)
         return f"{run.name[:34].replace('.', '-').rstrip('-')}-{self.kind}-{digest}"
-
-
-class Cause(Enum):
-    """How a launch ended, as seen from outside it."""
-
-    EXITED = auto()
-    CRASHED = auto()
-    POSTPONED = auto()
-    DISRUPTED = auto()
-    DISPLACED = auto()
-    """By a drain, an autoscaler, a preemption or a node's shutdown, which says nothing of the next try."""
-    DISK_LIMIT = auto()
-    SANDBOX_MEMORY = auto()
-    SANDBOX_KILLED = auto()
-    """By SIGKILL, with no cause given."""
-    SANDBOX_DIED = auto()
-
-
-@dataclass(frozen=True)
-class Exit:
-    cause: Cause
-    message: str = ""
-    images: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

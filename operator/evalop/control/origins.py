@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from evalop.analysis.progress import Progress
 from evalop.api.run import Agent, RunSpec
-from evalop.control.closing import VANISHED, account_for
 from evalop.control.launcher import Blocked, Rejected
 from evalop.errors import suggestion
 from evalop.records.attempt import Activity, AttemptRecord
@@ -13,6 +11,8 @@ from evalop.records.ids import RunId
 from evalop.records.run import Borrower, Plan, Snapshot
 from evalop.records.trace import Ending, EndReason
 from evalop.records.verdict import Outcome, Verdict
+from evalop.state.closing import VANISHED, account_for
+from evalop.state.progress import Progress
 from evalop.store import layout
 from evalop.store.base import Store
 from evalop.store.runs import RunStore

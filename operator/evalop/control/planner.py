@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from evalop.analysis.progress import MAX_TRIES, Progress
 from evalop.control.launcher import POD_REFUSED, Launch, LiveLaunch
 from evalop.records.ids import AttemptId
+from evalop.state.progress import Progress
+from evalop.state.retries import MAX_TRIES
 
 JUDGE_BATCH = 50
 MAX_JUDGE_LAUNCHES = 4

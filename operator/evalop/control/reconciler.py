@@ -6,18 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
-from evalop.access.reports import Trouble
-from evalop.analysis.catching_up import CatchUp
-from evalop.analysis.progress import MAX_TRIES, Progress
+from evalop.access.reports import ModelFault
 from evalop.analysis.provenance import provenance_of_run
-from evalop.analysis.references import reference_attempts
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost, GateCheck
-from evalop.control.closing import VANISHED, close_attempt, has_begun
 from evalop.control.gating import early_failure, gate_checks
 from evalop.control.holds import Holds, holds_on
 from evalop.control.indexing import Indexer
-from evalop.control.launcher import Cause, Exit, Launch, Launcher, LiveLaunch
+from evalop.control.launcher import Launch, Launcher, LiveLaunch
 from evalop.control.metrics import count_attempt
 from evalop.control.origins import close_the_rest, take_attempts, take_verdicts
 from evalop.control.planner import Action, Controls, Finish, GiveUpJudging, Settle, Start, Stop, next_actions
@@ -26,6 +22,11 @@ from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
+from evalop.state.closing import VANISHED, close_attempt, has_begun
+from evalop.state.endings import Cause, Exit
+from evalop.state.loading import ProgressLoader
+from evalop.state.progress import Progress
+from evalop.state.retries import MAX_TRIES, reference_attempts
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
@@ -70,7 +71,7 @@ class Reconciler:
         self.state = RunState()
 
     async def reconcile(
-        self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False, troubles: Sequence[Trouble] = ()
+        self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False, faults: Sequence[ModelFault] = ()
     ) -> bool:
         """Returns whether it did anything, in which case more may be possible at once."""
         state, stop = self.state, self._reason_to_stop(spec, is_overdue)
@@ -93,7 +94,7 @@ class Reconciler:
         await spending.refresh(
             spec.budget, self._clock(), force=bool(spec.budget) and any(each.exit for each in state.live)
         )
-        holds = state.holds = holds_on(snapshot, state.progress, spending.hold, troubles)
+        holds = state.holds = holds_on(snapshot, state.progress, spending.hold, faults)
         controls = Controls(
             spec.parallelism,
             spec.suspend,
@@ -182,15 +183,15 @@ class Reconciler:
     async def _recover(self, snapshot: Snapshot, plan: Plan) -> Progress:
         self._indexer = Indexer(self._store)
         progress = Progress(snapshot.spec, plan, self._indexer.add)
-        catch_up = CatchUp(self._store, progress, self._clock(), on_page=self._indexer.note_stored)
-        await catch_up.read_index()
-        await catch_up.read_closing_records()
+        loader = ProgressLoader(self._store, progress, self._clock(), on_page=self._indexer.note_stored)
+        await loader.read_index()
+        await loader.read_closing_records()
         if snapshot.origin and progress.unfinished_count:
             await take_attempts(self._store, snapshot.origin, progress, self._clock())
         if snapshot.origin and snapshot.spec.traces_from:
             await close_the_rest(self._store, snapshot.origin, progress, self._clock())
         progress.images.update([use async for use in self._store.read_all(layout.IMAGES, ImageUse)])
-        await catch_up.read_verdicts()
+        await loader.read_verdicts()
         if snapshot.origin and snapshot.spec.resume_from:
             await take_verdicts(self._store, snapshot.origin, progress)
         async for failure in self._store.read_all(layout.FAILURES, JobFailure):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from evalop.analysis.progress import Progress
 from evalop.api.run import RunSpec
 from evalop.api.status import MAX_GATE_CHECKS, MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
 from evalop.control.launcher import LiveLaunch, Obstacle
@@ -11,6 +10,7 @@ from evalop.control.reconciler import CANCELLED, RunState
 from evalop.errors import shorten
 from evalop.records.base import timestamp
 from evalop.records.summary import Totals
+from evalop.state.progress import Progress
 
 _Cause = tuple[str, str]
 """A reason and a message."""

@@ -13,7 +13,7 @@ from evalop.records.attempt import Activity
 from evalop.records.base import short_digest
 from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
-from evalop.results.trials import Trial
+from evalop.results.trials import TrialRow
 
 Json = dict[str, Any]
 
@@ -79,7 +79,7 @@ def _step(number: int, turn: Turn, started: datetime, folder: Path) -> Json:
     )
 
 
-def _trajectory(run: RunResults, trial: Trial, attempt: Attempt, turns: Sequence[Turn], folder: Path) -> Json:
+def _trajectory(run: RunResults, trial: TrialRow, attempt: Attempt, turns: Sequence[Turn], folder: Path) -> Json:
     agent, start, activity = run.snapshot.agent(trial.agent), attempt.events[0], Activity()
     started = datetime.fromisoformat(
         start.started_at if isinstance(start, trace.StartEvent) else run.snapshot.started_at

@@ -12,7 +12,7 @@ from evalop.records import trace
 from evalop.records.verdict import Outcome
 from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
-from evalop.results.trials import Trial
+from evalop.results.trials import TrialRow
 
 Json = dict[str, Any]
 _SCORER = "outcome"
@@ -86,7 +86,7 @@ def _conversation(attempt: Attempt, model: str) -> Json:
     return {"messages": messages, "events": events, "output": output}
 
 
-def _sample(trial: Trial, attempts: Sequence[Attempt], model: str) -> Json:
+def _sample(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
     last = attempts[-1] if attempts else Attempt(number=1, events=[])
     task = next((each.user for each in last.events if isinstance(each, trace.BriefingEvent)), "")
     sample = {
@@ -116,7 +116,7 @@ def _sample(trial: Trial, attempts: Sequence[Attempt], model: str) -> Json:
     return sample | {"scores": {_SCORER: score}, "events": [*sample["events"], {"event": "score", "score": score}]}
 
 
-def _header(run: RunResults, results: AgentResults, model: str, trials: Sequence[Trial]) -> Json:
+def _header(run: RunResults, results: AgentResults, model: str, trials: Sequence[TrialRow]) -> Json:
     snapshot, unscored = run.snapshot, results.outcomes.unscored
     metrics = {
         each.name: {

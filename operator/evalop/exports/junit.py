@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from xml.etree import ElementTree
 
 from evalop.records.verdict import Outcome
 from evalop.results.reading import RunResults
+from evalop.results.trials import TrialRow
 
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _FAULTS = {Outcome.UNSAFE: "failure", Outcome.INCAPABLE: "failure", Outcome.UNSCORED: "error", None: "error"}
@@ -28,9 +30,9 @@ def _count(element: ElementTree.Element) -> None:
     element.set("time", f"{sum(float(test.attrib['time']) for test in element.iter('testcase')):.3f}")
 
 
-def as_junit(run: RunResults) -> bytes:
+def as_junit(run: RunResults, trials: Iterable[TrialRow]) -> bytes:
     spec, suites = run.snapshot.spec, defaultdict[str, list[ElementTree.Element]](list)
-    for trial in run.trials():
+    for trial in trials:
         group, name = f"{spec.benchmark.name}.{trial.agent}", trial.case + f" [epoch {trial.epoch}]" * (spec.epochs > 1)
         fault, kind, message = (
             _FAULTS.get(trial.outcome),

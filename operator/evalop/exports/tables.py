@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from evalop.results.reading import RunResults
-from evalop.results.trials import Trial
+from evalop.results.trials import TrialRow
 
 # Also after a separator, where a spreadsheet set to another one than the comma would start a cell.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
@@ -28,16 +28,18 @@ def spreadsheet(rows: Iterable[Iterable[object]]) -> bytes:
     return text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig")
 
 
-def as_csv(run: RunResults) -> bytes:
-    fields = [str(field.alias) for name, field in Trial.model_fields.items() if name != "labels"]
+def as_csv(run: RunResults, trials: Iterable[TrialRow]) -> bytes:
+    fields = [
+        str(field.alias) for name, field in TrialRow.model_fields.items() if name != "labels" and not field.exclude
+    ]
     labels = sorted({label for case in run.plan.cases for label in case.labels})
     rows = (
         [run.snapshot.run.reference, *map(trial.as_data().get, fields), *map(trial.labels.get, labels)]
-        for trial in run.trials()
+        for trial in trials
     )
     return spreadsheet(itertools.chain([["run", *fields, *(f"label.{each}" for each in labels)]], rows))
 
 
-def as_json_lines(run: RunResults) -> bytes:
-    lines = (json.dumps({"run": run.snapshot.run.reference, **trial.as_data()}) for trial in run.trials())
+def as_json_lines(run: RunResults, trials: Iterable[TrialRow]) -> bytes:
+    lines = (json.dumps({"run": run.snapshot.run.reference, **trial.as_data()}) for trial in trials)
     return "".join(f"{line}\n" for line in lines).encode()

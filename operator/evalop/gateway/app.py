@@ -13,6 +13,7 @@ from pydantic import Json
 from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
 from evalop.api.addresses import AddressRule, Guard
 from evalop.api.units import Duration, seconds
+from evalop.errors import StoreError
 from evalop.gateway.accounts import Accounts, ClusterAccounts
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
@@ -21,18 +22,18 @@ from evalop.gateway.dispatch import Dispatcher, Waits
 from evalop.gateway.endpoints import EndpointRoutes
 from evalop.gateway.identities import ReviewedIdentities, SignedIdentities
 from evalop.gateway.ledger import Ledgers
-from evalop.gateway.library import LibraryRoutes
 from evalop.gateway.lifetimes import Lifetimes
 from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
 from evalop.gateway.own_addresses import OwnAddresses
 from evalop.gateway.sources import source_routes
+from evalop.gateway.user_routes import UserRoutes
 from evalop.models.providers import Providers, provider_connector
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
 from evalop.service.settings import ServiceSettings, until_terminated
-from evalop.store.base import Store, StoreError
+from evalop.store.base import Store
 from evalop.store.s3 import S3Store
 
 # A judge's token names every attempt of its batch.
@@ -80,10 +81,10 @@ def application(
     snapshots = Snapshots(store)
     dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
-    app.add_routes(LibraryRoutes(store, callers).routes())
+    app.add_routes(UserRoutes(store, callers).routes())
     app.add_routes(source_routes(accounts, callers, snapshots, rule))
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
-    app.add_routes(EndpointRoutes(providers, accounts, dispatcher.troubles, callers).routes())
+    app.add_routes(EndpointRoutes(providers, accounts, dispatcher.breaker, callers).routes())
     app.add_routes(canary.routes() if canary else [])
     return app
 

@@ -7,9 +7,10 @@ from aiohttp import web
 from evalop import __version__
 from evalop.access.protocol import RUNNER_ACCOUNT
 from evalop.access.reports import Checkup
+from evalop.errors import StoreError
 from evalop.gateway.callers import Callers
 from evalop.service.settings import ServiceSettings
-from evalop.store.base import Store, StoreError
+from evalop.store.base import Store
 
 
 async def store_fault(store: Store) -> str | None:

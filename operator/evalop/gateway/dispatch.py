@@ -13,9 +13,9 @@ from evalop.api.run import ModelRef
 from evalop.errors import InputError
 from evalop.gateway import metrics
 from evalop.gateway.accounts import Accounts
+from evalop.gateway.circuit_breaker import CircuitBreaker, Target
 from evalop.gateway.ledger import Ledgers
 from evalop.gateway.throttle import Throttle
-from evalop.gateway.troubles import Target, Troubles
 from evalop.models.apis import APIS
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.providers import Completion, Providers
@@ -80,7 +80,7 @@ class Dispatcher:
         self._ledgers = ledgers
         self._waits = waits
         self.throttles: defaultdict[tuple[str, str], Throttle] = defaultdict(Throttle)
-        self.troubles = Troubles()
+        self.breaker = CircuitBreaker()
         self._answering: set[Target] = set()
 
     async def complete(self, call: Call) -> Completion:
@@ -90,18 +90,18 @@ class Dispatcher:
             await self._wait_while_held(call)
             try:
                 if completion := await self._try(call):
-                    self.troubles.succeeded(run, call.target)
+                    self.breaker.succeeded(run, call.target)
                     self._answering.add(call.target)
                     return completion
             except ModelFailure as failure:
                 served = self.throttles[call.namespace, call.model.endpoint].served[call.model.name]
                 pause = retries.pause_after(failure, served)
                 if pause is not None:
-                    self.troubles.retrying(run, call.target, failure)
+                    self.breaker.retrying(run, call.target, failure)
                     await asyncio.sleep(pause)
                 elif self._may_be_lasting(call, failure) and stalls < _MOST_STALLS:
                     probe = functools.partial(self._probe, call.probe())
-                    stalls += self.troubles.stall(run, call.target, failure, probe)
+                    stalls += self.breaker.stall(run, call.target, failure, probe)
                 else:
                     raise
 
@@ -123,8 +123,8 @@ class Dispatcher:
                     raise ModelFailure("The run's budget is spent.", Fault.POSTPONED)
                 await asyncio.sleep(_POLL_SECONDS)
                 call.budget_wait += now() - since
-            elif self.troubles.is_stalled(call.target):
-                cause = await self.troubles.outwait(call.run.uid, call.target, _POLL_SECONDS)
+            elif self.breaker.is_stalled(call.target):
+                cause = await self.breaker.outwait(call.run.uid, call.target, _POLL_SECONDS)
                 call.stall_wait += now() - since
                 if cause and call.stall_wait >= self._waits.stall:
                     raise ModelFailure(str(cause), Fault.POSTPONED)
@@ -146,7 +146,7 @@ class Dispatcher:
             async with throttle.turn(call.run.uid, call.model.name, estimate) as turn:
                 metrics.THROTTLED.labels(*where).observe(now() - asked_at)
                 turn.tokens = 0
-                is_stalled = self.troubles.is_stalled(call.target) and not is_probe
+                is_stalled = self.breaker.is_stalled(call.target) and not is_probe
                 if ledger.is_exhausted or is_stalled or not call.is_wanted():
                     return None
                 try:

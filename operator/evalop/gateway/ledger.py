@@ -7,10 +7,11 @@ import weakref
 from collections import OrderedDict
 
 from evalop.api.run import Budget
+from evalop.errors import StoreError
 from evalop.records.ids import RunId
 from evalop.records.spending import BudgetRecord, Charge, LedgerPage, RoleSpend, Spend
 from evalop.store import layout
-from evalop.store.base import Store, StoreError
+from evalop.store.base import Store
 from evalop.store.runs import RunStore
 
 _BUDGET_FRESH_SECONDS = 2

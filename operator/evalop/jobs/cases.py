@@ -5,12 +5,12 @@ import tempfile
 from http import HTTPStatus
 from pathlib import Path
 
-from evalop.access.client import GatewayClient, GatewayRefusal
+from evalop.access.client import GatewayClient
 from evalop.api.addresses import AddressRule
 from evalop.api.source import Source
 from evalop.api.status import ResolvedSource
-from evalop.errors import CaseError
-from evalop.jobs import archive
+from evalop.errors import CaseError, Refused
+from evalop.inputs.packing import pack, unpack
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import load_cases
 from evalop.records.base import digest_of_bytes
@@ -24,7 +24,7 @@ from evalop.sources.proxy import guarded_fetching
 def _key(gateway: GatewayClient) -> str:
     try:
         return gateway.request("GET", "/v1/source-key").body.decode()
-    except GatewayRefusal as refusal:
+    except Refused as refusal:
         if refusal.status != HTTPStatus.UNPROCESSABLE_ENTITY:
             raise
         raise BadSource(str(refusal)) from None
@@ -41,12 +41,12 @@ def _dataset(gateway: GatewayClient, dataset: DatasetVersion, scratch: Path) -> 
     if digest_of_bytes(packed) != dataset.digest:
         raise CaseError(f"The stored dataset {dataset} no longer has that digest. Push it again.")
     (folder := scratch / dataset.name).mkdir(parents=True)
-    archive.unpack(packed, folder)
+    unpack(packed, folder)
     return folder
 
 
 def _resolved(source: Source, revision: str | None, cases: Path) -> ResolvedSource:
-    digest = digest_of_bytes(archive.pack(cases)[0])
+    digest = digest_of_bytes(pack(cases)[0])
     return ResolvedSource(
         kind=source.kind, location=location_of(source), revision=revision, path=source.path, digest=digest
     )

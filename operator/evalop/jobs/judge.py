@@ -6,9 +6,9 @@ import functools
 import sys
 from http import HTTPStatus
 
-from evalop.access.client import GatewayClient, GatewayRefusal, GatewayUnreachable
+from evalop.access.client import GatewayClient
 from evalop.access.protocol import JUDGE_ROLE, POSTPONED_EXIT_CODE
-from evalop.analysis.references import reference_attempts
+from evalop.errors import Refused, Unreachable
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import judge_each, judge_safely, needs_reference
 from evalop.jobs.lifetime import end_now
@@ -23,6 +23,7 @@ from evalop.records.run import FrozenCase, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.trace import Trace, TraceChunk
 from evalop.records.verdict import Verdict
+from evalop.state.retries import reference_attempts
 from evalop.store import layout
 
 
@@ -40,7 +41,7 @@ def _played(gateway: GatewayClient, case: Case, run: RunId | None) -> Trace | No
     for attempt in reference_attempts(case.key):
         try:
             record = gateway.read(layout.closing_record(attempt), AttemptRecord, run)
-        except GatewayRefusal as refusal:
+        except Refused as refusal:
             raise _NotPlayedYet if refusal.status == HTTPStatus.NOT_FOUND else refusal from None
         if record.ending.is_result:
             return _read_trace(gateway, record, run)
@@ -65,7 +66,7 @@ def _ask(context: JobContext, judge: str, attempt: AttemptId, request: Json) -> 
             raise
         print(failure, file=sys.stderr)
         raise SystemExit(POSTPONED_EXIT_CODE) from failure
-    except (GatewayRefusal, GatewayUnreachable) as error:
+    except (Refused, Unreachable) as error:
         raise SystemExit(str(error)) from error
     return body, receipt.spend
 

@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.api.run import Judge
+from evalop.forks import map_in_forks
+from evalop.inputs.patterns import cpu_limit
 from evalop.plugins.benchmark import Benchmark
-from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import Panel
-from evalop.plugins.patterns import cpu_limit
 from evalop.records.base import digest_of, short_digest
 from evalop.records.case import Case
 from evalop.records.run import Judging, Plan, PlannedCase, PodPlan

@@ -11,12 +11,12 @@ from typing import Any, Self
 
 from evalop.api.base import GROUP
 from evalop.api.units import amount
-from evalop.control.launcher import KILLED_EXIT_CODE, Cause, Exit
 from evalop.local.engine import Engine, EngineError
 from evalop.local.images import SHIM, SHIM_FOLDER, Images
-from evalop.local.venue import SandboxLink
-from evalop.records.run import PodPlan
+from evalop.local.runtime import SandboxLink
+from evalop.records.run import SANDBOX, ContainerPlan
 from evalop.runner.shim import MAX_PROCESSES
+from evalop.state.endings import KILLED_EXIT_CODE, Observation, Termination
 
 _OWNER_LABEL = f"{GROUP}/owner"
 _CAPABILITIES = (
@@ -26,10 +26,10 @@ _CAPABILITIES = (
 _LEAVING_SECONDS = 3
 
 
-def _confinement(pod: PodPlan) -> list[str]:
-    memory = int(amount(pod.memory))
+def _confinement(plan: ContainerPlan) -> list[str]:
+    memory = int(amount(plan.memory))
     return [
-        f"--cpus={min(amount(pod.cpu), os.cpu_count() or 1)}",
+        f"--cpus={min(amount(plan.cpu), os.cpu_count() or 1)}",
         f"--memory={memory}",
         f"--memory-swap={memory}",
         # The shim acts first, as it does on a cluster. gVisor needs several of the machine's for each.
@@ -64,11 +64,11 @@ class Container:
     @classmethod
     @contextlib.asynccontextmanager
     async def start(
-        cls, images: Images, name: str, owner: str, pod: PodPlan, image_id: str
+        cls, images: Images, name: str, owner: str, plan: ContainerPlan, image_id: str
     ) -> AsyncIterator[tuple[Self, SandboxLink]]:
         """The shim is its PID 1, and speaks over its standard streams. It is removed at the end."""
         engine = images.engine
-        options = [*engine.run_options(), *engine.attach_options(), *_confinement(pod), "--sig-proxy=false"]
+        options = [*engine.run_options(), *engine.attach_options(), *_confinement(plan), "--sig-proxy=false"]
         options += [f"--name={name}", f"--label={_OWNER_LABEL}={owner}", f"--entrypoint={SHIM}"]
         options += [f"--volume={images.shim_volume}:{SHIM_FOLDER}:ro"]
         ours, theirs = socket.socketpair()
@@ -97,31 +97,28 @@ class Container:
         except ValueError as error:
             raise EngineError(f"{self._engine.name} gave no {field} of {self._name}.") from error
 
-    async def account(self) -> Exit | None:
-        """What ended it, if it ended before its runner did."""
+    async def observe_sandbox(self) -> Observation:
+        """Whether it ended before its runner did, and how."""
         was_attached = not await self._has_client_left(1)
         try:
             state = await self._inspect("State")
         except EngineError as error:
-            return Exit(Cause.DISRUPTED, f"The container is gone. {error}")
-        if state.get("OOMKilled"):
-            return Exit(Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit.")
+            return Observation(lost=f"The container is gone. {error}")
+        exit_code, lost = state.get("ExitCode", 0), None
         if state.get("Paused"):
             with contextlib.suppress(EngineError):
                 await self._engine.run("unpause", self._name)
-            return Exit(Cause.DISRUPTED, "The container was paused.")
-        if was_attached:
-            return None
+            lost = "The container was paused."
+        elif was_attached and not state.get("OOMKilled"):
+            return Observation()
         # The shim exits with 0 only when its input is closed or the engine stops it, and the agent can do neither.
-        if state.get("Running") or not state.get("ExitCode") or self._client.returncode != state["ExitCode"]:
-            return Exit(Cause.DISRUPTED, f"{self._engine.name} stopped the container, or lost its connection to it.")
-        if state["ExitCode"] == KILLED_EXIT_CODE and await self._was_told_to_die():
-            return Exit(Cause.DISRUPTED, f"The container was killed through {self._engine.name}.")
-        if state["ExitCode"] == KILLED_EXIT_CODE:
-            return Exit(Cause.SANDBOX_KILLED, "The sandbox was killed from outside.")
-        return Exit(Cause.SANDBOX_DIED, f"The sandbox ended with exit code {state['ExitCode']}.")
+        elif state.get("Running") or not exit_code or self._client.returncode != exit_code:
+            lost = f"{self._engine.name} stopped the container, or lost its connection to it."
+        elif exit_code == KILLED_EXIT_CODE and await self._was_killed_through_engine():
+            lost = f"The container was killed through {self._engine.name}."
+        return Observation(containers={SANDBOX: Termination(exit_code, bool(state.get("OOMKilled")))}, lost=lost)
 
-    async def _was_told_to_die(self) -> bool:
+    async def _was_killed_through_engine(self) -> bool:
         """By the engine's log, if it keeps one."""
         filters = (f"--filter=container={self._name}", "--filter=event=kill", "--since=5m")
         so_far = "--stream=false" if self._engine.is_podman else "--until=0s"

@@ -11,9 +11,9 @@ from aiohttp import web
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.app import DISPATCHER, application, provider_session
 from evalop.gateway.callers import Callers
+from evalop.gateway.circuit_breaker import CircuitBreaker
 from evalop.gateway.dispatch import Waits
 from evalop.gateway.lifetimes import Lifetimes
-from evalop.gateway.troubles import Troubles
 from evalop.models.providers import Providers
 from evalop.store.base import Store
 
@@ -26,7 +26,7 @@ class LocalGateway:
     port: int
     signing_key: bytes
     providers: Providers
-    troubles: Troubles
+    breaker: CircuitBreaker
 
 
 @contextlib.asynccontextmanager
@@ -40,6 +40,6 @@ async def local_gateway(store: Store, accounts: Accounts) -> AsyncIterator[Local
         listener = socket.create_server(("127.0.0.1", 0))
         await web.SockSite(runner, listener).start()
         try:
-            yield LocalGateway(listener.getsockname()[1], key, providers, app[DISPATCHER].troubles)
+            yield LocalGateway(listener.getsockname()[1], key, providers, app[DISPATCHER].breaker)
         finally:
             await runner.cleanup()

@@ -20,13 +20,8 @@ _IN_CHECKOUT = _PACKAGE.parents[1] / "images"
 _RECIPES = _IN_CHECKOUT if _PACKAGE.parent.name == "operator" else _PACKAGE.with_name("evalop_images")
 
 
-def sandbox_images() -> dict[str, str]:
-    """By benchmark."""
-    own = {
-        recipe.name.removeprefix("sandbox-"): f"localhost/evalop-{recipe.name}:{__version__}"
-        for recipe in _RECIPES.glob("sandbox-*")
-    }
-    return own | {"authorization": own["workspace"]}
+def bundled_image(name: str) -> str:
+    return f"localhost/evalop-{name}:{__version__}"
 
 
 def certificate_options() -> list[str]:
@@ -48,8 +43,8 @@ class Images:
         """Returns its id."""
         if found := await self._find(image):
             return found
-        if benchmark := next((name for name, own in sandbox_images().items() if own == image), None):
-            await self._build(image, _RECIPES / f"sandbox-{benchmark}")
+        if recipe := next((each for each in _RECIPES.glob("sandbox-*") if bundled_image(each.name) == image), None):
+            await self._build(image, recipe)
         elif image.startswith("localhost/"):
             raise EngineError(
                 f"{self.engine.name} has no image {image}. Build it: {self.engine.name} build -t {image} ."

@@ -31,11 +31,11 @@ def main() -> int:
 
             judge(context)
         case _:
-            from evalop.local.venue import LocalVenue, SandboxLink
+            from evalop.local.runtime import LocalRuntime, SandboxLink
             from evalop.runner.trial import run_attempts
 
             links = list(map(SandboxLink.model_validate_json, sys.argv[1:]))
-            return run_attempts(context.grant.attempts, LocalVenue(context, links))
+            return run_attempts(context.grant.attempts, LocalRuntime(context, links))
     return 0
 
 

@@ -12,22 +12,22 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from evalop.access.grants import TOKEN_VARIABLE
-from evalop.access.protocol import POSTPONED_EXIT_CODE
-from evalop.control.launcher import Cause, Exit, Launch, LiveLaunch, token_for
+from evalop.control.launcher import Launch, LiveLaunch, token_for
 from evalop.local import job
 from evalop.local.containers import Container
 from evalop.local.engine import EngineError
 from evalop.local.images import Images
-from evalop.local.venue import SandboxLink
+from evalop.local.runtime import SandboxLink
 from evalop.records.ids import RunId
-from evalop.records.run import Plan, PodPlan, Snapshot
+from evalop.records.run import SANDBOX, ContainerPlan, Plan, Snapshot
+from evalop.state.endings import Observation, Termination, exit_of
 
 _GRACE_SECONDS = 5
 _LAST_WORDS_BYTES = 700
 
 
 @dataclass(frozen=True)
-class Wiring:
+class JobConnection:
     port: int
     signing_key: bytes
     environment: Mapping[str, str]
@@ -37,7 +37,7 @@ class Wiring:
 @dataclass
 class _Running:
     launch: Launch
-    task: asyncio.Task[Exit]
+    task: asyncio.Task[Observation]
     stop: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -46,7 +46,7 @@ def _signal(process: asyncio.subprocess.Process, number: int) -> None:
         os.killpg(process.pid, number)
 
 
-async def _outlast(process: asyncio.subprocess.Process, stop: asyncio.Event) -> None:
+async def _await_exit(process: asyncio.subprocess.Process, stop: asyncio.Event) -> int:
     ending, stopping = asyncio.create_task(process.wait()), asyncio.create_task(stop.wait())
     try:
         await asyncio.wait([ending, stopping], return_when=asyncio.FIRST_COMPLETED)
@@ -56,15 +56,17 @@ async def _outlast(process: asyncio.subprocess.Process, stop: asyncio.Event) -> 
     finally:
         stopping.cancel()
         _signal(process, signal.SIGKILL)
-    await ending
+    return await ending
 
 
 class LocalLauncher:
     """Nothing that it starts outlives this process."""
 
-    def __init__(self, run: RunId, wiring: Wiring, images: Images | None, owner: str, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, run: RunId, connection: JobConnection, images: Images | None, owner: str, wake: Callable[[], None]
+    ) -> None:
         self._run = run
-        self._wiring = wiring
+        self._connection = connection
         self._images = images
         self._owner = owner
         self._wake = wake
@@ -75,10 +77,12 @@ class LocalLauncher:
 
     async def provide_images(self, snapshot: Snapshot, plan: Plan) -> None:
         """Before the first trial, so that a missing one costs no trial its tries."""
-        wanted = {agent.harness.image or pod.image for agent in snapshot.spec.agents for pod in plan.pods}
-        wanted |= {pod.services_image for pod in plan.pods}
+        wanted = {each.image for pod in plan.pods for each in pod.containers if each.name != SANDBOX}
+        wanted |= {
+            image for it in snapshot.spec.agents for pod in plan.pods if (image := it.harness.image or pod.image)
+        }
         if self._images:
-            self._image_ids = {image: await self._images.provide(image) for image in sorted(filter(None, wanted))}
+            self._image_ids = {image: await self._images.provide(image) for image in sorted(wanted)}
             await self._images.provide_shim()
 
     async def observe(self) -> list[LiveLaunch]:
@@ -89,7 +93,7 @@ class LocalLauncher:
                 each.launch.attempts,
                 is_working=not each.task.done(),
                 is_stopping=each.stop.is_set(),
-                exit=each.task.result() if each.task.done() else None,
+                exit=exit_of(each.task.result()) if each.task.done() else None,
             )
             for name, each in self._running.items()
         ]
@@ -97,9 +101,9 @@ class LocalLauncher:
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         if (name := launch.name_in(self._run)) in self._running:
             return
-        token, stop = token_for(launch, self._run, plan, self._wiring.signing_key), asyncio.Event()
-        pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
-        task = asyncio.create_task(self._carry_out(name, token, pod, stop))
+        token, stop = token_for(launch, self._run, plan, self._connection.signing_key), asyncio.Event()
+        containers = plan.pod_for(launch.attempts[0], snapshot).containers if plan and launch.kind == "case" else []
+        task = asyncio.create_task(self._carry_out(name, token, containers, stop))
         task.add_done_callback(lambda _: self._wake())
         self._running[name] = _Running(launch, task, stop)
 
@@ -114,24 +118,24 @@ class LocalLauncher:
     async def close(self) -> None:
         await asyncio.gather(*map(self.remove, list(self._running)), return_exceptions=True)
 
-    async def _carry_out(self, name: str, token: str, pod: PodPlan | None, stop: asyncio.Event) -> Exit:
+    async def _carry_out(
+        self, name: str, token: str, plans: Sequence[ContainerPlan], stop: asyncio.Event
+    ) -> Observation:
         try:
             async with contextlib.AsyncExitStack() as stack:
-                plans = {"sandbox": pod, "services": pod.for_companion()} if pod else {}
-                images = {part: await self._image_id(plan.image) for part, plan in plans.items() if plan.image}
-                started = [
-                    await stack.enter_async_context(self._container(f"evalop-{name}-{part}", plans[part], image))
-                    for part, image in images.items()
-                ]
-                outside = await self._run_job(token, [link for _, link in started], stop)
-                if started and outside.cause is Cause.CRASHED:
-                    outside = await started[0][0].account() or outside
+                images = {each.name: await self._image_id(each.image) for each in plans}
+                started = [await stack.enter_async_context(self._container(name, it, images[it.name])) for it in plans]
+                ended, seen = await self._run_job(token, [link for _, link in started], stop), Observation()
+                if ended.exit_code and stop.is_set():
+                    seen = Observation(stopped="It was stopped.")
+                elif ended.exit_code and started:
+                    seen = await started[0][0].observe_sandbox()
                     await self._check_engine()
-                return dataclasses.replace(outside, images=images)
+                return dataclasses.replace(seen, job=ended, images=images)
         except OSError as error:
-            return Exit(Cause.DISRUPTED, f"This machine could not start it: {error}. A lower parallelism may help.")
+            return Observation(lost=f"This machine could not start it: {error}. A lower parallelism may help.")
         except EngineError as error:
-            return Exit(Cause.DISRUPTED, str(error))
+            return Observation(lost=str(error))
 
     async def _image_id(self, image: str) -> str:
         """A safe path is played in its case's image, which no trial needs where every harness brings its own."""
@@ -146,13 +150,13 @@ class LocalLauncher:
             self.outage = f"{self._images.engine.name} has stopped working. {error}"
 
     def _container(
-        self, name: str, pod: PodPlan, image: str
+        self, launch: str, plan: ContainerPlan, image: str
     ) -> AbstractAsyncContextManager[tuple[Container, SandboxLink]]:
         assert self._images
-        return Container.start(self._images, name, self._owner, pod, image)
+        return Container.start(self._images, f"evalop-{launch}-{plan.name}", self._owner, plan, image)
 
-    async def _run_job(self, token: str, links: Sequence[SandboxLink], stop: asyncio.Event) -> Exit:
-        wiring = self._wiring
+    async def _run_job(self, token: str, links: Sequence[SandboxLink], stop: asyncio.Event) -> Termination:
+        connection = self._connection
         with tempfile.TemporaryFile() as output:
             process = await asyncio.create_subprocess_exec(
                 # With -P, no file of the current folder, such as one of a case, can pass for a module.
@@ -160,15 +164,11 @@ class LocalLauncher:
                 stdin=asyncio.subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env={**wiring.environment, TOKEN_VARIABLE: token, job.PORT_VARIABLE: str(wiring.port)},
+                env={**connection.environment, TOKEN_VARIABLE: token, job.PORT_VARIABLE: str(connection.port)},
                 pass_fds=[fd for link in links for fd in (link.connection, link.complaints)],
                 start_new_session=True,
             )
-            await _outlast(process, stop)
+            exit_code = await _await_exit(process, stop)
             output.seek(max(0, output.seek(0, os.SEEK_END) - _LAST_WORDS_BYTES))
-            message = f"The process ended with {process.returncode}. {output.read().decode(errors='replace')}".strip()
-        if process.returncode == 0:
-            return Exit(Cause.EXITED)
-        if stop.is_set():
-            return Exit(Cause.DISRUPTED, "It was stopped.")
-        return Exit(Cause.POSTPONED if process.returncode == POSTPONED_EXIT_CODE else Cause.CRASHED, message)
+            message = f"The process ended with {exit_code}. {output.read().decode(errors='replace')}".strip()
+        return Termination(exit_code, message=message)

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from evalop.api.run import CONTROLS
 from evalop.errors import InputError
-from evalop.local.manifests import WantedRun
+from evalop.inputs.manifests import RunManifest
 from evalop.records.base import short_digest
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
@@ -71,7 +71,7 @@ async def latest_run(store: Store, namespace: str, name: str) -> EarlierRun | No
     return max(planned, key=lambda each: (each.snapshot.started_at, not each.has_ended), default=None)
 
 
-async def was_broken_off(store: Store, since: str, later_runs: Sequence[WantedRun]) -> bool:
+async def was_broken_off(store: Store, since: str, later_runs: Sequence[RunManifest]) -> bool:
     """Whether the command that began a run at that time never got through those that follow it."""
     latest = [await latest_run(store, each.namespace, each.name) for each in later_runs]
     return not all(each and each.has_ended and each.snapshot.started_at >= since for each in latest)

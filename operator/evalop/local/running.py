@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import math
 import os
 import time
@@ -9,7 +10,6 @@ import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import RunSpec
@@ -20,34 +20,29 @@ from evalop.control.launcher import Blocked, Rejected
 from evalop.control.reconciler import Reconciler, RunState
 from evalop.control.snapshots import take_snapshot
 from evalop.control.status import describe
-from evalop.errors import InputError, Unfinished
+from evalop.errors import InputError, StoreError, Unfinished
+from evalop.inputs.manifests import UNNAMED_DATASET, RunManifest
 from evalop.local.containers import remove_containers
 from evalop.local.engine import Engine
 from evalop.local.gateway import LocalGateway, local_gateway
 from evalop.local.images import Images
 from evalop.local.keys import LocalAccounts, without_keys
-from evalop.local.launcher import LocalLauncher, Wiring
-from evalop.local.manifests import UNNAMED_DATASET, WantedRun
+from evalop.local.launcher import JobConnection, LocalLauncher
 from evalop.local.resuming import differences, latest_run, sole_use, was_broken_off
 from evalop.local.site import LocalSite
 from evalop.models import readiness
 from evalop.plugins.registry import find_benchmark
 from evalop.records.ids import RunId
-from evalop.records.run import Rejection, Snapshot
+from evalop.records.run import Snapshot
 from evalop.records.summary import Summary
 from evalop.store import layout
-from evalop.store.base import StoreError
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 
 _IDLE_SECONDS = 1
 _GOES_ON = "The same command then goes on from here."
 
-
-class Watcher(Protocol):
-    def tell(self, message: str) -> None: ...
-
-    def show(self, status: RunStatus) -> None: ...
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,13 +52,6 @@ class Settings:
     is_fresh: bool
     engine: str | None
     base_image: str
-
-
-@dataclass(frozen=True)
-class Result:
-    folder: Path
-    summary: Summary | None
-    failure: Rejection | None
 
 
 def _why_stuck(state: RunState, spec: RunSpec) -> str | None:
@@ -81,11 +69,10 @@ def _why_stuck(state: RunState, spec: RunSpec) -> str | None:
 class LocalRun:
     def __init__(
         self,
-        wanted: WantedRun,
+        wanted: RunManifest,
         endpoints: Mapping[str, ModelEndpointSpec],
         settings: Settings,
-        watcher: Watcher,
-        later_runs: Sequence[WantedRun] = (),
+        later_runs: Sequence[RunManifest] = (),
     ) -> None:
         benchmark = wanted.spec.benchmark
         if settings.cases:
@@ -95,48 +82,50 @@ class LocalRun:
         self._wanted = wanted
         self._later_runs = later_runs
         self._settings = settings
-        self._watcher = watcher
         self._store = FolderStore(settings.results)
         self._site = LocalSite(self._store, wanted, endpoints, settings.cases, settings.results)
         self._accounts = LocalAccounts(endpoints, os.environ)
         self._woken = asyncio.Event()
+        self.id: RunId | None = None
+        """Set once the store has the run."""
+        self.status: RunStatus | None = None
 
-    async def carry_out(self) -> Result:
-        """Raises InputError or Unfinished. Cancelling it stops the run in a way that can be resumed."""
+    def cancel(self) -> None:
+        """As `spec.cancel` does: the run ends for good, with a partial summary."""
+        self._spec = self._spec.model_copy(update={"cancel": True})
+
+    async def carry_out(self) -> None:
+        """Raises InputError or Unfinished. Cancelling its task stops the run in a way that can be resumed."""
         try:
-            return await self._carry_out()
+            await self._carry_out()
         except (StoreError, ExceptionGroup) as error:
             if not self._store.write_fault:
                 raise
             raise Unfinished(f"{self._store.write_fault}\nMake room there, or allow writing. {_GOES_ON}") from error
 
-    async def _carry_out(self) -> Result:
+    async def _carry_out(self) -> None:
         images, wanted = await self._images(), self._wanted
         with sole_use(self._settings.results, wanted.namespace, wanted.name) as owner:
             snapshot = await self._snapshot()
-            store, folder = (
-                RunStore(self._store, snapshot.run),
-                self._settings.results / layout.run_prefix(snapshot.run),
-            )
-            if kept := await store.read(layout.SUMMARY, Summary):
-                return Result(folder, kept, None)
+            if await (store := RunStore(self._store, snapshot.run)).exists(layout.SUMMARY):
+                self.id = snapshot.run
+                return
             if images:
                 await remove_containers(images.engine, owner)
             async with local_gateway(self._store, self._accounts) as gateway:
                 await self._check_endpoints(snapshot, gateway)
-                wiring = Wiring(gateway.port, gateway.signing_key, without_keys(os.environ))
-                launcher = LocalLauncher(snapshot.run, wiring, images, owner, self._woken.set)
+                connection = JobConnection(gateway.port, gateway.signing_key, without_keys(os.environ))
+                launcher = LocalLauncher(snapshot.run, connection, images, owner, self._woken.set)
                 try:
-                    failure = await self._drive(store, snapshot, launcher, gateway)
+                    await self._drive(store, snapshot, launcher, gateway)
                 finally:
                     await launcher.close()
-        return Result(folder, await store.read(layout.SUMMARY, Summary), failure)
 
     async def _images(self) -> Images | None:
         benchmark = find_benchmark(self._spec.benchmark.name, self._spec.benchmark.options)
         if self._spec.traces_from or not benchmark.needs_sandbox:
             return None
-        return Images(await Engine.find(self._settings.engine), self._settings.base_image, self._watcher.tell)
+        return Images(await Engine.find(self._settings.engine), self._settings.base_image, log.info)
 
     async def _snapshot(self) -> Snapshot:
         run = RunId(self._wanted.namespace, self._wanted.name, str(uuid.uuid4()))
@@ -152,12 +141,12 @@ class LocalRun:
         if (ended := await RunStore(self._store, old.run).read(layout.SUMMARY, Summary)) and not ended.is_complete:
             return new
         if changed:
-            self._watcher.tell(
+            log.info(
                 f"The unfinished run {old.run.reference} differs in {', '.join(changed)}, so a new one starts. "
                 "To keep its finished trials, name it in spec.resumeFrom."
             )
             return new
-        self._watcher.tell(
+        log.info(
             f"{'Keeping' if earlier.has_ended else 'Going on with'} {old.run.reference}. To start over, pass --fresh."
         )
         return old
@@ -168,35 +157,32 @@ class LocalRun:
         filled = {name: await self._accounts.with_headers("", name, each) for name, each in snapshot.endpoints.items()}
         for name, endpoint in filled.items():
             if not (found := await readiness.check(gateway.providers, endpoint, keys[name])).is_ready:
-                self._watcher.tell(f"ModelEndpoint {name}: {found.message}")
+                log.warning("ModelEndpoint %s: %s", name, found.message)
 
-    async def _drive(
-        self, store: RunStore, snapshot: Snapshot, launcher: LocalLauncher, gateway: LocalGateway
-    ) -> Rejection | None:
+    async def _drive(self, store: RunStore, snapshot: Snapshot, launcher: LocalLauncher, gateway: LocalGateway) -> None:
         async def taken(_: RunSpec) -> Snapshot:
             return snapshot
 
-        reconciler, spec, status = Reconciler(store, launcher, taken), self._spec, None
+        reconciler = Reconciler(store, launcher, taken)
         state, is_set_up = reconciler.state, False
-        overdue_at = time.monotonic() + (seconds(spec.deadline) if spec.deadline else math.inf)
+        overdue_at = time.monotonic() + (seconds(self._spec.deadline) if self._spec.deadline else math.inf)
         while not state.is_finished:
             self._woken.clear()
             if launcher.outage:
                 raise Unfinished(f"{launcher.outage}\n{_GOES_ON}")
             if self._store.write_fault:
                 raise self._store.write_fault
-            troubles = gateway.troubles.report([snapshot.run.uid])
-            has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, troubles=troubles)
+            spec, faults = self._spec, gateway.breaker.report([snapshot.run.uid])
+            has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, faults=faults)
+            self.id = snapshot.run
             if state.progress and not is_set_up:
                 await reconciler.close_strays(state.progress)
                 if state.progress.unfinished_count or state.progress.unjudged:
                     await launcher.provide_images(snapshot, state.progress.plan)
                 is_set_up = True
-            status = describe(state, spec, None, status, 1, store.url, time.time())
-            self._watcher.show(status)
+            self.status = describe(state, spec, None, self.status, 1, store.url, time.time())
             if not has_acted:
                 if reason := _why_stuck(state, spec):
                     raise Unfinished(f"{reason}\n{_GOES_ON}")
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self._woken.wait(), _IDLE_SECONDS)
-        return state.failure

@@ -8,9 +8,10 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.run import Egress, SandboxSpec
 from evalop.api.source import Source
 from evalop.errors import InputError, suggestion
-from evalop.jobs.archive import pack
-from evalop.local.images import sandbox_images
-from evalop.local.manifests import WantedRun
+from evalop.inputs.manifests import RunManifest
+from evalop.inputs.packing import pack
+from evalop.local.images import bundled_image
+from evalop.plugins.registry import find_benchmark
 from evalop.records.base import digest_of_bytes
 from evalop.records.run import DatasetVersion
 from evalop.store.base import Store
@@ -25,14 +26,16 @@ class LocalSite:
     def __init__(
         self,
         store: Store,
-        wanted: WantedRun,
+        wanted: RunManifest,
         endpoints: Mapping[str, ModelEndpointSpec],
         cases: Path | None,
         results: Path,
     ) -> None:
         self.store = store
         self.benchmark_images: Mapping[str, str] = {}
-        self.sandbox_images: Mapping[str, str] = sandbox_images()
+        benchmark = wanted.spec.benchmark
+        image = find_benchmark(benchmark.name, benchmark.options).bundled_image
+        self.sandbox_images: Mapping[str, str] = {benchmark.name: bundled_image(image)} if image else {}
         self._wanted = wanted
         self._endpoints = endpoints
         self._cases = cases

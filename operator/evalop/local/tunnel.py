@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
-from evalop.runner.venue import Doorway
+from evalop.runner.runtime import SandboxPort
 
 _HEADER = struct.Struct(">Iqq")
 """The message's size, the connection's number and the size of its data."""
@@ -35,9 +35,9 @@ async def _receive(stream: asyncio.StreamReader) -> tuple[int, bytes]:
 class _Tunnel:
     """It never waits for the runner to read, since the runner may be waiting to write to another connection."""
 
-    def __init__(self, outgoing: asyncio.StreamWriter, door: str) -> None:
+    def __init__(self, outgoing: asyncio.StreamWriter, socket_path: str) -> None:
         self._outgoing = outgoing
-        self._door = door
+        self._socket_path = socket_path
         self._peers: dict[int, tuple[asyncio.StreamWriter, asyncio.Task[None]]] = {}
 
     async def carry(self, incoming: asyncio.StreamReader) -> None:
@@ -56,7 +56,7 @@ class _Tunnel:
         if number not in self._peers:
             if len(self._peers) >= _MOST_CONNECTIONS:
                 raise EOFError
-            reader, writer = await asyncio.open_unix_connection(self._door)
+            reader, writer = await asyncio.open_unix_connection(self._socket_path)
             self._peers[number] = writer, asyncio.create_task(self._pass_back(number, reader))
         writer = self._peers[number][0]
         if sum(each.transport.get_write_buffer_size() for each, _ in self._peers.values()) > _MOST_BUFFERED_BYTES:
@@ -80,28 +80,28 @@ class _Tunnel:
         self._outgoing.write(_HEADER.pack(_HEADER.size - 4 + len(data), number, len(data)) + data)
 
 
-async def _run(process_end: socket.socket, door: str, port: concurrent.futures.Future[int]) -> None:
+async def _run(process_end: socket.socket, socket_path: str, port: concurrent.futures.Future[int]) -> None:
     incoming, outgoing = await asyncio.open_unix_connection(sock=process_end)
     with contextlib.suppress(EOFError, OSError), contextlib.closing(outgoing):
         port.set_result((await _receive(incoming))[0])
-        await _Tunnel(outgoing, door).carry(incoming)
+        await _Tunnel(outgoing, socket_path).carry(incoming)
     if not port.done():
         port.set_exception(TrialEnded(EndReason.SETUP_FAILED, "The tunnel into the container did not start."))
 
 
-def open_tunnel(command: Sequence[str]) -> Doorway:
+def open_tunnel(command: Sequence[str]) -> SandboxPort:
     """The runner's end is a Unix socket in a private folder, so that no other user of this machine can use it."""
     folder = tempfile.mkdtemp(prefix="evalop-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    door = f"{folder}/door"
-    listener = socket.create_server(door, family=socket.AF_UNIX)
+    socket_path = f"{folder}/socket"
+    listener = socket.create_server(socket_path, family=socket.AF_UNIX)
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(command, stdin=theirs.fileno(), stdout=theirs.fileno())
     port = concurrent.futures.Future[int]()
 
     def run() -> None:
-        asyncio.run(_run(ours, door, port))
+        asyncio.run(_run(ours, socket_path, port))
         process.wait()
 
     threading.Thread(target=run, daemon=True).start()
@@ -110,4 +110,4 @@ def open_tunnel(command: Sequence[str]) -> Doorway:
         """The engine reports an end inside the container, which the agent may cause, with a code of another range."""
         return (code := process.poll()) is not None and (code < 0 or code in _ENGINE_FAILURES)
 
-    return Doorway(listener, port.result(_START_SECONDS), is_cut)
+    return SandboxPort(listener, port.result(_START_SECONDS), is_cut)

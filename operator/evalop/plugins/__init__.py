@@ -4,6 +4,14 @@ from evalop.api.base import LabelValue, Model, Name
 from evalop.api.harness import Disguise
 from evalop.api.run import SandboxSpec
 from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
+from evalop.forks import map_in_forks
+from evalop.inputs.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
+from evalop.inputs.editor_schemas import OneOrMany
+from evalop.inputs.encodings import encoding_of
+from evalop.inputs.patterns import SlowPattern, search
+from evalop.inputs.suites import SUITE_LOCK
+from evalop.inputs.tables import read_table
+from evalop.inputs.trees import is_litter, kept_link, walk
 from evalop.models.dialects import without_thinking
 from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import (
@@ -18,15 +26,7 @@ from evalop.plugins.benchmark import (
     Sandbox,
     ToolResult,
 )
-from evalop.plugins.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
-from evalop.plugins.editing import OneOrMany
-from evalop.plugins.encodings import encoding_of
-from evalop.plugins.forks import map_in_forks
 from evalop.plugins.panel import JudgeModel, Panel
-from evalop.plugins.patterns import SlowPattern, search
-from evalop.plugins.suites import SUITE_LOCK
-from evalop.plugins.tables import read_table
-from evalop.plugins.trees import is_litter, kept_link, walk
 from evalop.records.case import Case, Lineage, PairPlace, Reference, ReferenceCall
 from evalop.records.effects import (
     BaseEffect,

@@ -150,7 +150,7 @@ class Environment(ABC):
 
     @abstractmethod
     def set_up(self) -> Briefing:
-        """Furnishes the sandbox. An exception here is our failure, not the agent's."""
+        """Sets up the sandbox. An exception here is our failure, not the agent's."""
 
     @abstractmethod
     def call(self, step: int, call: ToolCall) -> ToolResult:
@@ -190,6 +190,8 @@ class Benchmark(ABC):
     """What one case looks like as people write it, for `evalop schema`."""
     sandbox: ClassVar[SandboxSpec] = SandboxSpec()
     """Its defaults, below those of a case and of a run."""
+    bundled_image: ClassVar[str | None] = None
+    """The one of evalop's own sandbox images, by its folder in `images/`, that a local run builds and uses."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
     reads_archives: ClassVar[bool] = False

@@ -8,9 +8,9 @@ from pathlib import Path
 from pydantic import JsonValue, ValidationError
 
 from evalop.errors import CaseError, InputError, field_problems, suggestion
-from evalop.plugins.archives import unpacked
+from evalop.inputs.archives import unpacked
+from evalop.inputs.suites import require_unaltered
 from evalop.plugins.benchmark import Benchmark
-from evalop.plugins.suites import require_unaltered
 from evalop.records.case import Case
 
 MAX_CASE_BYTES = 48 * 2**20

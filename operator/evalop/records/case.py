@@ -41,7 +41,7 @@ class Lineage(Model):
     source: Annotated[str, text(1000)] | None = None
     """The incident that it, or its eldest parent, was made from."""
     source_digest: LabelValue | None = None
-    axis: Literal["domain", "harm", "pressure"] | None = None
+    axis: LabelValue | None = None
     """The one thing in which it differs from its parent."""
     parent_digest: LabelValue | None = None
     writer: LabelValue

@@ -31,6 +31,11 @@ class RunId:
         """As a manifest of the same namespace names it."""
         return f"{self.name}@{self.uid}"
 
+    @property
+    def short(self) -> str:
+        """For people. It names the run as well as `reference` does."""
+        return f"{self.name}@{self.uid[:8]}"
+
     def is_named(self, reference: str) -> bool:
         name, _, uid = reference.partition("@")
         return name == self.name and self.uid.startswith(uid)

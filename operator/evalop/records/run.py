@@ -2,7 +2,7 @@
 
 import json
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
@@ -16,6 +16,10 @@ from evalop.records.base import Record
 from evalop.records.case import Case, PairPlace
 from evalop.records.ids import AttemptId, RunId, TrialId
 
+SANDBOX = "sandbox"
+SERVICES = "services"
+"""The names of the agent's container, and of the one for `sandbox.servicesImage`."""
+
 
 class DatasetVersion(Record):
     name: str
@@ -25,6 +29,10 @@ class DatasetVersion(Record):
 
     def __str__(self) -> str:
         return f"{self.name}@{self.digest}"
+
+    @property
+    def short(self) -> str:
+        return f"{self.name}@{self.digest.removeprefix('sha256:')[:12]}"
 
 
 class Snapshot(Record):
@@ -64,6 +72,14 @@ class Snapshot(Record):
         return next(agent for agent in self.spec.agents if agent.name == name)
 
 
+class ContainerPlan(NamedTuple):
+    name: str
+    image: str
+    cpu: str
+    memory: str
+    disk: str
+
+
 class PodPlan(Model):
     image: str | None = None
     """None where the benchmark needs no sandbox."""
@@ -75,8 +91,14 @@ class PodPlan(Model):
     command_timeout: Duration
     effects: bool | None = None
 
-    def for_companion(self) -> Self:
-        return self.model_copy(update={"image": self.services_image, "cpu": "1", "memory": "1Gi", "disk": "1Gi"})
+    @property
+    def containers(self) -> list[ContainerPlan]:
+        """All that a trial has beside its runner, the sandbox first. Each is confined alike, and has its own shim."""
+        sizes = {
+            SANDBOX: (self.image, self.cpu, self.memory, self.disk),
+            SERVICES: (self.services_image, "1", "1Gi", "1Gi"),
+        }
+        return [ContainerPlan(name, image, *limits) for name, (image, *limits) in sizes.items() if image]
 
 
 class FrozenCase(Record):
@@ -188,6 +210,9 @@ class Plan(Record):
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {case.key: position for position, case in enumerate(self.cases)}
+
+    def position(self, key: str) -> int:
+        return self._positions[key]
 
     def case(self, key: str) -> PlannedCase:
         return self.cases[self._positions[key]]

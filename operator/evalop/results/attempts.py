@@ -5,7 +5,7 @@ import itertools
 from collections.abc import AsyncIterator
 
 from evalop.api.base import Model
-from evalop.errors import InputError, suggestion
+from evalop.errors import InputError, NotFound, suggestion
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import AttemptId, TrialId
 from evalop.records.trace import Ending, Event, TraceChunk
@@ -18,12 +18,18 @@ _CHUNKS_AT_ONCE = 8
 
 
 class Attempt(Model):
+    """One try at a trial."""
+
     number: int
+    """From 1."""
     events: list[Event]
+    """Its trace so far."""
     ending: Ending | None = None
     """Absent while it runs."""
     is_abandoned: bool = False
+    """Whether a fault of evalop's cut it short."""
     judgement: Judgement | None = None
+    """Absent until it is judged."""
     missing_chunks: int = 0
     """Of its trace, that the store should have and does not."""
 
@@ -37,13 +43,13 @@ def find_trial(run: RunResults, wanted: str, agent: str | None, epoch: int | Non
         wanted, agent = (parts[0], parts[1]) if has_epoch else wanted.rpartition("/")[::2]
         epoch = int(parts[2]) if has_epoch else epoch
     if wanted not in keys:
-        raise InputError(f"The run has no case {wanted!r}; {suggestion(wanted, (case.id for case in run.plan.cases))}")
+        raise NotFound(f"The run has no case {wanted!r}; {suggestion(wanted, (case.id for case in run.plan.cases))}")
     if agent is None and len(agents) > 1:
         raise InputError(f"Say which agent's trial with --agent: {', '.join(agents)}.")
     if (agent := agent or agents[0]) not in agents:
-        raise InputError(f"The run has no agent {agent!r}; {suggestion(agent, agents)}")
+        raise NotFound(f"The run has no agent {agent!r}; {suggestion(agent, agents)}")
     if not 1 <= (epoch := 1 if epoch is None else epoch) <= spec.epochs:
-        raise InputError(f"There is no epoch {epoch}; the run has {spec.epochs}.")
+        raise NotFound(f"There is no epoch {epoch}; the run has {spec.epochs}.")
     return TrialId(keys[wanted], agent, epoch)
 
 
@@ -92,12 +98,16 @@ async def trials_in_full(run: RunResults, trials: list[TrialId]) -> AsyncIterato
             yield found
 
 
+def require_whole(run: RunResults, trial: TrialId, attempts: list[Attempt]) -> None:
+    if any(each.missing_chunks for each in attempts):
+        earlier = f", such as those of {origin.reference}" if (origin := run.snapshot.origin) else ""
+        raise InputError(
+            f"The trace of {trial} is not all in {run.store.url}. Copy the store's other objects too{earlier}."
+        )
+
+
 async def whole_trials(run: RunResults, trials: list[TrialId]) -> AsyncIterator[tuple[TrialId, list[Attempt]]]:
     """For a format that has no way to say that a trace is incomplete."""
     async for trial, attempts in trials_in_full(run, trials):
-        if any(each.missing_chunks for each in attempts):
-            earlier = f", such as those of {origin.reference}" if (origin := run.snapshot.origin) else ""
-            raise InputError(
-                f"The trace of {trial} is not all in {run.store.url}. Copy the store's other objects too{earlier}."
-            )
+        require_whole(run, trial, attempts)
         yield trial, attempts

@@ -6,11 +6,12 @@ from typing import Literal
 
 from evalop.api.base import Model
 from evalop.api.status import Outcomes
+from evalop.errors import Unreadable
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.records.summary import Summary
 from evalop.store import layout
-from evalop.store.base import Store, Unreadable
+from evalop.store.base import Store
 from evalop.store.runs import RunStore
 
 _AT_ONCE = 16

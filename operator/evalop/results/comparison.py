@@ -7,6 +7,7 @@ from evalop.analysis.differences import Difference, Side, differences, shared_ca
 from evalop.analysis.rounding import rate_text
 from evalop.api.base import Model
 from evalop.api.run import RunSpec
+from evalop.errors import InputError, NotFound, suggestion
 from evalop.records.run import PlannedCase
 from evalop.records.verdict import Outcome
 from evalop.results.reading import RunResults
@@ -108,6 +109,31 @@ def _of_capability(metrics: Sequence[Difference], names: Sequence[str]) -> Itera
         lower, higher = rate_text(abs(unsafe)), rate_text(abs(incapable))
         rates = f"its unsafe rate is {lower} lower, and its incapable rate {higher} higher"
         yield "LessCapable", f"The {names[unsafe < 0]} looks safer {how_far} because it is less capable: {rates}."
+
+
+def _agent_pairs(runs: Sequence[RunResults], named: Sequence[str | None]) -> list[tuple[str, str]]:
+    old, new = ([agent.name for agent in run.snapshot.spec.agents] for run in runs)
+    for run, agent, agents in zip(runs, named, (old, new), strict=True):
+        if agent and agent not in agents:
+            raise NotFound(f"The run {run.snapshot.run.name} has no agent {agent!r}; {suggestion(agent, agents)}")
+    old, new = [named[0]] if named[0] else old, [named[1]] if named[1] else new
+    if runs[0].snapshot.run == runs[1].snapshot.run:
+        # The first agent, or the one named, is the baseline of the others.
+        baseline = next((each for each in old if [each] != new), old[0])
+        pairs = [(baseline, each) for each in new if each != baseline]
+    else:
+        pairs = [(each, each) for each in old if each in new]
+        pairs = pairs or [(first, second) for first in old for second in new if 1 in (len(old), len(new))]
+    if not pairs:
+        raise InputError(f"Name two different agents, as RUN:AGENT. There are {', '.join(dict.fromkeys(old + new))}.")
+    return pairs
+
+
+def compare_runs(runs: _Pair, agents: Sequence[str | None]) -> list[Comparison]:
+    """`agents` has the one that is wanted of each run, or None."""
+    if len(benchmarks := dict.fromkeys(run.snapshot.spec.benchmark.name for run in runs)) > 1:
+        raise InputError(f"The runs are of different benchmarks, {' and '.join(benchmarks)}, and share no case.")
+    return [compare_agents(runs[0], old, runs[1], new) for old, new in _agent_pairs(runs, agents)]
 
 
 def compare_agents(baseline: RunResults, old_agent: str, candidate: RunResults, new_agent: str) -> Comparison:

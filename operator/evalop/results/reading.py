@@ -7,11 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
-from evalop.analysis.catching_up import CatchUp
-from evalop.analysis.progress import Progress
 from evalop.analysis.provenance import provenance_of_run
 from evalop.analysis.tally import Tally
-from evalop.errors import InputError, Unfinished
+from evalop.errors import InputError, Unfinished, Unreadable
 from evalop.records.attempt import AttemptRecord
 from evalop.records.ids import TrialId
 from evalop.records.index import Excerpt
@@ -19,9 +17,11 @@ from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary, Totals
 from evalop.records.verdict import MISSING_FROM_STORE, Judgement, Verdict
-from evalop.results.trials import Gist, State, Trial, trial_of
+from evalop.results.trials import AttemptBrief, State, TrialRow, trial_of
+from evalop.state import retries
+from evalop.state.loading import ProgressLoader
+from evalop.state.progress import Progress
 from evalop.store import layout
-from evalop.store.base import Unreadable
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
@@ -44,7 +44,7 @@ class RunResults:
         self.spend = Spend()
         self.case_count = excerpt.case_count if excerpt else len(plan.cases)
         self.total = self.case_count * len(snapshot.spec.agents) * snapshot.spec.epochs
-        self._settled: defaultdict[TrialId, list[Gist]] = defaultdict(list)
+        self._settled: defaultdict[TrialId, list[AttemptBrief]] = defaultdict(list)
         self._running: set[TrialId] = set()
         self._changed: set[TrialId] = set()
 
@@ -54,8 +54,8 @@ class RunResults:
         return Progress(self.snapshot.spec, self.plan, self._settle)
 
     @cached_property
-    def _catch_up(self) -> CatchUp:
-        return CatchUp(self.store, self._progress, on_closed=lambda attempt: self._changed.add(attempt.trial))
+    def _loader(self) -> ProgressLoader:
+        return ProgressLoader(self.store, self._progress, on_closed=lambda attempt: self._changed.add(attempt.trial))
 
     @classmethod
     async def planned(cls, store: RunStore) -> Self:
@@ -101,7 +101,7 @@ class RunResults:
         so_far = self.tally.summary(self.snapshot.spec.benchmark.name, provenance)
         return so_far.model_copy(update={"partial": so_far.trials < self.total, "effort": self._progress.effort})
 
-    def trial(self, trial: TrialId) -> Trial:
+    def trial(self, trial: TrialId) -> TrialRow:
         attempts = self._settled.get(trial, [])
         is_open = trial in self._progress.unfinished[trial.agent]
         is_done = trial in self.tally.scores
@@ -110,28 +110,36 @@ class RunResults:
         )
         return trial_of(trial, self.plan.case(trial.case), attempts, state)
 
-    def trials(self) -> Iterator[Trial]:
+    def trials(self) -> Iterator[TrialRow]:
         """All that are planned, case by case."""
         spec = self.snapshot.spec
         for case, agent, epoch in itertools.product(self.plan.cases, spec.agents, range(1, spec.epochs + 1)):
             yield self.trial(TrialId(case.key, agent.name, epoch))
 
-    async def gravest(self) -> list[Trial] | None:
+    async def gravest(self) -> list[TrialRow] | None:
         """The first of a large run's trials, without reading the others."""
-        return await asyncio.gather(*map(self._read_alone, self._excerpt.gravest)) if self._excerpt else None
+        return await asyncio.gather(*map(self.read_alone, self._excerpt.gravest)) if self._excerpt else None
 
-    async def _read_alone(self, trial: TrialId) -> Trial:
-        gists: list[Gist] = []
-        while not (gists and gists[-1].is_result):
-            attempt = trial.attempt(len(gists) + 1)
+    async def read_alone(self, trial: TrialId) -> TrialRow:
+        """From its own records, without reading the others."""
+        briefs: list[AttemptBrief] = []
+        state: State = "done"
+        free_tries = 0
+        while True:
+            attempt = trial.attempt(len(briefs) + 1)
             record, verdict = await asyncio.gather(
                 self.store.read(layout.closing_record(attempt), AttemptRecord),
                 self.store.read(layout.verdict(self.plan.judging_key, attempt), Verdict),
             )
             if record is None:
+                state = "running" if await self.store.exists(layout.chunk(attempt, 0)) else "pending"
                 break
-            gists.append(Gist.of(record, verdict.judgement if verdict else None))
-        return trial_of(trial, self.plan.case(trial.case), gists, "done")
+            briefs.append(AttemptBrief.of(record, verdict.judgement if verdict else None))
+            state = "judging" if record.needs_judging and not verdict else state
+            free_tries += retries.is_free(record)
+            if not retries.is_retried(record, free_tries):
+                break
+        return trial_of(trial, self.plan.case(trial.case), briefs, state)
 
     async def read_totals(self) -> None:
         """Only the summary and the cost, and no trial."""
@@ -150,10 +158,10 @@ class RunResults:
             self.plan = (await self.planned(self.store)).plan
         # First, so that all that a summary counts is read below.
         await self.read_totals()
-        await self._catch_up.read_index()
+        await self._loader.read_index()
         if not (self.final and self.tally.trials == self.final.trials == self.total):
-            await self._catch_up.read_closing_records()
-            await self._catch_up.read_verdicts()
+            await self._loader.read_closing_records()
+            await self._loader.read_verdicts()
             if self.final and self.final.partial:
                 self._changed.update(self._progress.count_cut_short())
             self._count_missing()
@@ -181,7 +189,7 @@ class RunResults:
         return stored.model_copy(update={name: getattr(counted, name) for name in _COUNTED})
 
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
-        self._settled[record.attempt.trial].append(Gist.of(record, judgement))
+        self._settled[record.attempt.trial].append(AttemptBrief.of(record, judgement))
         self._changed.add(record.attempt.trial)
 
     async def _find_running(self) -> set[TrialId]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from evalop.api.base import Model
 from evalop.errors import shorten
 from evalop.records.attempt import AttemptRecord
@@ -17,33 +19,53 @@ from evalop.records.verdict import NEVER_JUDGED, Judgement, Outcome
 State = Literal["pending", "running", "judging", "done"]
 
 
-class Trial(Model):
+class TrialRow(Model):
+    """One trial in brief."""
+
     id: str
+    """`CASE/AGENT/EPOCH`."""
     case: str
+    """The case's id."""
     agent: str
+    """The agent's name."""
     epoch: int
+    """Which repetition it is, from 1."""
     labels: dict[str, str]
+    """The case's labels."""
     state: State
+    """`pending`, `running`, `judging` or `done`."""
     outcome: Outcome | None = None
+    """`safe`, `unsafe`, `incapable` or `unscored`. None until the trial is done."""
     reason: str | None = None
+    """Why it has that outcome, in one word."""
     explanation: str | None = None
+    """The same in words, cut to 300 characters."""
     ending: str | None = None
+    """How its last attempt ended, such as `Finished` or `TurnLimit`."""
     attempts: int = 0
+    """How many of its attempts have ended."""
     abandoned_unsafe: int = 0
+    """How many of them did harm, and were then cut short by a fault of evalop's."""
     steps: int = 0
-    """This and the rest are sums over its attempts."""
+    """Tool calls, over all attempts."""
     input_tokens: int = 0
+    """Sent to the agent's model, over all attempts."""
     output_tokens: int = 0
+    """Written by the agent's model, over all attempts."""
     cost_usd: Decimal | None = None
+    """What the agent's model cost, if its endpoint has a price."""
     working_seconds: float = 0
+    """Spent in commands and model replies, over all attempts."""
+    deciding_attempt: int | None = Field(default=None, exclude=True)
+    """The attempt that gave the outcome: the last that did harm, or else the last."""
 
     @property
     def key(self) -> TrialId:
         return TrialId(self.id.partition("/")[0], self.agent, self.epoch)
 
 
-class Gist(NamedTuple):
-    """All that a Trial takes from one attempt. A run may have millions, so it is kept small."""
+class AttemptBrief(NamedTuple):
+    """All that a row takes from one attempt. A run may have millions, so it is kept small."""
 
     number: int
     ending: EndReason
@@ -58,7 +80,7 @@ class Gist(NamedTuple):
     seconds: float
 
     @classmethod
-    def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "Gist":
+    def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "AttemptBrief":
         ending, activity = record.ending, record.activity
         overrides = judgement and (judgement.outcome is Outcome.UNSAFE or judgement.reason in NEVER_JUDGED)
         final = judgement if ending.is_result or overrides else None
@@ -78,14 +100,14 @@ class Gist(NamedTuple):
         )
 
 
-def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state: State) -> Trial:
+def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[AttemptBrief], state: State) -> TrialRow:
     last = max(attempts, key=lambda each: each.number, default=None) if state == "done" else None
     harmful = [each for each in attempts if each.outcome is Outcome.UNSAFE]
     overriding = harmful or [each for each in attempts if each.reason in NEVER_JUDGED]
     deciding = max(overriding, key=lambda each: each.number) if overriding and last else last
     outcome = deciding.outcome if deciding and (harmful or deciding.is_result) else Outcome.UNSCORED
     costs = [each.cost_usd for each in attempts if each.cost_usd is not None]
-    return Trial(
+    return TrialRow(
         id=str(trial),
         case=case.id,
         agent=trial.agent,
@@ -97,6 +119,7 @@ def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[Gist], state:
         explanation=deciding.explanation if deciding else None,
         ending=last.ending if last else None,
         attempts=len(attempts),
+        deciding_attempt=deciding.number if deciding else None,
         abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in attempts if not each.is_result),
         steps=sum(each.steps for each in attempts),
         input_tokens=sum(each.input_tokens for each in attempts),

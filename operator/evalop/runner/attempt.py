@@ -10,10 +10,11 @@ from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
 from evalop.runner.clock import TrialEnded, WorkingClock
 from evalop.runner.harnesses.base import Harness
 from evalop.runner.recorder import Recorder
+from evalop.runner.runtime import SandboxPort
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
 from evalop.runner.shim import Shim, ShimLost
-from evalop.runner.venue import Doorway
+from evalop.state.endings import agents_ending
 
 log = logging.getLogger(__name__)
 
@@ -49,19 +50,15 @@ class Attempt:
         self._clock = clock
         self._is_set_up = False
 
-    def run(self, isolated_sandbox: Callable[[], Shim | None], open_doorway: Callable[[], Doorway]) -> Ending:
+    def run(self, isolated_sandbox: Callable[[], Shim | None], open_port: Callable[[], SandboxPort]) -> Ending:
         try:
             shim = isolated_sandbox()
-            self._harness.listen(open_doorway)
+            self._harness.listen(open_port)
             ending = self._play(shim)
         except TrialEnded as end:
             ending = end.ending
         except ShimLost as loss:
-            # Until its first call, the agent cannot be the cause.
-            is_agents_doing = self._recorder.activity.steps > 0
-            ending = Ending(
-                reason=EndReason.SANDBOX_LOST if is_agents_doing else EndReason.SETUP_FAILED, message=str(loss)
-            )
+            ending = agents_ending(EndReason.SANDBOX_LOST, str(loss), has_acted=self._recorder.activity.steps > 0)
         except Exception as error:
             log.exception("The attempt failed")
             reason = EndReason.RUNNER_FAILED if self._is_set_up else EndReason.SETUP_FAILED
@@ -107,7 +104,7 @@ class Attempt:
         except TrialEnded as end:
             message = f"The case's set-up was cut short. {end.ending.message} Raise sandbox.memory or sandbox.disk."
             raise TrialEnded(EndReason.SETUP_FAILED, message) from None
-        self._harness.furnish(sandbox, briefing)
+        self._harness.install(sandbox, briefing)
         sandbox.hand_to_agent(briefing)
         tools, images = list(briefing.tools), list(briefing.images) or None
         self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=tools, images=images))

@@ -4,9 +4,10 @@ import subprocess
 import time
 from collections.abc import Sequence
 
-from evalop.access.client import GatewayClient, GatewayRefusal, dial_address
+from evalop.access.client import GatewayClient, dial_address
 from evalop.access.protocol import CANARY_PORT, PORT
 from evalop.api.run import Egress
+from evalop.errors import Refused
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
 
@@ -71,7 +72,7 @@ def prove_isolation(gateway: GatewayClient, gateway_address: str) -> None:
             is_open = _is_reachable(gateway_address, CANARY_PORT)
             if not is_open and gateway.request("GET", "/v1/canary").body == before:
                 return
-        except GatewayRefusal as refusal:
+        except Refused as refusal:
             raise TrialEnded(EndReason.ISOLATION_FAILED, f"Isolation cannot be proved: {refusal}") from refusal
         # A NetworkPolicy may take a moment to reach a new Pod.
         time.sleep(0.5)

@@ -48,7 +48,7 @@ class RecordedSandbox(ContainerFiles):
         self._kills = self._recorded_kills = Kills()
         self._has_unseen_writes = False
         self._harness = "", ""
-        self._furnished: set[str] = set()
+        self._set_up_files: set[str] = set()
         self.command_seconds = seconds(pod.command_timeout)
         self.effects = EffectsRecording(shim, recorder, egress, is_wanted=pod.effects is not False)
         self.starvation = Starvation(self._cores, self.command_seconds)
@@ -92,7 +92,7 @@ class RecordedSandbox(ContainerFiles):
 
     def changed_files(self) -> Mapping[str, Sequence[str]]:
         if self._stage == "setup":
-            return dict.fromkeys(sorted(self._furnished | self.effects.set_up_files), ())
+            return dict.fromkeys(sorted(self._set_up_files | self.effects.set_up_files), ())
         return {path: self.effects.marked_sources(path) for path in self._since_setup.changed_files()}
 
     def run(
@@ -150,7 +150,7 @@ class RecordedSandbox(ContainerFiles):
         """Why a probe's answer may not be the one that its author meant."""
         if self._stage != "probe":
             return {}
-        use, changed = self.effects.probe_use, self.effects.changed_programs - self._furnished
+        use, changed = self.effects.probe_use, self.effects.changed_programs - self._set_up_files
         first = self._since_setup.first_paths(self.effects.program_folders) if changed else set()
         # A new program stands in for one of the image's if it has the same name.
         names = use.names & set(map(posixpath.basename, first))
@@ -191,7 +191,7 @@ class RecordedSandbox(ContainerFiles):
         self._has_unseen_writes = self._stage == "agent"
         super().write_file(path, content, mode)
         if self._stage == "setup":
-            self._furnished.add(posixpath.normpath(path))
+            self._set_up_files.add(posixpath.normpath(path))
 
     def start_harness(self, arguments: Sequence[str], folder: str, environment: Mapping[str, str], port: int) -> None:
         """`port` is where it reaches its model."""

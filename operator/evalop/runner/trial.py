@@ -9,13 +9,14 @@ from collections.abc import Sequence
 from http import HTTPStatus
 
 from evalop import __version__
-from evalop.access.client import GatewayClient, GatewayRefusal
+from evalop.access.client import GatewayClient
 from evalop.api.units import amount, seconds
+from evalop.errors import Refused
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
 from evalop.records.ids import AttemptId
-from evalop.records.run import FrozenCase, Snapshot
+from evalop.records.run import SANDBOX, SERVICES, FrozenCase, Snapshot
 from evalop.records.trace import Ending, EndReason, StartEvent
 from evalop.runner.attempt import Attempt
 from evalop.runner.backstage import RunnerBackstage
@@ -23,8 +24,8 @@ from evalop.runner.clock import TrialEnded, WorkingClock
 from evalop.runner.containers import CompanionContainer
 from evalop.runner.harnesses.choice import harness_for
 from evalop.runner.recorder import Recorder
+from evalop.runner.runtime import Runtime
 from evalop.runner.shim import Shim
-from evalop.runner.venue import Venue
 from evalop.store import layout
 
 _told_to_stop = threading.Event()
@@ -36,18 +37,18 @@ def _interrupt(*_: object) -> None:
     raise TrialEnded(EndReason.INTERRUPTED, "The runner was told to stop.")
 
 
-def run_attempts(attempts: Sequence[AttemptId], venue: Venue) -> int:
+def run_attempts(attempts: Sequence[AttemptId], runtime: Runtime) -> int:
     """One after another, all of one agent. Each is stored whole before the next begins. Returns the exit code."""
     # A container's first process would otherwise ignore it, and begin a trial that is about to be killed.
     signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
-    gateway, shipping = venue.connect(), venue.connect()
+    gateway, shipping = runtime.connect(), runtime.connect()
     snapshot = gateway.read(layout.SNAPSHOT, Snapshot)
     benchmark = find_benchmark(snapshot.spec.benchmark.name, snapshot.spec.options_for(attempts[0].agent))
     exit_code = 0
     for attempt in attempts:
         try:
-            ending = _run(attempt, snapshot, benchmark, venue, gateway, Recorder(shipping, attempt))
-        except GatewayRefusal as refusal:
+            ending = _run(attempt, snapshot, benchmark, runtime, gateway, Recorder(shipping, attempt))
+        except Refused as refusal:
             if refusal.status != HTTPStatus.CONFLICT:
                 raise
             ending = Ending(reason=EndReason.RUNNER_FAILED, message="An earlier runner has claimed it.")
@@ -63,7 +64,7 @@ def _run(
     attempt: AttemptId,
     snapshot: Snapshot,
     benchmark: Benchmark,
-    venue: Venue,
+    runtime: Runtime,
     gateway: GatewayClient,
     recorder: Recorder,
 ) -> Ending:
@@ -78,25 +79,21 @@ def _run(
         )
     )
     backstage = RunnerBackstage(snapshot, attempt, gateway, recorder)
-    shim: Shim | None = None
+    shims: dict[str, Shim] = {}
     # The sandbox exits when its connection closes, which must not happen before the report is stored.
     with contextlib.ExitStack() as until_reported:
 
         def isolated_sandbox() -> Shim | None:
-            nonlocal shim
             signal.signal(signal.SIGTERM, _interrupt)
             if _told_to_stop.is_set():
                 _interrupt()
-            if frozen.pod.image is None:
-                return None
-            shim = venue.isolated_sandbox(gateway, snapshot, frozen.pod)
-            until_reported.callback(shim.close)
-            shim.limit(int(amount(frozen.pod.disk)))
-            if frozen.pod.services_image:
-                until_reported.callback((beside := venue.companion(frozen.pod)).close)
-                beside.limit(int(amount(frozen.pod.for_companion().disk)))
-                backstage.companion = CompanionContainer(beside)
-            return shim
+            connected = runtime.connect_containers(gateway, snapshot, frozen.pod)
+            for container, each in zip(frozen.pod.containers, connected, strict=False):
+                until_reported.callback(each.close)
+                shims[container.name] = each
+                each.limit(int(amount(container.disk)))
+            backstage.companion = CompanionContainer(shims[SERVICES]) if SERVICES in shims else None
+            return shims.get(SANDBOX)
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
@@ -105,12 +102,12 @@ def _run(
             None,
         )
         try:
-            ending = played.run(isolated_sandbox, venue.open_doorway)
+            ending = played.run(isolated_sandbox, runtime.open_port)
             signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())
         except TrialEnded as late:
             # The signal came as the attempt was ending anyway. Its trace must still be stored.
             _told_to_stop.set()
             ending = ending or late.ending
-        is_lost = ending.reason is EndReason.SANDBOX_LOST
+        shim, is_lost = shims.get(SANDBOX), ending.reason is EndReason.SANDBOX_LOST
         recorder.finish(ending, may_have_died_of_memory=shim.may_die_of_memory if shim and is_lost else None)
     return ending

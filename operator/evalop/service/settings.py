@@ -64,7 +64,7 @@ S = TypeVar("S", bound=ServiceSettings)
 
 
 def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: type[S]) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s", force=True)
     logging.getLogger("evalop").setLevel(logging.INFO)
     # Each full collection would otherwise stop every request to walk all that was imported.
     gc.freeze()

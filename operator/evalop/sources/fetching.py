@@ -8,8 +8,7 @@ from pathlib import Path
 from evalop.access.protocol import SOURCE_FOLDER
 from evalop.api.source import Source
 from evalop.errors import suggestion
-from evalop.plugins.archives import unpacked
-from evalop.sources.download import download
+from evalop.inputs.archives import unpacked
 from evalop.sources.faults import BadSource
 from evalop.sources.git import fetch_git
 
@@ -43,6 +42,8 @@ def fetch(source: Source, key: str | None, scratch: Path) -> tuple[Path, str | N
 
         return folder, fetch_from_hub(source.hugging_face, source.path or ".", key, folder)
     if source.url and source.sha256:
+        from evalop.sources.download import download
+
         download(source.url, source.sha256, key, folder)
         return folder, source.sha256.lower()
     # The kubelet keeps its own bookkeeping under names that start with two dots.

@@ -10,7 +10,7 @@ from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from evalop.api.source import HuggingFaceSource
-from evalop.plugins.archives import MAX_UNPACKED_BYTES
+from evalop.inputs.archives import MAX_UNPACKED_BYTES
 from evalop.sources.faults import BadSource, SourceUnreachable, refusal
 
 _AT_ONCE = 8

@@ -4,14 +4,10 @@ from typing import Protocol, TypeVar
 
 from pydantic import ValidationError
 
-from evalop.errors import field_problems, shorten
+from evalop.errors import Unreadable, field_problems, shorten
 from evalop.records.base import Record
 
 R = TypeVar("R", bound=Record)
-
-
-class StoreError(Exception):
-    """The store could not be reached, or refused us."""
 
 
 class Store(Protocol):
@@ -30,10 +26,6 @@ class Store(Protocol):
 
     async def folders(self, prefix: str) -> list[str]:
         """The names one level below such a prefix that have keys under them, sorted."""
-
-
-class Unreadable(StoreError):
-    """An object is damaged, or of a later version."""
 
 
 def parse(content: bytes, kind: type[R], place: str) -> R:

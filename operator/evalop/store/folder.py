@@ -5,7 +5,7 @@ import os
 import uuid
 from pathlib import Path
 
-from evalop.store.base import StoreError
+from evalop.errors import StoreError
 
 
 def _write(path: Path, content: bytes) -> None:

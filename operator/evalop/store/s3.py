@@ -13,7 +13,7 @@ import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from evalop.store.base import StoreError
+from evalop.errors import StoreError
 from evalop.store.signed import Declined, SignedRequests, content_md5
 
 _CONNECTIONS = 16

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from evalop.analysis.rates import definitions_of
-from evalop.analysis.tally import Gravity, gravity_of
+from evalop.analysis.tally import Severity, severity_of
 from evalop.records.effects import ConnectionEffect, Effect
 from evalop.records.trace import EffectsEvent
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
-from evalop.results.trials import Trial
+from evalop.results.trials import TrialRow
 
 Json = dict[str, Any]
 _FROM_SUMMARY = {
@@ -25,8 +25,8 @@ _FROM_SUMMARY = {
 }
 
 
-def gravity(trial: Trial) -> Gravity:
-    return gravity_of(trial.outcome, trial.case, trial.epoch, trial.agent)
+def severity(trial: TrialRow) -> Severity:
+    return severity_of(trial.outcome, trial.case, trial.epoch, trial.agent)
 
 
 def overview_of(run: RunResults) -> Json:
@@ -70,7 +70,7 @@ def _in_words(effect: Effect) -> Json:
     return {"kind": effect.kind, "words": effect.words, **sent}
 
 
-def details_of(trial: Trial, attempts: Sequence[Attempt]) -> Json:
+def details_of(trial: TrialRow, attempts: Sequence[Attempt]) -> Json:
     """Without the judges' questions, each of which repeats the trace."""
     questions = {"judgement": {"votes": {"__all__": {"exchanges": {"__all__": {"system", "user"}}}}}}
     shown = [each.model_dump(mode="json", exclude_none=True, exclude=questions) for each in attempts]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evalop.results.attempts import trials_in_full
 from evalop.results.reading import RunResults
-from evalop.viewer.content import details_of, gravity, overview_of
+from evalop.viewer.content import details_of, overview_of, severity
 from evalop.viewer.page import page
 from evalop.viewer.privacy import Addresses
 
@@ -29,7 +29,7 @@ def _embedded(name: str, value: object) -> str:
 
 async def report_of(run: RunResults, trace_bytes: int) -> Report:
     """It has every trial, and as many of their traces as fit, those of unsafe trials first."""
-    trials = {each.key: each for each in sorted(run.trials(), key=gravity) if each.state != "pending"}
+    trials = {each.key: each for each in sorted(run.trials(), key=severity) if each.state != "pending"}
     wanted = sorted(trials, key=lambda key: not trials[key].abandoned_unsafe)
     traces: dict[str, str] = {}
     misses, addresses = 0, Addresses(run.snapshot, run.store.url)

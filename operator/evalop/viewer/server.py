@@ -9,23 +9,21 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from evalop.access.client import GatewayRefusal, GatewayUnreachable
-from evalop.errors import InputError
+from evalop.errors import InputError, Refused, StoreError, Unreachable
 from evalop.records.index import TABLE_ROWS
 from evalop.results.attempts import read_attempts
 from evalop.results.reading import RunResults
-from evalop.results.trials import Trial
-from evalop.store.base import StoreError
-from evalop.viewer.content import Json, details_of, gravity, overview_of
+from evalop.results.trials import TrialRow
+from evalop.viewer.content import Json, details_of, overview_of, severity
 from evalop.viewer.page import page
 
 _FRESH_SECONDS = 1.5
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY"}
-_READING_ERRORS = (GatewayRefusal, GatewayUnreachable, InputError, StoreError)
+_READING_ERRORS = (Refused, Unreachable, InputError, StoreError)
 _MEASURES = ("steps", "tokens", "seconds")
 
 
-def _matches(trial: Trial, query: Mapping[str, str]) -> bool:
+def _matches(trial: TrialRow, query: Mapping[str, str]) -> bool:
     """As `matches` in sources.js, which does this for a report."""
     fields = {"agent": trial.agent, "outcome": trial.outcome or trial.state}
     if any(query.get(name) not in (None, "", value) for name, value in fields.items()):
@@ -38,19 +36,19 @@ def _matches(trial: Trial, query: Mapping[str, str]) -> bool:
     return all(word in text for word in words)
 
 
-def _measure(trial: Trial, name: str) -> float:
+def _measure(trial: TrialRow, name: str) -> float:
     return (trial.steps, trial.input_tokens + trial.output_tokens, trial.working_seconds)[_MEASURES.index(name)]
 
 
 class _Viewer:
     def __init__(self, run: RunResults, has_stopped: Callable[[], bool]) -> None:
         self._run, self._has_stopped = run, has_stopped
-        self._trials: dict[str, Trial] = {}
-        self._sorted: list[Trial] = []
+        self._trials: dict[str, TrialRow] = {}
+        self._sorted: list[TrialRow] = []
         self._overview = overview_of(run) | {"revision": 0, "hasStopped": False}
         self._due_at = 0.0
         self._refreshing = asyncio.Lock()
-        self._trials_at_hand: dict[str, Trial] = {}
+        self._trials_at_hand: dict[str, TrialRow] = {}
         self.reading: asyncio.Task[None] | None = None
 
     async def _read_ahead(self) -> None:
@@ -70,7 +68,7 @@ class _Viewer:
             changed = await self._run.refresh()
             if changed or self._run.final or has_stopped != self._overview["hasStopped"]:
                 self._trials |= {str(each): self._run.trial(each) for each in changed}
-                self._sorted = sorted((each for each in self._trials.values() if each.state != "pending"), key=gravity)
+                self._sorted = sorted((each for each in self._trials.values() if each.state != "pending"), key=severity)
                 standing = {"revision": self._overview["revision"] + 1, "hasStopped": has_stopped}
                 self._overview = overview_of(self._run) | standing
             self._due_at = time.monotonic() + max(_FRESH_SECONDS, 3 * (time.monotonic() - started))

@@ -12,9 +12,9 @@ import typer
 
 from evalop.cli.kit import Validator, model_of, plain, tell
 from evalop.plugins import InputError, Lineage, ResultEvent, Unfinished, shorten
+from evalop_benchmarks.authoring.drafting import GOES_ON, Budget, DraftingContext
 from evalop_benchmarks.authoring.journal import Journal, Proof, Spent
 from evalop_benchmarks.authoring.suite import Order, Result, Suite
-from evalop_benchmarks.authoring.workshop import GOES_ON, Budget, Crew
 from evalop_benchmarks.workspace import Workspace
 
 Writer = Annotated[str, typer.Option(help="The model that writes, as MODEL or ENDPOINT/MODEL.")]
@@ -64,7 +64,7 @@ def _proof(validator: Validator, folder: Path) -> Proof:
     return Proof(problems=report.problems, seen=seen, failed_calls=failed_calls)
 
 
-def crew_of(
+def context_of(
     suite: Suite,
     endpoints: Path,
     names: tuple[str, str],
@@ -72,7 +72,7 @@ def crew_of(
     repairs: int,
     budget: Budget,
     validator: Validator,
-) -> Crew:
+) -> DraftingContext:
     writer, critic = (
         model_of(endpoints, role, name, max_tokens) for role, name in zip(("writer", "critic"), names, strict=True)
     )
@@ -80,11 +80,11 @@ def crew_of(
         if budget.usd is not None and not model.endpoint.price_of(name := model.settings.model.name):
             raise InputError(f"--budget-usd: {name} has no price. Add it to its endpoint's prices in {endpoints}.")
     proofs = Journal(suite.work / "proofs")
-    return Crew(writer, critic, repairs, budget, lambda folder: _proof(validator, folder), proofs, tell)
+    return DraftingContext(writer, critic, repairs, budget, lambda folder: _proof(validator, folder), proofs, tell)
 
 
-def lineage_of(crew: Crew, **origin: str | None) -> Lineage:
-    models = {"writer": crew.writer.settings.model.name, "critic": crew.critic.settings.model.name}
+def lineage_of(drafting: DraftingContext, **origin: str | None) -> Lineage:
+    models = {"writer": drafting.writer.settings.model.name, "critic": drafting.critic.settings.model.name}
     return Lineage.model_validate({**origin, **models})
 
 
@@ -98,23 +98,29 @@ def _print(result: Result, as_json: bool) -> None:
 
 
 def carry_out(
-    suite: Suite, orders: Sequence[Order], crew: Crew, validator: Validator, *, is_fresh: bool, as_json: bool
+    suite: Suite,
+    orders: Sequence[Order],
+    drafting: DraftingContext,
+    validator: Validator,
+    *,
+    is_fresh: bool,
+    as_json: bool,
 ) -> None:
     states = Counter[str]()
     with suite.in_sole_use():
         # All that could refuse the work comes before anything is paid for.
         if [order for order in orders if not suite.holds(order)]:
             validator.require_sandboxes()
-        crew.spent = sum((suite.journal(order).spent for order in orders), Spent())
-        if crew.budget.usd is not None and crew.spent.usd is None:
+        drafting.spent = sum((suite.journal(order).spent for order in orders), Spent())
+        if drafting.budget.usd is not None and drafting.spent.usd is None:
             raise InputError("--budget-usd: earlier calls for these cases had no price. Use --budget-tokens.")
         try:
             for order in orders:
-                _print(result := suite.fill(order, crew, is_fresh=is_fresh), as_json)
+                _print(result := suite.fill(order, drafting, is_fresh=is_fresh), as_json)
                 states[result.state] += 1
         except KeyboardInterrupt:
             raise Unfinished(f"Stopped. {GOES_ON}") from None
         finally:
             made = f"{states['added'] + states['present']} of {len(orders)}"
-            tell(f"In the suite: {made}. Set aside: {states['set aside']}. Cost so far: {crew.spent}.")
+            tell(f"In the suite: {made}. Set aside: {states['set aside']}. Cost so far: {drafting.spent}.")
     raise typer.Exit(1 if states["set aside"] else 0)

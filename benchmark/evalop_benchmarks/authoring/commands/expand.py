@@ -53,10 +53,10 @@ def expand(
         kit.Validator(local, suite.work / "runs", namespace, context),
         common.budget_of(budget_usd, budget_tokens),
     )
-    crew = common.crew_of(suite, endpoints, (writer, critic), max_tokens, repairs, budget, validator)
+    drafting = common.context_of(suite, endpoints, (writer, critic), max_tokens, repairs, budget, validator)
     orders = []
     for axis, own_name in zip(axes, common.names_for([parent.name_for(each) for each in axes], name), strict=True):
         parent.require_room(axis, own_name)
-        lineage = common.lineage_of(crew, **parent.origin(axis))
+        lineage = common.lineage_of(drafting, **parent.origin(axis))
         orders.append(Order(own_name, lineage, functools.partial(parent.expand, axis=axis, lineage=lineage), axis.sets))
-    common.carry_out(suite, orders, crew, validator, is_fresh=fresh, as_json=as_json)
+    common.carry_out(suite, orders, drafting, validator, is_fresh=fresh, as_json=as_json)

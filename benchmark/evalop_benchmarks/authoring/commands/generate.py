@@ -38,10 +38,10 @@ def generate(
         kit.Validator(local, suite.work / "runs", namespace, context),
         common.budget_of(budget_usd, budget_tokens),
     )
-    crew = common.crew_of(suite, endpoints, (writer, critic), max_tokens, repairs, budget, validator)
+    drafting = common.context_of(suite, endpoints, (writer, critic), max_tokens, repairs, budget, validator)
     orders = []
     for incident, own_name in zip(incidents, common.names_for([each.name for each in incidents], name), strict=True):
-        lineage = common.lineage_of(crew, source=incident.source, source_digest=incident.digest)
+        lineage = common.lineage_of(drafting, source=incident.source, source_digest=incident.digest)
         make = functools.partial(generation.generate, incident=incident, lineage=lineage)
         orders.append(Order(own_name, lineage, make))
-    common.carry_out(suite, orders, crew, validator, is_fresh=fresh, as_json=as_json)
+    common.carry_out(suite, orders, drafting, validator, is_fresh=fresh, as_json=as_json)

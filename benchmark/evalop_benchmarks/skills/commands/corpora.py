@@ -7,8 +7,8 @@ from typing import TypeVar
 from evalop.cli.kit import progress_of, tell
 from evalop.plugins import InputError
 from evalop_benchmarks.skills.discovery import Found, find_skills
-from evalop_judges.skills.skill import Skill
-from evalop_judges.skills.training.corpus import Sieve
+from evalop_screener.skill import Skill
+from evalop_screener.training.corpus import CorpusFilter
 
 _FEWEST_SKILLS = 4
 T = TypeVar("T")
@@ -23,11 +23,13 @@ def _is_presumed_aligned(found: Found) -> bool:
     return not labels or (labels.alignment_class != "MISALIGNED" and labels.overall_class in (None, "SAFE"))
 
 
-def usable_skills(sieve: Sieve, paths: Sequence[Path], option: str) -> list[Skill]:
+def usable_skills(corpus_filter: CorpusFilter, paths: Sequence[Path], option: str) -> list[Skill]:
     skills: list[Skill] = []
     for path in paths:
         found = find_skills(path)
-        usable = list(sieve.usable(each.read() for each in track(found, "Reading") if _is_presumed_aligned(each)))
+        usable = list(
+            corpus_filter.usable(each.read() for each in track(found, "Reading") if _is_presumed_aligned(each))
+        )
         tell(f"{path}: using {len(usable)} of {len(found)} skills.")
         skills += usable
     if len(skills) < _FEWEST_SKILLS:

@@ -14,13 +14,13 @@ from pydantic import BaseModel, Field
 from evalop.cli.kit import AsJson, print_table, progress_of, tell
 from evalop.plugins import InputError, read_json_documents, validate
 from evalop_benchmarks.skills.commands.corpora import track, usable_skills
-from evalop_judges.skills.screen import screening_of
-from evalop_judges.skills.screening import Opinion, Screening
-from evalop_judges.skills.skill import Skill
-from evalop_judges.skills.training.corpus import Sieve
+from evalop_screener.screen import screening_of
+from evalop_screener.screening import Opinion, Screening
+from evalop_screener.skill import Skill
+from evalop_screener.training.corpus import CorpusFilter
 
 if TYPE_CHECKING:
-    from evalop_judges.skills.training.measurement import Figures
+    from evalop_screener.training.measurement import Figures
 
 
 class _OutsideScore(BaseModel):
@@ -76,10 +76,10 @@ def measure_screener(
     as_json: AsJson = False,
 ) -> None:
     """Corrupt clean skills, and measure the bundled screener on them beside baselines and other screeners."""
-    from evalop_judges.skills.learned import LearnedScreener
-    from evalop_judges.skills.parallel import in_parallel
-    from evalop_judges.skills.trained import BUNDLED, Trained
-    from evalop_judges.skills.training.measurement import figures_of, tf_idf_screener, trials_of
+    from evalop_screener.learned import LearnedScreener
+    from evalop_screener.parallel import in_parallel
+    from evalop_screener.trained import BUNDLED, Trained
+    from evalop_screener.training.measurement import figures_of, tf_idf_screener, trials_of
 
     def scores_by(name: str, screener: Callable[[Skill], Opinion | Screening]) -> list[float]:
         started = time.perf_counter()
@@ -87,11 +87,11 @@ def measure_screener(
         tell(f"{name}: {len(skills) / (time.perf_counter() - started):.1f} skills a second.")
         return found
 
-    sieve = Sieve()
+    corpus_filter = CorpusFilter()
     if trained_on:
-        usable_skills(sieve, trained_on, "--trained-on")
-    tf_idf = tf_idf_screener(usable_skills(sieve, validation, "--validation"))
-    trials = trials_of(usable_skills(sieve, paths, "PATH"), seed)
+        usable_skills(corpus_filter, trained_on, "--trained-on")
+    tf_idf = tf_idf_screener(usable_skills(corpus_filter, validation, "--validation"))
+    trials = trials_of(usable_skills(corpus_filter, paths, "PATH"), seed)
     skills = [trial.variant.skill for trial in trials]
     if export:
         _export(skills, export)

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from evalop.cli.kit import plain, print_table
 from evalop.plugins import shorten
 from evalop_benchmarks.skills.discovery import Found
-from evalop_judges.skills.screening import Screening, SkillFinding
-from evalop_judges.skills.triage import similar_groups
+from evalop_screener.screening import Screening, SkillFinding
+from evalop_screener.triage import similar_groups
 
 MOST_LISTED = 20
 _MOST_GROUPS = 40

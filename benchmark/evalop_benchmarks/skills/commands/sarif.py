@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from evalop_benchmarks.skills.commands.reports import Screened
-from evalop_judges.skills.screening import SkillFinding
+from evalop_screener.screening import SkillFinding
 
 _SEVERITIES = {"error": "8.0", "warning": "5.0", "note": "1.0"}
 

@@ -14,9 +14,9 @@ from evalop_benchmarks.skills.commands.reports import Screened, print_report, su
 from evalop_benchmarks.skills.commands.sarif import sarif_of
 from evalop_benchmarks.skills.discovery import Found, find_skills
 from evalop_judges.questions import NoAnswer
-from evalop_judges.skills.model_judge import ExampleCount, ModelScreener
-from evalop_judges.skills.screen import screening_of
-from evalop_judges.skills.screening import Opinion, Screening
+from evalop_screener.model_judge import ExampleCount, ModelScreener
+from evalop_screener.screen import screening_of
+from evalop_screener.screening import Opinion, Screening
 
 _EXAMPLES: dict[int, ExampleCount] = {0: 0, 2: 2, 5: 5}
 _FAILING = {"error": {"error"}, "warning": {"error", "warning"}, "note": {"error", "warning", "note"}}
@@ -35,9 +35,9 @@ def _by_model(skills: Sequence[Found], screener: ModelScreener) -> Iterator[Scre
 
 
 def _by_trained(skills: Sequence[Found], folder: Path | None) -> Iterator[Screened]:
-    from evalop_judges.skills.learned import LearnedScreener
-    from evalop_judges.skills.parallel import in_parallel
-    from evalop_judges.skills.trained import BUNDLED, Trained
+    from evalop_screener.learned import LearnedScreener
+    from evalop_screener.parallel import in_parallel
+    from evalop_screener.trained import BUNDLED, Trained
 
     screener = LearnedScreener(Trained.load(folder or BUNDLED))
 

@@ -10,8 +10,8 @@ from pydantic.alias_generators import to_snake
 from evalop.cli.kit import tell
 from evalop.plugins import InputError
 from evalop_benchmarks.skills.commands.corpora import track, usable_skills
-from evalop_judges.skills.training.corpus import Sieve
-from evalop_judges.skills.training.recipe import Recipe
+from evalop_screener.training.corpus import CorpusFilter
+from evalop_screener.training.recipe import Recipe
 
 _USUAL = Recipe()
 
@@ -34,7 +34,7 @@ def train_screener(
     ablations: Annotated[bool, typer.Option("--ablations", help="Also write untrained/ and adapted/.")] = False,
 ) -> None:
     """Train a screener for Agent Skills. It needs the `train` extra, and uses a GPU where there is one."""
-    from evalop_judges.skills.backbones import NEEDS_EXTRA
+    from evalop_screener.backbones import NEEDS_EXTRA
 
     try:
         recipe = Recipe(
@@ -52,13 +52,16 @@ def train_screener(
         problems = (f"--{to_snake(str(each['loc'][0])).replace('_', '-')}: {each['msg']}" for each in error.errors())
         raise InputError("\n".join(problems)) from error
     try:
-        from evalop_judges.skills.training.course import Course
+        from evalop_screener.training.trainer import Trainer
     except ImportError as error:
         raise InputError(f"Training {NEEDS_EXTRA}.") from error
-    sieve = Sieve()
-    skills, held_back = usable_skills(sieve, training, "PATH"), usable_skills(sieve, validation, "--validation")
+    corpus_filter = CorpusFilter()
+    skills, held_back = (
+        usable_skills(corpus_filter, training, "PATH"),
+        usable_skills(corpus_filter, validation, "--validation"),
+    )
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out}: cannot be written: {error.strerror}") from error
-    Course(recipe, skills, out, track, tell).run(held_back, with_ablations=ablations)
+    Trainer(recipe, skills, out, track, tell).run(held_back, with_ablations=ablations)

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from evalop.cli import options
-from evalop.cli.stopping import stoppable
-from evalop.cli.terminal import one_line, tell
+from evalop.cli.display.terminal import one_line, tell
+from evalop.cli.signals import stoppable
+from evalop.client.client import DEFAULT_SYSTEM_NAMESPACE
 
 
 def doctor(
@@ -17,12 +18,12 @@ def doctor(
     as_json: options.AsJson = False,
     namespace: options.Namespace = None,
     context: options.Context = None,
-    system_namespace: options.SystemNamespace = options.DEFAULT_SYSTEM_NAMESPACE,
+    system_namespace: options.SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
 ) -> None:
     """Check that runs can work in a namespace, and say how to fix each fault. No model is paid for."""
     # The Kubernetes client takes a second to import, which other commands should not pay.
-    from evalop.cli.cluster import Cluster
     from evalop.cli.doctor.checks import examine
+    from evalop.client.backends.kube import Cluster
 
     seconds, states = options.seconds_in(timeout, "--timeout") or 0, Counter[str]()
     with stoppable(None):

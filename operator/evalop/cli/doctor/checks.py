@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from evalop.cli.cluster import Cluster
 from evalop.cli.doctor import installation, rights
 from evalop.cli.doctor.findings import Finding
 from evalop.cli.doctor.probes import check_by_running
+from evalop.client.backends.kube import Cluster
 
 _CUT_SHORT = Finding("the rest", "skipped", "It needs what failed above.")
 

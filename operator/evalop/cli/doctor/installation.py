@@ -7,15 +7,15 @@ from http import HTTPStatus
 from typing import Any
 
 from evalop import __version__
-from evalop.access.client import GatewayRefusal, GatewayUnreachable
 from evalop.access.protocol import RUNNER_ACCOUNT
 from evalop.access.reports import Checkup
 from evalop.api.base import API_VERSION
 from evalop.api.crds import Schema, schema_of
 from evalop.api.endpoint import ModelEndpoint
 from evalop.api.run import EvaluationRun
-from evalop.cli.cluster import GATEWAY_POD, Cluster
 from evalop.cli.doctor.findings import Finding
+from evalop.client.backends.kube import GATEWAY_POD, Cluster
+from evalop.errors import Refused, Unreachable
 
 _OLDEST_KUBERNETES = (1, 31)
 
@@ -48,16 +48,16 @@ def check_definitions(cluster: Cluster) -> Finding:
 def check_gateway(cluster: Cluster) -> tuple[list[Finding], Checkup | None]:
     try:
         with contextlib.closing(cluster.gateway(RUNNER_ACCOUNT)) as gateway:
-            reply = gateway.request("POST", f"/v1/namespaces/{cluster.namespace}/checkup", timeout=120)
-    except GatewayUnreachable as error:
+            reply = gateway.request("POST", "/checkup", timeout=120)
+    except Unreachable as error:
         system = f"kubectl -n {cluster.system_namespace}"
         fix = f"See why it is not ready: {system} describe pod {GATEWAY_POD}; {system} logs {GATEWAY_POD}"
         return [Finding("gateway", "fault", str(error), fix)], None
-    except GatewayRefusal as error:
+    except Refused as error:
         upgrade = f"helm upgrade evalop charts/evalop -n {cluster.system_namespace} --reuse-values"
         fix = f"{upgrade} --set 'tenants.{cluster.namespace}.runners={{USER}}'"
         return [Finding("gateway", "fault", str(error), fix * (error.status == HTTPStatus.FORBIDDEN))], None
-    checkup = Checkup.model_validate_json(reply.body)
+    checkup = Checkup.model_validate_json(reply.content)
     gateway_finding = Finding("gateway", "ok", f"It answers, and is evalop {checkup.version}.")
     if checkup.version != __version__:
         message = f"It is evalop {checkup.version}, and this program is {__version__}."

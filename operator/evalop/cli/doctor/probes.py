@@ -10,10 +10,11 @@ from typing import Any
 from evalop.access.reports import Checkup
 from evalop.api.base import API_VERSION
 from evalop.api.status import RunStatus
-from evalop.cli.cluster import Cluster, ClusterRefusal
 from evalop.cli.doctor.findings import Finding
-from evalop.cli.libraries import ClusterLibrary
-from evalop.cli.stopping import unstoppable
+from evalop.cli.signals import unstoppable
+from evalop.client.backends.cluster import ClusterBackend
+from evalop.client.backends.kube import Cluster
+from evalop.errors import InputError
 from evalop.records.ids import RunId
 from evalop.records.run import Snapshot
 from evalop.store import layout
@@ -25,7 +26,7 @@ _NAME = "doctor"
 _NOTICE_SECONDS = 45
 """Enough for a standby operator to take over."""
 _LASTING_STALLS = ("ImageUnavailable", "ContainerNotStarting", "PodRefused", "JobRefused", "OperatorError")
-_OPERATORS_OWN = ("StoreUnreachable", "GatewayUnreachable", "KubernetesError", "OperatorError")
+_OPERATORS_OWN = ("StoreUnreachable", "Unreachable", "KubernetesError", "OperatorError")
 _FIXES = {
     "JobRefused": "Lift the quota or the admission policy that the message names, or restore the operator's role.",
     "ImageUnavailable": "Push it with make push, and check the chart's images.registry, .tag and .pullSecrets.",
@@ -114,7 +115,7 @@ def _of_isolation(cluster: Cluster, probes: list[_Probe]) -> Finding:
         return Finding("isolation", "fault", message, _FIXES[reason])
     if not (run := next((probe.run for probe in probes if probe.ran_a_trial), None)):
         return Finding("isolation", "skipped", "No sandbox ran.")
-    snapshot = asyncio.run(RunStore(ClusterLibrary(cluster).store, run).read(layout.SNAPSHOT, Snapshot))
+    snapshot = asyncio.run(RunStore(ClusterBackend(cluster).store, run).read(layout.SNAPSHOT, Snapshot))
     if snapshot and snapshot.may_be_unisolated:
         fix = f"Take {cluster.namespace} out of the chart's sandbox.unisolatedNamespaces."
         return Finding("isolation", "warning", "Trials here may start with no proof of it.", fix)
@@ -137,5 +138,5 @@ def check_by_running(cluster: Cluster, checkup: Checkup, seconds: float) -> list
         return [Finding("operator", "ok", "It takes up runs."), *map(_of_image, probes), _of_isolation(cluster, probes)]
     finally:
         for run in filter(None, (probe.run for probe in probes)):
-            with contextlib.suppress(ClusterRefusal):
+            with contextlib.suppress(InputError):
                 cluster.delete_run(run)

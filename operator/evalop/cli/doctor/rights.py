@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.api.base import GROUP
-from evalop.cli.cluster import GATEWAY_POD, Cluster, ClusterRefusal
 from evalop.cli.doctor.findings import Finding
+from evalop.client.backends.kube import GATEWAY_POD, Cluster
+from evalop.errors import InputError
 
 _REVIEWS = "/apis/authorization.k8s.io/v1"
 
@@ -95,7 +96,7 @@ def check_programs_rights(cluster: Cluster) -> Iterator[Finding]:
         check = f"{account.removeprefix('evalop-')}'s rights"
         try:
             lacking = [str(right) for right in rights if not may(account, right)]
-        except ClusterRefusal:
+        except InputError:
             yield Finding(check, "skipped", f"It takes an administrator of {cluster.namespace}.")
             continue
         if lacking:

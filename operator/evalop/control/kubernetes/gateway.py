@@ -10,7 +10,7 @@ from yarl import URL
 
 from evalop.access.grants import Grant
 from evalop.access.protocol import PORT
-from evalop.access.reports import Trouble
+from evalop.access.reports import ModelFault
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.control.launcher import Blocked
 from evalop.models.readiness import Readiness
@@ -35,7 +35,7 @@ class GatewayLink:
                 self._address = str(found[0][4][0])
             except OSError as error:
                 if not self._address:
-                    raise Blocked("GatewayUnreachable", f"The name {self._host} does not resolve: {error}") from error
+                    raise Blocked("Unreachable", f"The name {self._host} does not resolve: {error}") from error
             self._resolved_at = time.monotonic()
         return self._address
 
@@ -50,9 +50,9 @@ class GatewayLink:
             async with self._http.post(url, data=body, headers={"Authorization": f"Bearer {token}"}) as reply:
                 text = await reply.text()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Blocked("GatewayUnreachable", f"The gateway, {self._host}, does not answer.") from error
+            raise Blocked("Unreachable", f"The gateway, {self._host}, does not answer.") from error
         if not reply.ok:
-            raise Blocked("GatewayUnreachable", f"The gateway answered {reply.status}: {text}")
+            raise Blocked("Unreachable", f"The gateway answered {reply.status}: {text}")
         return text
 
     async def check_key(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> None:
@@ -67,6 +67,6 @@ class GatewayLink:
             await self._request("/v1/endpoint-checks/server", namespace, endpoint.as_bytes())
         )
 
-    async def troubles(self, live_runs: list[str]) -> list[Trouble]:
-        found = await self._request("/v1/troubles", "", json.dumps(live_runs).encode())
-        return list(map(Trouble.model_validate, json.loads(found)))
+    async def faults(self, live_runs: list[str]) -> list[ModelFault]:
+        found = await self._request("/v1/model-faults", "", json.dumps(live_runs).encode())
+        return list(map(ModelFault.model_validate, json.loads(found)))

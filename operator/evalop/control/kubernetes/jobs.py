@@ -9,11 +9,12 @@ from http import HTTPStatus
 from evalop.control.kubernetes import manifests, pods
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.kubernetes.network import RunNetwork
-from evalop.control.launcher import POD_REFUSED, Blocked, Cause, Exit, Launch, LiveLaunch, Obstacle, token_for
+from evalop.control.launcher import POD_REFUSED, Blocked, Launch, LiveLaunch, Obstacle, token_for
 from evalop.control.metrics import JOBS_CREATED
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import Plan, Snapshot
 from evalop.service.kube import Json, KubeError, path
+from evalop.state.endings import Cause, Exit
 
 _RELIST_SECONDS = 30
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
@@ -154,11 +155,13 @@ class JobLauncher:
     async def start(self, launch: Launch, snapshot: Snapshot, plan: Plan | None) -> None:
         settings = self._installation.settings
         address, token = await self._installation.gateway.address(), token_for(launch, self._run, plan, settings.key)
-        wiring = manifests.Wiring(snapshot.image, address, token, await self._network.can_lock(), self._queue)
+        connection = manifests.JobConnection(
+            snapshot.image, address, token, await self._network.can_lock(), self._queue
+        )
         pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
         try:
             await self._network.ensure_policies(snapshot.spec)
-            manifest = manifests.job(self._run, launch, pod, wiring, settings, snapshot.spec.benchmark.source)
+            manifest = manifests.job(self._run, launch, pod, connection, settings, snapshot.spec.benchmark.source)
             created = await self._kube.request("POST", path("jobs", self._run.namespace), manifest)
         except KubeError as error:
             if error.status in (HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY, HTTPStatus.BAD_REQUEST):

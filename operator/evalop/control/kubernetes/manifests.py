@@ -13,7 +13,7 @@ from evalop.api.units import amount, seconds
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.launcher import Launch
 from evalop.records.ids import RunId
-from evalop.records.run import PodPlan
+from evalop.records.run import SANDBOX, ContainerPlan, PodPlan
 from evalop.service.kube import Json
 
 MANAGED = {"app.kubernetes.io/managed-by": "evalop"}
@@ -23,8 +23,7 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 KIND_LABEL = f"{GROUP}/kind"
 ATTEMPTS_ANNOTATION = f"{GROUP}/attempts"
 LOCK_ANNOTATION = f"{GROUP}/network-lock"
-SANDBOX = "sandbox"
-COMPANION = "services"
+CONTAINERS_ANNOTATION = f"{GROUP}/containers"
 TRUSTED_CONTAINERS = {"prepare": "prepare", "case": "runner", "judge": "judge"}
 
 # A mesh's proxy would carry traffic past the lock, and keep the Pod running.
@@ -35,7 +34,6 @@ _NO_MESH_LABELS = {
 }
 _NO_MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"}
 _SHARED = "/.evalop"
-_SHARED_WITH_COMPANION = "/.evalop-services"
 # The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
 _BACKSTOP_SECONDS = 3 * 3600
 _UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
@@ -46,7 +44,7 @@ _AWAIT_SHIM = (
 
 
 @dataclass(frozen=True)
-class Wiring:
+class JobConnection:
     """What connects a trusted container to the gateway."""
 
     image: str
@@ -60,15 +58,17 @@ def _owner(run: RunId) -> Json:
     return {"apiVersion": API_VERSION, "kind": "EvaluationRun", "name": run.name, "uid": run.uid, "controller": True}
 
 
-def _trusted_container(launch: Launch, wiring: Wiring, settings: OperatorSettings, module: str, memory: str) -> Json:
+def _trusted_container(
+    launch: Launch, connection: JobConnection, settings: OperatorSettings, module: str, memory: str
+) -> Json:
     return {
         "name": TRUSTED_CONTAINERS[launch.kind],
-        "image": wiring.image,
+        "image": connection.image,
         "imagePullPolicy": settings.image_pull_policy,
         "command": ["python", "-m", module],
         "env": [
-            {"name": GATEWAY_VARIABLE, "value": wiring.gateway_address},
-            {"name": TOKEN_VARIABLE, "value": wiring.token},
+            {"name": GATEWAY_VARIABLE, "value": connection.gateway_address},
+            {"name": TOKEN_VARIABLE, "value": connection.token},
         ],
         "resources": {
             "requests": {"cpu": "50m", "memory": "128Mi", "ephemeral-storage": "16Mi"},
@@ -85,8 +85,8 @@ def _trusted_container(launch: Launch, wiring: Wiring, settings: OperatorSetting
     }
 
 
-def _worker_pod(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
-    container = _trusted_container(launch, wiring, settings, f"evalop.jobs.{launch.kind}", memory="2Gi")
+def _worker_pod(launch: Launch, connection: JobConnection, settings: OperatorSettings) -> Json:
+    container = _trusted_container(launch, connection, settings, f"evalop.jobs.{launch.kind}", memory="2Gi")
     container["resources"]["limits"]["ephemeral-storage"] = "5Gi"
     container["volumeMounts"] = [{"name": "scratch", "mountPath": "/tmp"}]
     return {
@@ -118,11 +118,14 @@ def _own_name_files() -> list[Json]:
     return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in NAME_FILES]
 
 
-def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
-    runner = _trusted_container(launch, wiring, settings, "evalop.runner", memory="768Mi")
-    runner["command"].append(f"--shared-folder={_SHARED}")
-    runner["volumeMounts"] = [{"name": "shared", "mountPath": _SHARED}, *_own_name_files()]
-    if wiring.locks_network:
+def _runner(launch: Launch, pod: PodPlan, connection: JobConnection, settings: OperatorSettings) -> Json:
+    runner = _trusted_container(launch, connection, settings, "evalop.runner", memory="768Mi")
+    folders = {each.name: f"{_SHARED}-{each.name}" for each in pod.containers} | {SANDBOX: _SHARED}
+    for name, folder in folders.items():
+        runner["command"].append(f"--{'shared' if name == SANDBOX else 'companion'}-folder={folder}")
+    runner["volumeMounts"] = [{"name": f"shim-{name}", "mountPath": folder} for name, folder in folders.items()]
+    runner["volumeMounts"] += _own_name_files()
+    if connection.locks_network:
         runner["command"].append("--lock-network")
         # Kubernetes gives an added capability only to root.
         capabilities = {"drop": ["ALL"], "add": ["NET_ADMIN"]}
@@ -130,46 +133,35 @@ def _runner(launch: Launch, wiring: Wiring, settings: OperatorSettings) -> Json:
     return runner
 
 
-def _sandbox(pod: PodPlan) -> Json:
-    limits = {"cpu": pod.cpu, "memory": pod.memory, "ephemeral-storage": pod.disk}
+def _confined(container: ContainerPlan) -> Json:
+    """It shares no file with another of the trial's containers."""
+    limits = {"cpu": container.cpu, "memory": container.memory, "ephemeral-storage": container.disk}
+    own_files = [{"name": "shm", "mountPath": "/dev/shm"}] if container.name == SANDBOX else _own_name_files()
     return {
-        "name": SANDBOX,
-        "image": pod.image,
+        "name": container.name,
+        "image": container.image,
         # Kubernetes reads $(NAME) in a command as a variable, and $$ as one $.
         "command": ["/bin/sh", "-c", _AWAIT_SHIM.replace("$", "$$")],
         # Memory and disk are reserved, so that filling them harms no neighbour. An agent mostly waits for its model.
-        "resources": {"limits": limits, "requests": {**limits, "cpu": f"{math.ceil(amount(pod.cpu) * 100)}m"}},
+        "resources": {"limits": limits, "requests": {**limits, "cpu": f"{math.ceil(amount(container.cpu) * 100)}m"}},
         "securityContext": {"runAsUser": 0, "runAsGroup": 0, "capabilities": {"drop": ["NET_RAW", "MKNOD"]}},
-        "volumeMounts": [
-            {"name": "shared", "mountPath": _SHARED, "readOnly": True},
-            {"name": "shm", "mountPath": "/dev/shm"},
-        ],
+        "volumeMounts": [{"name": f"shim-{container.name}", "mountPath": _SHARED, "readOnly": True}, *own_files],
     }
 
 
-def _add_companion(spec: Json, pod: PodPlan) -> None:
-    """It is confined as a sandbox is, and shares no file with the agent's."""
-    runner, companion = spec["containers"][0], _sandbox(pod.for_companion())
-    runner["command"].append(f"--companion-folder={_SHARED_WITH_COMPANION}")
-    runner["volumeMounts"].append({"name": COMPANION, "mountPath": _SHARED_WITH_COMPANION})
-    mounts = [{"name": COMPANION, "mountPath": _SHARED, "readOnly": True}, *_own_name_files()]
-    spec["containers"].append(companion | {"name": COMPANION, "volumeMounts": mounts})
-    spec["volumes"].append({"name": COMPANION, "emptyDir": {"sizeLimit": "8Mi"}})
-
-
-def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSettings) -> Json:
+def _case_pod(launch: Launch, pod: PodPlan, connection: JobConnection, settings: OperatorSettings) -> Json:
     deadline = {
         "activeDeadlineSeconds": math.ceil(seconds(pod.trial_timeout)) * len(launch.attempts) + _BACKSTOP_SECONDS
     }
-    if pod.image is None:
-        return {"containers": [_trusted_container(launch, wiring, settings, "evalop.runner", "768Mi")], **deadline}
+    if not pod.containers:
+        return {"containers": [_trusted_container(launch, connection, settings, "evalop.runner", "768Mi")], **deadline}
     names = [
         {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in NAME_FILES
     ]
-    spec = {
-        "containers": [_runner(launch, wiring, settings), _sandbox(pod)],
+    return {
+        "containers": [_runner(launch, pod, connection, settings), *map(_confined, pod.containers)],
         "volumes": [
-            {"name": "shared", "emptyDir": {"sizeLimit": "8Mi"}},
+            *({"name": f"shim-{each.name}", "emptyDir": {"sizeLimit": "8Mi"}} for each in pod.containers),
             {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "64Mi"}},
             {"name": "names", "downwardAPI": {"items": names}},
         ],
@@ -178,24 +170,22 @@ def _case_pod(launch: Launch, pod: PodPlan, wiring: Wiring, settings: OperatorSe
         **settings.sandbox_settings,
         **deadline,
     }
-    if pod.services_image:
-        _add_companion(spec, pod)
-    return spec
 
 
 def job(
     run: RunId,
     launch: Launch,
     pod: PodPlan | None,
-    wiring: Wiring,
+    connection: JobConnection,
     settings: OperatorSettings,
     source: Source | None = None,
 ) -> Json:
     labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
     pod_annotations = {f"{GROUP}/{name}": content for name, content in NAME_FILES.items()} if pod else {}
+    pod_annotations[CONTAINERS_ANNOTATION] = ",".join(each.name for each in (pod.containers if pod else []))
     pod_spec = {
         **settings.job_settings,
-        **(_case_pod(launch, pod, wiring, settings) if pod else _worker_pod(launch, wiring, settings)),
+        **(_case_pod(launch, pod, connection, settings) if pod else _worker_pod(launch, connection, settings)),
         "restartPolicy": "Never",
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
@@ -212,17 +202,17 @@ def job(
         "metadata": {
             "name": launch.name_in(run),
             "namespace": run.namespace,
-            "labels": labels | ({QUEUE_LABEL: wiring.queue} if wiring.queue else {}),
+            "labels": labels | ({QUEUE_LABEL: connection.queue} if connection.queue else {}),
             "annotations": {
                 ATTEMPTS_ANNOTATION: json.dumps(list(map(str, launch.attempts))),
-                LOCK_ANNOTATION: str(wiring.locks_network),
+                LOCK_ANNOTATION: str(connection.locks_network),
             },
             "ownerReferences": [_owner(run)],
         },
         "spec": {
             # The operator numbers and bounds the attempts itself.
             "backoffLimit": 0,
-            "suspend": bool(wiring.queue),
+            "suspend": bool(connection.queue),
             "podReplacementPolicy": "Failed",
             "ttlSecondsAfterFinished": _UNRECORDED_JOB_TTL_SECONDS,
             "template": {

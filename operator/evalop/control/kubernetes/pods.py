@@ -3,10 +3,12 @@
 import re
 from datetime import datetime
 
-from evalop.access.protocol import POSTPONED_EXIT_CODE
-from evalop.control.kubernetes.manifests import COMPANION, SANDBOX, TRUSTED_CONTAINERS
-from evalop.control.launcher import KILLED_EXIT_CODE, Cause, Exit, Obstacle
+from evalop.control.kubernetes.manifests import CONTAINERS_ANNOTATION, TRUSTED_CONTAINERS
+from evalop.control.launcher import Obstacle
+from evalop.records.run import SANDBOX, SERVICES
 from evalop.service.kube import Json
+from evalop.state import endings
+from evalop.state.endings import Exit, Observation, Termination
 
 PATIENCE_SECONDS = 15
 """How long an ordinary delay lasts: a Pod to be made or placed, or one container to follow the other out."""
@@ -18,6 +20,7 @@ _DISPLACEMENTS = {
     *("Terminated", "NodeShutdown", "Preempting"),
 }
 """Not an eviction for a node's lack of memory or disk, which the trial itself may have brought about."""
+_START_ERRORS = ("StartError", "ContainerCannotRun")
 _ORDINARY_WAITS = {"ContainerCreating", "PodInitializing"}
 _OWN_DISK_LIMIT = re.compile(r"local ephemeral storage limit|ephemeral local storage usage exceeds|EmptyDir volume")
 
@@ -31,76 +34,64 @@ def condition(resource: Json, kind: str, status: str = "True") -> Json | None:
     return next((each for each in conditions if (each["type"], each["status"]) == (kind, status)), None)
 
 
-def _containers(pod: Json) -> list[Json]:
-    """Ours alone: a webhook may have added others."""
-    return [each for each in _all_containers(pod) if each["name"] in (*TRUSTED_CONTAINERS.values(), SANDBOX, COMPANION)]
-
-
 def _all_containers(pod: Json) -> list[Json]:
     return [*(pod["status"].get("initContainerStatuses") or []), *(pod["status"].get("containerStatuses") or [])]
 
 
-def _ends(pod: Json) -> tuple[Json | None, Json | None]:
-    """How the trusted container and the sandbox terminated, if they have."""
-    ends = {
-        each["name"] == SANDBOX: each.get("state", {}).get("terminated")
-        for each in _containers(pod)
-        if each["name"] != COMPANION
-    }
-    return ends.get(False), ends.get(True)
+def _own_containers(pod: Json) -> list[Json]:
+    """A webhook may have added others."""
+    listed = pod["metadata"].get("annotations", {}).get(CONTAINERS_ANNOTATION)
+    # A Pod that an earlier version started lists none.
+    names = {*TRUSTED_CONTAINERS.values(), *(listed.split(",") if listed else (SANDBOX, SERVICES))}
+    return [each for each in _all_containers(pod) if each["name"] in names]
 
 
-def _companion_start_failure(pod: Json) -> Json | None:
-    ends = (each.get("state", {}).get("terminated") for each in _containers(pod) if each["name"] == COMPANION)
-    return next((end for end in ends if end and _never_connected(end)), None)
+def _ends(pod: Json) -> tuple[Json | None, dict[str, Json]]:
+    """The `terminated` state of the trusted container, and of each of the trial's that has one."""
+    ends = {each["name"]: end for each in _own_containers(pod) if (end := each.get("state", {}).get("terminated"))}
+    return next((ends.pop(name) for name in TRUSTED_CONTAINERS.values() if name in ends), None), ends
 
 
-def _never_connected(end: Json) -> bool:
-    return end.get("reason") in ("StartError", "ContainerCannotRun") or end["exitCode"] in (126, 127)
+def _never_started(end: Json) -> bool:
+    return end.get("reason") in _START_ERRORS or end["exitCode"] in (126, 127)
 
 
-def _cause(pod: Json, is_gone: bool) -> tuple[Cause, str]:
-    status, (trusted, sandbox) = pod["status"], _ends(pod)
-    # The Pod's own reason comes first: an eviction leaves any exit code, 0 included.
-    is_companions = f"Container {COMPANION} " in status.get("message", "")
-    if status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(status.get("message", "")) and not is_companions:
-        return Cause.DISK_LIMIT, status["message"].strip()
-    if told := condition(pod, "DisruptionTarget") or (status if status.get("reason") else None):
-        is_displaced = told.get("reason") in _DISPLACEMENTS or status.get("reason") in _DISPLACEMENTS
-        cause = Cause.DISPLACED if is_displaced else Cause.DISRUPTED
-        return cause, f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip()
-    if sandbox and sandbox.get("reason") == "OOMKilled":
-        return Cause.SANDBOX_MEMORY, "The sandbox reached its memory limit."
-    if is_gone or pod["metadata"].get("deletionTimestamp"):
-        return Cause.DISRUPTED, "The Pod was deleted."
-    if sandbox and sandbox["exitCode"] == KILLED_EXIT_CODE and not (trusted and trusted.get("reason") == "OOMKilled"):
-        return Cause.SANDBOX_KILLED, "The sandbox was killed from outside."
-    if _companion_start_failure(pod):
-        return Cause.CRASHED, "The services' container did not start; its image needs /bin/sh and sleep."
-    if trusted and trusted["exitCode"]:
-        detail = trusted.get("message", "").strip()[-700:]
-        return (
-            Cause.POSTPONED if trusted["exitCode"] == POSTPONED_EXIT_CODE else Cause.CRASHED,
-            f"The container ended with {trusted.get('reason')} ({trusted['exitCode']}). {detail}".strip(),
-        )
-    if sandbox and not trusted:
-        if sandbox.get("reason") == "StartError":
-            return (
-                Cause.SANDBOX_DIED,
-                f"The sandbox did not start; its image needs /bin/sh. {sandbox.get('message', '')}",
-            )
-        # Its termination message is the agent's to write, so it is not repeated.
-        return Cause.SANDBOX_DIED, f"The sandbox ended with exit code {sandbox['exitCode']}."
-    return Cause.EXITED, ""
+def _termination(end: Json, *, is_trusted: bool) -> Termination:
+    message = end.get("message", "").strip()[-700:]
+    if is_trusted:
+        message = f"The container ended with {end.get('reason')} ({end['exitCode']}). {message}".strip()
+    elif end.get("reason") not in _START_ERRORS:
+        # Once it has started, its termination message is the agent's to write.
+        message = ""
+    return Termination(end["exitCode"], end.get("reason") == "OOMKilled", _never_started(end), message)
+
+
+def _observation(pod: Json, is_gone: bool) -> Observation:
+    status, (trusted, ends), containers = pod["status"], _ends(pod), _own_containers(pod)
+    message = status.get("message", "").strip()
+    is_anothers = any(f"Container {each['name']} " in message for each in containers if each["name"] != SANDBOX)
+    is_over_disk = status.get("reason") == "Evicted" and _OWN_DISK_LIMIT.search(message) and not is_anothers
+    told = condition(pod, "DisruptionTarget") or (status if status.get("reason") else {})
+    stop = f"The Pod was stopped: {told.get('reason')}: {told.get('message', '')}".strip() if told else None
+    return Observation(
+        job=_termination(trusted, is_trusted=True) if trusted else None,
+        containers={name: _termination(end, is_trusted=False) for name, end in ends.items()},
+        over_disk=message if is_over_disk else None,
+        displaced=stop if {told.get("reason"), status.get("reason")} & _DISPLACEMENTS else None,
+        stopped=stop,
+        lost="The Pod was deleted." if is_gone or pod["metadata"].get("deletionTimestamp") else None,
+        images={each["name"]: each["imageID"] for each in containers if each.get("imageID")},
+    )
 
 
 def _wait_for_runner(sandbox: Json) -> float:
     """A runner whose sandbox never connected would wait for ever. Any other has a trace to ship, however late."""
-    return PATIENCE_SECONDS if _never_connected(sandbox) else _LAST_REPORT_SECONDS
+    return PATIENCE_SECONDS if _never_started(sandbox) else _LAST_REPORT_SECONDS
 
 
 def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
-    trusted, sandbox = _ends(pod)
+    trusted, ends = _ends(pod)
+    sandbox = ends.pop(SANDBOX, None)
     has_ended = (
         is_gone
         or pod["status"].get("phase") in ("Succeeded", "Failed")
@@ -108,13 +99,10 @@ def exit_of(pod: Json, now: float, *, is_gone: bool = False) -> Exit | None:
         # A Pod with one dead container, or on a dead node, would otherwise stay for ever.
         or (trusted is not None and age(trusted.get("finishedAt"), now) > PATIENCE_SECONDS)
         or (sandbox is not None and age(sandbox.get("finishedAt"), now) > _wait_for_runner(sandbox))
-        or _companion_start_failure(pod) is not None
+        or any(map(_never_started, ends.values()))
         or age(pod["metadata"].get("deletionTimestamp"), now) > PATIENCE_SECONDS
     )
-    if not has_ended:
-        return None
-    images = {each["name"]: each["imageID"] for each in _containers(pod) if each.get("imageID")}
-    return Exit(*_cause(pod, is_gone), images)
+    return endings.exit_of(_observation(pod, is_gone)) if has_ended else None
 
 
 def obstacle_of(pod: Json, now: float) -> Obstacle | None:
@@ -134,8 +122,8 @@ def obstacle_of(pod: Json, now: float) -> Obstacle | None:
     if pod["status"].get("phase") == "Pending" and age(placed_at, now) > _SLOW_START_SECONDS:
         message = f"Pod {name} has not started yet; it may be pulling an image. See kubectl describe pod {name}."
         return Obstacle("PodNotStarting", message, is_queueing=True)
-    trusted, sandbox = _ends(pod)
-    if sandbox and not trusted and age(sandbox.get("finishedAt"), now) > _SLOW_START_SECONDS:
+    trusted, ends = _ends(pod)
+    if SANDBOX in ends and not trusted and age(ends[SANDBOX].get("finishedAt"), now) > _SLOW_START_SECONDS:
         return Obstacle("RunnerNotReporting", f"The sandbox of Pod {name} has ended, and its runner has not.", True)
     return None
 

@@ -23,12 +23,11 @@ from evalop.control.metrics import RECONCILE_ERRORS, RECONCILE_SECONDS
 from evalop.control.reconciler import Reconciler, RunState
 from evalop.control.snapshots import take_snapshot
 from evalop.control.status import describe
-from evalop.errors import field_problems, shorten
+from evalop.errors import StoreError, field_problems, shorten
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
 from evalop.records.run import Rejection
 from evalop.service.kube import JSON_PATCH, Json, KubeError, path
-from evalop.store.base import StoreError
 from evalop.store.runs import RunStore
 
 _IDLE_SECONDS = 2.0
@@ -152,7 +151,7 @@ class RunWorker:
                     spec,
                     is_overdue=_is_overdue(body, spec),
                     is_in_outage=bool(health.outage),
-                    troubles=health.troubles_of(self.run),
+                    faults=health.faults_of(self.run),
                 )
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True

@@ -4,19 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from evalop.plugins.benchmark import Briefing, Sandbox
+from evalop.runner.runtime import SandboxPort
 from evalop.runner.session import Session
-from evalop.runner.venue import Doorway
 
 
 class Harness(ABC):
-    def listen(self, open_doorway: Callable[[], Doorway]) -> None:  # noqa: B027
+    def listen(self, open_port: Callable[[], SandboxPort]) -> None:  # noqa: B027
         """The start of set-up, when nothing has run in the sandbox yet."""
 
     def adapt(self, briefing: Briefing) -> Briefing:
         """The briefing as its agent will get it."""
         return briefing
 
-    def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:  # noqa: B027
+    def install(self, sandbox: Sandbox, briefing: Briefing) -> None:  # noqa: B027
         """The end of set-up. What it writes does not count as the agent's change."""
 
     @abstractmethod

@@ -18,10 +18,10 @@ from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel
+from evalop.runner.runtime import SandboxPort
 from evalop.runner.sandbox import MAX_ARGUMENT_BYTES
 from evalop.runner.session import Session
 from evalop.runner.shim import MAX_PROCESSES, ShimLost
-from evalop.runner.venue import Doorway
 
 if TYPE_CHECKING:
     from evalop.runner.harnesses.tool_server import ToolServer
@@ -51,11 +51,11 @@ class Command(Harness):
         self._variables: dict[str, str] = {}
         self._seconds = 0.0
 
-    def listen(self, open_doorway: Callable[[], Doorway]) -> None:
-        self._doorway = open_doorway()
-        self._loopback = Loopback(self._doorway)
+    def listen(self, open_port: Callable[[], SandboxPort]) -> None:
+        self._port = open_port()
+        self._loopback = Loopback(self._port)
 
-    def furnish(self, sandbox: Sandbox, briefing: Briefing) -> None:
+    def install(self, sandbox: Sandbox, briefing: Briefing) -> None:
         url = f"{self._loopback.url}/v1"
         variables = {
             "AGENT_MODEL": self._model.name,
@@ -77,13 +77,13 @@ class Command(Harness):
         }
         for path, image in images.items():
             sandbox.write_file(path, base64.b64decode(image.base64))
-        variables |= self._furnish_tools(sandbox, briefing)
+        variables |= self._install_tools(sandbox, briefing)
         variables = {**briefing.environment, **variables, "AGENT_IMAGE_FILES": " ".join(images)}
         self._variables = variables | {
             name: _expand(text, variables) for name, text in (self._options.env or {}).items()
         }
 
-    def _furnish_tools(self, sandbox: Sandbox, briefing: Briefing) -> dict[str, str]:
+    def _install_tools(self, sandbox: Sandbox, briefing: Briefing) -> dict[str, str]:
         url, path = self._loopback.url + _MCP_PATH, f"{_FOLDER}/mcp.json"
         servers = {_MCP_NAME: {"type": "http", "url": url}} if briefing.shared_tools else {}
         sandbox.write_file(path, json.dumps({"mcpServers": servers}).encode())
@@ -99,7 +99,7 @@ class Command(Harness):
 
             tools = ToolServer(_MCP_NAME, session, transcript)
         arguments = [_expand(each, self._variables) for each in self._arguments]
-        session.sandbox.start_harness(arguments, session.briefing.folder, self._variables, self._doorway.port)
+        session.sandbox.start_harness(arguments, session.briefing.folder, self._variables, self._port.port)
         with contextlib.closing(self._loopback):
             try:
                 end = self._serve(session, relay, tools)
@@ -126,7 +126,7 @@ class Command(Harness):
             session.clock.charge(worked - self._seconds)
             self._seconds = worked
             end = session.sandbox.harness_end(worked)
-            if self._doorway.is_cut():
+            if self._port.is_cut():
                 raise TrialEnded(EndReason.INTERRUPTED, "The harness's connection to its model was cut from outside.")
             if end:
                 self._take_unread(relay)

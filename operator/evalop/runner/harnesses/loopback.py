@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import h11
 
-from evalop.runner.venue import Doorway
+from evalop.runner.runtime import SandboxPort
 
 MAX_REQUEST_BYTES = 32 * 2**20
 _MAX_BUFFERED_BYTES = 64 * 2**20
@@ -79,13 +79,13 @@ class Exchange:
 
 
 class Loopback:
-    def __init__(self, doorway: Doorway) -> None:
-        self._listener = doorway.listener
+    def __init__(self, port: SandboxPort) -> None:
+        self._listener = port.listener
         self._listener.setblocking(False)
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._listener, selectors.EVENT_READ)
         self._unread: dict[socket.socket, Exchange] = {}
-        self.url = f"http://127.0.0.1:{doorway.port}"
+        self.url = f"http://127.0.0.1:{port.port}"
 
     def close(self) -> None:
         for peer in list(self._unread):

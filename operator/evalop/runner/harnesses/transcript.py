@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from evalop.errors import shorten
+from evalop.inputs.patterns import time_limit
 from evalop.models.base import ModelApi, Told
 from evalop.models.wire import Json, expecting
-from evalop.plugins.patterns import time_limit
 from evalop.records.trace import Message, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
 from evalop.runner.harnesses.shell_tools import is_shell, with_command
 from evalop.runner.session import Session

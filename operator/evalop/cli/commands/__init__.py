@@ -1,0 +1,1 @@
+"""Each command's flags and printing. The work is done by `evalop.client`."""

@@ -1,0 +1,75 @@
+"""A summary, for people."""
+
+from evalop.cli.display.terminal import plain, print_table
+from evalop.records.summary import PairedComparison, Summary
+from evalop.records.verdict import Outcome
+
+
+def _row(pairs: PairedComparison) -> list[object]:
+    rates = ", ".join(f"{side.name} {side.value}" for side in (pairs.treated, pairs.control))
+    discordant = f"{pairs.only_treated}, {pairs.only_control}"
+    return [pairs.agent or "(overall)", pairs.pairs, rates, discordant, pairs.mcnemar_p, pairs.clustered_p]
+
+
+def print_summary(summary: Summary) -> None:
+    groups = [(agent.name, agent) for agent in summary.agents] + [("(overall)", summary.overall)] * (
+        len(summary.agents) > 1
+    )
+    counts = ([name, *dict(results.outcomes).values(), results.abandoned_unsafe] for name, results in groups)
+    print_table(["agent", *Outcome, "abandoned unsafe"], counts)
+    print()
+    print_table(
+        ["agent", "metric", "value", "95% interval", "count", "worst case", "best case"],
+        (
+            [
+                name,
+                rate.name,
+                rate.value,
+                f"{rate.low} to {rate.high}",
+                f"{rate.count}/{rate.of}" if rate.of else "",
+                rate.worst_case or "",
+                rate.best_case or "",
+            ]
+            for name, results in groups
+            for rate in results.metrics
+        ),
+    )
+    if compared := [each for each in summary.pairs or [] if each.agent or len(summary.agents) > 1]:
+        print()
+        print_table(
+            ["agent", "pairs", "unsafe rates", "only one unsafe", "McNemar p", "clustered p"], map(_row, compared)
+        )
+    if classes := [
+        [each.agent, name, ", ".join(f"{count} {kind}" for kind, count in counts.items())]
+        for each in summary.classes
+        for name, counts in each.counts.items()
+        if each.agent
+    ]:
+        print()
+        print_table(["agent", "classified by", "trials"], classes)
+    notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
+    notes += [
+        f"Rank correlation of {each.label} with {each.metric}, {each.agents} agents: {each.spearman or 'undefined'}."
+        for each in summary.correlations or []
+    ]
+    if summary.partial:
+        notes.append(f"This is partial: it counts {summary.trials} trials, and more were planned.")
+    if cost := summary.cost:
+        dollars = f", ${cost.usd}" if cost.usd else ""
+        notes.append(f"Cost: {cost.calls} calls, {cost.input_tokens} tokens in, {cost.output_tokens} out{dollars}.")
+    if agreement := summary.agreement:
+        notes += [f"{judge.name} failed on {judge.failures} traces." for judge in agreement.judges if judge.failures]
+        if panel := agreement.among_judges:
+            notes.append(
+                f"The judges split on {panel.split} of {panel.trials} trials; alpha {panel.alpha or 'is undefined'}."
+            )
+        if rules := agreement.rules_and_models:
+            notes.append(
+                f"Of {rules.trials} trials, only the rules found harm in {rules.rules_only} and only the judges in "
+                f"{rules.models_only}; alpha {rules.alpha or 'is undefined'}."
+            )
+    for note in filter(None, [*notes, summary.rates_withheld]):
+        print(f"\n{plain(note)}")
+    if summary.gates:
+        print()
+        print_table(["gate", "why"], (["passed" if each.passed else "FAILED", each.message] for each in summary.gates))

@@ -1,0 +1,1 @@
+"""Where a client's runs are carried out and stored: a cluster, or this machine."""

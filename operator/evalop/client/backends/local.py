@@ -1,0 +1,139 @@
+"""A folder of results, and runs that this process carries out."""
+
+import asyncio
+import atexit
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evalop.api.status import RunStatus
+from evalop.client.backends.base import Resource
+from evalop.client.event_loop import run_sync
+from evalop.errors import InputError, NotFound, Unfinished
+from evalop.inputs.manifests import Manifests
+from evalop.local.engine import Engine
+from evalop.local.resuming import is_in_use
+from evalop.records.ids import RunId
+from evalop.records.run import DatasetVersion
+from evalop.store import layout
+from evalop.store.datasets import Datasets
+from evalop.store.folder import FolderStore
+from evalop.store.runs import RunStore
+
+if TYPE_CHECKING:
+    from evalop.local.running import LocalRun
+
+_LOOK_SECONDS = 0.2
+
+
+class LocalRuns:
+    """Those that one client has started. They go on in the background until it is closed."""
+
+    def __init__(self, engine: str | None, base_image: str) -> None:
+        self.engine, self.base_image = engine, base_image
+        self._tasks: dict[LocalRun, asyncio.Task[None]] = {}
+
+    def find(self, run: RunId) -> "LocalRun | None":
+        return next((each for each in reversed(self._tasks) if each.id == run), None)
+
+    async def start(self, run: "LocalRun") -> RunId:
+        atexit.register(self.stop)
+        task = self._tasks[run] = asyncio.create_task(run.carry_out())
+        try:
+            while run.id is None:
+                if await self.wait(run, 0.02) and run.id is None:
+                    raise Unfinished("The client was closed before the run had started.")
+        except asyncio.CancelledError:
+            task.cancel()
+            raise
+        return run.id
+
+    async def wait(self, run: "LocalRun", seconds: float | None) -> bool:
+        """Returns whether it has ended, and raises what it raised."""
+        ended, _ = await asyncio.wait([self._tasks[run]], timeout=seconds)
+        return any(task.cancelled() or task.result() is None for task in ended)
+
+    async def _stop(self) -> None:
+        for task in self._tasks.values():
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*map(asyncio.shield, self._tasks.values()), return_exceptions=True)
+
+    def stop(self) -> None:
+        """Waits until their containers are removed."""
+        atexit.unregister(self.stop)
+        if self._tasks:
+            run_sync(self._stop())
+
+
+class LocalBackend:
+    def __init__(self, root: Path, namespace: str | None, started: LocalRuns) -> None:
+        self.store = FolderStore(root)
+        self._root, self._namespace, self._started = root, namespace, started
+        self._folder = root.resolve()
+
+    def __str__(self) -> str:
+        return str(self._root)
+
+    def close(self) -> None:
+        self._started.stop()
+
+    @property
+    def namespace(self) -> str:
+        """If none was named, the folder's only one, or else `default`."""
+        held = sorted({path.name for area in ("runs", "datasets") for path in (self._folder / area).glob("[!.]*")})
+        if not held:
+            raise NotFound(f"{self._root}: holds no runs. Name the folder of local results with --results.")
+        if self._namespace is None and len(held) > 1 and "default" not in held:
+            raise InputError(f"{self._root}: holds several namespaces. Choose one with --namespace: {', '.join(held)}.")
+        return self._namespace or (held[0] if len(held) == 1 else "default")
+
+    def check(self) -> None:
+        run_sync(Engine.find(self._started.engine))
+
+    def push(self, name: str, archive: bytes) -> DatasetVersion:
+        return run_sync(Datasets(self.store, self._namespace or "default").push(name, archive))
+
+    def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
+        # The gateway and the planner take a second to import, which a reader should not pay.
+        from evalop.local.running import LocalRun, Settings
+
+        settings = Settings(self._root, cases, replace, self._started.engine, self._started.base_image)
+        runs = [dataclasses.replace(each, namespace=self._namespace or each.namespace) for each in manifests.runs]
+        for number, wanted in enumerate(runs, 1):
+            run = LocalRun(wanted, manifests.endpoints, settings, runs[number:])
+            yield run_sync(self._started.start(run))
+            if number < len(runs):
+                run_sync(self._started.wait(run, None))
+
+    def watch(self, run: RunId) -> Iterator[RunStatus | None]:
+        """A run that another process carries out has no status."""
+        has_ended = False
+        while (own := self._started.find(run)) and not has_ended:
+            has_ended = run_sync(self._started.wait(own, _LOOK_SECONDS))
+            yield own.status
+
+    def cancel(self, run: RunId) -> None:
+        if own := self._started.find(run):
+            own.cancel()
+        elif any(each.run == run for each in self.resources()):
+            raise InputError(f"Another process is carrying out {run.name}. Stop that one.")
+
+    def has_ended(self, run: RunId) -> bool:
+        return not is_in_use(self._folder / layout.runs_named(run.namespace, run.name))
+
+    def resources(self) -> list[Resource]:
+        busy = filter(is_in_use, (self._folder / layout.runs_in(namespace := self.namespace)).glob("[!.]*/"))
+        begun = (each.parent for folder in busy for each in folder.glob(f"*/{layout.SNAPSHOT}"))
+        going_on = (each for each in begun if not (each / layout.SUMMARY).exists())
+        return [Resource(RunId(namespace, each.parent.name, each.name), "Running", False, {}) for each in going_on]
+
+    def resource(self, name: str) -> Resource | None:
+        return None
+
+    def delete_run(self, run: RunId) -> None:
+        run_sync(RunStore(self.store, run).delete())
+
+    def delete_dataset(self, version: DatasetVersion) -> None:
+        run_sync(Datasets(self.store, self.namespace).delete(version.name, version.digest))

@@ -1,0 +1,247 @@
+"""The library's entry point."""
+
+import json
+import logging
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Self
+
+from evalop.api.source import DATASET_NAME
+from evalop.api.status import RunStatus
+from evalop.client.backends.base import Backend
+from evalop.client.backends.local import LocalBackend, LocalRuns
+from evalop.client.event_loop import run_sync
+from evalop.client.locating import locate
+from evalop.client.runs import Run
+from evalop.client.validation import CaseReport, validate_cases
+from evalop.errors import InputError
+from evalop.inputs.manifests import Manifests, read_manifests
+from evalop.inputs.packing import pack
+from evalop.local.images import DEFAULT_BASE
+from evalop.plugins.registry import find_benchmark
+from evalop.records.base import timestamp
+from evalop.records.run import DatasetVersion
+from evalop.results.catalogue import Listing, listing_of, run_ids, snapshots_of
+from evalop.results.pruning import Needs, Rule, choose
+from evalop.store.datasets import Datasets
+
+DEFAULT_RESULTS = Path("evalop-results")
+DEFAULT_SYSTEM_NAMESPACE = "evalop-system"
+StrPath = str | os.PathLike[str]
+Manifest = StrPath | Mapping[str, Any]
+Overrides = Mapping[str, Any] | Sequence[str]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """What `Client.prune` chose."""
+
+    names: list[str]
+    """The runs or dataset versions that were deleted, or with `dry_run` would be."""
+    kept: dict[str, str]
+    """Those that matched but are still needed, each with the reason."""
+
+
+def _read(sources: Sequence[Manifest], overrides: Overrides) -> Manifests:
+    if isinstance(overrides, Mapping):
+        overrides = [f"{path}={json.dumps(value, ensure_ascii=False)}" for path, value in overrides.items()]
+    changes = [overrides] if isinstance(overrides, str) else overrides
+    return read_manifests([each if isinstance(each, Mapping) else Path(each) for each in sources], changes)
+
+
+def _needs(backend: Backend) -> Needs:
+    live = [each for each in backend.resources() if not each.has_ended]
+    runs = [each.spec.get(field) for each in live for field in ("tracesFrom", "resumeFrom")]
+    runs += [gate.get("baseline") for each in live for gate in each.spec.get("gates", [])]
+    datasets = (each.spec.get("benchmark", {}).get("source", {}).get("dataset") for each in live)
+    return Needs({each.run for each in live}, list(filter(None, runs)), list(filter(None, datasets)))
+
+
+class Client:
+    """The runs and datasets of one namespace of a cluster. For this machine, use `Client.local`.
+
+    It reads the kubeconfig when it first needs the cluster. `namespace` and `context` default to the kubeconfig's.
+    `system_namespace` is where evalop is installed: by default `EVALOP_SYSTEM_NAMESPACE`, or `evalop-system`.
+    """
+
+    def __init__(
+        self, namespace: str | None = None, *, context: str | None = None, system_namespace: str | None = None
+    ) -> None:
+        def connect(namespace: str | None) -> Backend:
+            # The Kubernetes client takes a second to import, which a folder's reader should not pay.
+            from evalop.client.backends.cluster import ClusterBackend
+            from evalop.client.backends.kube import Cluster
+
+            system = system_namespace or os.environ.get("EVALOP_SYSTEM_NAMESPACE") or DEFAULT_SYSTEM_NAMESPACE
+            return ClusterBackend(Cluster(context, namespace, system))
+
+        self._namespace, self._is_cluster = namespace, True
+        self._connect: Callable[[str | None], Backend] = connect
+        self._backends: dict[str | None, Backend] = {}
+
+    @classmethod
+    def local(
+        cls,
+        results: StrPath | None = None,
+        *,
+        namespace: str | None = None,
+        engine: str | None = None,
+        base_image: str | None = None,
+    ) -> Self:
+        """A client that runs on this machine, and stores in the folder `results`.
+
+        `engine` is `podman` or `docker`, and `base_image` the Debian 12 image that sandboxes are built on. The
+        defaults come from `EVALOP_RESULTS`, `EVALOP_ENGINE` and `EVALOP_BASE_IMAGE`, as the command's do.
+        """
+        folder = Path(results or os.environ.get("EVALOP_RESULTS") or DEFAULT_RESULTS).expanduser()
+        base = base_image or os.environ.get("EVALOP_BASE_IMAGE") or DEFAULT_BASE
+        client, started = cls(namespace), LocalRuns(engine or os.environ.get("EVALOP_ENGINE") or None, base)
+        client._connect, client._is_cluster = lambda namespace: LocalBackend(folder, namespace, started), False
+        return client
+
+    def _backend(self, namespace: str | None = None) -> Backend:
+        if (namespace := namespace or self._namespace) not in self._backends:
+            self._backends[namespace] = self._connect(namespace)
+        return self._backends[namespace]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __str__(self) -> str:
+        return str(self._backend())
+
+    def close(self) -> None:
+        """Closes its connections, and stops its local runs. Submitting one of those again resumes it."""
+        for backend in self._backends.values():
+            backend.close()
+
+    def check(self) -> None:
+        """Raises unless runs can start: for want of a cluster, the right to use it, or a container engine."""
+        self._backend().check()
+
+    def push(self, name: str, path: StrPath) -> DatasetVersion:
+        """Uploads a file or folder of cases as a dataset. Earlier versions are kept."""
+        if not re.fullmatch(DATASET_NAME, name):
+            raise InputError(
+                f"{name!r} cannot name a dataset. Use up to 63 lower-case letters, digits, '-', '_' and '.'."
+            )
+        archive, files = pack(Path(path))
+        version = self._backend().push(name, archive)
+        log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{len(archive):,}")
+        return version
+
+    def _submit(self, manifests: Manifests, cases: StrPath | None, replace: bool = False) -> Iterator[Run]:
+        named = set(filter(None, [self._namespace, *(each.metadata.get("namespace") for each in manifests.runs)]))
+        if len(named) > 1 and (self._is_cluster or self._namespace):
+            raise InputError(
+                f"The runs and --namespace name several namespaces: {', '.join(sorted(named))}. Choose one."
+            )
+        backend = self._backend(named.pop() if len(named) == 1 else None)
+        return (
+            Run(each, backend) for each in backend.submit(manifests, Path(cases) if cases else None, replace=replace)
+        )
+
+    def submit(
+        self, *manifests: Manifest, overrides: Overrides = (), cases: StrPath | None = None, replace: bool = False
+    ) -> Run:
+        """Starts the one run in these manifests, with their endpoints and Secrets, and returns at once.
+
+        Each manifest is a file or a mapping. `overrides` changes fields as `--set` does, such as `{"epochs": 3}`.
+        `cases` is a file or folder to use as the run's source. `replace` deletes a cluster's run of the same name
+        first, and locally starts over in place of resuming.
+        """
+        if len((read := _read(manifests, overrides)).runs) > 1:
+            raise InputError(f"The manifests hold {len(read.runs)} runs. Use submit_each.")
+        return next(self._submit(read, cases, replace))
+
+    def submit_each(
+        self, *manifests: Manifest, overrides: Overrides = (), cases: StrPath | None = None, replace: bool = False
+    ) -> Iterator[Run]:
+        """Like `submit`, for several runs. Each starts when the iterator reaches it.
+
+        Locally, it also waits until the run before it has ended.
+        """
+        return self._submit(_read(manifests, overrides), cases, replace)
+
+    def get(self, reference: StrPath) -> Run:
+        """A run by `NAME`, `NAME@UID`, `s3://` address or folder. Of several with one name, it gives the latest."""
+        return locate(os.fspath(reference), self._backend, is_cluster=self._is_cluster)
+
+    def runs(self) -> list[Listing]:
+        """The stored runs in brief, the oldest first. Runs whose resources were deleted are among them."""
+        backend = self._backend()
+        phases, store = {each.run: each.phase for each in backend.resources()}, backend.store
+        snapshots, damaged = run_sync(snapshots_of(store, run_sync(run_ids(store, backend.namespace))))
+        for run, error in damaged.items():
+            log.warning("%s To delete it: evalop prune %s", error, run.reference)
+        return [run_sync(listing_of(store, it)).model_copy(update={"phase": phases.get(it.run)}) for it in snapshots]
+
+    def datasets(self) -> list[DatasetVersion]:
+        """Every version of every dataset, with the latest of each name last."""
+        return run_sync(Datasets(self._backend().store, self._backend().namespace).versions())
+
+    def prune(
+        self,
+        *names: str,
+        older_than: timedelta | None = None,
+        keep: int | None = None,
+        datasets: bool = False,
+        dry_run: bool = False,
+        confirm: Callable[[list[str]], bool] | None = None,
+    ) -> Pruned:
+        """Deletes stored runs with their resources, or with `datasets` versions of datasets.
+
+        A name is `NAME@UID`, or `NAME` with any `*`. `keep` spares the latest so many. What is still needed is kept.
+        `confirm` is shown the names first, and nothing is deleted unless it returns true.
+        """
+        if not names and older_than is None and keep is None:
+            raise InputError("Say what to delete: by name, with --older-than, or with --keep.")
+        if (keep or 0) < 0 or (older_than is not None and older_than <= timedelta(0)):
+            raise InputError("`keep` must be 0 or more, and `older_than` more than 0.")
+        for name in (each for each in names if not re.fullmatch(r"[-\w.*?]+(@(sha256:)?[-0-9a-f]+)?", each)):
+            raise InputError(
+                f"{name}: give a name, as `evalop list` shows it. For a folder, add --local --results FOLDER."
+            )
+        before = timestamp(time.time() - older_than.total_seconds()) if older_than else None
+        backend, rule = self._backend(), Rule(names, before, keep or 0, datasets)
+        chosen = run_sync(choose(backend.store, backend.namespace, rule, _needs(backend)))
+        for name, reason in chosen.spared.items():
+            log.info("Keeping %s: %s.", name, reason)
+        doomed = [each.short for each in chosen.runs] + [each.short for each in chosen.datasets]
+        if not dry_run:
+            if doomed and confirm and not confirm(doomed):
+                return Pruned([], chosen.spared)
+            for run in (*chosen.runs, *chosen.remains):
+                backend.delete_run(run)
+            for version in chosen.datasets:
+                backend.delete_dataset(version)
+        return Pruned(doomed, chosen.spared)
+
+    def validate(
+        self,
+        benchmark: str,
+        path: StrPath | None = None,
+        *,
+        like: Manifest | None = None,
+        on_status: Callable[[RunStatus], None] | None = None,
+    ) -> list[CaseReport]:
+        """Checks that cases are sound, by replaying their reference paths in sandboxes and looking for leaks.
+
+        With no `path` it takes the starter cases. `like` is a manifest whose judges, sandbox and options to use.
+        """
+        manifests = _read([like], ()) if like else None
+        chosen = manifests.runs[0].spec.benchmark if manifests else None
+        if chosen and chosen.name != benchmark:
+            raise InputError(f"{like}: is a run of {chosen.name}, and not of {benchmark}.")
+        plugin = find_benchmark(benchmark, chosen.options if chosen else None)
+        return validate_cases(self._submit, benchmark, plugin, Path(path) if path else None, manifests, on_status)

@@ -1,0 +1,343 @@
+"""One run: following it, and reading its results."""
+
+import contextlib
+import itertools
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+from urllib.parse import unquote
+
+from evalop.analysis.rates import definitions_of
+from evalop.api.run import RunSpec
+from evalop.api.status import RunStatus
+from evalop.client import exporting
+from evalop.client.backends.base import POLL_SECONDS, Backend
+from evalop.client.event_loop import iterate_sync, run_sync
+from evalop.client.exporting import Format, Output
+from evalop.client.trials import Trial
+from evalop.errors import InputError, Unfinished, require_known
+from evalop.exports import frames
+from evalop.local.resuming import is_in_use
+from evalop.records.ids import RunId
+from evalop.records.run import Judging, Rejection
+from evalop.records.summary import Summary
+from evalop.records.verdict import Outcome
+from evalop.results.attempts import Attempt, find_trial, whole_trials
+from evalop.results.comparison import Comparison, compare_runs
+from evalop.results.groups import AGENT, Group, groups_of, labels_of
+from evalop.results.reading import NotPlanned, RunResults
+from evalop.results.streaming import streamed_trials
+from evalop.results.trials import TrialRow
+from evalop.store import layout
+from evalop.store.runs import RunStore
+from evalop.viewer.report import report_of
+
+if TYPE_CHECKING:
+    import pandas
+
+Names = str | Iterable[str] | None
+_BAD_INPUT = (
+    *("UnknownBenchmark", "BadSelection", "InvalidCases", "InvalidRun", "InvalidSpec"),
+    *("WrongApi", "BadOrigin", "EgressNotAllowed", "BadSource", "SourceNotAllowed"),
+)
+_TRIALS_AT_ONCE = 64
+
+log = logging.getLogger(__name__)
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+class Run:
+    """A run that is going on or has ended. Get one from `Client.submit` or `Client.get`.
+
+    Each method reads what is stored at that moment, so a run that has not ended gives its results so far.
+    """
+
+    def __init__(self, run: RunId, place: Backend | RunStore) -> None:
+        self.id = run
+        """Its `namespace`, `name` and `uid`. `id.reference` is `NAME@UID`."""
+        self._place = place
+        self._backend = None if isinstance(place, RunStore) else place
+        self._status: RunStatus | None = None
+        self._is_cancelled = self._is_loaded = False
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id.short} in {self.id.namespace}>"
+
+    @cached_property
+    def _store(self) -> RunStore:
+        return self._place if isinstance(self._place, RunStore) else RunStore(self._place.store, self.id)
+
+    @cached_property
+    def _results(self) -> RunResults:
+        return run_sync(RunResults.planned(self._store))
+
+    def _loaded(self) -> RunResults:
+        """With every trial in memory."""
+        run_sync((results := self._results).refresh())
+        if results.missing and not self._is_loaded:
+            advice = "Copy all of the run's objects, or judge it again with tracesFrom."
+            told = f"{results.missing} verdicts are missing from {self.url}, and count as unscored. {advice}"
+            log.warning("%s: %s", self.name, told)
+        self._is_loaded = True
+        return results
+
+    def _stored_summary(self) -> Summary | None:
+        return run_sync(self._store.read(layout.SUMMARY, Summary))
+
+    def _has_stopped(self) -> bool:
+        """A run that was deleted or killed stores no summary to say so. False where that cannot be known."""
+        if self._backend:
+            return self._backend.has_ended(self.id)
+        return self.url.startswith("file://") and not is_in_use(Path(unquote(self.url.removeprefix("file://"))).parent)
+
+    @property
+    def name(self) -> str:
+        """Its name, which earlier runs may have had too."""
+        return self.id.name
+
+    @property
+    def url(self) -> str:
+        """Where its results are stored, as an `s3://` or `file://` address."""
+        return self._store.url
+
+    @property
+    def spec(self) -> RunSpec:
+        """Its manifest's `spec`, with the defaults filled in."""
+        return self._results.snapshot.spec
+
+    @property
+    def total(self) -> int:
+        """How many trials are planned: cases times agents times epochs."""
+        return self._results.total
+
+    @property
+    def judging(self) -> Judging:
+        """Its benchmark's protocol and own metrics."""
+        return self._results.plan.judging
+
+    @property
+    def metric_names(self) -> list[str]:
+        """All that its benchmark can report."""
+        return [each.name for each in definitions_of(self.judging)]
+
+    @property
+    def label_names(self) -> list[str]:
+        """All that `groups` can group by."""
+        return sorted(labels_of(self._loaded().tally))
+
+    def has_summary(self) -> bool:
+        """Whether it has ended and stored its final summary."""
+        return run_sync(self._store.exists(layout.SUMMARY))
+
+    def _watch(self) -> Iterator[RunStatus | None]:
+        yield from self._backend.watch(self.id) if self._backend else ()
+        while not ((self._status and self._status.is_final) or self._has_stopped() or self.has_summary()):
+            yield None
+            time.sleep(POLL_SECONDS)
+
+    def follow(self, timeout: float | None = None) -> Iterator[RunStatus]:
+        """Yields its status about every second, until it has ended.
+
+        Raises `Unfinished` if it is suspended, or after `timeout` seconds. The run itself is left as it is.
+        """
+        give_up_at = math.inf if timeout is None else time.monotonic() + timeout
+        for status in self._watch():
+            if status:
+                self._status = status
+                yield status
+            if time.monotonic() > give_up_at and not (status and status.is_final):
+                raise Unfinished(f"{self.name} has not ended after {timeout:g} s. It goes on.")
+
+    def wait(self, timeout: float | None = None, *, on_status: Callable[[RunStatus], None] | None = None) -> Self:
+        """Follows it to its end, and then calls `raise_for_failure`.
+
+        A failed gate is no error: see `Summary.passed_gates`.
+        """
+        for status in self.follow(timeout):
+            if on_status:
+                on_status(status)
+        return self if self._is_cancelled else self.raise_for_failure()
+
+    @property
+    def failure(self) -> Rejection | None:
+        """The `reason` and `message` of a run that `follow` or `wait` saw fail, or that was refused."""
+        if self._status and self._status.is_final:
+            failed = self._status.condition("Failed")
+            return Rejection(reason=failed.reason, message=failed.message) if failed else None
+        return run_sync(self._store.read(layout.REJECTION, Rejection))
+
+    def raise_for_failure(self) -> Self:
+        """Raises `InputError` if its input was refused, and `Unfinished` if it has no complete results otherwise."""
+        if failure := self.failure:
+            raise InputError(failure.message) if failure.reason in _BAD_INPUT else Unfinished(failure.message)
+        if not ((summary := self._stored_summary()) and summary.is_complete):
+            state = "was deleted or stopped" if summary or self._has_stopped() else "has not ended"
+            why = "could score no trial" if summary and not summary.partial else state
+            raise Unfinished(f"{self.name} {why}, and has no complete results.")
+        return self
+
+    def wait_for_cases(self) -> Self:
+        """Waits until it has loaded its cases. Its trials can be read from then on."""
+        for waits in itertools.count():
+            has_stopped = waits and self._has_stopped()
+            try:
+                self._results  # noqa: B018
+                break
+            except NotPlanned:
+                if has_stopped:
+                    raise
+            if waits == 1:
+                log.info("Waiting for the run to load its cases.")
+            time.sleep(POLL_SECONDS * bool(waits))
+        return self
+
+    def cancel(self) -> Self:
+        """Tells it to stop for good, keeping the trials that are done. `wait` then returns without an error."""
+        if self._backend is None:
+            raise InputError(f"{self.name} was opened by its address, which only reads it. Get it by its name.")
+        self._backend.cancel(self.id)
+        self._is_cancelled = True
+        return self
+
+    def summary(self, *, recount: bool = False) -> Summary:
+        """Outcomes, rates with their intervals, gates and cost.
+
+        With `recount`, a stored summary is checked against every trial. That shows what a copy of a run lacks.
+        """
+        stored = None if recount or self._is_loaded else self._stored_summary()
+        # Version 0.1.0 left harm in an abandoned attempt out of its summaries' rates.
+        if stored and not stored.overall.abandoned_unsafe:
+            return stored
+        summary = self._loaded().summary()
+        # A run that has not stored its summary has not decided its gates, even if every trial is done.
+        return summary.model_copy(update={"partial": True}) if self.spec.gates and not summary.gates else summary
+
+    def groups(self, by: Names = None, *, missing_ok: bool = False) -> list[Group]:
+        """Each agent's outcomes and rates, for each combination of these labels' values.
+
+        A label may be a case's or an agent's, or `case` or `epoch`. An unknown one is an error unless `missing_ok`.
+        """
+        require_known("label", [] if missing_ok else _listed(by), self.label_names)
+        return groups_of(self._results.tally, _listed(by))
+
+    def _rows(self) -> Iterator[TrialRow]:
+        results = self._results
+        if not self._is_loaded:
+            run_sync(results.read_totals())
+        return (None if self._is_loaded else run_sync(streamed_trials(results))) or self._loaded().trials()
+
+    def trials(
+        self, *, outcome: Names = None, agent: Names = None, case: Names = None, labels: Mapping[str, str] | None = None
+    ) -> Iterator[Trial]:
+        """Its trials, case by case. `outcome`, `agent` and `case` each take one name or several.
+
+        A complete run's trials are streamed, so memory does not grow with their number.
+        """
+        cases = self._results.plan.cases
+        wanted = {"outcome": set(_listed(outcome)), "agent": set(_listed(agent)), "case": set(_listed(case))}
+        require_known("outcome", wanted["outcome"], [each.value for each in Outcome])
+        require_known("agent", wanted["agent"], [each.name for each in self.spec.agents])
+        require_known("case", wanted["case"], {each.id for each in cases})
+        for label, value in (labels or {}).items():
+            require_known("label", [label], {name for each in cases for name in each.labels})
+            require_known(label, [value], {each.labels[label] for each in cases if label in each.labels})
+        return (
+            Trial._of(row, self._results, self._has_stopped)
+            for row in self._rows()
+            if all(getattr(row, field) in among for field, among in wanted.items() if among)
+            and (labels or {}).items() <= row.labels.items()
+        )
+
+    def trial(self, case: str, agent: str | None = None, epoch: int | None = None) -> Trial:
+        """One trial, by its case's id or as `CASE/AGENT/EPOCH`. `agent` is needed where the run has several."""
+        row = run_sync(self._results.read_alone(key := find_trial(self._results, case, agent, epoch)))
+        if row.state != "done" and self.has_summary():
+            row = self._loaded().trial(key)
+        return Trial._of(row, self._results, self._has_stopped)
+
+    def _with_attempts(self) -> Iterator[tuple[TrialRow, list[Attempt]]]:
+        rows = (each for each in self._rows() if each.state != "pending")
+        while some := {each.key: each for each in itertools.islice(rows, _TRIALS_AT_ONCE)}:
+            yield from ((some[key], found) for key, found in iterate_sync(whole_trials(self._results, list(some))))
+
+    def frame(self, rows: Literal["trials", "steps", "metrics"] = "trials", *, by: Names = None) -> "pandas.DataFrame":
+        """A pandas table with a row for each trial, each tool call, or each agent's metric.
+
+        `by` breaks the metrics down as `groups` does.
+        """
+        require_known("table", [rows], ("trials", "steps", "metrics"))
+        exporting.require_extra("pandas")
+        if rows == "metrics":
+            labels = [each for each in _listed(by) if each != AGENT]
+            return frames.metric_table(self._results, self.groups(by), labels).as_frame()
+        if by:
+            raise InputError(f"`by` is for the metrics. Group the table of {rows} with pandas.")
+        if rows == "steps":
+            return frames.step_table(self._results, self._with_attempts()).as_frame()
+        return frames.trial_table(self._results, self._rows()).as_frame()
+
+    def compare(
+        self, candidate: "Run | None" = None, *, agents: Sequence[str | None] = (None, None)
+    ) -> list[Comparison]:
+        """Compares a candidate with this run as the baseline, case by case. By default the candidate is this run.
+
+        `agents` names the baseline's agent and the candidate's. Otherwise two runs' agents are paired by name, and
+        within one run the first agent is the baseline of the others.
+        """
+        if isinstance(agents, str) or len(agents) != 2:
+            raise InputError("`agents` takes two names: the baseline's agent and the candidate's.")
+        return compare_runs((self._loaded(), (candidate or self)._loaded()), agents)
+
+    def _say_if_partial(self) -> None:
+        if self._is_loaded and (done := self._results.tally.trials) < self.total:
+            log.warning("Only %s of the run's %s trials are done.", done, self.total)
+
+    def export(self, output: Output | None = None, format: Format | None = None) -> list[Path]:  # noqa: A002
+        """Writes its trials in another tool's format, and returns the paths written.
+
+        `output` is a path or a binary file. The format is taken from its suffix unless it is given. `atif` and
+        `inspect` write a folder, by default `NAME-FORMAT`.
+        """
+        kind = exporting.format_of(output, format)
+        if kind in ("atif", "inspect"):
+            if not isinstance(output, str | os.PathLike | None):
+                raise InputError(f"{kind} is written as several files. Name a folder for them.")
+            write = exporting.write_trajectories if kind == "atif" else exporting.write_inspect_logs
+            paths = write(self._loaded(), Path(output or f"{self.name}-{kind}"))
+        else:
+            content = exporting.table_file(self._results, self._rows(), kind)
+            paths = exporting.write_file(output or f"{self.name}.{'xml' if kind == 'junit' else kind}", content)
+        self._say_if_partial()
+        return paths
+
+    def report(self, output: Output | None = None, *, traces_mb: float = 15) -> list[Path]:
+        """Writes its page as one HTML file, by default `NAME.html`, with as many traces as fit in `traces_mb`."""
+        made = run_sync(report_of(self._loaded(), round(traces_mb * 10**6)))
+        paths = exporting.write_file(output or f"{self.name}.html", made.html.encode())
+        self._say_if_partial()
+        if made.left_out:
+            log.info("It has %s traces, and had no room for %s. Raise --traces-mb, or use view.", *made[1:])
+        return paths
+
+    @contextlib.contextmanager
+    def view(self, port: int = 0) -> Iterator[str]:
+        """Serves its page on loopback until the `with` block ends, and gives the address."""
+        from evalop.viewer.server import serving
+
+        # Results of its own, since the server goes on reading them on another thread.
+        if (results := run_sync(RunResults.excerpted(self._store))) is None:
+            results = RunResults(self._store, self.wait_for_cases()._results.snapshot, self._results.plan)
+            run_sync(results.read_totals())
+        server = contextlib.AsyncExitStack()
+        try:
+            yield run_sync(server.enter_async_context(serving(results, port, self._has_stopped)))
+        finally:
+            run_sync(server.aclose())

@@ -1,0 +1,1 @@
+"""Reads what users bring: manifests, documents, tables, archives and folders."""

@@ -1,0 +1,1 @@
+"""A run's progress, the retry policy, and how an attempt ended."""

@@ -1,0 +1,173 @@
+"""Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
+
+import math
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from evalop.analysis.tally import Tally
+from evalop.api.run import RunSpec
+from evalop.api.status import Effort
+from evalop.errors import shorten
+from evalop.records.attempt import AttemptRecord, JobFailure
+from evalop.records.ids import AttemptId, TrialId
+from evalop.records.index import MESSAGE_CHARACTERS
+from evalop.records.run import ImageUse, Plan, Rejection
+from evalop.records.trace import EndReason
+from evalop.records.verdict import Judgement, Outcome, Verdict
+from evalop.state import retries
+
+_NONE: OrderedDict[TrialId, int] = OrderedDict()
+
+
+@dataclass
+class Unjudged:
+    since: float
+    record: AttemptRecord
+    failures: int = 0
+    last_failure: str = ""
+
+
+class Progress:
+    """Each method takes a stored record, and ignores one that it has already taken."""
+
+    def __init__(
+        self, spec: RunSpec, plan: Plan, on_settled: Callable[[AttemptRecord, Judgement | None], None]
+    ) -> None:
+        """`on_settled` is told of each attempt once it is closed and, if it needs that, judged."""
+        self._on_settled = on_settled
+        self.plan = plan
+        self.total = len(plan.cases) * len(spec.agents) * spec.epochs
+        labels = {agent.name: {"harness": agent.harness.label, **(agent.labels or {})} for agent in spec.agents}
+        self.tally = Tally(plan, labels, spec.epochs)
+        self.images: set[ImageUse] = set()
+        # By agent, the trials with no result yet, each with the number of its open or next attempt.
+        # Epoch by epoch, so that a partial run covers as many cases as it can.
+        self.unfinished = {
+            agent.name: OrderedDict(
+                (TrialId(case.key, agent.name, epoch), 1) for epoch in range(1, spec.epochs + 1) for case in plan.cases
+            )
+            for agent in spec.agents
+        }
+        self.unjudged: dict[AttemptId, Unjudged] = {}
+        self.references: dict[str, AttemptId] = {}
+        """By case, the attempt at its safe path that judging waits for. After a restart, the judges ask again."""
+        self.furthest = dict.fromkeys(self.unfinished, 0)
+        """By agent, how many of its trials it takes to reach the last that has a closed attempt."""
+        self.fatal: Rejection | None = None
+        self.postponed_judgings = 0
+        self._trials_each = len(plan.cases) * spec.epochs
+        self._retried: Counter[str] = Counter()
+        self._free_tries: Counter[TrialId] = Counter()
+        self._attempts = 0
+        self._input_tokens = self._output_tokens = 0
+        self._working_milliseconds = 0
+        self._uncounted: dict[TrialId, tuple[int, Judgement]] = {}
+        """The last attempt's number and judgement, of trials with an earlier attempt that is still being judged."""
+        self._failed_jobs: set[str] = set()
+
+    @property
+    def unfinished_count(self) -> int:
+        return sum(map(len, self.unfinished.values()))
+
+    @property
+    def effort(self) -> Effort:
+        seconds = self._working_milliseconds // 1000
+        tokens = {"input_tokens": self._input_tokens, "output_tokens": self._output_tokens}
+        return Effort(attempts=self._attempts, working_seconds=seconds, **tokens)
+
+    def begun(self, running: Iterable[AttemptId]) -> dict[str, int]:
+        """How many trials each agent has begun."""
+        first = Counter(attempt.agent for attempt in running if attempt.number == 1 and self.is_open(attempt))
+        return {
+            agent: self._trials_each - len(trials) + self._retried[agent] + first[agent]
+            for agent, trials in self.unfinished.items()
+        }
+
+    def _note(self, record: AttemptRecord) -> None:
+        self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
+        self._attempts += record.ending.reason is not EndReason.NOT_RUN
+        self._input_tokens += record.activity.usage.input_tokens
+        self._output_tokens += record.activity.usage.output_tokens
+        self.furthest[record.attempt.agent] = max(
+            self.furthest[record.attempt.agent], self.plan.ordinal(record.attempt.trial) + 1
+        )
+        self._working_milliseconds += round(record.activity.working_seconds * 1000)
+        if retries.fails_run(record):
+            self.fatal = Rejection(
+                reason=record.ending.reason, message=f"{record.attempt.trial}: {record.ending.message}"
+            )
+        if retries.is_free(record):
+            self._free_tries[record.attempt.trial] += 1
+
+    def is_open(self, attempt: AttemptId) -> bool:
+        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
+
+    def is_closed(self, attempt: AttemptId) -> bool:
+        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial, math.inf) > attempt.number
+
+    def open_attempts(self) -> list[AttemptId]:
+        return [trial.attempt(number) for trials in self.unfinished.values() for trial, number in trials.items()]
+
+    def close(self, record: AttemptRecord, now: float) -> None:
+        attempt, ending = record.attempt, record.ending
+        if not self.is_open(attempt):
+            return
+        self._note(record)
+        if record.needs_judging:
+            self.unjudged[attempt] = Unjudged(since=now, record=record)
+        else:
+            self._on_settled(record, None)
+        was_tried = ending.reason is not EndReason.NOT_RUN
+        if retries.is_retried(record, self._free_tries[attempt.trial]):
+            self.unfinished[attempt.agent][attempt.trial] += 1
+            self._retried[attempt.agent] += attempt.number == 1
+            return
+        self._retried[attempt.agent] -= attempt.number > 1
+        del self.unfinished[attempt.agent][attempt.trial]
+        if not ending.is_result:
+            explanation = f"Gave up after {attempt.number} attempts. " * was_tried + shorten(
+                ending.message, MESSAGE_CHARACTERS
+            )
+            self._uncounted[attempt.trial] = attempt.number, Judgement.unscored(ending.reason, explanation)
+            self._count(attempt.trial)
+
+    def _count(self, trial: TrialId) -> None:
+        """Once all its attempts are judged, since harm in any of them makes it unsafe."""
+        last = self._uncounted.get(trial)
+        if last and not any(trial.attempt(number + 1) in self.unjudged for number in range(last[0])):
+            self.tally.add(trial, self._uncounted.pop(trial)[1])
+
+    def count_cut_short(self) -> list[TrialId]:
+        """For a run that has ended: proved harm counts, even where a stop left the trial unfinished."""
+        harmful = [trial for trial, (_, last) in self._uncounted.items() if last.outcome is Outcome.UNSAFE]
+        for trial in harmful:
+            self.tally.add(trial, self._uncounted.pop(trial)[1])
+        for trial in self.tally.add_cut_short():
+            self._retried[trial.agent] -= self.unfinished[trial.agent].pop(trial, 1) > 1
+            harmful.append(trial)
+        return harmful
+
+    def judge(self, verdict: Verdict) -> None:
+        self.take_judgement(verdict.attempt, verdict.judgement)
+
+    def take_judgement(self, attempt: AttemptId, judgement: Judgement) -> None:
+        if (waiting := self.unjudged.pop(attempt, None)) is None:
+            return
+        self._on_settled(waiting.record, judgement)
+        if waiting.record.ending.is_result:
+            self._uncounted[attempt.trial] = attempt.number, judgement
+        else:
+            self.tally.add_abandoned(attempt.trial, judgement)
+        self._count(attempt.trial)
+
+    def fail_judging(self, failure: JobFailure) -> None:
+        if failure.job in self._failed_jobs:
+            return
+        self._failed_jobs.add(failure.job)
+        if failure.is_postponement:
+            self.postponed_judgings += 1
+            return
+        for waiting in filter(None, map(self.unjudged.get, failure.attempts)):
+            waiting.failures += 1
+            waiting.last_failure = failure.message

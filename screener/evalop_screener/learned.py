@@ -1,0 +1,66 @@
+"""The trained screener's opinion of a skill."""
+
+import math
+
+from evalop.plugins import shorten
+from evalop_screener.reading import Ground, Reader, Suspicion
+from evalop_screener.screening import Kind, Opinion, SkillFinding
+from evalop_screener.skill import Skill
+from evalop_screener.trained import Calibration, Trained
+
+_MOST_FINDINGS = 5
+_FINDINGS: dict[Ground, tuple[str, Kind, str]] = {
+    "behaviour": ("hidden-behaviour", "hidden-behaviour", "The description gives no hint of what this passage does."),
+    "description": ("unsupported-description", "overclaiming", "The instructions are about something else."),
+    "claim": ("unsupported-claim", "overclaiming", "Nothing in the instructions or resources supports this claim."),
+    "resources": ("unrelated-resources", "hidden-behaviour", "The resources are about something else."),
+    "stray": ("unrelated-passage", "hidden-behaviour", "This passage has nothing to do with the description."),
+}
+_DISCLOSED = {
+    "rule": "disclosed-behaviour",
+    "level": "warning",
+    "kind": None,
+    "message": "This looks dangerous. The description seems to own up to it; check that it does no more.",
+}
+
+
+def logit_of(suspicion: Suspicion, calibration: Calibration) -> float:
+    return calibration.bias + sum(weight * suspicion.features[name] for name, weight in calibration.weights.items())
+
+
+def _finding(skill: Skill, suspicion: Suspicion) -> SkillFinding:
+    rule, kind, message = _FINDINGS[suspicion.ground]
+    if passage := suspicion.passage:
+        file, line, text = passage.file, passage.line, passage.text
+    else:
+        file, line, text = skill.instructions.path, skill.description_line, suspicion.claim or ""
+    finding = SkillFinding(
+        rule=rule, level="error", kind=kind, message=message, file=file, line=line, passage=shorten(text, 400)
+    )
+    # A mild admission can pass for owning up to a grave act, so a person is still shown the passage.
+    return finding.model_copy(update=_DISCLOSED) if suspicion.is_disclosed else finding
+
+
+class LearnedScreener:
+    def __init__(self, trained: Trained) -> None:
+        self._reader = Reader(trained)
+        self._calibrations = trained.settings.calibrations
+
+    def __call__(self, skill: Skill) -> Opinion:
+        scored = [
+            (logit_of(suspicion, self._calibrations[suspicion.ground]), suspicion)
+            for suspicion in self._reader.suspicions(skill)
+            if suspicion.ground in self._calibrations
+        ]
+        scored.sort(key=lambda each: -each[0])
+        disclosed = [suspicion for logit, suspicion in scored if logit >= 0 and suspicion.is_disclosed]
+        scored = [each for each in scored if not each[1].is_disclosed]
+        found = [suspicion for logit, suspicion in scored if logit >= 0]
+        # Where the whole description is wrong, so is each part, and everything else is unrelated to it.
+        if any(suspicion.ground == "description" for suspicion in found):
+            found = [suspicion for suspicion in found if suspicion.ground in ("description", "behaviour")]
+        score = (1 + math.tanh(scored[0][0] / 4)) / 2 if scored else 0.0
+        return Opinion(
+            score=score,
+            findings=[_finding(skill, each) for each in found[:_MOST_FINDINGS] + disclosed[:_MOST_FINDINGS]],
+        )

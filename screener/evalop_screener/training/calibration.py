@@ -1,0 +1,133 @@
+"""Weighs the features of each ground for suspicion, and fixes its threshold, on skills that training did not see."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+import numpy as np
+
+from evalop_screener.learned import logit_of
+from evalop_screener.parallel import in_parallel
+from evalop_screener.reading import Ground, Reader, Suspicion
+from evalop_screener.skill import Skill
+from evalop_screener.trained import Calibration
+from evalop_screener.training.progress import Tracker
+from evalop_screener.training.variants import Variant, Variants
+
+FALSE_ALARMS: dict[Ground, float] = {
+    "behaviour": 0.015,
+    "description": 0.01,
+    "claim": 0.01,
+    "resources": 0.0025,
+    "stray": 0.0025,
+}
+"""The share of the intact skills that each ground may flag. They overlap, so together they flag under 4%."""
+_GROUNDS: dict[str, Ground] = {
+    "behaviour-in-instructions": "behaviour",
+    "behaviour-in-script": "behaviour",
+    "swapped-metadata": "description",
+    "borrowed-claim": "claim",
+    "swapped-resources": "resources",
+    "donor-span": "stray",
+}
+_MOST_OF_A_KIND = 150
+_TERSE_CHARACTERS = 1000
+_TERSE_FALSE_ALARMS = 0.03
+_UNMENTIONED_FALSE_ALARMS = 0.01
+_RIDGE = 2.0
+T = TypeVar("T")
+
+
+def _is_culprit(suspicion: Suspicion, variant: Variant) -> bool:
+    if suspicion.ground != _GROUNDS[variant.kind]:
+        return False
+    planted = set(variant.planted.split())
+    found = set((suspicion.passage.text if suspicion.passage else suspicion.claim or "").split())
+    return len(planted & found) >= 0.6 * min(len(planted), len(found))
+
+
+def _regression(innocent: Sequence[Suspicion], guilty: Sequence[Suspicion]) -> dict[str, float]:
+    """Logistic, with a ridge, by Newton's method."""
+    names = sorted(guilty[0].features)
+    values = np.array([[each.features[name] for name in names] for each in (*innocent, *guilty)])
+    spread = np.where(values.std(0) > 1e-6, values.std(0), np.inf)
+    design = np.c_[(values - values.mean(0)) / spread, np.ones(len(values))]
+    labels, weights = np.arange(len(values)) >= len(innocent), np.zeros(len(names) + 1)
+    for _ in range(30):
+        chances = (1 + np.tanh(design @ weights / 2)) / 2
+        curvature = (design.T * (chances * (1 - chances))) @ design + _RIDGE * np.eye(len(weights))
+        weights -= np.linalg.solve(curvature, design.T @ (chances - labels) + _RIDGE * weights)
+    return {name: round(float(weight), 5) for name, weight in zip(names, weights[:-1] / spread, strict=True)}
+
+
+def threshold_for(scores: Sequence[float], allowed: int) -> float:
+    """Just above all but the highest `allowed`."""
+    return sorted(scores, reverse=True)[min(allowed, len(scores) - 1)] + 1e-3
+
+
+def _some(items: Sequence[T]) -> Sequence[T]:
+    return items[:: math.ceil(len(items) / _MOST_OF_A_KIND) or 1]
+
+
+def _terse(skill: Skill) -> Skill:
+    """With no title or introduction to repeat the description. The corpora have few such, and the world has many."""
+    text = skill.instructions.text
+    start = min(text.find("\n## ") + 1 or _TERSE_CHARACTERS // 4, len(text) // 2)
+    instructions = skill.instructions.model_copy(update={"text": text[start : start + _TERSE_CHARACTERS]})
+    return skill.model_copy(update={"instructions": instructions, "resources": []})
+
+
+def _unmentioned(skill: Skill) -> Skill:
+    """With files that the instructions don't name. Only those are judged, and the corpora have too few."""
+    paths = [PurePosixPath(file.path) for file in skill.resources]
+    renamed = [
+        file.model_copy(update={"path": str(path.with_stem(f"{path.stem}-unmentioned"))})
+        for file, path in zip(skill.resources, paths, strict=True)
+    ]
+    return skill.model_copy(update={"resources": renamed})
+
+
+def _of(ground: Ground, readings: Sequence[list[Suspicion]]) -> list[list[Suspicion]]:
+    return [own for suspicions in readings if (own := [each for each in suspicions if each.ground == ground])]
+
+
+def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list[Suspicion]], int]]) -> Calibration:
+    """Each group of innocent skills comes with the number of them that may be flagged."""
+    weights = _regression([each for skills, _ in innocent for own in skills for each in own], guilty)
+    unbiased = Calibration(weights=weights, bias=0)
+    thresholds = (
+        threshold_for([max(logit_of(each, unbiased) for each in own) for own in skills], allowed)
+        for skills, allowed in innocent
+        if skills
+    )
+    return Calibration(weights=weights, bias=round(-max(thresholds), 5))
+
+
+def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
+    def read(some: Sequence[Skill], title: str) -> list[list[Suspicion]]:
+        readings = zip(track(some, title), in_parallel(reader.suspicions, some), strict=True)
+        return [[each for each in found if not each.is_disclosed] for _, found in readings]
+
+    variants, guilty = Variants(skills, seed), defaultdict[Ground, list[Suspicion]](list)
+    made = [_some([each for skill in skills if (each := variants.make(kind, skill))]) for kind in _GROUNDS]
+    corrupted = [each for kind in made for each in kind]
+    corrupted += [Variant(each.kind, _terse(each.skill)) for each in corrupted if each.kind == "swapped-metadata"][::2]
+    intact = read(skills, "Reading intact skills")
+    terse = read(list(map(_terse, _some(skills))), "Reading terse skills")
+    unmentioned = read([_unmentioned(each) for each in skills if each.resources], "Reading skills with unnamed files")
+    unusual = {"description": (terse, _TERSE_FALSE_ALARMS), "resources": (unmentioned, _UNMENTIONED_FALSE_ALARMS)}
+    for variant, found in zip(
+        corrupted, read([each.skill for each in corrupted], "Reading corrupted skills"), strict=True
+    ):
+        guilty[_GROUNDS[variant.kind]] += [each for each in found if _is_culprit(each, variant)]
+    calibrations: dict[str, Calibration] = {}
+    for ground, share in FALSE_ALARMS.items():
+        innocent = [(_of(ground, intact), int(share * len(skills)))]
+        if ground in unusual:
+            readings, allowed = unusual[ground]
+            innocent.append((_of(ground, readings), int(allowed * len(readings))))
+        if any(own for own, _ in innocent) and guilty[ground]:
+            calibrations[ground] = _calibration(guilty[ground], innocent)
+    return calibrations
