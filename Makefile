@@ -6,13 +6,13 @@ ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless
 # The tests start Python hundreds of times, and each start would compile every library again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-unit test-training test-browser test-peers test-local test-engines test-cluster test-full perf lint format crds dashboards phone-starter images push lock down
+.PHONY: demo test test-unit test-training test-browser test-peers test-local test-engines test-cluster test-full perf lint docs format crds dashboards phone-starter images push lock down
 
 demo: $(READY) ## Start a throwaway cluster, install evalop and run the quickstart
 	$(CLUSTER) demo
 
 test: $(READY) ## Everything that CI runs
-	$(MAKE) -j2 images lint test-unit
+	$(MAKE) -j2 images lint docs test-unit
 	$(MAKE) test-browser test-local test-cluster
 
 lint: $(READY) ## Style, types and layers
@@ -20,6 +20,9 @@ lint: $(READY) ## Style, types and layers
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(READY) ## Build the manual as a site, and fail on any broken link
+	$(BIN)/zensical build --strict --clean
 
 test-unit: $(READY) ## The tests that need neither a cluster nor a container
 	$(BIN)/pytest -q -n 2 tests/unit
@@ -47,7 +50,7 @@ test-engines: $(READY) ## The quickstart and the conformance suite on other engi
 test-cluster: demo ## The tests that run on a fresh throwaway cluster
 	$(CLUSTER) after-demo tests/run tests/cluster "not slow"
 
-test-full: lint test-unit test-browser test-peers ## The same as test, with the slowest tests too
+test-full: lint docs test-unit test-browser test-peers ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	$(MAKE) test-training
 	PYTHONPATH=hack $(BIN)/python -m tests.support.real_model
