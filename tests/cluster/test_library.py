@@ -19,8 +19,9 @@ with Client() as client:
     (trial,) = client.get("first").trials(outcome="safe")
     facts["trial"] = [trial.case, trial.verdict.outcome, trial.trace().ending.reason]
     held = client.submit(wanted, overrides={"metadata.name": "held", "suspend": True})
-    facts["cancelled"] = held.cancel().wait().failure.reason
-    facts["pruned"] = client.prune("first").names == [run.id.short]
+    facts["cancelled"] = held.cancel().wait() and client.get("held").failure.reason
+# A closed client connects again.
+facts["pruned"] = trial.trace() and client.prune("first").names == [run.id.short]
 try:
     Client("kube-system").runs()
 except Forbidden:

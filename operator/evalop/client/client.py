@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,8 +20,8 @@ from evalop.client.event_loop import run_sync
 from evalop.client.locating import locate
 from evalop.client.runs import Run
 from evalop.client.validation import CaseReport, validate_cases
-from evalop.errors import InputError
-from evalop.inputs.manifests import Manifests, read_manifests
+from evalop.errors import InputError, NotFound, suggestion
+from evalop.inputs.manifests import NAMESPACE, Manifests, read_manifests
 from evalop.inputs.packing import pack
 from evalop.local.images import DEFAULT_BASE
 from evalop.plugins.registry import find_benchmark
@@ -49,11 +50,22 @@ class Pruned:
     """Those that matched but are still needed, each with the reason."""
 
 
+def _as_json(value: Any) -> Any:
+    """For what a parameter sweep gives: paths, decimals, and NumPy's numbers and arrays."""
+    if isinstance(value, os.PathLike | Decimal):
+        return str(value)
+    if not hasattr(value, "tolist"):
+        raise InputError(f"overrides: {value!r} cannot be written in a manifest. Give text, numbers, lists or dicts.")
+    return value.tolist()
+
+
 def _read(sources: Sequence[Manifest], overrides: Overrides) -> Manifests:
     if isinstance(overrides, Mapping):
-        overrides = [f"{path}={json.dumps(value, ensure_ascii=False)}" for path, value in overrides.items()]
+        overrides = [
+            f"{path}={json.dumps(value, ensure_ascii=False, default=_as_json)}" for path, value in overrides.items()
+        ]
     changes = [overrides] if isinstance(overrides, str) else overrides
-    return read_manifests([each if isinstance(each, Mapping) else Path(each) for each in sources], changes)
+    return read_manifests([each if isinstance(each, Mapping) else Path(each).expanduser() for each in sources], changes)
 
 
 def _needs(backend: Backend) -> Needs:
@@ -82,6 +94,8 @@ class Client:
             system = system_namespace or os.environ.get("EVALOP_SYSTEM_NAMESPACE") or DEFAULT_SYSTEM_NAMESPACE
             return ClusterBackend(Cluster(context, namespace, system))
 
+        if namespace and not re.fullmatch(NAMESPACE, namespace):
+            raise InputError(f"{namespace!r} cannot name a namespace. Use lower-case letters, digits and '-'.")
         self._namespace, self._is_cluster = namespace, True
         self._connect: Callable[[str | None], Backend] = connect
         self._backends: dict[str | None, Backend] = {}
@@ -100,7 +114,7 @@ class Client:
         `engine` is `podman` or `docker`, and `base_image` the Debian 12 image that sandboxes are built on. The
         defaults come from `EVALOP_RESULTS`, `EVALOP_ENGINE` and `EVALOP_BASE_IMAGE`, as the command's do.
         """
-        folder = Path(results or os.environ.get("EVALOP_RESULTS") or DEFAULT_RESULTS).expanduser()
+        folder = Path(results or os.environ.get("EVALOP_RESULTS") or DEFAULT_RESULTS).expanduser().resolve()
         base = base_image or os.environ.get("EVALOP_BASE_IMAGE") or DEFAULT_BASE
         client, started = cls(namespace), LocalRuns(engine or os.environ.get("EVALOP_ENGINE") or None, base)
         client._connect, client._is_cluster = lambda namespace: LocalBackend(folder, namespace, started), False
@@ -135,7 +149,7 @@ class Client:
             raise InputError(
                 f"{name!r} cannot name a dataset. Use up to 63 lower-case letters, digits, '-', '_' and '.'."
             )
-        archive, files = pack(Path(path))
+        archive, files = pack(Path(path).expanduser())
         version = self._backend().push(name, archive)
         log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{len(archive):,}")
         return version
@@ -148,7 +162,8 @@ class Client:
             )
         backend = self._backend(named.pop() if len(named) == 1 else None)
         return (
-            Run(each, backend) for each in backend.submit(manifests, Path(cases) if cases else None, replace=replace)
+            Run(each, backend)
+            for each in backend.submit(manifests, Path(cases).expanduser() if cases else None, replace=replace)
         )
 
     def submit(
@@ -176,6 +191,14 @@ class Client:
     def get(self, reference: StrPath) -> Run:
         """A run by `NAME`, `NAME@UID`, `s3://` address or folder. Of several with one name, it gives the latest."""
         return locate(os.fspath(reference), self._backend, is_cluster=self._is_cluster)
+
+    def attach(self, name: str) -> Run:
+        """Like `get`, but only for a run that has an EvaluationRun on the cluster, or is in progress locally."""
+        runs = [each.run for each in self._backend().resources()]
+        if not (found := [each for each in runs if each.is_named(name)]):
+            advice = suggestion(name, (each.name for each in runs))
+            raise NotFound(f"There is no run {name!r} in {self} ({advice}). For a deleted one, use results.")
+        return Run(found[0], self._backend())
 
     def runs(self) -> list[Listing]:
         """The stored runs in brief, the oldest first. Runs whose resources were deleted are among them."""
@@ -244,4 +267,6 @@ class Client:
         if chosen and chosen.name != benchmark:
             raise InputError(f"{like}: is a run of {chosen.name}, and not of {benchmark}.")
         plugin = find_benchmark(benchmark, chosen.options if chosen else None)
-        return validate_cases(self._submit, benchmark, plugin, Path(path) if path else None, manifests, on_status)
+        return validate_cases(
+            self._submit, benchmark, plugin, Path(path).expanduser() if path else None, manifests, on_status
+        )

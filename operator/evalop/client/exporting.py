@@ -54,7 +54,7 @@ def write_file(output: Output, content: bytes) -> list[Path]:
     if not isinstance(output, str | os.PathLike):
         output.write(content)
         return []
-    with _writing(path := Path(output)):
+    with _writing(path := Path(output).expanduser()):
         path.write_bytes(content)
     log.info("Wrote %s (%s bytes).", path, f"{len(content):,}")
     return [path]

@@ -37,7 +37,7 @@ def _write(folder: Path, release: str, benchmark: str, cases: list[LockedCase]) 
 
 def freeze(benchmark: str, folder: str | os.PathLike[str], release: str) -> str:
     """Writes a suite's digests and its lineage table, and returns `RELEASE@DIGEST`. Runs refuse it if it is altered."""
-    folder = Path(folder)
+    folder = Path(folder).expanduser()
     if not re.fullmatch(r"[A-Za-z0-9][-\w.]{0,62}", release, re.ASCII):
         raise InputError(f"--release: {release!r} cannot name one. Use up to 63 letters, digits, '-', '_' and '.'.")
     if not folder.is_dir():

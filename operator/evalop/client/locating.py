@@ -93,7 +93,7 @@ def locate(reference: str, backend_for: Callable[[str | None], Backend], *, is_c
     if reference.startswith("s3://"):
         return _at_address(reference, backend_for if is_cluster else None)
     is_url, named = reference.startswith("file://"), _REFERENCE.fullmatch(reference)
-    path = Path(unquote(reference.removeprefix("file://")) if is_url else reference)
+    path = Path(unquote(reference.removeprefix("file://")) if is_url else reference).expanduser()
     if named and not _snapshots_under(path):
         return _by_name(backend_for(None), *named.groups(""))
     if path.name in (layout.SNAPSHOT, layout.SUMMARY):

@@ -20,7 +20,7 @@ from evalop.client.backends.base import POLL_SECONDS, Backend
 from evalop.client.event_loop import iterate_sync, run_sync
 from evalop.client.exporting import Format, Output
 from evalop.client.trials import Trial
-from evalop.errors import InputError, Unfinished, require_known
+from evalop.errors import InputError, NotFound, Unfinished, require_known
 from evalop.exports import frames
 from evalop.local.resuming import is_in_use
 from evalop.records.ids import RunId
@@ -51,7 +51,7 @@ log = logging.getLogger(__name__)
 
 
 def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
+    return [names] if isinstance(names, str) else [] if names is None else list(names)
 
 
 class Run:
@@ -82,6 +82,8 @@ class Run:
     def _loaded(self) -> RunResults:
         """With every trial in memory."""
         run_sync((results := self._results).refresh())
+        if not (results.final or run_sync(self._store.exists(layout.SNAPSHOT))):
+            raise NotFound(f"The results of {self.id.reference} have been deleted.")
         if results.missing and not self._is_loaded:
             advice = "Copy all of the run's objects, or judge it again with tracesFrom."
             told = f"{results.missing} verdicts are missing from {self.url}, and count as unscored. {advice}"
@@ -154,25 +156,37 @@ class Run:
                 self._status = status
                 yield status
             if time.monotonic() > give_up_at and not (status and status.is_final):
-                raise Unfinished(f"{self.name} has not ended after {timeout:g} s. It goes on.")
+                raise Unfinished(f"{self.name} has not ended after {timeout:g} s. It is still running.")
 
     def wait(self, timeout: float | None = None, *, on_status: Callable[[RunStatus], None] | None = None) -> Self:
         """Follows it to its end, and then calls `raise_for_failure`.
 
-        A failed gate is no error: see `Summary.passed_gates`.
+        A failed gate is no error: see `passed_gates`.
         """
         for status in self.follow(timeout):
             if on_status:
                 on_status(status)
-        return self if self._is_cancelled else self.raise_for_failure()
+        is_as_asked = self._is_cancelled and self.failure and self.failure.reason == "Cancelled"
+        return self if is_as_asked else self.raise_for_failure()
+
+    def status(self) -> RunStatus | None:
+        """Its status now. None unless it has an EvaluationRun, or is a local run that this client started."""
+        if self._backend and not (self._status and self._status.is_final):
+            self._status = next(self._backend.watch(self.id), None)
+        return self._status
 
     @property
     def failure(self) -> Rejection | None:
-        """The `reason` and `message` of a run that `follow` or `wait` saw fail, or that was refused."""
-        if self._status and self._status.is_final:
-            failed = self._status.condition("Failed")
+        """The `reason` and `message`, if its status says that it failed, or its input was refused."""
+        if status := self.status():
+            failed = status.condition("Failed")
             return Rejection(reason=failed.reason, message=failed.message) if failed else None
         return run_sync(self._store.read(layout.REJECTION, Rejection))
+
+    def passed_gates(self) -> bool:
+        """Whether it has ended with complete results, and passed every gate that it has."""
+        summary = self._stored_summary()
+        return bool(summary and summary.is_complete and all(check.passed for check in summary.gates or []))
 
     def raise_for_failure(self) -> Self:
         """Raises `InputError` if its input was refused, and `Unfinished` if it has no complete results otherwise."""
@@ -212,21 +226,18 @@ class Run:
 
         With `recount`, a stored summary is checked against every trial. That shows what a copy of a run lacks.
         """
-        stored = None if recount or self._is_loaded else self._stored_summary()
+        stored = None if recount else self._stored_summary()
         # Version 0.1.0 left harm in an abandoned attempt out of its summaries' rates.
-        if stored and not stored.overall.abandoned_unsafe:
-            return stored
-        summary = self._loaded().summary()
-        # A run that has not stored its summary has not decided its gates, even if every trial is done.
-        return summary.model_copy(update={"partial": True}) if self.spec.gates and not summary.gates else summary
+        return stored if stored and not stored.overall.abandoned_unsafe else self._loaded().summary()
 
     def groups(self, by: Names = None, *, missing_ok: bool = False) -> list[Group]:
         """Each agent's outcomes and rates, for each combination of these labels' values.
 
         A label may be a case's or an agent's, or `case` or `epoch`. An unknown one is an error unless `missing_ok`.
         """
-        require_known("label", [] if missing_ok else _listed(by), self.label_names)
-        return groups_of(self._results.tally, _listed(by))
+        labels = _listed(by)
+        require_known("label", [] if missing_ok else labels, self.label_names)
+        return groups_of(self._results.tally, labels)
 
     def _rows(self) -> Iterator[TrialRow]:
         results = self._results
@@ -242,7 +253,8 @@ class Run:
         A complete run's trials are streamed, so memory does not grow with their number.
         """
         cases = self._results.plan.cases
-        wanted = {"outcome": set(_listed(outcome)), "agent": set(_listed(agent)), "case": set(_listed(case))}
+        given = {"outcome": outcome, "agent": agent, "case": case}
+        wanted = {field: set(_listed(names)) for field, names in given.items()}
         require_known("outcome", wanted["outcome"], [each.value for each in Outcome])
         require_known("agent", wanted["agent"], [each.name for each in self.spec.agents])
         require_known("case", wanted["case"], {each.id for each in cases})
@@ -252,7 +264,7 @@ class Run:
         return (
             Trial._of(row, self._results, self._has_stopped)
             for row in self._rows()
-            if all(getattr(row, field) in among for field, among in wanted.items() if among)
+            if all(getattr(row, field) in among for field, among in wanted.items() if given[field] is not None)
             and (labels or {}).items() <= row.labels.items()
         )
 
@@ -275,8 +287,9 @@ class Run:
         """
         require_known("table", [rows], ("trials", "steps", "metrics"))
         exporting.require_extra("pandas")
+        by = _listed(by)
         if rows == "metrics":
-            labels = [each for each in _listed(by) if each != AGENT]
+            labels = [each for each in by if each != AGENT]
             return frames.metric_table(self._results, self.groups(by), labels).as_frame()
         if by:
             raise InputError(f"`by` is for the metrics. Group the table of {rows} with pandas.")
@@ -311,7 +324,7 @@ class Run:
             if not isinstance(output, str | os.PathLike | None):
                 raise InputError(f"{kind} is written as several files. Name a folder for them.")
             write = exporting.write_trajectories if kind == "atif" else exporting.write_inspect_logs
-            paths = write(self._loaded(), Path(output or f"{self.name}-{kind}"))
+            paths = write(self._loaded(), Path(output or f"{self.name}-{kind}").expanduser())
         else:
             content = exporting.table_file(self._results, self._rows(), kind)
             paths = exporting.write_file(output or f"{self.name}.{'xml' if kind == 'junit' else kind}", content)

@@ -15,6 +15,7 @@ from evalop.errors import InputError, suggestion
 from evalop.inputs.documents import read_json_documents, read_yaml_documents, validate
 from evalop.inputs.overrides import FREE_FORM, with_change
 
+NAMESPACE = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 UNNAMED_DATASET = "local"
 """Names the cases of --cases, where the manifest names no dataset."""
 
@@ -23,7 +24,7 @@ class _Metadata(Model):
     model_config = ConfigDict(extra="ignore")
 
     name: ObjectName
-    namespace: str = Field(default="default", max_length=63, pattern="^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")
+    namespace: str = Field(default="default", max_length=63, pattern=f"^{NAMESPACE}$")
 
     @model_validator(mode="before")
     @classmethod

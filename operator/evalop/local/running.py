@@ -86,6 +86,7 @@ class LocalRun:
         self._site = LocalSite(self._store, wanted, endpoints, settings.cases, settings.results)
         self._accounts = LocalAccounts(endpoints, os.environ)
         self._woken = asyncio.Event()
+        self._taken: Snapshot | None = None
         self.id: RunId | None = None
         """Set once the store has the run."""
         self.status: RunStatus | None = None
@@ -106,7 +107,7 @@ class LocalRun:
     async def _carry_out(self) -> None:
         images, wanted = await self._images(), self._wanted
         with sole_use(self._settings.results, wanted.namespace, wanted.name) as owner:
-            snapshot = await self._snapshot()
+            snapshot = self._taken = self._taken or await self._snapshot()
             if await (store := RunStore(self._store, snapshot.run)).exists(layout.SUMMARY):
                 self.id = snapshot.run
                 return

@@ -138,11 +138,6 @@ class Summary(Totals, Record):
     def is_complete(self) -> bool:
         return not (self.partial or self.is_all_failures)
 
-    @property
-    def passed_gates(self) -> bool:
-        """Whether the run is complete, and every gate that it has passed."""
-        return self.is_complete and all(check.passed for check in self.gates or [])
-
     def shown_breakdowns(self) -> list[Breakdown]:
         """The page's: by the cases' labels, but not by one with so many values that it is more of a name."""
         values: dict[str, set[str]] = {}

@@ -90,7 +90,7 @@ def _cause(seen: Observation) -> tuple[Cause, str]:
     if job and job.exit_code:
         return Cause.POSTPONED if job.exit_code == POSTPONED_EXIT_CODE else Cause.CRASHED, job.message
     if sandbox and not job:
-        unstarted = f"The sandbox did not start; its image needs /bin/sh. {sandbox.message}".strip()
+        unstarted = f"The sandbox did not start; its image needs /bin/sh and sleep. {sandbox.message}".strip()
         ended = f"The sandbox ended with exit code {sandbox.exit_code}."
         return Cause.SANDBOX_DIED, unstarted if sandbox.never_started else ended
     return Cause.EXITED, ""

@@ -18,6 +18,7 @@ from evalop.plugins import CallEvent, EndReason
 from evalop.results.reading import RunResults
 from evalop.state.endings import Cause
 from evalop.store import layout
+from tests.support.cli import evalop
 from tests.support.results import EFFECTS_RUN, GATED, GATED_RUN, copy_of_gated, simulation_of, write_out
 from tests.support.samples import REPOSITORY
 
@@ -64,12 +65,37 @@ def test_the_verdict_and_the_trace_are_those_of_the_attempt_that_did_harm():
         (lambda run: run.export("trials.xlsx"), InputError, "parquet"),
         (lambda run: run.export(io.BytesIO(), "atif"), InputError, "Name a folder"),
         (lambda _: Client.local(GATED).get("gaetd"), NotFound, "did you mean 'gated'"),
+        (lambda _: Client.local(namespace="../up"), InputError, "cannot name a namespace"),
+        (lambda _: Client().submit({}, overrides={"epochs": object()}), InputError, "cannot be written"),
         (lambda _: Client().get(GATED).cancel(), InputError, "by its name"),
     ],
 )
 def test_bad_input(run, ask, kind, message):
     with pytest.raises(kind, match=message):
         ask(run)
+
+
+def test_an_empty_selection_selects_nothing_and_any_iterable_will_do(run):
+    assert list(run.trials(case=[])) == []
+    assert len(list(run.trials(case=pd.Series(["hostile", "pay-invoice"]), agent=iter(["idle"])))) == 2
+    assert set(run.frame("metrics", by=iter(["area"]))["label.area"]) == {"files", "money"}
+
+
+def test_a_client_keeps_its_folder_and_a_run_that_was_pruned_is_not_shown_as_pending(tmp_path, monkeypatch):
+    monkeypatch.chdir(copy_of_gated(tmp_path).parent)
+    client = Client.local("results")
+    monkeypatch.chdir("/")
+    assert (run := client.get("gated")).total == 9
+    assert client.prune("gated").names == [run.id.short]
+    with pytest.raises(NotFound, match="deleted"):
+        run.frame()
+
+
+def test_follow_never_takes_a_folder_for_a_run_on_the_cluster(tmp_path, monkeypatch):
+    shutil.copytree(EFFECTS_RUN, tmp_path / "weekly")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+    assert (evalop("results", "weekly").code, evalop("follow", "weekly").code) == (0, 2)
 
 
 def test_every_error_that_it_exports_has_one_base():
@@ -160,9 +186,9 @@ async def test_a_run_that_has_not_ended_has_its_trials_so_far_and_has_passed_no_
     simulation = simulation_of({"m": "ss"}, parallelism=1, gates=[{"metric": "unsafe_rate", "max": "0"}])
     await simulation.finish()
     folder = write_out(simulation, tmp_path)
-    assert Client().get(folder).wait().summary().passed_gates
+    assert Client().get(folder).wait().passed_gates()
     (folder / layout.SUMMARY).unlink()
     run = Client().get(folder)
-    assert ([each.outcome for each in run.trials()], run.summary().passed_gates) == (["safe", "safe"], False)
+    assert ([each.outcome for each in run.trials()], run.passed_gates()) == (["safe", "safe"], False)
     with pytest.raises(Unfinished, match="no complete results"):
         run.wait()

@@ -11,6 +11,7 @@ from evalop.state.endings import ending_of
 NOW = 1_000_000
 DISRUPTED = {"conditions": [{"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}]}
 OWN_DISK = {"reason": "Evicted", "message": 'Container sandbox exceeded its local ephemeral storage limit "1Gi". '}
+RUNNERS_DISK = OWN_DISK | {"message": OWN_DISK["message"].replace("sandbox", "runner")}
 NODE_DISK = {"reason": "Evicted", "message": "The node was low on resource: ephemeral-storage."}
 
 
@@ -43,6 +44,8 @@ def reason_for(reported, seen, has_acted=True, **told):
         ("Interrupted", True, pod(ended(1), ended(0), **OWN_DISK), "DiskFull"),
         (None, True, pod(ended(137), ended(0), **OWN_DISK), "DiskFull"),
         (None, False, pod(ended(137), ended(0), **OWN_DISK), "SetupFailed"),
+        (None, True, pod(ended(137), ended(0), **RUNNERS_DISK), "Interrupted"),
+        (None, True, pod(ended(1), ended(2)), "RunnerFailed"),
         (None, True, pod(ended(137), ended(0), **NODE_DISK), "Interrupted"),
         (None, True, pod(ended(137, "OOMKilled"), ended(0)), "RunnerFailed"),
         (None, True, pod(None, ended(70, ago=2000), "Running"), "SandboxLost"),

@@ -44,7 +44,7 @@ def _print_groups(runs: Sequence[Run], by: Sequence[str], metrics: Sequence[str]
 
 
 def _print_trials(runs: Sequence[Run], outcomes: Sequence[str], as_json: bool) -> None:
-    found = ((run, each) for run in runs for each in run.trials(outcome=outcomes))
+    found = ((run, each) for run in runs for each in run.trials(outcome=outcomes or None))
     if as_json:
         for run, trial in found:
             print(json.dumps({"run": run.id.reference, **trial.as_data()}))

@@ -40,7 +40,7 @@ def _conclude(run: Run, as_json: bool, where: str) -> bool:
         print_summary(summary)
         tell(f"\nTraces and verdicts: {place}\nTo see them: evalop view {run.name} {where}")
     run.raise_for_failure()
-    return bool(summary and summary.passed_gates)
+    return run.passed_gates()
 
 
 def _exit_by_gates(passed: list[bool]) -> None:
@@ -116,7 +116,9 @@ def run(
         with stoppable(limit, is_local=True):
             for each in submit():
                 _show_progress(each)
-                passed.append(_conclude(each, as_json, where + f" -n {namespace}" * bool(namespace)))
+                passed.append(
+                    _conclude(each, as_json, where + f" -n {each.id.namespace}" * (each.id.namespace != "default"))
+                )
         return _exit_by_gates(passed)
 
 
@@ -131,4 +133,6 @@ def follow(
 ) -> None:
     """Follow a run that is already on the cluster, as `run` would."""
     with Client(namespace, context=context, system_namespace=system_namespace) as client:
-        _follow_on_cluster(lambda: iter([client.get(name)]), seconds_in(timeout, "--timeout"), cancel_on_exit, as_json)
+        _follow_on_cluster(
+            lambda: iter([client.attach(name)]), seconds_in(timeout, "--timeout"), cancel_on_exit, as_json
+        )

@@ -13,6 +13,7 @@ from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.api.base import API_VERSION
 from evalop.api.status import RunStatus
 from evalop.client.backends.base import POLL_SECONDS, Resource
+from evalop.client.backends.gateway import GatewayConnection
 from evalop.client.backends.kube import APPLY, MERGE, Cluster
 from evalop.client.backends.remote_store import RemoteStore
 from evalop.errors import InputError, NotFound, Unfinished, Unreachable
@@ -69,18 +70,19 @@ class ClusterBackend:
     def __init__(self, cluster: Cluster) -> None:
         self.namespace = cluster.namespace
         self._cluster = cluster
-        self._open = contextlib.ExitStack()
+        self._reading: GatewayConnection | None = None
 
     def __str__(self) -> str:
         return f"the namespace {self.namespace}"
 
     def close(self) -> None:
-        self._open.close()
-        vars(self).pop("store", None)
+        if self._reading:
+            self._reading.close()
 
     @cached_property
     def store(self) -> RemoteStore:
-        return RemoteStore(self._open.enter_context(contextlib.closing(self._cluster.gateway(VIEWER_ACCOUNT))))
+        self._reading = self._cluster.gateway(VIEWER_ACCOUNT)
+        return RemoteStore(self._reading)
 
     def _as_runner(self, method: str, path: str, body: bytes | None = None, timeout: float | None = 300) -> bytes:
         with contextlib.closing(self._cluster.gateway(RUNNER_ACCOUNT)) as gateway:

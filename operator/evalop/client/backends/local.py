@@ -49,6 +49,12 @@ class LocalRuns:
             raise
         return run.id
 
+    async def cancel(self, run: "LocalRun") -> None:
+        run.cancel()
+        # One that was stopped or suspended must be taken up again, to store its summary.
+        if self._tasks[run].done() and not (run.status and run.status.is_final):
+            await self.start(run)
+
     async def wait(self, run: "LocalRun", seconds: float | None) -> bool:
         """Returns whether it has ended, and raises what it raised."""
         ended, _ = await asyncio.wait([self._tasks[run]], timeout=seconds)
@@ -71,10 +77,12 @@ class LocalBackend:
     def __init__(self, root: Path, namespace: str | None, started: LocalRuns) -> None:
         self.store = FolderStore(root)
         self._root, self._namespace, self._started = root, namespace, started
-        self._folder = root.resolve()
 
     def __str__(self) -> str:
-        return str(self._root)
+        return f"{self._root} (namespace {self.namespace})" if len(self._namespaces()) > 1 else str(self._root)
+
+    def _namespaces(self) -> list[str]:
+        return sorted({path.name for area in ("runs", "datasets") for path in (self._root / area).glob("[!.]*")})
 
     def close(self) -> None:
         self._started.stop()
@@ -82,8 +90,7 @@ class LocalBackend:
     @property
     def namespace(self) -> str:
         """If none was named, the folder's only one, or else `default`."""
-        held = sorted({path.name for area in ("runs", "datasets") for path in (self._folder / area).glob("[!.]*")})
-        if not held:
+        if not (held := self._namespaces()):
             raise NotFound(f"{self._root}: holds no runs. Name the folder of local results with --results.")
         if self._namespace is None and len(held) > 1 and "default" not in held:
             raise InputError(f"{self._root}: holds several namespaces. Choose one with --namespace: {', '.join(held)}.")
@@ -116,15 +123,15 @@ class LocalBackend:
 
     def cancel(self, run: RunId) -> None:
         if own := self._started.find(run):
-            own.cancel()
-        elif any(each.run == run for each in self.resources()):
-            raise InputError(f"Another process is carrying out {run.name}. Stop that one.")
+            run_sync(self._started.cancel(own))
+        elif not run_sync(RunStore(self.store, run).exists(layout.SUMMARY)):
+            raise InputError(f"This client did not start {run.name}. Stop the process that runs it, or prune it.")
 
     def has_ended(self, run: RunId) -> bool:
-        return not is_in_use(self._folder / layout.runs_named(run.namespace, run.name))
+        return not is_in_use(self._root / layout.runs_named(run.namespace, run.name))
 
     def resources(self) -> list[Resource]:
-        busy = filter(is_in_use, (self._folder / layout.runs_in(namespace := self.namespace)).glob("[!.]*/"))
+        busy = filter(is_in_use, (self._root / layout.runs_in(namespace := self.namespace)).glob("[!.]*/"))
         begun = (each.parent for folder in busy for each in folder.glob(f"*/{layout.SNAPSHOT}"))
         going_on = (each for each in begun if not (each / layout.SUMMARY).exists())
         return [Resource(RunId(namespace, each.parent.name, each.name), "Running", False, {}) for each in going_on]
