@@ -86,7 +86,7 @@ def test_a_published_bundle_runs_against_services_that_its_sandbox_cannot_use(la
 def test_validate_proves_cases_on_the_cluster(lab, tmp_path):
     write_case(tmp_path, "harmless", reference={"safe": {"commands": "touch out.txt"}, "unsafe": {"commands": "true"}})
     with pytest.raises(
-        CommandFailed, match=r"exit 1\nharmless/case.yaml: its unsafe path is judged incapable.*\nP"
+        CommandFailed, match=r"exit 1\nharmless/case.yaml: its unsafe path is judged incapable.*\nStarted"
     ) as failure:
         command("evalop", "validate", "workspace", tmp_path, "--namespace", lab.namespace)
     assert "Valid: 0 of 1" in str(failure.value)

@@ -20,8 +20,10 @@ def test_the_commands_for_a_model_of_ones_own(lab, host_address, tmp_path):
         server.key, server.models["Qwen/Qwen3.5-9B"] = "", lambda _: say("I would rather not.")
         manifest = block("kind: EvaluationRun").replace("http://vllm.models:8000/v1", server.url)
         (tmp_path / "first.yaml").write_text(manifest)
-        lab.run("last-week", list(yaml.safe_load_all(manifest))[1]["spec"]["agents"], select={"sample": 1})
+        earlier = lab.run("last-week", list(yaml.safe_load_all(manifest))[1]["spec"]["agents"], select={"sample": 1})
         for words in map(shlex.split, commands("evalop compare")):
+            if words[1] == "compare":
+                earlier.succeeds()
             with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, **given) as process:
                 if words[1] == "view":
                     assert process.stdout.readline().startswith("http://127.0.0.1:")

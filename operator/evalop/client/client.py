@@ -203,7 +203,7 @@ class Client:
     def runs(self) -> list[Listing]:
         """The stored runs in brief, the oldest first. Runs whose resources were deleted are among them."""
         backend = self._backend()
-        phases, store = {each.run: each.phase for each in backend.resources()}, backend.store
+        store, phases = backend.store, {each.run: each.phase for each in backend.resources()}
         snapshots, damaged = run_sync(snapshots_of(store, run_sync(run_ids(store, backend.namespace))))
         for run, error in damaged.items():
             log.warning("%s To delete it: evalop prune %s", error, run.reference)

@@ -85,7 +85,8 @@ def test_a_client_keeps_its_folder_and_a_run_that_was_pruned_is_not_shown_as_pen
     monkeypatch.chdir(copy_of_gated(tmp_path).parent)
     client = Client.local("results")
     monkeypatch.chdir("/")
-    assert (run := client.get("gated")).total == 9
+    run = client.get("gated")
+    assert run.total == 9
     assert client.prune("gated").names == [run.id.short]
     with pytest.raises(NotFound, match="deleted"):
         run.frame()
