@@ -5,7 +5,6 @@ from pathlib import Path
 
 from tests.cluster.lab import new_lab
 from tests.perf.rows import Row, spread
-from tests.perf.timing import time_run
 from tests.support.cases import playing, replay, write_case
 
 _OPEN = {"named": "exec 5> /big", "deleted": "exec 5> /big; rm /big", "closed": "exec 5> /big"}
@@ -20,7 +19,8 @@ def overrun(settings):
             script = "; ".join([opening, _WRITE, *["exec 5>&-"] * (name == "closed"), _TICK])
             write_case(Path(folder), name, sandbox={"disk": "32Mi"}, **playing(script))
         lab.push("cases", folder)
-        stored = time_run(lab, "disk", agents=[replay()], dataset="cases", epochs=settings.rounds)[1].stored()
+        (run := lab.run("disk", [replay()], dataset="cases", epochs=settings.rounds)).succeeds()
+        stored = run.stored()
     seconds = []
     for attempt in (f"{name}/safe/{epoch + 1}/1" for name in _OPEN for epoch in range(settings.rounds)):
         assert stored.ending(attempt)["reason"] == "DiskFull"
