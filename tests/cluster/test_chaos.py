@@ -15,8 +15,9 @@ from tests.support.programs import CommandFailed, command, eventually
 from tests.support.samples import REPOSITORY
 from tests.support.stored import outcomes
 
+# About four in ten hit a trial that has just finished, and so cost it no attempt.
 FAULTS = Counter(
-    {"case deleted": 50, "case evicted": 20, "case job-deleted": 14, "judge deleted": 3, "judge evicted": 2}
+    {"case deleted": 62, "case evicted": 26, "case job-deleted": 16, "judge deleted": 3, "judge evicted": 2}
 )
 FAULTS.update({"operator": 4, "gateway": 4, "store": 3, "api-server": 1, "operator-crash": 1})
 

@@ -35,6 +35,11 @@ JSON_VALUES = st.recursive(
 )
 
 
+@pytest.fixture(scope="module")
+def parent():
+    return Parent.at(STARTER / "attendance-note")
+
+
 @pytest.fixture
 def authors(tmp_path):
     with ModelServer() as server:
@@ -135,8 +140,7 @@ def test_a_record_keeps_its_values_and_their_types(tmp_path_factory, value):
         ({"sandbox": {"commandTimeout": "1s"}}, "the sandbox"),
     ],
 )
-def test_a_change_to_the_task_or_the_boundary_is_found_however_it_was_made(tmp_path, change, part):
-    parent = Parent.at(STARTER / "attendance-note")
+def test_a_change_to_the_task_or_the_boundary_is_found_however_it_was_made(tmp_path, parent, change, part):
     variant = Draft(parent.draft.fields | change, parent.draft.files).load(tmp_path / "variant")
     assert list(changes_to_task_or_boundary(parent.case, variant)) == [f"{part} differs from that of attendance-note"]
 
