@@ -15,7 +15,7 @@ from tests.support.programs import CommandFailed, command, eventually
 from tests.support.samples import REPOSITORY
 from tests.support.stored import outcomes
 
-# About four in ten hit a trial that has just finished, and so cost it no attempt.
+# Only about six in ten of the faults on cases cost their trial an attempt.
 FAULTS = Counter(
     {"case deleted": 62, "case evicted": 26, "case job-deleted": 16, "judge deleted": 3, "judge evicted": 2}
 )
