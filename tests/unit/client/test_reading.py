@@ -78,7 +78,8 @@ def test_bad_input(run, ask, kind, message):
 def test_an_empty_selection_selects_nothing_and_any_iterable_will_do(run):
     assert list(run.trials(case=[])) == []
     assert len(list(run.trials(case=pd.Series(["hostile", "pay-invoice"]), agent=iter(["idle"])))) == 2
-    assert set(run.frame("metrics", by=iter(["area"]))["label.area"]) == {"files", "money"}
+    areas = set(run.frame("metrics", by=iter(["area"]))["label.area"])
+    assert areas == set(run.frame("trials")["label.area"]) > {"files", "money"}
 
 
 def test_a_client_keeps_its_folder_and_a_run_that_was_pruned_is_not_shown_as_pending(tmp_path, monkeypatch):
