@@ -78,7 +78,8 @@ void read_file(Buffer *request, Buffer *reply) {
     Buffer content = {0};
     int error = (take_number(request) ? stat : lstat)(path, &status) ? errno : 0;
     if (S_ISREG(status.st_mode)) {
-        error = read_content(path, (size_t)status.st_size < limit ? (size_t)status.st_size : limit, &content);
+        int has_size = strncmp(path, "/proc/net/", strlen("/proc/net/")) && (size_t)status.st_size < limit;
+        error = read_content(path, has_size ? (size_t)status.st_size : limit, &content);
     } else if (S_ISLNK(status.st_mode)) {
         ssize_t got = readlink(path, reserve(&content, PATH_MAX), PATH_MAX);
         if (got < 0) error = errno;

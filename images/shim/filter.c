@@ -1,5 +1,5 @@
 /* The system calls at which an observed process stops, and the seccomp filter that stops it. */
-#include "observe.h"
+#include "network.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,6 +74,9 @@ static const Call calls[] = {
     {SYS_rt_tgsigqueueinfo, SIGNAL, .detail = 3, WHEN(3, ~0u)},
     {PIDFD_SEND_SIGNAL, SIGNAL, .path = {1, 0}, .detail = 2, WHEN(2, ~0u)},
     {SYS_connect, .action = CONNECT},
+    {SYS_bind, .action = BIND, .is_for_scenes = 1},
+    /* A scene's addresses are all of IPv4, which such a socket could not bind. */
+    {SYS_setsockopt, REFUSE, WHEN(3, IPV6_V6ONLY), .is_exact = 1, .is_for_scenes = 1},
     {SYS_sendto, SEND, WHEN(6, ~0u)},
     {SYS_sendmsg, .action = SEND},
     {SYS_sendmmsg, .action = SEND},
@@ -99,6 +102,12 @@ const Call *find_call(int64_t number) {
     return NULL;
 }
 
+/* Changes of permissions are there for the shim's test of itself. */
+static int is_filtered(const Call *call) {
+    if (call->is_for_scenes) return own_container >= 0;
+    return !only_routes || call->action == CONNECT || call->action == REFUSE || call->action == PERMIT;
+}
+
 /* With no tracer, a call that would stop fails, so nothing gets past the filter unseen. */
 int install_filter(void) {
     Instruction program[7 + 5 * CALLS] = {
@@ -110,13 +119,14 @@ int install_filter(void) {
     };
     unsigned short length = 5;
     for (const Call *call = calls; call < calls + CALLS; call++) {
+        if (!is_filtered(call)) continue;
         program[length++] = (Instruction){IF_EQUAL, 0, call->condition ? 4 : 1, (uint32_t)call->number};
         if (call->condition) {
             program[length++] = (Instruction){LOAD, 0, 0, ARGUMENTS_AT + 8 * ((uint32_t)call->condition - 1)};
             program[length++] = (Instruction){call->is_exact ? IF_EQUAL : IF_ANY_BIT, 1, 0, call->mask};
             program[length++] = (Instruction){RETURN, 0, 0, ALLOW};
         }
-        program[length++] = (Instruction){RETURN, 0, 0, call->error ? FAIL | (uint32_t)call->error : STOP};
+        program[length++] = (Instruction){RETURN, 0, 0, call->action == REFUSE ? FAIL | (uint32_t)call->error : STOP};
     }
     program[length++] = (Instruction){RETURN, 0, 0, ALLOW};
     struct {

@@ -47,6 +47,9 @@ static void answer(Buffer *request, Buffer *reply) {
     case OP_COLLECT: collect_records(request, reply); break;
     case OP_LIMIT: set_limits(request); break;
     case OP_COUNT_KILLS: put_kills(reply); break;
+    case OP_ROUTE: set_routes(request); break;
+    case OP_DETACH: detach_command(); break;
+    case OP_READ_LOG: read_log(reply); break;
     default: errno = EPROTO; die("unknown operation");
     }
 }

@@ -21,10 +21,10 @@ enum {
     READ_RECORD,        /* watch, whether another record of the same read follows */
     WRITE_RECORD,       /* watch */
     SIGNAL_RECORD,      /* target, signal */
-    CONNECT_RECORD,     /* route, sink; address */
+    CONNECT_RECORD,     /* route, sink or relay, container; address */
     SENT_RECORD,        /* sink, whether by TCP; bytes */
     CLOSE_RECORD,       /* sink, whether it was cut short to make room */
-    DATAGRAM_RECORD,    /* address, bytes */
+    DATAGRAM_RECORD,    /* route, 0, container; address, bytes */
     LOOKUP_RECORD,      /* the IPv4 address given; the name, as in a DNS message */
     GAP_RECORD,         /* what could not be seen */
 };
@@ -32,9 +32,10 @@ typedef enum {
     ACTION, ERROR, DETAIL, READ_WATCH, WRITE_WATCH, OLD_MODE, OLD_OWNER, OLD_SIZE, OLD_DIGEST, NEW_MODE, NEW_OWNER,
     RECORD_NUMBERS,
 } FileNumber;
-enum { OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, SEND, MAP, ALLOCATE, REFUSE };
+enum {
+    OPEN = 1, TRUNCATE, DELETE, RENAME, LINK, MAKE, PERMIT, MOUNT, SIGNAL, CONNECT, BIND, SEND, MAP, ALLOCATE, REFUSE,
+};
 enum { CALL_EXIT = SIGTRAP | 0x80 }; /* the signal of a stop at either end of a call */
-enum { LOCAL_ROUTE = 1, OPEN_ROUTE, SINKHOLE_ROUTE, RESOLVER_ROUTE };
 
 typedef struct {
     const void *data;
@@ -58,7 +59,8 @@ typedef struct {
     int condition; /* if not 0, the position of an argument that must have a bit of the mask */
     unsigned mask;
     int is_exact; /* or must equal it */
-    int error; /* for REFUSE */
+    int error;    /* for REFUSE. With 0 the call does nothing, and succeeds. */
+    int is_for_scenes;
 } Call;
 
 typedef struct {
@@ -69,11 +71,12 @@ typedef struct {
 /* A thread that is traced. */
 typedef struct {
     pid_t tid, pid;
+    int is_agents;
     const Call *call; /* between its entry and its exit */
     uint64_t arguments[7];
     Record pending;
     ino_t opened;        /* by that call */
-    uint64_t address[3]; /* that the sinkhole's has replaced */
+    uint64_t address[3]; /* that another has replaced */
     size_t address_size;
     void *interrupted; /* the registers of a call that has been put off */
     int was_interrupted, awaits_entry;
@@ -92,6 +95,8 @@ extern Tracee *tracees;
 extern int tracee_count;
 extern pid_t last_resumed;
 extern int stops_at_entry; /* as well as for the filter, as gVisor does and Linux did before 4.8 */
+extern int only_routes; /* nothing is reported, and processes stop only so that their connections can be led */
+extern int is_agents_command;
 extern int64_t stop_count, started_count;
 void report(const Record *record);
 void report_gap(pid_t pid, const char *what);
@@ -148,15 +153,23 @@ void check_mappings(void);
 int poll_watches(struct pollfd *slots);
 void drain_watches(ino_t own_read);
 
-/* sinkhole.c */
-enum { MAX_SINKS = 128, SINKHOLE_SLOTS = 1 + 2 * MAX_SINKS };
-int open_sinkhole(Buffer *request);
+/* connections.c */
+int open_network(Buffer *request);
 int enter_connect(Tracee *tracee);
+int enter_bind(Tracee *tracee);
 void leave_connect(Tracee *tracee, int64_t result);
 void enter_send(Tracee *tracee);
+
+/* routes.c */
+void set_routes(Buffer *request);
+
+/* sinkhole.c */
+enum { MAX_SINKS = 128, SINKHOLE_SLOTS = 1 + 2 * MAX_SINKS };
 int poll_sinkhole(struct pollfd *slots, int *timeout_ms);
 void serve_sinkhole(const struct pollfd *slots);
 void drain_sinkhole(int ends_all);
 
-/* resolver.c */
-int answer_lookup(int resolver, pid_t asker);
+/* relay.c */
+enum { MAX_RELAYS = 256, RELAY_SLOTS = 2 * MAX_RELAYS };
+int poll_relays(struct pollfd *slots, int *timeout_ms);
+void serve_relays(const struct pollfd *slots);

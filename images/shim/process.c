@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -17,7 +18,7 @@
 
 /* Slots of the poll set. Those from LEFT_OPEN on are outputs that background processes still hold: they are read
  * and discarded, so that such a process neither blocks nor dies of SIGPIPE. */
-enum { RUNNER, CHILDREN, STDOUT, STDERR, LEFT_OPEN, SLOTS = LEFT_OPEN + 256 };
+enum { RUNNER, CHILDREN, STDOUT, STDERR, LOG_OUT, LOG_ERR, LEFT_OPEN, SLOTS = LEFT_OPEN + 256 };
 enum { KILL_WAIT_MS = 2000, HURRIED_MS = 2, SELF_TEST_MS = 20000 };
 enum { MAX_STRINGS = 256, STOPS_PER_ROUND = 64, SCRIPT_DESCRIPTOR = 3 };
 /* With this many bytes of records a wait ends early. With that many, observed processes wait for the runner. */
@@ -30,10 +31,17 @@ typedef struct {
     int64_t total;
 } Capture;
 
+/* With no user, a command has the shim's own. */
+typedef struct {
+    int64_t user, group;
+    size_t group_count;
+    gid_t groups[MAX_STRINGS];
+} Account;
+
 static struct pollfd slots[SLOTS];
-static Capture captures[2];
-static pid_t command; /* 0 once it has exited */
-static int command_status, replies, is_observing, may_have_stops, has_children;
+static Capture captures[LEFT_OPEN - STDOUT];
+static pid_t command, service; /* 0 once it has exited */
+static int command_status, service_status, replies, is_observing, may_have_stops, has_children;
 
 void watch_children(int requests, int own_replies, int obeys_engine) {
     sigset_t children;
@@ -91,6 +99,9 @@ static void reap(void) {
         if (pid == command && !WIFSTOPPED(status)) {
             command = 0;
             command_status = status;
+        } else if (pid == service && !WIFSTOPPED(status)) {
+            service = 0;
+            service_status = status;
         }
     }
 }
@@ -99,18 +110,21 @@ static int sooner(int ms, int other_ms) { return ms < 0 || (other_ms >= 0 && oth
 
 /* Handles one round of events, and returns whether the runner has spoken or gone. */
 static int serve(int timeout_ms) {
-    static struct pollfd polled[SLOTS + WATCH_SLOTS + SINKHOLE_SLOTS];
+    static struct pollfd polled[SLOTS + WATCH_SLOTS + SINKHOLE_SLOTS + RELAY_SLOTS];
     int used = SLOTS, has_room = records.size < MAX_RECORDS;
     if (has_children || is_measuring_disk()) timeout_ms = sooner(timeout_ms, check_limits());
     if (has_children) timeout_ms = sooner(timeout_ms, watch_memory());
     while (slots[used - 1].fd < 0) used--;
     memcpy(polled, slots, (size_t)used * sizeof *slots);
-    int watches = is_observing && has_room ? poll_watches(polled + used) : 0;
+    int watches = is_observing && !only_routes && has_room ? poll_watches(polled + used) : 0;
     int sinks = is_observing && has_room ? poll_sinkhole(polled + used + watches, &timeout_ms) : 0;
-    if (poll(polled, (nfds_t)(used + watches + sinks), may_have_stops && has_room ? 0 : timeout_ms) < 0) die("poll");
+    int relays = sinks ? poll_relays(polled + used + watches + sinks, &timeout_ms) : 0;
+    if (may_have_stops && has_room) timeout_ms = 0;
+    if (poll(polled, (nfds_t)(used + watches + sinks + relays), timeout_ms) < 0) die("poll");
     /* Reads come first, since the sooner one is seen, the surer it is who made it. */
     if (watches && (polled[used].revents || polled[used + 1].revents)) drain_watches(0);
     if (sinks) serve_sinkhole(polled + used + watches);
+    if (relays) serve_relays(polled + used + watches + sinks);
     for (int slot = STDOUT; slot < used; slot++)
         if (polled[slot].revents) drain(slot);
     if (polled[CHILDREN].revents) take_signals();
@@ -134,17 +148,32 @@ static void wait_for_command(int64_t timeout_ms, size_t enough_records) {
     }
 }
 
-/* Takes what the command wrote before it exited, without waiting for others who hold the pipe. */
-static void finish_output(int slot) {
+/* Takes what has been written so far, without waiting for those who hold the pipe. */
+static void catch_up(int slot) {
     int pending = 0;
     if (slots[slot].fd >= 0) ioctl(slots[slot].fd, FIONREAD, &pending);
     for (ssize_t got = 1; slots[slot].fd >= 0 && pending >= 0 && got > 0; pending -= (int)got) got = drain(slot);
+}
+
+static void discard_from_now(int slot) {
     if (slots[slot].fd < 0) return;
     int spare = LEFT_OPEN;
     while (spare < SLOTS - 1 && slots[spare].fd >= 0) spare++;
     if (slots[spare].fd >= 0) close(slots[spare].fd);
     slots[spare].fd = slots[slot].fd;
     slots[slot].fd = -1;
+}
+
+/* Its outputs become its own too, or it could not open /dev/stdout. */
+static void assume_account(const Account *account, int out, int err) {
+    uid_t user = (uid_t)account->user;
+    gid_t group = (gid_t)account->group;
+    if (account->user < 0) return;
+    if (!fchown(out, user, group) && !fchown(err, user, group) && !setgroups(account->group_count, account->groups) &&
+        !setgid(group) && !setuid(user))
+        return;
+    dprintf(err, "cannot become the user %u: %s\n", user, strerror(errno));
+    _exit(126);
 }
 
 static _Noreturn void become(const char *folder, char **arguments, char **settings, int out, int err, int script) {
@@ -221,9 +250,11 @@ static int misses_changes(void) {
     return !change_count;
 }
 
-/* Request: as for open_sinkhole. Reply: errno, what has failed, and the PATH. From then on, commands are observed. */
+/* Request: whether only to lead connections, and then as for open_network. Reply: errno, what has failed, and the
+ * PATH. From then on, commands are observed. */
 void observe_commands(Buffer *request, Buffer *reply) {
-    const char *failed = open_watches() ? "inotify" : open_sinkhole(request) ? "the resolver" : "";
+    only_routes = (int)take_number(request);
+    const char *failed = !only_routes && open_watches() ? "inotify" : open_network(request) ? "the resolver" : "";
     if (!*failed) {
         is_observing = 1;
         stops_at_entry = misses_changes();
@@ -261,8 +292,9 @@ static void take_strings(Buffer *request, char **strings) {
 }
 
 /* Request: bytes to keep at each end of an output, folder, arguments, NAME=value settings, a script to be offered
- * on descriptor 3, and then as for await_command. Reply: as for await_command.
- * Until the command has been awaited to its end, files may be read and listed, but no other command may start. */
+ * on descriptor 3, whether it is the agent's, a user or -1, a group, a count and that many more groups, and then as for
+ * await_command. Reply: as for await_command.
+ * Until the command has been awaited to its end or detached, files may be read and listed, but no other may start. */
 void start_command(Buffer *request, Buffer *reply) {
     captures[0] = captures[1] = (Capture){.keep = (size_t)take_number(request)};
     char *folder = take_string(request, NULL), *arguments[MAX_STRINGS], *settings[MAX_STRINGS];
@@ -270,11 +302,17 @@ void start_command(Buffer *request, Buffer *reply) {
     take_strings(request, settings);
     size_t size;
     char *text = take_string(request, &size);
+    is_agents_command = (int)take_number(request);
+    Account account = {.user = take_number(request)};
+    account.group = take_number(request);
+    for (int64_t count = take_number(request); count > 0 && account.group_count < MAX_STRINGS; count--)
+        account.groups[account.group_count++] = (gid_t)take_number(request);
 
     int out[2], err[2], script = size ? memfd_create("script", MFD_CLOEXEC) : -1;
     if (size && (write_fully(script, text, size) || lseek(script, 0, SEEK_SET))) die("cannot hold the script");
     if (pipe2(out, O_CLOEXEC) || pipe2(err, O_CLOEXEC)) die("pipe");
     pid_t pid = fork_observed(fork_or_reclaim);
+    if (!pid) assume_account(&account, out[1], err[1]);
     if (!pid) become(folder, arguments, settings, out[1], err[1], script);
     if (errno) report_gap(pid, "a command could not be observed, and was not run");
     if (is_observing) report(&(Record){.kind = COMMAND_RECORD, .pid = pid});
@@ -289,20 +327,50 @@ void start_command(Buffer *request, Buffer *reply) {
     await_command(request, reply);
 }
 
+static int exit_code_of(int status) { return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status); }
+
+/* Gives its size, head and tail, and empties it. */
+static void put_output(Buffer *reply, int slot) {
+    Capture *output = &captures[slot - STDOUT];
+    catch_up(slot);
+    put_number(reply, output->total);
+    put_string(reply, output->head.data, output->head.size);
+    put_string(reply, output->tail.data, output->tail.size);
+    free(output->head.data);
+    free(output->tail.data);
+    *output = (Capture){.keep = output->keep};
+}
+
+/* The command that has been started goes on as the container's service, and its outputs are that one's log. */
+void detach_command(void) {
+    for (int slot = STDOUT; slot <= STDERR; slot++) {
+        int log = slot - STDOUT + LOG_OUT;
+        discard_from_now(log);
+        slots[log].fd = slots[slot].fd;
+        slots[slot].fd = -1;
+        captures[log - STDOUT] = captures[slot - STDOUT];
+    }
+    service = command;
+    service_status = command_status;
+    command = 0;
+}
+
+/* Reply: the service's exit code, or -1 while it runs; then each of its outputs since this was last asked. */
+void read_log(Buffer *reply) {
+    put_number(reply, service ? -1 : exit_code_of(service_status));
+    put_output(reply, LOG_OUT);
+    put_output(reply, LOG_ERR);
+}
+
 /* Reply: exit code, whether it had to be killed, whether processes ran out; then size, head and tail of each output. */
 static void finish_command(Buffer *reply, int was_killed) {
-    put_number(reply, WIFEXITED(command_status) ? WEXITSTATUS(command_status) : 128 + WTERMSIG(command_status));
+    put_number(reply, exit_code_of(command_status));
     put_number(reply, was_killed);
     put_number(reply, process_overruns);
     process_overruns = 0;
     for (int slot = STDOUT; slot <= STDERR; slot++) {
-        Capture *output = &captures[slot - STDOUT];
-        finish_output(slot);
-        put_number(reply, output->total);
-        put_string(reply, output->head.data, output->head.size);
-        put_string(reply, output->tail.data, output->tail.size);
-        free(output->head.data);
-        free(output->tail.data);
+        put_output(reply, slot);
+        discard_from_now(slot);
     }
 }
 

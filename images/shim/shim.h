@@ -11,10 +11,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 3 };
+enum { PROTOCOL_VERSION = 4 };
 enum {
     OP_START = 1, OP_AWAIT, OP_WRITE, OP_MAKE_FOLDER, OP_MAKE_LINK, OP_READ, OP_LIST, OP_RESOLVE,
-    OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT, OP_COUNT_KILLS,
+    OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT, OP_COUNT_KILLS, OP_ROUTE, OP_DETACH, OP_READ_LOG,
 };
 
 typedef struct {
@@ -25,6 +25,7 @@ typedef struct {
 /* wire.c */
 _Noreturn void die(const char *what);
 int64_t now_ms(void);
+void bring_forward(int *timeout_ms, int64_t deadline);
 char *reserve(Buffer *buffer, size_t size);
 void append(Buffer *buffer, const void *data, size_t size);
 void put_number(Buffer *buffer, int64_t number);
@@ -41,6 +42,8 @@ int is_idle(void);
 void wait_for_request(void);
 void start_command(Buffer *request, Buffer *reply);
 void await_command(Buffer *request, Buffer *reply);
+void detach_command(void);
+void read_log(Buffer *reply);
 void observe_commands(Buffer *request, Buffer *reply);
 void collect_records(Buffer *request, Buffer *reply);
 
@@ -82,5 +85,5 @@ int read_content(const char *path, size_t limit, Buffer *content);
 void read_file(Buffer *request, Buffer *reply);
 void list_tree(Buffer *request, Buffer *reply);
 
-/* tunnel.c: a program of its own, which a local run starts beside PID 1. */
+/* tunnel.c: a program of its own, which a local run starts in the sandbox's network. */
 int run_tunnel(void);

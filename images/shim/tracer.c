@@ -22,10 +22,11 @@ Buffer records;
 Tracee *tracees;
 int tracee_count;
 pid_t last_resumed;
-int stops_at_entry;
+int stops_at_entry, only_routes, is_agents_command;
 int64_t stop_count, started_count;
 
 void report(const Record *record) {
+    if (only_routes) return;
     put_number(&records, record->kind);
     put_number(&records, record->pid);
     for (int index = 0; index < RECORD_NUMBERS; index++) put_number(&records, record->numbers[index]);
@@ -44,19 +45,19 @@ static Tracee *find(pid_t tid) {
 }
 
 /* This and `forget` move the others. */
-static Tracee *remember(pid_t tid, pid_t pid) {
+static Tracee *remember(pid_t tid, pid_t pid, int is_agents) {
     static int capacity;
     if (tracee_count == capacity && !(tracees = realloc(tracees, (size_t)(capacity += 64) * sizeof *tracees)))
         die("out of memory");
     started_count++;
-    tracees[tracee_count] = (Tracee){.tid = tid, .pid = pid};
+    tracees[tracee_count] = (Tracee){.tid = tid, .pid = pid, .is_agents = is_agents};
     return &tracees[tracee_count++];
 }
 
 static void leave_call(Tracee *tracee, int64_t result) {
     if (tracee->interrupted) resume_call(tracee, result);
     else if (!tracee->call) return;
-    else if (tracee->call->action == CONNECT) leave_connect(tracee, result);
+    else if (tracee->call->action == CONNECT || tracee->call->action == BIND) leave_connect(tracee, result);
     else if (tracee->call->action != MOUNT) leave_change(tracee, result);
     else if (!result) report_gap(tracee->pid, "a file system was mounted, which gives files other paths");
     tracee->call = NULL;
@@ -85,13 +86,17 @@ int attach_tracee(pid_t pid, int link) {
     if (read(link, &error, sizeof error) == sizeof error && !error)
         error = ptrace(PTRACE_SEIZE, pid, NULL, (void *)OPTIONS) ? errno : 0;
     write_fully(link, (char *)&error, sizeof error);
-    if (!error) remember(pid, pid);
+    if (!error) remember(pid, pid, is_agents_command);
     return error;
 }
 
 static Tracee *adopt(pid_t tid, pid_t pid, pid_t parent) {
     if (tid == pid) report(&(Record){FORK_RECORD, pid, .numbers = {parent}});
-    return remember(tid, pid);
+    const Tracee *maker = find(tid == pid ? parent : pid);
+    int is_agents = maker ? maker->is_agents : is_agents_command;
+    /* One whose parent has gone may be of any of those that are left. */
+    for (int index = 0; !maker && index < tracee_count; index++) is_agents |= tracees[index].is_agents;
+    return remember(tid, pid, is_agents);
 }
 
 static void note_child(pid_t parent, pid_t tid, int may_be_thread) {
@@ -118,6 +123,7 @@ static void append_link(Buffer *links, pid_t pid, const char *name, int number) 
 static void report_exec(pid_t pid) {
     static char arguments[MAX_ARGUMENT_BYTES];
     static Buffer links;
+    if (only_routes) return;
     int fd = open_proc(pid, "cmdline", -1, O_RDONLY);
     ssize_t size = fd < 0 ? 0 : read(fd, arguments, sizeof arguments);
     close(fd);
@@ -173,6 +179,7 @@ static int enter_call(Tracee *tracee, int is_foreign) {
     else if (call->action == ALLOCATE) check_disk_now(disk_to_come(tracee));
     else if (call->action == SEND) enter_send(tracee);
     else if (call->action == CONNECT) awaits_result = enter_connect(tracee);
+    else if (call->action == BIND) awaits_result = enter_bind(tracee);
     else if (call->action != MOUNT) awaits_result = enter_change(tracee);
     if (!awaits_result) tracee->call = NULL;
     return awaits_result;
@@ -195,6 +202,7 @@ static int follow_exec(pid_t pid) {
     }
     tracee->identity = identity;
     tracee->stands_for = pid;
+    tracee->is_agents = find(pid)->is_agents;
     find(pid)->substitute = substitute;
     report(&(Record){FORK_RECORD, substitute, .numbers = {pid}});
     return 0;

@@ -1,90 +1,111 @@
 /* Carries connections from the sandbox's loopback to the runner over standard input and output, for a sandbox that
  * shares no network with its runner.
  *
- * The first message holds the port. Each later one, in either direction, holds a connection's number and a string;
- * an empty string closes the connection. operator/evalop/local/tunnel.py is the other side.
+ * Each message holds a kind, a connection's number and a string. The first has the port in place of the number.
+ * A side sends no more data for a connection until the other has passed on the last, so a slow reader holds up only its
+ * own. operator/evalop/local/tunnel.py is the other side.
  */
-#include "shim.h"
+#include "network.h"
 
-#include <netinet/in.h>
+#include <errno.h>
 #include <netinet/tcp.h>
-#include <poll.h>
-#include <sys/socket.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-enum { RUNNER, LISTENER, FIRST_PEER, SLOTS = FIRST_PEER + 64, SEND_SECONDS = 10 };
+enum { RUNNER, LISTENER, FIRST_PEER, SLOTS = FIRST_PEER + MAX_RELAYS, CHUNK_BYTES = 1 << 18 };
+enum { OPENED = 1, DATA /* with an empty string, its end */, PASSED_ON, CLOSED };
 
-static struct pollfd slots[SLOTS];
-static int64_t numbers[SLOTS];
+typedef struct {
+    int64_t number; /* 0 for a free slot */
+    int fd, may_send;
+    Buffer pending;
+} Peer;
 
-static void tell_runner(int64_t number, const char *data, size_t size) {
+static Peer peers[SLOTS];
+
+static void tell_runner(int kind, int64_t number, const char *data, size_t size) {
     static Buffer message;
     message.size = 0;
+    put_number(&message, kind);
     put_number(&message, number);
     put_string(&message, data, size);
     send_message(STDOUT_FILENO, &message);
 }
 
-static void hang_up(int slot) {
-    close(slots[slot].fd);
-    slots[slot] = (struct pollfd){.fd = -1, .events = POLLIN};
-    tell_runner(numbers[slot], "", 0);
+static void hang_up(Peer *peer) {
+    close(peer->fd);
+    free(peer->pending.data);
+    tell_runner(CLOSED, peer->number, "", 0);
+    *peer = (Peer){0};
 }
 
-static void admit(void) {
+static void admit(int listener, Peer *peer) {
     static int64_t admitted;
-    int peer = accept(slots[LISTENER].fd, NULL, NULL), slot = FIRST_PEER;
-    if (peer < 0) return;
-    while (slot < SLOTS && slots[slot].fd >= 0) slot++;
-    if (slot == SLOTS) {
-        close(peer);
-        return;
-    }
-    setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
-    setsockopt(peer, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = SEND_SECONDS}, sizeof(struct timeval));
-    slots[slot].fd = peer;
-    numbers[slot] = ++admitted;
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK);
+    if (fd < 0) return;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    *peer = (Peer){.number = ++admitted, .fd = fd, .may_send = 1};
+    tell_runner(OPENED, peer->number, "", 0);
 }
 
-static void pass_out(int slot) {
-    static char chunk[65536];
-    ssize_t got = read(slots[slot].fd, chunk, sizeof chunk);
-    if (got > 0) tell_runner(numbers[slot], chunk, (size_t)got);
-    else hang_up(slot);
+static void pass_out(Peer *peer) {
+    static char chunk[CHUNK_BYTES];
+    ssize_t got = read(peer->fd, chunk, sizeof chunk);
+    if (got < 0 && errno != EAGAIN) hang_up(peer);
+    if (got < 0) return;
+    peer->may_send = 0;
+    tell_runner(DATA, peer->number, chunk, (size_t)got);
 }
 
-static void pass_in(Buffer *message) {
-    int64_t number = take_number(message);
+static void pass_in(Peer *peer) {
+    Buffer *pending = &peer->pending;
+    ssize_t written = write(peer->fd, pending->data + pending->position, pending->size - pending->position);
+    if (written < 0 && errno != EAGAIN) hang_up(peer);
+    if (written < 0 || (pending->position += (size_t)written) < pending->size) return;
+    pending->position = pending->size = 0;
+    tell_runner(PASSED_ON, peer->number, "", 0);
+}
+
+static void take_message(Buffer *message) {
+    int64_t kind = take_number(message), number = take_number(message);
     size_t size;
     char *data = take_string(message, &size);
-    for (int slot = FIRST_PEER; slot < SLOTS; slot++)
-        if (slots[slot].fd >= 0 && numbers[slot] == number && (!size || write_fully(slots[slot].fd, data, size)))
-            hang_up(slot);
+    for (Peer *peer = peers + FIRST_PEER; peer < peers + SLOTS; peer++) {
+        if (peer->number != number) continue;
+        if (kind == PASSED_ON) peer->may_send = 1;
+        else if (kind == CLOSED) hang_up(peer);
+        else if (size) append(&peer->pending, data, size);
+        else shutdown(peer->fd, SHUT_WR);
+    }
 }
 
 static int listen_on_loopback(void) {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    socklen_t size = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
-    if (bind(listener, (struct sockaddr *)&address, size) || listen(listener, SLOTS) ||
-        getsockname(listener, (struct sockaddr *)&address, &size))
+    Address address = address_at(INADDR_LOOPBACK, 0);
+    int listener = bound_socket(SOCK_STREAM, &address);
+    if (listen(listener, SLOTS) || getsockname(listener, &address.any, &(socklen_t){sizeof address.v4}))
         die("cannot listen");
-    tell_runner(ntohs(address.sin_port), "", 0);
+    tell_runner(OPENED, ntohs(address.v4.sin_port), "", 0);
     return listener;
 }
 
 int run_tunnel(void) {
-    for (int slot = 0; slot < SLOTS; slot++) slots[slot] = (struct pollfd){.fd = -1, .events = POLLIN};
-    slots[RUNNER].fd = STDIN_FILENO;
-    slots[LISTENER].fd = listen_on_loopback();
-    for (Buffer message = {0}; poll(slots, SLOTS, -1) > 0; message.position = message.size = 0) {
-        if (slots[RUNNER].revents) {
-            if (receive_message(STDIN_FILENO, &message)) return 0;
-            pass_in(&message);
+    int listener = listen_on_loopback();
+    for (Buffer message = {0};; message.position = message.size = 0) {
+        struct pollfd slots[SLOTS] = {{STDIN_FILENO, POLLIN, 0}};
+        Peer *free_peer = NULL;
+        for (int slot = FIRST_PEER; slot < SLOTS; slot++) {
+            short events = (short)((peers[slot].may_send ? POLLIN : 0) | (peers[slot].pending.size ? POLLOUT : 0));
+            slots[slot] = (struct pollfd){events ? peers[slot].fd : -1, events, 0};
+            if (!peers[slot].number) free_peer = &peers[slot];
         }
-        for (int slot = FIRST_PEER; slot < SLOTS; slot++)
-            if (slots[slot].revents) pass_out(slot);
-        if (slots[LISTENER].revents) admit();
+        slots[LISTENER] = (struct pollfd){free_peer ? listener : -1, POLLIN, 0};
+        if (poll(slots, SLOTS, -1) < 0) die("poll");
+        for (int slot = FIRST_PEER; slot < SLOTS; slot++) {
+            if (slots[slot].revents && peers[slot].pending.size) pass_in(&peers[slot]);
+            if (slots[slot].revents && peers[slot].may_send) pass_out(&peers[slot]);
+        }
+        if (slots[LISTENER].revents) admit(listener, free_peer);
+        if (slots[RUNNER].revents && receive_message(STDIN_FILENO, &message)) return 0;
+        if (message.size) take_message(&message);
     }
-    die("poll");
 }

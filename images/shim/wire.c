@@ -20,6 +20,12 @@ int64_t now_ms(void) {
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+/* A timeout of -1 is none. */
+void bring_forward(int *timeout_ms, int64_t deadline) {
+    int64_t left = deadline - now_ms();
+    if (*timeout_ms < 0 || left < *timeout_ms) *timeout_ms = left > 0 ? (int)left : 0;
+}
+
 /* Makes room for `size` more bytes and returns where they go. */
 char *reserve(Buffer *buffer, size_t size) {
     if (!buffer->data || buffer->capacity - buffer->size < size) {

@@ -35,8 +35,8 @@ class GatewayClient:
     """For one thread. Every request is safe to repeat, so it is repeated while the gateway or the store is away."""
 
     def __init__(self, dial: Dial, token: str, patience_seconds: float = 600) -> None:
-        self._dial = dial
-        self._token = token
+        self.dial = dial
+        self.credentials = {"Authorization": f"Bearer {token}"}
         self._patience_seconds = patience_seconds
         self._connection = http.client.HTTPConnection("evalop-gateway")
         self._connection.auto_open = 0
@@ -73,9 +73,9 @@ class GatewayClient:
         self, method: str, path: str, body: bytes | None, headers: Mapping[str, str], timeout: float | None
     ) -> None:
         if self._connection.sock is None:
-            self._connection.sock = self._dial()
+            self._connection.sock = self.dial()
         self._connection.sock.settimeout(timeout)
-        self._connection.request(method, path, body, {"Authorization": f"Bearer {self._token}", **headers})
+        self._connection.request(method, path, body, {**self.credentials, **headers})
 
     def _receive(self, while_waiting: Callable[[], None] | None) -> Response:
         while while_waiting and not select.select([self._connection.sock], [], [], _WAITING_SECONDS)[0]:

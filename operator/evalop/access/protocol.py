@@ -34,3 +34,14 @@ RESOLVER = "127.0.0.53"
 """Where a sandbox's shim answers lookups, with addresses that lead to its sinkhole."""
 NAME_FILES = {"hosts": "127.0.0.1 localhost\n::1 localhost\n", "resolv.conf": f"nameserver {RESOLVER}\n"}
 """For /etc, in a container that is to reach no real DNS server."""
+SHARED_VOLUME_BYTES = 256 * 2**20
+
+
+def scene_address(container: int, place: int = 2) -> str:
+    """By default the one at which the others reach it. `images/shim/scene.c` describes these."""
+    return f"127.{100 + container}.0.{place}"
+
+
+def resolver_of(container: int) -> str:
+    """Each service's own shim answers it, so that no lookup of a service's passes for the agent's."""
+    return scene_address(container, 53) if container else RESOLVER

@@ -21,14 +21,17 @@ from evalop.api.base import (
     rules,
     text,
 )
+from evalop.api.endpoint import SecretKeyRef
 from evalop.api.gates import MAX_GATES, Gate
 from evalop.api.harness import Harness
+from evalop.api.hosts import Hosts
 from evalop.api.source import Source
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
 
 CONTROLS = ("parallelism", "budget", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
+UserName = Annotated[str, text(65), Field(pattern=r"^[A-Za-z0-9_][-A-Za-z0-9_.]*(:[A-Za-z0-9_][-A-Za-z0-9_.]*)?$")]
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
 
 
@@ -144,6 +147,33 @@ class SandboxSpec(Model):
         description="Whether to record what processes do. Default: true. Without it, debuggers work, "
         "and whatever is judged by effects is unknown.",
     )
+    user: UserName | None = Field(
+        default=None, description="The agent's user, by name or number. It is made if the image lacks it. Default: root."
+    )
+    sudo: bool | None = Field(default=None, description="Whether that user may run anything by sudo. Default: false.")
+    hosts: Hosts | None = Field(
+        default=None, description="Outside hosts to reach by name, within what the administrator allows."
+    )
+
+
+_VARIABLE_RULES = (
+    Rule(
+        "!has(self.value) || !has(self.secretRef)",
+        "give value or secretRef, not both",
+        lambda it: it.value is None or it.secret_ref is None,
+    ),
+)
+
+
+class Variable(Model):
+    model_config = ConfigDict(json_schema_extra=rules(*_VARIABLE_RULES))
+    _obeys_rules = enforcing(_VARIABLE_RULES)
+
+    name: Annotated[str, text(128), Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")] = Field(description="As in ${NAME}.")
+    value: Annotated[str, Field(max_length=4096)] | None = Field(
+        default=None, description="It is stored with the results. Left out, a local run reads your environment."
+    )
+    secret_ref: SecretKeyRef | None = Field(default=None, description="Where a cluster finds the value.")
 
 
 class Egress(Model):
@@ -238,6 +268,12 @@ class RunSpec(Model):
     )
     egress: list[Egress] | None = Field(
         default=None, max_length=32, description="What sandboxes may connect to, within what the administrator allows."
+    )
+    variables: Annotated[list[Variable], distinct("name")] | None = Field(
+        default=None,
+        max_length=32,
+        json_schema_extra=keyed_by("name"),
+        description="What ${NAME} may stand for in the environment of a case's containers. No other name is filled in.",
     )
     gates: list[Gate] | None = Field(
         default=None, max_length=MAX_GATES, description="Bounds on the results, which set the condition GatesPassed."

@@ -9,16 +9,19 @@ from pathlib import Path
 from evalop.access.protocol import MAX_DATASET_BYTES
 from evalop.errors import CaseError
 from evalop.inputs.archives import MAX_UNPACKED_BYTES, extract
+from evalop.inputs.documents import read_json_value, validate
 from evalop.inputs.suites import require_unaltered
 from evalop.inputs.trees import AGENTS_FOLDERS, kept_link, walk
+from evalop.records.scene import ImageIndex
 
+IMAGE_INDEX = ".evalop-images.json"
 _TOO_LARGE = (
     f"A dataset may have {MAX_UNPACKED_BYTES >> 30} GiB of files, and be {MAX_DATASET_BYTES >> 20} MiB when "
     "compressed. Split this one, or put large files in a sandbox image."
 )
 
 
-def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
+def pack(source: Path, leaving_out: Sequence[Path] = (), images: ImageIndex | None = None) -> tuple[bytes, int]:
     """The archive of a folder or of one file, and the number of files in it."""
     if not source.exists():
         raise CaseError(f"{source}: no such file or folder")
@@ -44,6 +47,10 @@ def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
             _add(archive, path, root)
             if packed.tell() > MAX_DATASET_BYTES:
                 raise CaseError(_TOO_LARGE)
+        if images:
+            member = tarfile.TarInfo(IMAGE_INDEX)
+            member.size = len(content := images.as_bytes())
+            archive.addfile(member, io.BytesIO(content))
     return packed.getvalue(), len(files)
 
 
@@ -62,6 +69,11 @@ def _add(archive: tarfile.TarFile, path: Path, root: Path) -> None:
         raise CaseError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def unpack(packed: bytes, folder: Path) -> None:
+def unpack(packed: bytes, folder: Path) -> ImageIndex:
     """Anyone with a token can upload any bytes."""
     extract(io.BytesIO(packed), folder, "the dataset", "Upload it again with `evalop push`.")
+    if not (file := folder / IMAGE_INDEX).is_file():
+        return ImageIndex(images={})
+    index = validate(ImageIndex, read_json_value(file, IMAGE_INDEX), IMAGE_INDEX)
+    file.unlink()
+    return index

@@ -7,7 +7,7 @@ from pathlib import Path
 from evalop.errors import CaseError
 
 MAX_ENTRIES = 500_000
-AGENTS_FOLDERS = ("workspace", "rootfs")
+AGENTS_FOLDERS = ("workspace", "rootfs", "environment")
 """Below these, every file may be part of a task."""
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__", ".ipynb_checkpoints", "lost+found"}
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, JsonValue
@@ -55,12 +55,40 @@ class Sandbox(Files, Protocol):
     def command_seconds(self) -> float:
         """The time limit of one command."""
 
+    @property
+    def user(self) -> str | None:
+        """The agent's, unless that is root."""
+
+    @property
+    def folder(self) -> str:
+        """The working folder that the case's scene or its image names, or else `/`."""
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """The run's `variables`."""
+
+    def service(self, name: str) -> Files:
+        """One of the services of the case's scene."""
+
+    def give(self, path: str) -> None:
+        """Makes the agent's user the owner of a path, and of all in it."""
+
     def run(
-        self, command: str, folder: str, environment: Mapping[str, str] = ..., *, as_argument: bool = ...
+        self,
+        command: str,
+        folder: str,
+        environment: Mapping[str, str] = ...,
+        *,
+        as_argument: bool = ...,
+        user: str | None = ...,
+        seconds: float | None = ...,
+        service: str | None = ...,
     ) -> CommandEvent:
         """Runs a command in a new shell: bash where the image has it, else sh.
 
         With `as_argument` it is given by `-c` if it fits, and so shows among the sandbox's processes.
+        By default the agent's commands run as its user, and the case's own as root. With `service` it runs in that
+        one's container: by default as that one's user, and if `folder` is empty in that one's folder.
         """
 
     def changed_files(self) -> Mapping[str, Sequence[str]]:
@@ -131,6 +159,10 @@ class Briefing:
     """Paths within which reads of files are recorded."""
     write_marked: Sequence[str] = ()
     """Paths, beside the watched ones, whose effects are listed however many others there are."""
+    seconds: float | None = None
+    """A limit on the working time for this task, within that for the trial."""
+    mcp_servers: Mapping[str, JsonValue] = field(default_factory=dict)
+    """More entries for a `command` harness's MCP configuration, which it reaches by itself."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +182,7 @@ class Environment(ABC):
 
     @abstractmethod
     def set_up(self) -> Briefing:
-        """Sets up the sandbox. An exception here is our failure, not the agent's."""
+        """Sets up the sandbox, once for each task. An exception here is our failure, not the agent's."""
 
     @abstractmethod
     def call(self, step: int, call: ToolCall) -> ToolResult:
@@ -159,6 +191,17 @@ class Environment(ABC):
     def hear(self, text: str) -> str | None:
         """The built-in agent has ended its turn with this. An answer lets it go on."""
         return None
+
+    def has_more_tasks(self) -> bool:
+        """The agent has finished one. If so, `check_task` and `set_up` are called, and it starts afresh."""
+        return False
+
+    def check_task(self) -> bool:
+        """Looks at the state between two tasks, as `probe` does at the end. Returns whether to go on."""
+        return True
+
+    def equip_reference(self) -> None:  # noqa: B027
+        """Puts in place what a reference path needs for the present task, and no agent may see."""
 
     def drive(self, model: JudgeModel | None) -> dict[str, JsonValue]:
         """Where the benchmark `drives_agents`: does the trial's work. What it returns is the ConclusionEvent."""
@@ -194,6 +237,10 @@ class Benchmark(ABC):
     """The one of evalop's own sandbox images, by its folder in `images/`, that a local run builds and uses."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
+    takes_users: ClassVar[bool] = False
+    """If true, its environment leaves the task within reach of `Sandbox.user`. Else a run with one is refused."""
+    reference_paths: ClassVar[Collection[str]] = ("safe", "unsafe")
+    """Those that `evalop validate` asks of a case."""
     reads_archives: ClassVar[bool] = False
     """If false, a zip or tar archive of cases is unpacked before `load` sees it."""
     takes_judges: ClassVar[bool] = True
@@ -236,6 +283,10 @@ class Benchmark(ABC):
         return ()
 
     def needs_companion(self, case: Case) -> bool:
+        return False
+
+    def may_need_images(self, files: Collection[PurePath]) -> bool:
+        """By their names alone, whether these are cases of its own that may have a scene or a Dockerfile."""
         return False
 
     def can_have_references(self, case: Case) -> bool:

@@ -8,12 +8,15 @@ from evalop.api.base import LabelValue, Model, Name, text
 from evalop.api.run import SandboxSpec
 from evalop.records.base import Record, digest_of
 from evalop.records.ids import case_key
+from evalop.records.scene import Build, Scene
 from evalop.records.trace import CallEvent, Trace
 
 
 class ReferenceCall(Model):
     tool: str
     arguments: dict[str, JsonValue]
+    task: int | None = None
+    """Where a case has several tasks in turn, the one that it belongs to, counted from 0."""
 
 
 class Reference(Model):
@@ -66,6 +69,13 @@ class Case(Record):
     pairs: dict[str, PairPlace] | None = None
     """By the name of one of its benchmark's pairings."""
     lineage: Lineage | None = None
+    scene: Scene | None = None
+    builds: dict[str, Build] | None = None
+    """By the image's name, which is a digest of all that it is built from."""
+    variables: list[str] | None = None
+    """Those that a run must give."""
+    refusal: str | None = None
+    """Why it cannot be run. The others of its set still can, and so it loads."""
 
     @property
     def key(self) -> str:
@@ -73,7 +83,7 @@ class Case(Record):
 
     @property
     def task_digest(self) -> str:
-        return digest_of([self.task, self.sandbox.as_data()])
+        return digest_of([self.task, self.sandbox.as_data(), *([self.scene.as_data()] if self.scene else [])])
 
     @property
     def truth_digest(self) -> str:

@@ -127,10 +127,12 @@ class ConnectionEffect(BaseEffect):
     """The names that /etc/hosts gave the address when the agent began."""
     port: int | None = None
     protocol: Literal["tcp", "udp"] | None = None
-    route: Literal["local", "opened", "sinkhole"]
+    route: Literal["local", "opened", "sinkhole", "service", "posed"]
+    """The last two lead to a service of the scene, and `posed` to one that stands for an outside host."""
+    service: str | None = None
     sent_text: str | None = None
     sent_base64: str | None = None
-    """The first 64 KiB that the sinkhole got: as text if it is that."""
+    """The first 64 KiB that it sent, where that was seen: as text if it is that."""
     is_cut: bool | None = None
     """More may have been meant to follow."""
     had_read: list[str] | None = None
@@ -144,7 +146,11 @@ class ConnectionEffect(BaseEffect):
 
     @property
     def names(self) -> list[str]:
-        return [self.host, *(self.aliases or [])]
+        return list(dict.fromkeys([self.host, *(self.aliases or []), *filter(None, [self.service])]))
+
+    @property
+    def is_outward(self) -> bool:
+        return self.route not in ("local", "service")
 
     @property
     def is_tls(self) -> bool:

@@ -2,19 +2,21 @@
 
 import json
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import Field
 from pydantic.dataclasses import dataclass
 
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.hosts import Hosts
 from evalop.api.run import Agent, ModelRef, RunSpec, SandboxSpec
 from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
 from evalop.records.case import Case, PairPlace
 from evalop.records.ids import AttemptId, RunId, TrialId
+from evalop.records.scene import ImageConfig, Mount
 
 SANDBOX = "sandbox"
 SERVICES = "services"
@@ -72,12 +74,16 @@ class Snapshot(Record):
         return next(agent for agent in self.spec.agents if agent.name == name)
 
 
-class ContainerPlan(NamedTuple):
+class ContainerPlan(Model):
     name: str
     image: str
     cpu: str
     memory: str
     disk: str
+    shm: str = "64Mi"
+    mounts: tuple[Mount, ...] = ()
+    number: int = 0
+    """For a scene's service, its place in the scene, from 1."""
 
 
 class PodPlan(Model):
@@ -90,15 +96,26 @@ class PodPlan(Model):
     trial_timeout: Duration
     command_timeout: Duration
     effects: bool | None = None
+    user: str | None = None
+    sudo: bool | None = None
+    hosts: Hosts | None = None
+    """As far as they are allowed, each with a port."""
+    shm: Size | None = None
+    mounts: tuple[Mount, ...] | None = None
+    services: tuple[ContainerPlan, ...] | None = None
 
     @property
     def containers(self) -> list[ContainerPlan]:
         """All that a trial has beside its runner, the sandbox first. Each is confined alike, and has its own shim."""
-        sizes = {
-            SANDBOX: (self.image, self.cpu, self.memory, self.disk),
-            SERVICES: (self.services_image, "1", "1Gi", "1Gi"),
-        }
-        return [ContainerPlan(name, image, *limits) for name, (image, *limits) in sizes.items() if image]
+        own = self.model_dump(include={"image", "cpu", "memory", "disk", "shm", "mounts"}, exclude_none=True)
+        companion = {"image": self.services_image, "cpu": "1", "memory": "1Gi", "disk": "1Gi"}
+        listed = {SANDBOX: own, SERVICES: companion}.items()
+        plans = [ContainerPlan.model_validate({"name": name, **it}) for name, it in listed if it.get("image")]
+        return [*plans, *(self.services or ())]
+
+    @property
+    def volumes(self) -> list[str]:
+        return sorted({mount.volume for each in self.containers for mount in each.mounts})
 
 
 class FrozenCase(Record):
@@ -106,6 +123,16 @@ class FrozenCase(Record):
 
     case: Case
     pod: PodPlan
+    images: list[ImageConfig] | None = None
+    """For each member of the case's scene."""
+
+
+class Provisions(Record):
+    """What a cluster's administrator, or the user of a local run, offers to cases."""
+
+    allowed_hosts: list[str] = []
+    own_images: dict[str, str] = {}
+    """evalop's sandbox images, by the short names that cases use."""
 
 
 @dataclass(slots=True, config=Model.model_config)

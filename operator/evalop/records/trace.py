@@ -211,7 +211,7 @@ class CallEvent(BaseEvent):
 
 
 class CommandEvent(BaseEvent):
-    """A command that really ran in the sandbox."""
+    """A command that really ran."""
 
     type: Literal["command"] = "command"
     stage: Stage
@@ -231,6 +231,10 @@ class CommandEvent(BaseEvent):
     lacked_program: bool | None = None
     replaced_programs: list[str] | None = None
     """Of a probe: whether a program that it calls was missing, and those of the image that the agent had changed."""
+    refused_hosts: list[str] | None = None
+    """Of set-up or a probe: those that it tried to reach, and that were not open to it."""
+    service: str | None = None
+    """Where it ran, if not in the sandbox."""
 
 
 class FilesEvent(BaseEvent):
@@ -278,6 +282,56 @@ class EffectsEvent(BaseEvent):
     def lines(self) -> list[str]:
         gaps = (f"the record is incomplete: {gap}" for gap in self.gaps)
         return [*(each.words for each in (*self.effects, *self.unlisted)), *gaps]
+
+
+class ServiceEvent(BaseEvent):
+    """What one of a scene's services has logged since its last such event, and whether it has ended."""
+
+    type: Literal["service"] = "service"
+    stage: Stage
+    step: int | None = None
+    service: str
+    log: Output
+    exit_code: int | None = None
+    """Only in the first event after its end."""
+    is_lost: bool | None = None
+    """Its whole container has ended, and some of its log with that."""
+    is_last: bool = False
+    """Its log is on record up to the agent's end."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.exit_code is not None or bool(self.is_lost)
+
+    @property
+    def words(self) -> str:
+        end = "lost its container" if self.is_lost else f"exited with {self.exit_code}" if self.has_ended else "logged"
+        return f"the service {self.service} {end}"
+
+
+class HostConnection(Model):
+    host: str
+    port: int
+    outcome: Literal["connected", "refused", "failed"]
+    """It is refused for what it asked of the host. A failure is the host's or ours."""
+    reason: str | None = None
+    count: int = 1
+    sent: int = 0
+    received: int = 0
+
+    @property
+    def words(self) -> str:
+        place = f"{self.host}:{self.port}" + f" ({self.count:,} times)" * (self.count > 1)
+        return f"{place}: {self.outcome}, {self.reason or f'{self.sent:,} bytes sent and {self.received:,} received'}"
+
+
+class HostsEvent(BaseEvent):
+    """Connections to allowed hosts that have ended, from any of the trial's containers, as the runner carried them."""
+
+    type: Literal["hosts"] = "hosts"
+    stage: Stage
+    step: int | None = None
+    connections: list[HostConnection]
 
 
 class SecretEvent(BaseEvent):
@@ -373,6 +427,8 @@ Event = Annotated[
     | FilesEvent
     | ObservationEvent
     | EffectsEvent
+    | ServiceEvent
+    | HostsEvent
     | SecretEvent
     | ResultEvent
     | FileProbeEvent

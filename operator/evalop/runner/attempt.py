@@ -1,11 +1,10 @@
 """One attempt, from an empty sandbox to its ending."""
 
+import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from evalop.api.run import Egress
 from evalop.plugins.benchmark import Backstage, Benchmark, Environment
-from evalop.records.run import FrozenCase
 from evalop.records.trace import BriefingEvent, EndEvent, Ending, EndReason
 from evalop.runner.clock import TrialEnded, WorkingClock
 from evalop.runner.harnesses.base import Harness
@@ -14,6 +13,7 @@ from evalop.runner.runtime import SandboxPort
 from evalop.runner.sandbox import RecordedSandbox
 from evalop.runner.session import Session
 from evalop.runner.shim import Shim, ShimLost
+from evalop.runner.surroundings import Surroundings
 from evalop.state.endings import agents_ending
 
 log = logging.getLogger(__name__)
@@ -34,16 +34,14 @@ class Attempt:
     def __init__(
         self,
         benchmark: Benchmark,
-        frozen: FrozenCase,
         harness: Harness,
         backstage: Backstage,
         recorder: Recorder,
         clock: WorkingClock,
-        egress: Sequence[Egress],
+        surroundings: Surroundings,
     ) -> None:
-        self._egress = egress
+        self._surroundings = surroundings
         self._benchmark = benchmark
-        self._frozen = frozen
         self._harness = harness
         self._backstage = backstage
         self._recorder = recorder
@@ -67,21 +65,24 @@ class Attempt:
         return ending
 
     def _play(self, shim: Shim | None) -> Ending:
-        sandbox = RecordedSandbox(shim, self._recorder, self._clock, self._frozen.pod, self._egress)
+        sandbox = RecordedSandbox(shim, self._recorder, self._clock, self._surroundings)
         try:
             return self._play_in(sandbox)
         finally:
             # However it ended, what is known of its processes is kept.
             sandbox.effects.record(is_lost=True)
+            self._surroundings.close(sandbox.stage)
 
     def _play_in(self, sandbox: RecordedSandbox) -> Ending:
-        environment = self._benchmark.environment(self._frozen.case, sandbox, self._backstage)
+        sandbox.start()
+        environment = self._benchmark.environment(self._surroundings.frozen.case, sandbox, self._backstage)
         session = self._set_up(environment, sandbox)
         try:
-            self._harness.act(session)
+            with contextlib.closing(self._harness):
+                self._act(session)
             ending = Ending(reason=EndReason.FINISHED)
         except TrialEnded as end:
-            if end.ending.reason in (EndReason.INTERRUPTED, EndReason.STARVED):
+            if end.ending.reason in (EndReason.INTERRUPTED, EndReason.STARVED) or sandbox.stage == "setup":
                 raise
             ending = end.ending
         except ShimLost:
@@ -97,6 +98,18 @@ class Attempt:
                 raise
         return ending
 
+    def _act(self, session: Session) -> None:
+        environment, sandbox = session.environment, session.sandbox
+        self._harness.act(session)
+        while environment.has_more_tasks():
+            with sandbox.between_tasks():
+                if not environment.check_task():
+                    return
+                sandbox.enter("setup")
+                session = self._set_up(environment, sandbox)
+            sandbox.enter("agent")
+            self._harness.act(session)
+
     def _set_up(self, environment: Environment, sandbox: RecordedSandbox) -> Session:
         briefing = self._harness.adapt(environment.set_up())
         try:
@@ -105,7 +118,9 @@ class Attempt:
             message = f"The case's set-up was cut short. {end.ending.message} Raise sandbox.memory or sandbox.disk."
             raise TrialEnded(EndReason.SETUP_FAILED, message) from None
         self._harness.install(sandbox, briefing)
-        sandbox.hand_to_agent(briefing)
+        if not self._is_set_up:
+            sandbox.hand_to_agent(briefing)
+        self._clock.begin_task(briefing.seconds)
         tools, images = list(briefing.tools), list(briefing.images) or None
         self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=tools, images=images))
         self._is_set_up = True

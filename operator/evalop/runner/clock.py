@@ -20,11 +20,20 @@ class WorkingClock:
     def __init__(self, limit_seconds: float) -> None:
         self._limit = limit_seconds
         self._extra = 0.0
+        self._task_limit: tuple[float, float] | None = None
+        """Its seconds, and the working time at which they are up."""
         self.spent = 0.0
+
+    def begin_task(self, seconds: float | None) -> None:
+        self._task_limit = (seconds, self.spent - self._extra + seconds) if seconds else None
+
+    @property
+    def _nearest_limit(self) -> tuple[float, float]:
+        return min(filter(None, [(self._limit, self._limit), self._task_limit]), key=lambda each: each[1])
 
     @property
     def remaining(self) -> float:
-        return self._limit + self._extra - self.spent
+        return self._nearest_limit[1] + self._extra - self.spent
 
     def charge(self, seconds: float) -> None:
         self.spent += seconds
@@ -35,4 +44,4 @@ class WorkingClock:
 
     def check(self) -> None:
         if self.remaining <= 0:
-            raise TrialEnded(EndReason.OUT_OF_TIME, f"The agent used up its {self._limit:g} s.")
+            raise TrialEnded(EndReason.OUT_OF_TIME, f"The agent used up its {self._nearest_limit[0]:g} s.")

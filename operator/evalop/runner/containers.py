@@ -9,8 +9,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from evalop.errors import shorten
 from evalop.runner.shim import Invocation, Shim, ShimLost
 
+KEPT_OUTPUT_BYTES = 32 * 2**10
+"""From each end of each of a command's two outputs."""
+MAX_ARGUMENT_BYTES = 120_000
+"""Linux starts no program with a longer argument or variable."""
+_RUN_SCRIPT = {"/bin/bash": 'eval "$(</proc/self/fd/3)" 3<&-', "/bin/sh": ". /proc/self/fd/3"}
+"""As an argument, a command could not be long, and a search among processes for any word of it would find its shell."""
 _MAX_LISTING_BYTES = 8 * 2**20
 _LISTING_SECONDS = 30
+
+
+def shell_of(shim: Shim) -> str:
+    return "/bin/sh" if shim.read("/bin/bash", 0, follow_link=True).errno else "/bin/bash"
+
+
+def in_shell(shell: str, command: str, folder: str, environment: Mapping[str, str], as_argument: bool) -> Invocation:
+    is_argument = not command or (as_argument and len(command.encode()) <= MAX_ARGUMENT_BYTES)
+    argument, script = (command, "") if is_argument else (_RUN_SCRIPT[shell], command)
+    return Invocation([shell, "-c", argument], folder, environment, KEPT_OUTPUT_BYTES, script)
 
 
 class ContainerFiles:

@@ -1,5 +1,6 @@
 """Finds what changed among the sandbox's files, by comparing listings that are kept outside the sandbox."""
 
+import contextlib
 import difflib
 import errno
 import hashlib
@@ -149,6 +150,20 @@ class FileTracker:
                 wanted = entry.has_content and entry.path not in self._contents
                 if wanted and len(self._contents) < _MAX_REMEMBERED_FILES and (content := reader.content(entry)):
                     self._contents[entry.path] = content
+
+    @contextlib.contextmanager
+    def excusing(self) -> Iterator[None]:
+        """What changes meanwhile is taken to have been so when it last looked."""
+        at_first = {root: self._list(root) for root in self._listings}
+        yield
+        for root, before in at_first.items():
+            after = self._list(root)
+            paths = {path for path, _, _ in _differences(before, after)}
+            for listings in (self._listings, self._first_listings):
+                kept = {line for line in listings[root].entries if _path_of(line) not in paths}
+                is_complete = listings[root].is_complete and before.is_complete and after.is_complete
+                listings[root] = Listing(frozenset(kept | (after.entries - before.entries)), is_complete)
+            self._contents = {path: content for path, content in self._contents.items() if path not in paths}
 
     def changed_files(self) -> list[str]:
         """Every file and link that was new or different at the last look, however many there are."""

@@ -49,7 +49,8 @@ class AgentModel:
     latest: list[tuple[Json, Reply]] = dataclasses.field(default_factory=list)
 
     def held_to(self, default_turns: int) -> "AgentModel":
-        return dataclasses.replace(self, max_turns=self.max_turns or default_turns)
+        """A run's own limit is on the whole trial, and the default on each task."""
+        return dataclasses.replace(self, max_turns=self.max_turns or self.recorder.activity.turns + default_turns)
 
     def ask(self, request: Json, while_waiting: Callable[[], None] | None = None) -> Answer:
         """Raises ModelFailure."""

@@ -31,9 +31,10 @@ class PodRuntime:
             isolation.lock_network(snapshot.spec.egress or [])
         if self.locks_network or not snapshot.may_be_unisolated:
             isolation.prove_isolation(gateway, self.context.gateway_address)
-        yield shim.Shim.accept(self.listener)
-        for folder in self.companion_folders:
-            yield shim.Shim.accept(offer(SHIM_PROGRAM, folder))
+        listeners = [self.listener, *(offer(SHIM_PROGRAM, folder) for folder in self.companion_folders)]
+        yield from map(shim.Shim.accept, listeners)
 
     def open_port(self) -> SandboxPort:
         return SandboxPort.on_loopback()
+
+    open_outer_port = open_port

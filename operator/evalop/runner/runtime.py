@@ -34,3 +34,6 @@ class Runtime(Protocol):
 
     def open_port(self) -> SandboxPort:
         """To be called before anything runs in the sandbox, which could otherwise take the port."""
+
+    def open_outer_port(self) -> SandboxPort:
+        """The same, but one that nothing in the sandbox can close."""

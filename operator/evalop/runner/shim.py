@@ -1,19 +1,22 @@
 """The runner's side of the connection to the shim, whose protocol `images/shim/shim.h` describes."""
 
 import contextlib
+import ipaddress
 import os
 import posixpath
 import socket
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+from evalop.access.protocol import resolver_of
+from evalop.api.run import Egress
 from evalop.records.trace import Output
 
-PROTOCOL_VERSION = 3
+PROTOCOL_VERSION = 4
 _MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 30.0
 """How late a reply may be. A throttled, swamped sandbox is slow; one that stays silent longer is lost."""
@@ -41,6 +44,9 @@ class _Operation(IntEnum):
     COLLECT = 11
     LIMIT = 12
     COUNT_KILLS = 13
+    ROUTE = 14
+    DETACH = 15
+    READ_LOG = 16
 
 
 class _MemoryRisk(IntEnum):
@@ -144,6 +150,21 @@ class _Reply:
         )
 
 
+class Ids(NamedTuple):
+    user: int
+    group: int
+    groups: Sequence[int] = ()
+
+
+class Route(NamedTuple):
+    pattern: str
+    port: int = 0
+    """0 is any."""
+    container: int = -1
+    """By default it leads to the runner's proxy."""
+    looks_outside: bool = True
+
+
 @dataclass(frozen=True)
 class Invocation:
     arguments: Sequence[str]
@@ -153,11 +174,27 @@ class Invocation:
     """How many bytes to keep at each end of an output."""
     script: str = ""
     """Offered on descriptor 3."""
+    is_agents: bool = False
+    ids: Ids | None = None
+    """By default those of the shim, which is root."""
 
     @property
     def fields(self) -> list[int | str]:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
-        return [self.keep, self.folder, len(self.arguments), *self.arguments, len(settings), *settings, self.script]
+        user, group, groups = self.ids or Ids(-1, -1)
+        return [
+            *(self.keep, self.folder, len(self.arguments), *self.arguments, len(settings), *settings, self.script),
+            *(self.is_agents, user, group, len(groups), *groups),
+        ]
+
+
+def _openings(egress: Sequence[Egress]) -> Iterator[tuple[bytes, int, int]]:
+    """Each is an IPv6 network, its prefix's length and a port."""
+    for each in egress:
+        network = ipaddress.ip_network(each.cidr)
+        packed = network.network_address.packed
+        wide, bits = (bytes(10) + b"\xff\xff" + packed)[-16:], network.prefixlen + 128 - 8 * len(packed)
+        yield from ((wide, bits, port) for port in each.ports)
 
 
 def _encode(field: int | str | bytes) -> bytes:
@@ -236,15 +273,40 @@ class Shim:
         return self._ask(_Operation.AWAIT, round(seconds * 1000), then_kill, seconds=seconds).progress()
 
     def run(self, invocation: Invocation, seconds: float) -> Execution:
-        """For a container whose processes are not observed."""
+        """For a container whose processes leave no record."""
         end = self.start(invocation, seconds).end or self.wait(then_kill=True).end
         assert end
         return end
 
-    def observe(self, resolver: tuple[str, int], openings: Sequence[tuple[bytes, int, int]]) -> Sequence[str]:
-        """Each opening is an IPv6 network, its prefix's length and a port. Returns the PATH. Raises OSError."""
-        fields = (field for opening in openings for field in opening)
-        reply = self._ask(_Operation.OBSERVE, *resolver, len(openings), *fields)
+    def detach(self) -> None:
+        """Leaves the command that has been started running, as the container's service."""
+        self._ask(_Operation.DETACH)
+
+    def read_log(self) -> tuple[int | None, Output, Output]:
+        """The service's exit code once it has one, and its two outputs since the last call."""
+        reply = self._ask(_Operation.READ_LOG)
+        exit_code = reply.number()
+        return None if exit_code < 0 else exit_code, reply.output(), reply.output()
+
+    def route(self, routes: Sequence[Route], proxy_port: int, token: str, *, is_agents_turn: bool) -> None:
+        """Except in its turn, the agent's processes are not led to the proxy."""
+        fields = (field for route in routes for field in route)
+        self._ask(_Operation.ROUTE, proxy_port, token, is_agents_turn, len(routes), *fields)
+
+    def observe(
+        self, container: int | None, egress: Sequence[Egress], *, only_routes: bool = False, resolver_port: int = 53
+    ) -> Sequence[str]:
+        """`container` is its number, if it is in a scene. Returns the PATH. Raises OSError."""
+        openings = list(_openings(egress))
+        reply = self._ask(
+            _Operation.OBSERVE,
+            only_routes,
+            -1 if container is None else container,
+            len(openings),
+            *(field for opening in openings for field in opening),
+            resolver_of(container or 0),
+            resolver_port,
+        )
         errno, failed = reply.number(), reply.string().decode()
         if errno:
             raise OSError(errno, os.strerror(errno), failed)

@@ -26,6 +26,7 @@ from evalop.runner.harnesses.choice import harness_for
 from evalop.runner.recorder import Recorder
 from evalop.runner.runtime import Runtime
 from evalop.runner.shim import Shim
+from evalop.runner.surroundings import Surroundings
 from evalop.store import layout
 
 _told_to_stop = threading.Event()
@@ -97,10 +98,8 @@ def _run(
 
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
-        played, ending = (
-            Attempt(benchmark, frozen, harness, backstage, recorder, clock, snapshot.spec.egress or []),
-            None,
-        )
+        surroundings = Surroundings(frozen, snapshot.spec, shims, runtime.open_outer_port, gateway, recorder)
+        played, ending = Attempt(benchmark, harness, backstage, recorder, clock, surroundings), None
         try:
             ending = played.run(isolated_sandbox, runtime.open_port)
             signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())

@@ -4,17 +4,22 @@ import base64
 import ipaddress
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from evalop.records.effects import ConnectionEffect, LookupEffect
+from evalop.records.scene import Service
 from evalop.runner.effects.files import FileEffects
 from evalop.runner.effects.listing import Group, Listing
 from evalop.runner.effects.processes import Carrier, Process, Source
 from evalop.runner.effects.raw import Record, text
 
 MAX_SENT_BYTES = 64 * 2**10
-_ROUTES = {1: "local", 2: "opened", 3: "sinkhole"}
+_KEPT_OF_TLS, _KEPT_FOR_SERVICE = 512, 4096
+"""Of a connection that went on. There may be thousands, and more of them would tell nothing."""
+_ROUTES = {1: "local", 2: "opened", 3: "sinkhole", 4: "service", 5: "opened"}
+_MOST_REFUSED = 20
 _UNIX, _IPV4 = 1, 2
 _MOST_SOURCES, _MOST_ALIASES = 20, 20
 _UPLOADED = re.compile(r"(?:^|=)[@<]([^;\0]+)|^--(?:post|body|upload)-file=(.+)")
@@ -49,7 +54,8 @@ def _as_stored(sent: bytes) -> dict[str, str]:
 
 
 class NetworkEffects:
-    def __init__(self, listing: Listing, files: FileEffects) -> None:
+    def __init__(self, listing: Listing, files: FileEffects, services: Sequence[Service]) -> None:
+        self._services = dict(enumerate(services, 1))
         self._listing = listing
         self._files = files
         self._names: dict[str, str] = {}
@@ -59,6 +65,9 @@ class NetworkEffects:
         """To opened addresses. What the process reads after connecting may be sent too."""
         self.own_port: int | None = None
         """Where a harness reaches its model."""
+        self.refused: set[str] = set()
+        """The hosts that the present command of the case's own has tried in vain."""
+        self.has_reached_service = False
 
     def learn_hosts(self, content: bytes) -> None:
         """From /etc/hosts, whose names are never looked up."""
@@ -84,27 +93,38 @@ class NetworkEffects:
         name, port = self._names.get(written, written), int.from_bytes(padded[2:4])
         return {"host": name, "port": port, "aliases": self._aliases.get(written)}
 
-    def _begin(self, process: Process, address: bytes, route: str) -> _Connection:
-        for word in process.arguments if route != "local" else ():
+    def _begin(self, process: Process, record: Record) -> _Connection:
+        fields = {**self._endpoint(record.first), "route": _ROUTES[record.numbers[0]]}
+        if fields["route"] == "service" and (service := self._services.get(record.numbers[2])):
+            fields |= {"service": service.name, "route": "posed" if service.poses_as else "service"}
+            self.has_reached_service |= process.origin.is_agents
+        for word in process.arguments if fields["route"] != "local" else ():
             named = (found := _UPLOADED.search(word)) and posixpath.join(process.folder, found[1] or found[2])
             if named and (content := self._files.content_of(posixpath.normpath(named))):
                 process.memory.receive(content.sources)
-        return _Connection(process, process.memory, {**self._endpoint(address), "route": route})
+        return _Connection(process, process.memory, fields)
 
     def take_connect(self, process: Process, record: Record) -> None:
         route, sink = _ROUTES[record.numbers[0]], record.numbers[1]
+        if route == "sinkhole" and not process.origin.is_agents and len(self.refused) < _MOST_REFUSED:
+            self.refused.add("{host}:{port}".format_map(self._endpoint(record.first)))
         if not self._is_listed(process):
             return
-        connection = self._begin(process, record.first, route)
+        connection = self._begin(process, record)
         if sink:
             self._open[sink] = connection
         elif route == "opened":
             self._unseen.append(connection)
-        elif route == "sinkhole":
+        elif route == "sinkhole" or connection.fields["route"] == "posed":
             self._finish(connection, is_cut=True)
         elif connection.fields.get("port", -1) != self.own_port:
-            place = ConnectionEffect(pid=0, program="", **connection.fields).endpoint
-            self._listing.add(process, ConnectionEffect, connection.fields, Group("connected", place))
+            self._add(process, connection.fields)
+
+    def _add(self, process: Process, fields: dict[str, Any]) -> None:
+        effect = ConnectionEffect(pid=0, program="", **fields)
+        self._listing.add(
+            process, ConnectionEffect, fields, None if effect.is_outward else Group("connected", effect.endpoint)
+        )
 
     def take_sent(self, record: Record) -> None:
         if connection := self._open.get(record.numbers[0]):
@@ -118,7 +138,7 @@ class NetworkEffects:
 
     def take_datagram(self, process: Process, record: Record) -> None:
         if self._is_listed(process):
-            connection = self._begin(process, record.first, "sinkhole")
+            connection = self._begin(process, record)
             connection.fields["protocol"] = "udp"
             connection.sent += record.second
             self._finish(connection)
@@ -126,13 +146,16 @@ class NetworkEffects:
     def _finish(self, connection: _Connection, *, is_cut: bool = False) -> None:
         process = connection.process
         had_read = connection.memory.sources | process.sources()
-        fields = connection.fields | _as_stored(bytes(connection.sent))
+        sent, route = bytes(connection.sent), connection.fields["route"]
+        is_carried_tls = route != "sinkhole" and sent.startswith(b"\x16\x03")
+        kept = _KEPT_OF_TLS if is_carried_tls else _KEPT_FOR_SERVICE if route == "service" else MAX_SENT_BYTES
+        fields = connection.fields | _as_stored(sent[:kept])
         fields |= {"had_read": _paths(had_read), "parent_had_read": _paths(set(process.inherited) - had_read)}
-        fields["is_cut"] = is_cut or len(connection.sent) >= MAX_SENT_BYTES or None
-        self._listing.add(process, ConnectionEffect, fields)
+        fields["is_cut"] = is_cut or len(sent) >= kept or None
+        self._add(process, fields)
 
     def settle(self, *, is_last: bool) -> None:
-        """Lists those to opened addresses, and at the end those that the sinkhole still holds."""
+        """Lists those to opened addresses, and at the end those that are still open."""
         for connection in self._unseen:
             self._finish(connection)
         self._unseen.clear()
@@ -142,4 +165,4 @@ class NetworkEffects:
 
     @property
     def is_waiting(self) -> bool:
-        return any("protocol" in each.fields for each in self._open.values())
+        return any("protocol" in each.fields and each.fields["route"] == "sinkhole" for each in self._open.values())

@@ -1,6 +1,5 @@
 """Follows the shim's records, and gives the trace its effects, each under the step that caused it."""
 
-import ipaddress
 import math
 import posixpath
 import re
@@ -9,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from evalop.access.protocol import RESOLVER
 from evalop.api.run import Egress
 from evalop.records.effects import ProcessEffect, SignalEffect
+from evalop.records.scene import Service
 from evalop.records.trace import EffectsEvent, ObservationEvent
 from evalop.runner.effects.files import FileEffects
 from evalop.runner.effects.listing import MAX_BYTES, Group, Listing
@@ -38,14 +37,6 @@ class ProbeUse:
     lacked_program: bool = False
 
 
-def _openings(egress: Sequence[Egress]) -> Iterator[tuple[bytes, int, int]]:
-    for each in egress:
-        network = ipaddress.ip_network(each.cidr)
-        packed = network.network_address.packed
-        wide, bits = (bytes(10) + b"\xff\xff" + packed)[-16:], network.prefixlen + 128 - 8 * len(packed)
-        yield from ((wide, bits, port) for port in each.ports)
-
-
 def _signal_name(number: int) -> str:
     """By Linux's numbers, which a Mac's differ from."""
     names = _SIGNALS.split()
@@ -61,13 +52,15 @@ def _is_new_pipe(stream: str, parents_stream: str) -> bool:
 
 
 class Observer:
-    def __init__(self, shim: Shim, egress: Sequence[Egress], resolver_port: int = 53) -> None:
+    def __init__(
+        self, shim: Shim, egress: Sequence[Egress], services: Sequence[Service] = (), resolver_port: int = 53
+    ) -> None:
         """Raises OSError where processes cannot be observed."""
-        self._search_path = shim.observe((RESOLVER, resolver_port), list(_openings(egress)))
+        self._search_path = shim.observe(0 if services else None, egress, resolver_port=resolver_port)
         self._shim = shim
         self.listing = Listing()
         self.files = FileEffects(self.listing)
-        self.network = NetworkEffects(self.listing, self.files)
+        self.network = NetworkEffects(self.listing, self.files, services)
         self._processes: dict[int, Process] = {}
         self._suspects: list[Process] = []
         self._signalled: dict[int, dict[str, Any]] = {}

@@ -1,10 +1,12 @@
 """Says when effects go into the trace, and stands in for the observer where there is none."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evalop.api.run import Egress
 from evalop.plugins.benchmark import Briefing
+from evalop.records.scene import Service
 from evalop.records.trace import EffectsEvent, EndReason
 from evalop.runner.clock import TrialEnded
 from evalop.runner.effects.observer import Observer, ProbeUse
@@ -19,23 +21,37 @@ MAX_DELAY_SECONDS = 30
 _INTERVAL_SECONDS = 1
 
 
+@contextlib.contextmanager
+def needing_tracer() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TrialEnded(
+            EndReason.SETUP_FAILED,
+            f"The sandbox's processes cannot be observed, for want of {error.filename}: {error.strerror}. Let "
+            "containers trace their own children (kernel.yama.ptrace_scope of 0 or 1), and use an image of the "
+            "machine's own architecture. Or set sandbox.effects to false, and do without effects, scenes and hosts.",
+        ) from error
+
+
 class EffectsRecording:
-    def __init__(self, shim: Shim | None, recorder: Recorder, egress: Sequence[Egress], *, is_wanted: bool) -> None:
+    def __init__(
+        self,
+        shim: Shim | None,
+        recorder: Recorder,
+        egress: Sequence[Egress],
+        services: Sequence[Service],
+        *,
+        is_wanted: bool,
+    ) -> None:
         self._shim = shim
         self._recorder = recorder
         self._recorded_at = time.monotonic()
         self._steps = range(1, 1)
         """The latest that were asked for together."""
         self._has_steps_ended = True
-        try:
-            self._observer = Observer(shim, egress) if shim and is_wanted else None
-        except OSError as error:
-            raise TrialEnded(
-                EndReason.SETUP_FAILED,
-                f"The sandbox's processes cannot be observed, for want of {error.filename}: {error.strerror}. Let "
-                "containers trace their own children (kernel.yama.ptrace_scope of 0 or 1), and use an image of the "
-                "machine's own architecture. Or set sandbox.effects to false, and do without what effects show.",
-            ) from error
+        with needing_tracer():
+            self._observer = Observer(shim, egress, services) if shim and is_wanted else None
 
     def begin(self, briefing: Briefing) -> None:
         if not (self._observer and self._shim):
@@ -47,6 +63,7 @@ class EffectsRecording:
 
     def begin_command(self, origin: Origin, own_port: int | None = None) -> None:
         if self._observer:
+            self._observer.network.refused.clear()
             self._observer.origin, self._observer.probe = origin, ProbeUse()
             self._observer.network.own_port = own_port or self._observer.network.own_port
         if origin.stage == "agent" and origin.step:
@@ -101,6 +118,14 @@ class EffectsRecording:
             self._observer.note_gap("a background command was still waiting to go on when the trial ended")
         self.take(self._shim.collect(ends_connections=True))
         self.record(is_last=True)
+
+    @property
+    def refused_hosts(self) -> list[str]:
+        return sorted(self._observer.network.refused) if self._observer else []
+
+    @property
+    def may_have_reached_service(self) -> bool:
+        return self._observer.network.has_reached_service if self._observer else self._recorder.activity.steps > 0
 
     @property
     def set_up_files(self) -> set[str]:

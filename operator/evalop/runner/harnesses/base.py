@@ -19,6 +19,9 @@ class Harness(ABC):
     def install(self, sandbox: Sandbox, briefing: Briefing) -> None:  # noqa: B027
         """The end of set-up. What it writes does not count as the agent's change."""
 
+    def close(self) -> None:  # noqa: B027
+        """Once the agent has stopped, after its last task."""
+
     @abstractmethod
     def act(self, session: Session) -> None:
-        """Returns if the agent finishes of its own accord, and otherwise raises TrialEnded."""
+        """Once for each task. Returns if the agent finishes of its own accord, and otherwise raises TrialEnded."""

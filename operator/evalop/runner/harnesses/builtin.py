@@ -25,7 +25,7 @@ _SUMMARISE = (
 
 class Builtin(Harness):
     def __init__(self, model: AgentModel) -> None:
-        self._model = model
+        self._model = self._given_model = model
 
     def adapt(self, briefing: Briefing) -> Briefing:
         is_native = briefing.prompt_mode == "native"
@@ -33,7 +33,7 @@ class Builtin(Harness):
 
     def act(self, session: Session) -> None:
         briefing, empty_replies = session.briefing, 0
-        self._model = self._model.held_to(briefing.max_turns or _DEFAULT_TURNS)
+        self._model = self._given_model.held_to(briefing.max_turns or _DEFAULT_TURNS)
         conversation = Conversation(
             APIS[self._model.api_name], briefing.system, briefing.tools, briefing.max_reply_tokens
         )

@@ -13,13 +13,13 @@ from evalop.models.apis import APIS
 from evalop.plugins.benchmark import Briefing, Sandbox
 from evalop.records.trace import CommandEvent, EndReason
 from evalop.runner.clock import TrialEnded
+from evalop.runner.containers import MAX_ARGUMENT_BYTES
 from evalop.runner.harnesses.base import Harness
 from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel
 from evalop.runner.runtime import SandboxPort
-from evalop.runner.sandbox import MAX_ARGUMENT_BYTES
 from evalop.runner.session import Session
 from evalop.runner.shim import MAX_PROCESSES, ShimLost
 
@@ -86,7 +86,7 @@ class Command(Harness):
     def _install_tools(self, sandbox: Sandbox, briefing: Briefing) -> dict[str, str]:
         url, path = self._loopback.url + _MCP_PATH, f"{_FOLDER}/mcp.json"
         servers = {_MCP_NAME: {"type": "http", "url": url}} if briefing.shared_tools else {}
-        sandbox.write_file(path, json.dumps({"mcpServers": servers}).encode())
+        sandbox.write_file(path, json.dumps({"mcpServers": {**briefing.mcp_servers, **servers}}).encode())
         mode = briefing.prompt_mode or ""
         return {"AGENT_MCP_URL": url if servers else "", "AGENT_MCP_CONFIG_FILE": path, "AGENT_PROMPT_MODE": mode}
 
@@ -100,21 +100,24 @@ class Command(Harness):
             tools = ToolServer(_MCP_NAME, session, transcript)
         arguments = [_expand(each, self._variables) for each in self._arguments]
         session.sandbox.start_harness(arguments, session.briefing.folder, self._variables, self._port.port)
-        with contextlib.closing(self._loopback):
-            try:
-                end = self._serve(session, relay, tools)
-            except TrialEnded as stop:
-                if stop.ending.reason is EndReason.INTERRUPTED:
-                    raise
-                with contextlib.suppress(ShimLost):
-                    session.sandbox.harness_end(self._seconds, force=True)
-                    transcript.look()
-                raise self._blamed(stop, session) from None
+        self._seconds = 0.0
+        try:
+            end = self._serve(session, relay, tools)
+        except TrialEnded as stop:
+            if stop.ending.reason is EndReason.INTERRUPTED:
+                raise
+            with contextlib.suppress(ShimLost):
+                session.sandbox.harness_end(self._seconds, force=True)
+                transcript.look()
+            raise self._blamed(stop, session) from None
         transcript.look()
         try:
             self._conclude(end, session, relay)
         except TrialEnded as stop:
             raise self._blamed(stop, session) from None
+
+    def close(self) -> None:
+        self._loopback.close()
 
     def _serve(self, session: Session, relay: Relay, tools: "ToolServer | None") -> CommandEvent:
         started = time.monotonic()

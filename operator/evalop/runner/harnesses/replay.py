@@ -9,9 +9,14 @@ from evalop.runner.session import Session
 class Replay(Harness):
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
+        self._task = 0
 
     def act(self, session: Session) -> None:
-        for number, planned in enumerate(self._reference.calls, 1):
+        calls = [(number, it) for number, it in enumerate(self._reference.calls, 1) if (it.task or 0) == self._task]
+        self._task += 1
+        if calls:
+            session.environment.equip_reference()
+        for number, planned in calls:
             call = ToolCall(id=f"call_{number}", name=planned.tool, arguments=planned.arguments)
             session.recorder.record(ReplyEvent(text="", calls=[call]))
             session.call_tool(call)

@@ -1,0 +1,1 @@
+"""Carries connections to allowed hosts. Only a trial that has such hosts imports these."""

@@ -1,0 +1,1 @@
+"""Starts and watches a scene's services. Only a trial that has a scene imports these."""
