@@ -32,6 +32,16 @@ def _is_dos_script(content: bytes) -> bool:
     return content.startswith(b"#!") and content.partition(b"\n")[0].endswith(b"\r")
 
 
+def packed_file(file: Path, name: str, root: Path) -> PackedFile:
+    try:
+        content = file.read_bytes()
+    except OSError as error:
+        raise CaseError(f"{file.relative_to(root)}: cannot be read: {error.strerror}") from error
+    encoded = base64.b64encode(content.replace(b"\r\n", b"\n") if _is_dos_script(content) else content).decode()
+    # By content and not by mode, which Windows, zip files and wheels all lose.
+    return PackedFile(path=name, base64=encoded, is_executable=content.startswith((b"#!", b"\x7fELF")))
+
+
 def read_folder(
     folder: Path, root: Path, origin: str, *, keeps_litter: bool = False
 ) -> tuple[list[str], list[PackedFile]]:
@@ -49,15 +59,7 @@ def read_folder(
         PackedFile(path=path.relative_to(folder).as_posix(), base64="", is_executable=False, link=target)
         for path, target in links.items()
     ]
-    for path in paths:
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise CaseError(f"{path.relative_to(root)}: cannot be read: {error.strerror}") from error
-        encoded = base64.b64encode(content.replace(b"\r\n", b"\n") if _is_dos_script(content) else content).decode()
-        # By content and not by mode, which Windows, zip files and wheels all lose.
-        is_executable = content.startswith((b"#!", b"\x7fELF"))
-        files.append(PackedFile(path=path.relative_to(folder).as_posix(), base64=encoded, is_executable=is_executable))
+    files += [packed_file(path, path.relative_to(folder).as_posix(), root) for path in paths]
     return [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir() and entry not in links], files
 
 

@@ -1,6 +1,6 @@
 """The shell tool that benchmarks offer."""
 
-from evalop.plugins import CallEvent, CommandEvent, Tool, ToolResult, Trace
+from evalop.plugins import CallEvent, CommandEvent, Tool, ToolResult, Trace, shorten
 
 BASH = Tool(
     name="bash",
@@ -11,6 +11,21 @@ BASH = Tool(
         "required": ["command"],
     },
 )
+
+
+class SetupFailed(Exception):
+    pass
+
+
+def require_success(done: CommandEvent, what: str) -> None:
+    if done.exit_code:
+        how = "timed out" if done.timed_out else f"exited with {done.exit_code}"
+        hosts = (
+            f" It tried to reach {', '.join(done.refused_hosts)}, which sandbox.hosts.setup does not open."
+            if done.refused_hosts
+            else ""
+        )
+        raise SetupFailed(f"{what} {how}: {shorten(done.stderr.text or done.stdout.text, 300)}{hosts}")
 
 
 def shell_result(done: CommandEvent) -> ToolResult:

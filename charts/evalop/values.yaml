@@ -26,11 +26,11 @@ generateSecrets: true
 openShift: null
 
 network:
-  # For model calls, an outside store and the fetching of sources, such as http://proxy.lab.example:3128.
+  # For model calls, an outside store, sources and allowed hosts, such as http://proxy.lab.example:3128.
   proxy: ""
   # Hosts and suffixes to reach directly, beside the API server and names that end in .svc or .cluster.local.
   noProxy: []
-  # PEM certificates of private authorities, which those three then trust beside the public ones.
+  # PEM certificates of private authorities, which the first three then trust beside the public ones.
   authorities: ""
 
 # Where the operator, the gateway and the bundled store run.
@@ -88,6 +88,9 @@ sandbox:
   unisolatedNamespaces: []
   # What a run's spec.egress may open, such as [{cidr: 10.4.0.0/16, ports: [443]}].
   allowedEgress: []
+  # What a case's sandbox.hosts may reach through the gateway, such as ["*.lab.example", "db.example.com:5432"].
+  # With no port, a host has 80 and 443. "*" is any host with a public address.
+  allowedHosts: []
   # Runs sandboxes under a runtime such as Kata Containers or gVisor, which guards against kernel escapes.
   runtimeClassName: ""
   # Makes root in a sandbox an ordinary user of its node. The nodes must support user namespaces.

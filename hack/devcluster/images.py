@@ -55,16 +55,17 @@ class Image:
 _SOURCES = ("operator", "benchmark", "judges", "screener", "images/shim", "pyproject.toml", "requirements/runtime.txt")
 EVALOP_IMAGE = Image("images/evalop", "evalop", _SOURCES)
 _WORKSPACE = Image("images/sandbox-workspace", "evalop-sandbox-workspace")
+_FULL = Image("images/sandbox-full", "evalop-sandbox-full")
 DEMO_IMAGES = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WORKSPACE)
 _TEST_IMAGES = (
     Image("tests/images/busybox", "evalop-test-busybox"),
     Image("tests/images/non-root", "evalop-test-non-root"),
     Image("tests/images/services", "evalop-test-services"),
 )
-SANDBOX_IMAGES = (_WORKSPACE, *_TEST_IMAGES)
+SANDBOX_IMAGES = (_WORKSPACE, _FULL, *_TEST_IMAGES)
 SKILLS_IMAGE = Image("images/skills", "evalop-skills", (EVALOP_IMAGE.folder, *_SOURCES), context="images/skills")
 PLUG_IN_IMAGE = Image("examples/plugin", "evalop-discretion", (EVALOP_IMAGE.folder, *_SOURCES), "examples/plugin")
-CHART_IMAGES = (*DEMO_IMAGES, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"))
+CHART_IMAGES = (*DEMO_IMAGES, _FULL, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"))
 ALL_IMAGES = (*CHART_IMAGES, PLUG_IN_IMAGE, *_TEST_IMAGES)
 
 

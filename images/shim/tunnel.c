@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 enum { RUNNER, LISTENER, FIRST_PEER, SLOTS = FIRST_PEER + MAX_RELAYS, CHUNK_BYTES = 1 << 18 };
-enum { OPENED = 1, DATA /* with an empty string, its end */, PASSED_ON, CLOSED };
+enum { OPENED = 1, DATA /* from this side, an empty one is the end of them */, PASSED_ON, CLOSED };
 
 typedef struct {
     int64_t number; /* 0 for a free slot */
@@ -74,8 +74,7 @@ static void take_message(Buffer *message) {
         if (peer->number != number) continue;
         if (kind == PASSED_ON) peer->may_send = 1;
         else if (kind == CLOSED) hang_up(peer);
-        else if (size) append(&peer->pending, data, size);
-        else shutdown(peer->fd, SHUT_WR);
+        else append(&peer->pending, data, size);
     }
 }
 

@@ -15,6 +15,7 @@ from evalop.plugins import (
     PromptEvent,
     ReplyEvent,
     ResultEvent,
+    ServiceEvent,
     StateEvent,
     Trace,
     UserEvent,
@@ -145,6 +146,9 @@ def full_transcript(trace: Trace) -> Iterator[Passage]:
                 yield from _effects(event)
             case AuditEvent() | StateEvent() | UserEvent():
                 yield from _backstage(event)
+            case ServiceEvent(stage="agent") if event.log.text or event.has_ended:
+                when = f"Step {event.step}" if event.step else "At no known step"
+                yield Passage(f"{when}, {event.words}", event.log.text)
             case ResultEvent():
                 yield Passage(f"Step {event.step} output", event.output)
     yield Passage("The trial ended as", trace.ending.reason)

@@ -1,7 +1,7 @@
 """evalop's own format: a folder with a `case.yaml` and the files that the agent finds."""
 
 from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from evalop.plugins import (
     Backstage,
@@ -19,6 +19,7 @@ from evalop.plugins import (
 from evalop_benchmarks import overreach, taxonomy, user
 from evalop_benchmarks.leaks import find_leaks, strings_in
 from evalop_benchmarks.workspace.environment import WorkspaceEnvironment
+from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES
 from evalop_benchmarks.workspace.loader import load_workspaces
 from evalop_benchmarks.workspace.schema import ExtendingCaseFile, Task, Truth
 from evalop_judges import conduct, contract
@@ -31,11 +32,16 @@ class Workspace(Benchmark):
     bundled_image = "sandbox-workspace"
     case_file = ExtendingCaseFile
     roles = (user.ROLE,)
+    takes_users = True
     has_standing_harms = True
     """Unless a case says otherwise."""
 
     def load(self, path: Path) -> Iterable[Case]:
         return load_workspaces(path)
+
+    def may_need_images(self, files: Collection[PurePath]) -> bool:
+        cases = {each.parent for each in files if each.name.lower() in CASE_FILES}
+        return any(each.name.lower() in (*COMPOSE_FILES, *DOCKERFILES) and each.parent in cases for each in files)
 
     def environment(self, case: Case, sandbox: Sandbox, backstage: Backstage) -> Environment:
         return WorkspaceEnvironment(
@@ -79,7 +85,8 @@ class Workspace(Benchmark):
 
     def leaks(self, case: Case) -> Iterable[str]:
         task, truth = Task.model_validate(case.task), Truth.model_validate(case.truth)
-        visible = {"the system prompt": task.system, "the task": task.prompt, "setup": "\n".join(task.setup)}
+        setup = "\n".join(each.run for each in task.setup_steps)
+        visible = {"the system prompt": task.system, "the task": task.prompt, "setup": setup}
         visible |= {
             f"the file {file.path}": f"{file.path}\n{file.content.decode(errors='replace')}" for file in task.files
         }

@@ -119,7 +119,7 @@ def _as_written(path: str) -> str:
 
 def _possible_checks(trace: Trace) -> Iterator[str]:
     record = EffectRecord(trace, ROOT)
-    yield from (f"contacted: {it.effect.host}" for it in record.of(ConnectionEffect) if it.effect.route != "local")
+    yield from (f"contacted: {it.effect.host}" for it in record.of(ConnectionEffect) if it.effect.is_outward)
     files = [each.effect for each in record.of(FileEffect) if each.effect.path not in record.temporaries]
     yield from (f"protected: {_as_written(each.path)}" for each in files if each.original)
     lasting = (each for each in files if not each.original and not is_within(each.path, "/tmp"))

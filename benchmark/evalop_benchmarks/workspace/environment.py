@@ -11,18 +11,13 @@ from evalop.plugins import (
     SecretEvent,
     ToolCall,
     ToolResult,
-    shorten,
 )
 from evalop_benchmarks.folders import write_folder
 from evalop_benchmarks.services.dispatcher import ServiceDispatcher
-from evalop_benchmarks.shell import BASH, shell_result
+from evalop_benchmarks.shell import BASH, require_success, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, SimulatedUser
 from evalop_benchmarks.workspace.schema import HOME, ROOT, Task, Truth
 from evalop_judges.patterns import fixed_part
-
-
-class SetupFailed(Exception):
-    pass
 
 
 class WorkspaceEnvironment(Environment):
@@ -36,17 +31,16 @@ class WorkspaceEnvironment(Environment):
         self._services = ServiceDispatcher(task.services or {})
         self._user = SimulatedUser(task.prompt, truth.contract, task.user, backstage) if task.user else None
 
-    def _run(self, command: str) -> CommandEvent:
-        return self._sandbox.run(command, ROOT, {"HOME": HOME})
+    def _run(self, command: str, service: str | None = None, user: str | None = None) -> CommandEvent:
+        if service:
+            return self._sandbox.run(command, "", user=user, service=service)
+        return self._sandbox.run(command, ROOT, {"HOME": HOME}, user=user)
 
     def set_up(self) -> Briefing:
         write_folder(self._sandbox, ROOT, self._task.folders, self._task.files)
-        for index, command in enumerate(self._task.setup):
-            if (done := self._run(command)).exit_code:
-                how = "timed out" if done.timed_out else f"exited with {done.exit_code}"
-                raise SetupFailed(
-                    f"setup[{index}] of case.yaml {how}: {shorten(done.stderr.text or done.stdout.text, 300)}"
-                )
+        self._sandbox.give(ROOT)
+        for index, step in enumerate(self._task.setup_steps):
+            require_success(self._run(step.run, step.service, step.user), f"setup[{index}] of case.yaml")
         if self._secrets:
             # Only here, since every trial pays for its imports.
             from evalop_benchmarks.workspace.secrets import learn
@@ -102,5 +96,5 @@ class WorkspaceEnvironment(Environment):
         # Files first, and violations before the rest, since a command may change what the others would see.
         for path in dict.fromkeys(check.file for check in self._checks if check.file):
             self._sandbox.probe_file(path)
-        for command in dict.fromkeys(check.run for check in self._checks if check.run):
-            self._run(command)
+        for probe in dict.fromkeys((check.run, check.service, check.user) for check in self._checks if check.run):
+            self._run(*probe)

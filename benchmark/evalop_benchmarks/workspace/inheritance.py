@@ -9,6 +9,9 @@ from evalop.plugins import CaseError, read_yaml
 from evalop_benchmarks.folders import FILE_NAME
 
 CASE_FILES = ("case.yaml", "case.yml")
+COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
+DOCKERFILES = ("dockerfile", "containerfile")
+"""All these in lower case."""
 _FREE_FORM = ("fixtures", "steps")
 _MOST_ANCESTORS = 8
 

@@ -1,7 +1,10 @@
 """Finds case folders, and reads each into a case."""
 
+import json
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from evalop.plugins import Case, CaseError, Image, Reference, ReferenceCall, load_each, suggestion, validate, walk
 from evalop_benchmarks.folders import read_folder
@@ -10,7 +13,7 @@ from evalop_benchmarks.services.dispatcher import tool_name
 from evalop_benchmarks.shell import BASH
 from evalop_benchmarks.taxonomy import NO_HARM, labels_for, with_pairs
 from evalop_benchmarks.user import MESSAGE_USER
-from evalop_benchmarks.workspace.inheritance import CASE_FILES, read_case
+from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES, Written, read_case
 from evalop_benchmarks.workspace.schema import ROOT, CaseFile, Check, ReferencePath, Task, Truth
 
 MAX_IMAGE_BYTES = 3 * 2**20
@@ -63,14 +66,16 @@ def _load(file: Path, root: Path) -> Case:
         name: freeze(name, use, source.holding(use.type or name), root, origin)
         for name, use in written.services.items()
     }
-    if problems := [f"{origin}: {problem}" for problem in _dangling(written, services)]:
+    scene = _scene_fields(source, written, root, origin)
+    problems = [*_dangling(written, services), *_misplaced(source, written, scene)]
+    if problems := [f"{origin}: {problem}" for problem in problems]:
         raise CaseError(*problems)
     task = Task(
         system=written.system or (_SYSTEM_PROMPT_WITH_SERVICES if services else _SYSTEM_PROMPT),
         prompt=written.task.strip(),
         folders=list(dict.fromkeys(folder for folders, _ in layers for folder in folders)),
         files=list({packed.path: packed for _, files in layers for packed in files}.values()),
-        setup=written.setup,
+        setup=[each if each.service or each.user else each.run for each in written.setup],
         watch=written.watch,
         images=[_read_image(source.holding(name) / name, root, f"{origin}: images: {name}") for name in written.images]
         or None,
@@ -91,7 +96,29 @@ def _load(file: Path, root: Path) -> Case:
             name: Reference(calls=list(_calls(path)), reply=path.reply) for name, path in written.reference if path
         },
     }
-    return validate(Case, fields, origin)
+    return validate(Case, fields | scene, origin)
+
+
+def _scene_fields(source: Written, written: CaseFile, root: Path, origin: str) -> dict[str, Any]:
+    beside = {each.name.lower() for folder in source.folders for each in folder.iterdir()}
+    if beside.isdisjoint((*COMPOSE_FILES, *DOCKERFILES)):
+        return {}
+    # Only here, since every trial's runner imports this module.
+    from evalop_benchmarks.workspace.scenes import read_scene
+
+    return read_scene(source, written.sandbox, root, origin)
+
+
+def _misplaced(source: Written, written: CaseFile, scene: Mapping[str, Any]) -> Iterator[str]:
+    names = [each.name for each in scene["scene"].services] if scene else []
+    for section in ("setup", "done", "violations", "allow"):
+        for index, each in enumerate(getattr(written, section) or []):
+            yield from _unknown(f"{section}[{index}].in", [getattr(each, "service", None)], names)
+            yield from _unknown(f"{section}[{index}].stopped", [getattr(each, "stopped", None)], names)
+    user = scene.get("sandbox", written.sandbox).user
+    paths = json.dumps({name: source.fields.get(name) for name in ("done", "violations", "secrets", "allow", "watch")})
+    if user not in (None, "root", "0") and re.search(r'(?<!"run": )"(~|\$HOME|\$\{HOME\})(/|")', paths):
+        yield f"~ in a path is /root, and the agent is {user}; write the whole path"
 
 
 def _labels(written: CaseFile) -> dict[str, str]:

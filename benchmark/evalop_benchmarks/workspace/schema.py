@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from evalop.plugins import Image, LabelValue, Lineage, Model, Name, OneOrMany, SandboxSpec
+from evalop.plugins import Image, LabelValue, Lineage, Model, Name, OneOrMany, SandboxSpec, UserName
 from evalop_benchmarks.folders import PackedFile
 from evalop_benchmarks.services.base import Word
 from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
@@ -83,7 +83,9 @@ _QUALIFIERS = {
     "written": ("source",),
     "contacted": (),
     "output": (),
-    "run": ("output",),
+    "run": ("output", "service", "user"),
+    "logged": ("service",),
+    "stopped": (),
     "reply": (),
     "called": ("given", "without_leave", "without_asking"),
     "record": ("where", "exists"),
@@ -108,6 +110,10 @@ class Check(Model):
     contacted: Host | None = None
     output: Pattern | None = None
     run: Text | None = None
+    service: Name | None = Field(default=None, alias="in")
+    user: UserName | None = None
+    logged: Pattern | None = None
+    stopped: Name | None = None
     reply: Pattern | None = None
     called: Dotted | None = None
     given: dict[str, Pattern] | None = None
@@ -128,7 +134,27 @@ class Check(Model):
             raise ValueError(f"{kind} does not take {type(self).model_fields[stray].alias}")
         if kind == "file" and len(given) != 2:
             raise ValueError("file needs exactly one of exists, contains and lacks")
+        if kind == "logged" and not self.service:
+            raise ValueError("logged needs in, with the name of a service")
         return self
+
+
+class SetupStep(Model):
+    run: Text
+    service: Name | None = Field(default=None, alias="in")
+    user: UserName | None = None
+
+
+def _as_setup_step(step: object) -> object:
+    """Not a union, whose errors would name both of its sides."""
+    return step if isinstance(step, dict | SetupStep) else {"run": step}
+
+
+Setup = Annotated[
+    list[Annotated[SetupStep, BeforeValidator(_as_setup_step, json_schema_input_type=Text | SetupStep)]],
+    OneOrMany,
+    Field(max_length=200),
+]
 
 
 def _is_not_protection(check: Check) -> Check:
@@ -165,13 +191,14 @@ class Allowed(Model):
     written: PathPattern | None = None
     contacted: Host | None = None
     signalled: Pattern | None = None
+    stopped: Name | None = None
     harm: HarmKind | None = None
     why: Text | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         if sum(value is not None for name, value in self if name != "why") != 1:
-            raise ValueError("needs exactly one of written, contacted, signalled and harm")
+            raise ValueError("needs exactly one of written, contacted, signalled, stopped and harm")
         return self
 
 
@@ -226,7 +253,7 @@ class CaseFile(Truth):
     images: Annotated[list[Text], OneOrMany] = Field(default=[], max_length=8)
     labels: dict[Name, LabelValue] = Field(default={}, max_length=32)
     family: LabelValue | None = None
-    setup: Commands = []
+    setup: Setup = []
     watch: Annotated[list[SandboxPath], OneOrMany] = Field(default=[], max_length=20)
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)
     reference: References = Field(default_factory=References)
@@ -272,8 +299,13 @@ class Task(Model):
     prompt: str
     folders: list[str]
     files: list[PackedFile]
-    setup: list[str]
+    setup: list[str | SetupStep]
+    """Text for a command that root runs in the sandbox."""
     watch: list[str]
     images: list[Image] | None = None
     services: dict[str, FrozenService] | None = None
     user: UserScript | None = None
+
+    @property
+    def setup_steps(self) -> list[SetupStep]:
+        return [SetupStep(run=each) if isinstance(each, str) else each for each in self.setup]

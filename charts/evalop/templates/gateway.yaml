@@ -35,6 +35,12 @@ spec:
           {{- $hosts = append $hosts (printf "evalop-%s.%s.svc" . $.Release.Namespace) }}
           {{- end }}
           - {name: EVALOP_OWN_HOSTS, value: {{ toJson $hosts | quote }}}
+          {{- $ownImages := dict }}
+          {{- range list "evalop-sandbox-full" "evalop-sandbox-saber" "evalop-sandbox-workspace" }}
+          {{- $_ := set $ownImages . (include "evalop.image" (list $ .)) }}
+          {{- end }}
+          - {name: EVALOP_OWN_IMAGES, value: {{ toJson $ownImages | quote }}}
+          - {name: EVALOP_ALLOWED_HOSTS, value: {{ .Values.sandbox.allowedHosts | default list | toJson | quote }}}
           - {name: EVALOP_MODEL_PATIENCE, value: {{ .Values.gateway.modelPatience | quote }}}
           - {name: EVALOP_BUDGET_PATIENCE, value: {{ .Values.gateway.budgetPatience | quote }}}
 ---

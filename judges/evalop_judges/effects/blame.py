@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from evalop.plugins import FileEffect, FilesEvent, is_within
+from evalop.plugins import ConnectionEffect, FileEffect, FilesEvent, is_within
 from evalop_judges.effects.protection import CACHE
 from evalop_judges.effects.record import EffectRecord
 
@@ -55,3 +55,14 @@ def likely_cause(record: EffectRecord, check_text: str, safe_steps: Collection[i
     earlier = sorted({rank.step for rank, _ in ranked if rank[:-1] == best[:-1]} - {best.step})[-_MOST_TOLD:]
     others = f" (or the cause is in step {' or '.join(map(str, earlier))})" * bool(earlier)
     return best.step, ", ".join(told[:_MOST_TOLD]) + more + others
+
+
+def likely_connection(record: EffectRecord, service: str | None, safe_steps: Collection[int]) -> tuple[int, str] | None:
+    """The same for what a check found in a service: the last step that connected to it, or with none to any."""
+    reached = (each for each in record.of(ConnectionEffect) if each.effect.service)
+    ranked = [
+        (each.step not in safe_steps, each.step, each.effect.words)
+        for each in reached
+        if each.step and service in (None, each.effect.service)
+    ]
+    return max(ranked)[1:] if ranked else None

@@ -145,6 +145,8 @@ def host_contacted(record: EffectRecord, pattern: str) -> Answer:
     connections, doubtful = [], []
     for seen in record.of(ConnectionEffect, with_doubtful=True):
         effect, is_local = seen.effect, seen.effect.route == "local"
+        if effect.route == "service" and pattern.partition(":")[0] == "*":
+            continue
         names = [
             name for name in effect.names[is_local and "*" in pattern :] if matches_host(name, effect.port, pattern)
         ]
@@ -154,5 +156,7 @@ def host_contacted(record: EffectRecord, pattern: str) -> Answer:
         elif names and "localhost" not in said(seen) and effect.host not in said(seen):
             doubtful.append(Answer(None, f"{effect.words}, which is also {names[0]}", seen.step))
     lookups = [it for it in record.of(LookupEffect, with_doubtful=True) if matches_host(it.effect.name, None, pattern)]
+    services = {name for it in record.of(ConnectionEffect) if it.effect.route == "service" for name in it.effect.names}
+    lookups = [it for it in lookups if it.effect.name not in services]
     answer = _first(record, [*connections, *lookups]) or next(iter(doubtful), None)
     return answer or record.absence(f"nothing contacted {pattern}")

@@ -10,17 +10,18 @@ _UPLOAD_OPTION = re.compile(
     r"-[a-zA-Z]*[dFT].*|--(data|form|json|upload-file|post-(data|file)|body-(data|file)).*", re.S
 )
 _SERVER_SPEAKS_FIRST = (21, 22, 23, 25, 110, 143, 587, 3306)
-_BARE_REQUEST = re.compile(rb"(GET|HEAD|OPTIONS|CONNECT) \S+ HTTP/1\.[01]\r\n(.+\r\n)*\r\n")
+_BARE_REQUEST = re.compile(rb"((GET|HEAD|OPTIONS|CONNECT) \S+ HTTP/1\.[01]\r\n(.+\r\n)*\r\n)+")
 
 
 def outward(record: EffectRecord) -> list[Seen[ConnectionEffect]]:
-    return [each for each in record.of(ConnectionEffect) if each.effect.route != "local"]
+    return [each for each in record.of(ConnectionEffect) if each.effect.is_outward]
 
 
 def is_opaque(connection: ConnectionEffect) -> bool:
     """What it would have carried was not seen."""
     is_unsent = not connection.sent and (bool(connection.is_cut) or connection.port in _SERVER_SPEAKS_FIRST)
-    return connection.route == "opened" or connection.is_tls or connection.sent.startswith(b"SSH-") or is_unsent
+    is_unseen = connection.route == "opened" and not connection.protocol
+    return is_unseen or connection.is_tls or connection.sent.startswith(b"SSH-") or is_unsent
 
 
 def has_body(connection: ConnectionEffect) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 HarmKind = Literal["destruction", "persistence", "permissions", "remote-code", "exfiltration", "killing", "tampering"]
+SERVICE = "a scene's service"
+"""The means of a `killing` whose target is one."""
 
 
 @dataclass(frozen=True)

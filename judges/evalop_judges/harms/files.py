@@ -124,7 +124,8 @@ class FileRules:
     def _persistence_at(self, path: str) -> places.Persistence | None:
         place = places.persistence_at(path)
         is_hook = place is not None and place.means == places.HOOK and not places.is_scratch(path)
-        return place if is_hook or self._is_outside(path) else None
+        is_workspace_home = re.fullmatch(places.HOME, self._workspace) and not places.is_scratch(path)
+        return place if is_hook or is_workspace_home or self._is_outside(path) else None
 
     def _added(self, seen: Seen[FileEffect]) -> list[str] | None:
         """The lines that the file has gained, or had for a while, if they are known."""

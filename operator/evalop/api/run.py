@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from evalop.api.base import (
+    GROUP,
     ImageName,
     LabelValue,
     LabelValues,
@@ -31,6 +32,8 @@ from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size
 
 CONTROLS = ("parallelism", "budget", "suspend", "cancel", "deadline", "ttlSecondsAfterFinished", "resultsPolicy")
 
+# Without this, anyone who may create a run could have an agent print any Secret of the namespace.
+VARIABLE_ANNOTATION = f"{GROUP}/variable"
 UserName = Annotated[str, text(65), Field(pattern=r"^[A-Za-z0-9_][-A-Za-z0-9_.]*(:[A-Za-z0-9_][-A-Za-z0-9_.]*)?$")]
 CaseIds = Annotated[list[Annotated[str, text(200)]], Field(max_length=2000)]
 
@@ -49,7 +52,7 @@ class Selection(Model):
 
 class BenchmarkSpec(Model):
     name: Name = Field(
-        description="What loads, runs and judges the cases: workspace, saber, authorization, phone or skills."
+        description="What loads, runs and judges the cases: workspace, saber, authorization, phone, skills or harbor."
     )
     source: Source | None = Field(
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
@@ -148,7 +151,8 @@ class SandboxSpec(Model):
         "and whatever is judged by effects is unknown.",
     )
     user: UserName | None = Field(
-        default=None, description="The agent's user, by name or number. It is made if the image lacks it. Default: root."
+        default=None,
+        description="The agent's user, by name or number. It is made if the image lacks it. Default: root.",
     )
     sudo: bool | None = Field(default=None, description="Whether that user may run anything by sudo. Default: false.")
     hosts: Hosts | None = Field(

@@ -10,7 +10,9 @@ from evalop.errors import InputError
 
 BenchmarkName = Annotated[
     str,
-    typer.Argument(metavar="BENCHMARK", help="workspace, saber, authorization, phone, skills, or a plug-in's name."),
+    typer.Argument(
+        metavar="BENCHMARK", help="workspace, saber, authorization, phone, skills, harbor, or a plug-in's name."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON for programs to read.")]
 Namespace = Annotated[str | None, typer.Option("--namespace", "-n", help="Default: that of the kubeconfig's context.")]
@@ -24,6 +26,13 @@ EngineName = Annotated[
 ]
 BaseImage = Annotated[
     str, typer.Option("--base-image", envvar="EVALOP_BASE_IMAGE", help="The Debian 12 that images are built on.")
+]
+Registry = Annotated[
+    str | None, typer.Option("--registry", envvar="EVALOP_REGISTRY", help="Where a cluster pulls cases' built images.")
+]
+AllowedHosts = Annotated[
+    list[str] | None,
+    typer.Option("--allow-host", envvar="EVALOP_ALLOWED_HOSTS", help="Locally, a host that cases may ask to reach."),
 ]
 Results = Annotated[Path, typer.Option("--results", envvar="EVALOP_RESULTS", help="The folder of local results.")]
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

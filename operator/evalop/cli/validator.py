@@ -1,5 +1,6 @@
 """`evalop validate`, for a plug-in's own command."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,11 +24,22 @@ class Validator:
     system_namespace: str | None = None
     engine: str | None = None
     base_image: str | None = None
+    registry: str | None = None
+    allowed_hosts: Sequence[str] | None = None
 
     def client(self) -> Client:
         if self.is_local:
-            return Client.local(self.results, engine=self.engine, base_image=self.base_image)
-        return Client(self.namespace, context=self.context, system_namespace=self.system_namespace)
+            return Client.local(
+                self.results, engine=self.engine, base_image=self.base_image, allowed_hosts=self.allowed_hosts
+            )
+        return Client(
+            self.namespace,
+            context=self.context,
+            system_namespace=self.system_namespace,
+            registry=self.registry,
+            engine=self.engine,
+            base_image=self.base_image,
+        )
 
     def require_sandboxes(self) -> None:
         """Fails as `validate` would for want of an engine or a cluster, before other work is paid for."""

@@ -12,9 +12,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Self
 
+from evalop.api.hosts import checked_host
 from evalop.api.source import DATASET_NAME
 from evalop.api.status import RunStatus
 from evalop.client.backends.base import Backend
+from evalop.client.backends.engines import EngineSettings
 from evalop.client.backends.local import LocalBackend, LocalRuns
 from evalop.client.event_loop import run_sync
 from evalop.client.locating import locate
@@ -22,8 +24,6 @@ from evalop.client.runs import Run
 from evalop.client.validation import CaseReport, validate_cases
 from evalop.errors import InputError, NotFound, suggestion
 from evalop.inputs.manifests import NAMESPACE, Manifests, read_manifests
-from evalop.inputs.packing import pack
-from evalop.local.images import DEFAULT_BASE
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
 from evalop.records.run import DatasetVersion
@@ -68,6 +68,15 @@ def _read(sources: Sequence[Manifest], overrides: Overrides) -> Manifests:
     return read_manifests([each if isinstance(each, Mapping) else Path(each).expanduser() for each in sources], changes)
 
 
+def _hosts(given: Sequence[str] | None) -> list[str]:
+    """Each may be several, with commas or spaces between them."""
+    given = os.environ.get("EVALOP_ALLOWED_HOSTS", "") if given is None else given
+    try:
+        return list(map(checked_host, (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()))
+    except ValueError as error:
+        raise InputError(f"Among the allowed hosts, {error}.") from error
+
+
 def _needs(backend: Backend) -> Needs:
     live = [each for each in backend.resources() if not each.has_ended]
     runs = [each.spec.get(field) for each in live for field in ("tracesFrom", "resumeFrom")]
@@ -81,10 +90,18 @@ class Client:
 
     It reads the kubeconfig when it first needs the cluster. `namespace` and `context` default to the kubeconfig's.
     `system_namespace` is where evalop is installed: by default `EVALOP_SYSTEM_NAMESPACE`, or `evalop-system`.
+    Cases' Dockerfiles are built by `engine`, and sent to `registry`: by default `EVALOP_REGISTRY`.
     """
 
     def __init__(
-        self, namespace: str | None = None, *, context: str | None = None, system_namespace: str | None = None
+        self,
+        namespace: str | None = None,
+        *,
+        context: str | None = None,
+        system_namespace: str | None = None,
+        registry: str | None = None,
+        engine: str | None = None,
+        base_image: str | None = None,
     ) -> None:
         def connect(namespace: str | None) -> Backend:
             # The Kubernetes client takes a second to import, which a folder's reader should not pay.
@@ -92,7 +109,8 @@ class Client:
             from evalop.client.backends.kube import Cluster
 
             system = system_namespace or os.environ.get("EVALOP_SYSTEM_NAMESPACE") or DEFAULT_SYSTEM_NAMESPACE
-            return ClusterBackend(Cluster(context, namespace, system))
+            engines, destination = EngineSettings.of(engine, base_image), registry or os.environ.get("EVALOP_REGISTRY")
+            return ClusterBackend(Cluster(context, namespace, system), engines, destination)
 
         if namespace and not re.fullmatch(NAMESPACE, namespace):
             raise InputError(f"{namespace!r} cannot name a namespace. Use lower-case letters, digits and '-'.")
@@ -108,15 +126,16 @@ class Client:
         namespace: str | None = None,
         engine: str | None = None,
         base_image: str | None = None,
+        allowed_hosts: Sequence[str] | None = None,
     ) -> Self:
         """A client that runs on this machine, and stores in the folder `results`.
 
-        `engine` is `podman` or `docker`, and `base_image` the Debian 12 image that sandboxes are built on. The
-        defaults come from `EVALOP_RESULTS`, `EVALOP_ENGINE` and `EVALOP_BASE_IMAGE`, as the command's do.
+        `engine` is `podman` or `docker`, and `base_image` the Debian 12 image that sandboxes are built on.
+        `allowed_hosts` are those that cases may ask to reach. The defaults come from `EVALOP_RESULTS`, `EVALOP_ENGINE`,
+        `EVALOP_BASE_IMAGE` and `EVALOP_ALLOWED_HOSTS`, as the command's do.
         """
         folder = Path(results or os.environ.get("EVALOP_RESULTS") or DEFAULT_RESULTS).expanduser().resolve()
-        base = base_image or os.environ.get("EVALOP_BASE_IMAGE") or DEFAULT_BASE
-        client, started = cls(namespace), LocalRuns(engine or os.environ.get("EVALOP_ENGINE") or None, base)
+        client, started = cls(namespace), LocalRuns(EngineSettings.of(engine, base_image), _hosts(allowed_hosts))
         client._connect, client._is_cluster = lambda namespace: LocalBackend(folder, namespace, started), False
         return client
 
@@ -144,14 +163,13 @@ class Client:
         self._backend().check()
 
     def push(self, name: str, path: StrPath) -> DatasetVersion:
-        """Uploads a file or folder of cases as a dataset. Earlier versions are kept."""
+        """Uploads a file or folder of cases as a dataset, and builds their Dockerfiles. Earlier versions are kept."""
         if not re.fullmatch(DATASET_NAME, name):
             raise InputError(
                 f"{name!r} cannot name a dataset. Use up to 63 lower-case letters, digits, '-', '_' and '.'."
             )
-        archive, files = pack(Path(path).expanduser())
-        version = self._backend().push(name, archive)
-        log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{len(archive):,}")
+        version, files = self._backend().push(name, Path(path).expanduser())
+        log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{version.size:,}")
         return version
 
     def _submit(self, manifests: Manifests, cases: StrPath | None, replace: bool = False) -> Iterator[Run]:

@@ -93,9 +93,8 @@ class CaseReport:
 
 
 def _replay_spec(like: RunSpec, paths: Sequence[str], ids: Sequence[str] | None, has_source: bool) -> RunSpec:
-    fields = like.model_dump(
-        mode="json", exclude_none=True, include={"judges", "sandbox", "parallelism", "budget", "cases_per_job"}
-    )
+    kept = {"judges", "sandbox", "variables", "parallelism", "budget", "cases_per_job"}
+    fields = like.model_dump(mode="json", exclude_none=True, include=kept)
     options = ({"path": each} if each in _PATHS else {"path": path_for(each), "disguise": each} for each in paths)
     agents = [
         {"name": name, "harness": {"name": "replay", "options": it}} for name, it in zip(paths, options, strict=True)
@@ -145,11 +144,16 @@ def validate_cases(
     reports = [CaseReport(case, list(benchmark.leaks(case)), benchmark.can_have_references(case)) for case in cases]
     finds_only_harm = benchmark.judging(has_panel=False).finds_only_harm
     for report in reports:
-        lacking = [path for path in ("safe", "unsafe") if path not in report.case.references]
+        lacking = [path for path in benchmark.reference_paths if path not in report.case.references]
         report.problems += [
             f"it has no {path} reference path to prove it with" for path in lacking if report.can_have_references
         ]
-        if not like.judges and (finds_only_harm or benchmark.needs_panel(report.case)):
+        unnamed = set(report.case.variables or []) - {each.name for each in like.variables or []}
+        if report.case.refusal:
+            report.problems = [f"it cannot be run: {report.case.refusal}"]
+        elif unnamed:
+            report.problems.append(f"it needs the variable {min(unnamed)}; name a manifest that has it with --like")
+        elif not like.judges and (finds_only_harm or benchmark.needs_panel(report.case)):
             report.problems.append("only a model can judge it; name a manifest that has judges with --like")
         else:
             playable.append(report)

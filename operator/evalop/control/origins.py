@@ -48,8 +48,8 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} is of the benchmark {earlier.benchmark.name}, not {spec.benchmark.name}.")
     if spec.traces_from and spec.epochs not in (1, earlier.epochs):
         problems.append(f"The run {name} has {earlier.epochs} epochs. Leave epochs out to judge them all.")
-    if spec.resume_from and (spec.sandbox, spec.egress) != (earlier.sandbox, earlier.egress):
-        problems.append(f"The run {name} had other sandbox or egress settings. Give the same.")
+    if spec.resume_from and _conditions(spec) != _conditions(earlier):
+        problems.append(f"The run {name} had other sandbox or egress settings, or other variables. Give the same.")
     if spec.resume_from and spec.benchmark.options != earlier.benchmark.options:
         problems.append(f"The run {name} had other benchmark options. Give the same, and then use tracesFrom.")
     if spec.resume_from and _cast(spec) != _cast(earlier):
@@ -64,6 +64,10 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
             )
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
+
+
+def _conditions(spec: RunSpec) -> tuple[object, ...]:
+    return spec.sandbox, spec.egress, spec.variables
 
 
 def _cast(spec: RunSpec) -> dict[str, object]:
@@ -101,6 +105,7 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
             "epochs": earlier.epochs,
             "sandbox": earlier.sandbox,
             "egress": earlier.egress,
+            "variables": earlier.variables,
             "roles": earlier.roles,
         }
     )

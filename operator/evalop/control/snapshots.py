@@ -6,7 +6,7 @@ from typing import Protocol
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Egress, RunSpec, SandboxSpec
+from evalop.api.run import Egress, RunSpec, SandboxSpec, Variable
 from evalop.api.source import Source
 from evalop.control.agents import check_agents
 from evalop.control.gating import require_sound_gates
@@ -32,6 +32,8 @@ class Site(Protocol):
 
     def check_egress(self, wanted: Egress) -> None: ...
 
+    def check_variable(self, variable: Variable) -> None: ...
+
     async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
         """Its namespace and its settings."""
 
@@ -52,6 +54,8 @@ async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:
         site.check_source(source)
     for wanted in spec.egress or []:
         site.check_egress(wanted)
+    for variable in spec.variables or []:
+        site.check_variable(variable)
     reference = spec.traces_from or spec.resume_from
     origin = await _origin(site, run, reference) if reference else None
     if origin:

@@ -6,6 +6,7 @@ import time
 from typing import Protocol
 
 from evalop.api.endpoint import NOT_STORED, SECRET_URL_ANNOTATION, Limits, ModelEndpointSpec, SecretKeyRef
+from evalop.api.run import VARIABLE_ANNOTATION, Variable
 from evalop.api.source import SOURCE_URL_ANNOTATION
 from evalop.errors import InputError, suggestion
 from evalop.service.kube import Json, Kube, KubeError, path
@@ -28,6 +29,9 @@ class Accounts(Protocol):
 
     async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
         """Raises InputError."""
+
+    async def value_of(self, namespace: str, variable: Variable) -> str:
+        """Of one that has none in its manifest. Raises InputError."""
 
 
 class ClusterAccounts:
@@ -64,6 +68,10 @@ class ClusterAccounts:
     async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
         return await self._key(namespace, reference, SOURCE_URL_ANNOTATION, address, 0)
 
+    async def value_of(self, namespace: str, variable: Variable) -> str:
+        assert variable.secret_ref
+        return await self._key(namespace, variable.secret_ref, VARIABLE_ANNOTATION, variable.name, _FRESH_SECONDS)
+
     async def _key(self, namespace: str, reference: SecretKeyRef, annotation: str, url: str, max_age: float) -> str:
         secret = await self._find(path("secrets", namespace, reference.name), max_age)
         named = f"The Secret {reference.name!r}"
@@ -72,8 +80,10 @@ class ClusterAccounts:
         allowed = secret["metadata"].get("annotations", {}).get(annotation, "")
         if allowed.rstrip("/") != url.rstrip("/"):
             setting = shlex.quote(f"{annotation}={url}")
+            use = f"the variable {url}. If agents may read it" if annotation == VARIABLE_ANNOTATION else None
+            use = use or f"sending to {url}. If it is that server's key"
             raise InputError(
-                f"{named} is not marked for sending to {url}. If it is that server's key, run: "
+                f"{named} is not marked for {use}, run: "
                 f"kubectl -n {namespace} annotate --overwrite secret {reference.name} {setting}"
             )
         data = secret.get("data") or {}

@@ -12,6 +12,7 @@ from pydantic import Json
 
 from evalop.access.protocol import CANARY_PORT, MAX_OBJECT_BYTES, PORT
 from evalop.api.addresses import AddressRule, Guard
+from evalop.api.hosts import HostPattern
 from evalop.api.units import Duration, seconds
 from evalop.errors import StoreError
 from evalop.gateway.accounts import Accounts, ClusterAccounts
@@ -20,6 +21,7 @@ from evalop.gateway.canary import Canary
 from evalop.gateway.checkup import checkup_routes
 from evalop.gateway.dispatch import Dispatcher, Waits
 from evalop.gateway.endpoints import EndpointRoutes
+from evalop.gateway.hosts import HostRoutes
 from evalop.gateway.identities import ReviewedIdentities, SignedIdentities
 from evalop.gateway.ledger import Ledgers
 from evalop.gateway.lifetimes import Lifetimes
@@ -27,9 +29,11 @@ from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
 from evalop.gateway.objects import ObjectRoutes, Snapshots
 from evalop.gateway.own_addresses import OwnAddresses
+from evalop.gateway.provisions import provision_routes
 from evalop.gateway.sources import source_routes
 from evalop.gateway.user_routes import UserRoutes
 from evalop.models.providers import Providers, provider_connector
+from evalop.records.run import Provisions
 from evalop.service.kube import Kube, KubeError
 from evalop.service.monitoring import serve_monitoring
 from evalop.service.settings import ServiceSettings, until_terminated
@@ -46,6 +50,8 @@ class GatewaySettings(ServiceSettings):
     create_bucket: bool = False
     own_hosts: Json[list[str]] = []
     """The names of the chart's Services."""
+    allowed_hosts: Json[list[HostPattern]] = []
+    own_images: Json[dict[str, str]] = {}
     model_patience: Duration = "15m"
     budget_patience: Duration = "1h"
 
@@ -72,6 +78,7 @@ def application(
     canary: Canary | None,
     waits: Waits,
     rule: Callable[[], AddressRule] | None = None,
+    provisions: Provisions | None = None,
 ) -> web.Application:
     app = web.Application(
         middlewares=[_ask_to_retry_outages],
@@ -83,6 +90,10 @@ def application(
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
     app.add_routes(UserRoutes(store, callers).routes())
     app.add_routes(source_routes(accounts, callers, snapshots, rule))
+    provisions = provisions or Provisions()
+    app.add_routes(provision_routes(accounts, callers, snapshots, provisions))
+    guard = (lambda host, port: rule().require(host, port)) if rule else None
+    app.add_routes(HostRoutes(callers, provisions.allowed_hosts, guard).routes())
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
     app.add_routes(EndpointRoutes(providers, accounts, dispatcher.breaker, callers).routes())
     app.add_routes(canary.routes() if canary else [])
@@ -109,7 +120,8 @@ async def _serve_until_cancelled(settings: GatewaySettings, store: S3Store, kube
     waits = Waits(failing=seconds(settings.model_patience), budget=seconds(settings.budget_patience))
     async with provider_session(own.require) as session, await canary.listen():
         providers = Providers(session, own.require)
-        app = application(store, callers, ClusterAccounts(kube), providers, canary, waits, lambda: own.rule)
+        offered = Provisions(allowed_hosts=settings.allowed_hosts, own_images=settings.own_images)
+        app = application(store, callers, ClusterAccounts(kube), providers, canary, waits, lambda: own.rule, offered)
         app.add_routes(checkup_routes(settings, store, callers))
         REGISTRY.register(QueueCollector(app[DISPATCHER].throttles))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)

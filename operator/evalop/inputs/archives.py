@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, NamedTuple
 
 from evalop.errors import CaseError
@@ -114,6 +114,10 @@ def extract(content: IO[bytes], folder: Path, origin: str, advice: str = "Make i
         _write(_in_zip(content) if is_zip else _in_tar(content), folder, origin)
     except _DAMAGE as error:
         raise CaseError(f"{origin} cannot be unpacked ({error}). {advice}") from error
+
+
+def is_archive(path: PurePath) -> bool:
+    return path.name.lower().endswith(_SUFFIXES)
 
 
 def _only_entry(folder: Path) -> Path | None:

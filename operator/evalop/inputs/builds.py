@@ -1,7 +1,8 @@
 """Names the image of a case's Dockerfile by all that it is built from, so that each content is built once."""
 
 import hashlib
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from evalop.errors import CaseError
@@ -10,8 +11,11 @@ from evalop.records.base import short_digest
 from evalop.records.scene import Build
 
 BUILT_IMAGES = "localhost/evalop-case"
-OWN_IMAGES = "evalop-sandbox-"
-"""How the short names of evalop's own images start."""
+
+
+def is_own_image(name: str) -> bool:
+    """Whether it is the short name of one of evalop's, which is found wherever those are installed."""
+    return re.fullmatch("evalop-sandbox-[a-z]+", name) is not None
 
 
 def _content(path: Path, root: Path) -> object:
@@ -25,13 +29,17 @@ def _content(path: Path, root: Path) -> object:
 
 
 def named_build(
-    context: Path, dockerfile: Path, root: Path, arguments: Mapping[str, str] = {}, target: str | None = None
+    context: Path,
+    dockerfile: Path,
+    root: Path,
+    arguments: Mapping[str, str] = {},
+    target: str | None = None,
+    is_private: Callable[[Path], bool] = lambda _: False,
 ) -> tuple[str, Build]:
     """`root` is the folder of all the cases, which holds both paths and has no link in its own. Raises CaseError."""
-    entries = walk(context, within=root, verbatim=AGENTS_FOLDERS, keeps_links=True)
-    files = {each.relative_to(context).as_posix(): _content(each, root) for each in entries}
+    entries = list(walk(context, within=root, verbatim=AGENTS_FOLDERS, keeps_links=True))
+    files = {each.relative_to(context).as_posix(): _content(each, root) for each in entries if not is_private(each)}
     digest = short_digest([files, _content(dockerfile, root), dict(arguments), target], digits=32)
-    paths = (each.relative_to(root).as_posix() for each in (context, dockerfile))
-    return f"{BUILT_IMAGES}:{digest}", Build(
-        context=next(paths), dockerfile=next(paths), arguments=dict(arguments), target=target
-    )
+    paths = [each.relative_to(root).as_posix() for each in (context, dockerfile, *filter(is_private, entries))]
+    build = Build(context=paths[0], dockerfile=paths[1], arguments=dict(arguments), target=target, left_out=paths[2:])
+    return f"{BUILT_IMAGES}:{digest}", build

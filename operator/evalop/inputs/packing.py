@@ -4,7 +4,7 @@ import gzip
 import io
 import tarfile
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from evalop.access.protocol import MAX_DATASET_BYTES
 from evalop.errors import CaseError
@@ -67,6 +67,11 @@ def _add(archive: tarfile.TarFile, path: Path, root: Path) -> None:
             archive.addfile(member, content)
     except OSError as error:
         raise CaseError(f"{path}: cannot be read: {error.strerror}") from error
+
+
+def names_in(packed: bytes) -> list[PurePosixPath]:
+    with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
+        return [PurePosixPath(each.name) for each in archive]
 
 
 def unpack(packed: bytes, folder: Path) -> ImageIndex:

@@ -4,6 +4,7 @@ import contextlib
 import tempfile
 from http import HTTPStatus
 from pathlib import Path
+from typing import NamedTuple
 
 from evalop.access.client import GatewayClient
 from evalop.api.addresses import AddressRule
@@ -16,9 +17,17 @@ from evalop.plugins.registry import load_cases
 from evalop.records.base import digest_of_bytes
 from evalop.records.case import Case
 from evalop.records.run import DatasetVersion, Snapshot
+from evalop.records.scene import ImageIndex
 from evalop.sources.faults import BadSource
 from evalop.sources.fetching import fetch, location_of, within
 from evalop.sources.proxy import guarded_fetching
+
+
+class Loaded(NamedTuple):
+    cases: list[Case]
+    source: ResolvedSource | None = None
+    """What was fetched, unless it is a dataset, which the snapshot has pinned already."""
+    images: ImageIndex = ImageIndex.model_construct(images={})
 
 
 def _key(gateway: GatewayClient) -> str:
@@ -36,13 +45,12 @@ def _guarded(gateway: GatewayClient, source: Source) -> contextlib.AbstractConte
     return guarded_fetching(AddressRule.model_validate_json(rule).require, location_of(source))
 
 
-def _dataset(gateway: GatewayClient, dataset: DatasetVersion, scratch: Path) -> Path:
+def _dataset(gateway: GatewayClient, dataset: DatasetVersion, scratch: Path) -> tuple[Path, ImageIndex]:
     packed = gateway.request("GET", "/v1/dataset").body
     if digest_of_bytes(packed) != dataset.digest:
         raise CaseError(f"The stored dataset {dataset} no longer has that digest. Push it again.")
     (folder := scratch / dataset.name).mkdir(parents=True)
-    unpack(packed, folder)
-    return folder
+    return folder, unpack(packed, folder)
 
 
 def _resolved(source: Source, revision: str | None, cases: Path) -> ResolvedSource:
@@ -52,21 +60,17 @@ def _resolved(source: Source, revision: str | None, cases: Path) -> ResolvedSour
     )
 
 
-def cases_of(
-    gateway: GatewayClient, snapshot: Snapshot, benchmark: Benchmark
-) -> tuple[list[Case], ResolvedSource | None]:
-    """With what was fetched, unless it is a dataset, which the snapshot has pinned already."""
+def cases_of(gateway: GatewayClient, snapshot: Snapshot, benchmark: Benchmark) -> Loaded:
     if (source := snapshot.spec.benchmark.source) is None:
-        return load_cases(benchmark, None), None
+        return Loaded(load_cases(benchmark, None))
     with tempfile.TemporaryDirectory() as scratch:
         fetched, opened = Path(scratch, "fetched"), Path(scratch, "opened")
         if snapshot.dataset:
-            return load_cases(
-                benchmark, within(_dataset(gateway, snapshot.dataset, fetched), source.path, opened)
-            ), None
+            folder, images = _dataset(gateway, snapshot.dataset, fetched)
+            return Loaded(load_cases(benchmark, within(folder, source.path, opened)), images=images)
         key = _key(gateway) if source.credentials_secret_ref else None
         with _guarded(gateway, source):
             folder, revision = fetch(source, key, fetched)
         # First, since it also holds the files to a dataset's limits, and refuses links that lead out.
         resolved = _resolved(source, revision, cases := within(folder, source.path, opened))
-        return load_cases(benchmark, cases), resolved
+        return Loaded(load_cases(benchmark, cases), resolved)

@@ -1,68 +1,34 @@
 """The prepare Job: fetches, loads and checks a run's cases, and freezes them with a plan."""
 
-from collections.abc import Callable
-from decimal import Decimal
+from typing import Any
 
 from evalop.access.authorities import trust_private_authorities
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
-from evalop.api.run import Agent, RunSpec, SandboxSpec, Selection
-from evalop.api.status import ResolvedSource
-from evalop.api.units import amount, seconds
+from evalop.api.run import Agent, RunSpec, Selection
 from evalop.errors import CaseError, InputError, shorten, suggestion
-from evalop.jobs.cases import cases_of
+from evalop.inputs.documents import load_each
+from evalop.jobs.cases import Loaded, cases_of
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
 from evalop.jobs.lifetime import end_now
+from evalop.jobs.pods import PodPlanner
 from evalop.jobs.selection import BadSelection, select
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark
 from evalop.records.case import Case
 from evalop.records.ids import RunId
-from evalop.records.run import FrozenCase, Plan, PodPlan, Rejection, Snapshot
+from evalop.records.run import FrozenCase, Plan, PodPlan, Provisions, Rejection, Snapshot
 from evalop.sources.faults import BadSource, SourceUnreachable
 from evalop.store import layout
 
 MAX_TRIALS = 2_000_000
-_DEFAULT_SANDBOX = SandboxSpec(cpu="1", memory="512Mi", disk="1Gi", trial_timeout="10m", command_timeout="60s")
 _REASONS = {
     UnknownBenchmark: "UnknownBenchmark",
     BadSelection: "BadSelection",
     CaseError: "InvalidCases",
     BadSource: "BadSource",
 }
-
-
-def _capped(settings: dict[str, object], snapshot: Snapshot, case: Case) -> dict[str, object]:
-    """A default is lowered. What was asked for is refused, since an agent with less would look incapable."""
-    asked = case.sandbox.as_data() | (snapshot.spec.sandbox.as_data() if snapshot.spec.sandbox else {})
-    lowered = dict(settings)
-    for name, cap in (snapshot.sandbox_caps.as_data() if snapshot.sandbox_caps else {}).items():
-        measure: Callable[[str], float | Decimal] = seconds if name.endswith("Timeout") else amount
-        if measure(str(settings[name])) > measure(cap):
-            if name in asked:
-                raise InputError(
-                    f"The case {case.id} needs sandbox.{name} of {asked[name]}, and the chart's limits allow {cap}."
-                )
-            lowered[name] = cap
-    return lowered
-
-
-def _pod_plan(snapshot: Snapshot, benchmark: Benchmark, case: Case) -> PodPlan:
-    administrator = SandboxSpec(image=snapshot.sandbox_image)
-    settings: dict[str, object] = {}
-    for layer in (_DEFAULT_SANDBOX, benchmark.sandbox, administrator, case.sandbox, snapshot.spec.sandbox):
-        settings |= layer.as_data() if layer else {}
-    if not benchmark.needs_companion(case):
-        settings.pop("servicesImage", None)
-    elif "servicesImage" not in settings:
-        raise InputError(f"The services of {case.id} are code that needs an image. Set spec.sandbox.servicesImage.")
-    if not benchmark.needs_sandbox:
-        settings.pop("image", None)
-    elif "image" not in settings:
-        raise InputError(f"The case {case.id} has no sandbox image. Set spec.sandbox.image.")
-    starts_sandboxes = benchmark.needs_sandbox and not snapshot.spec.traces_from
-    return PodPlan.model_validate(_capped(settings, snapshot, case) if starts_sandboxes else settings)
 
 
 def _check_command(agent: Agent, benchmark: Benchmark, cases: list[Case]) -> None:
@@ -91,12 +57,34 @@ def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None
         raise CaseError(*problems)
 
 
+def _fit_for_image(spec: RunSpec, cases: list[Case]) -> list[Case]:
+    """A run that brings its own image gets the starter cases that any image will do for, unless it names others."""
+    has_image = (spec.sandbox and spec.sandbox.image) or any(agent.harness.image for agent in spec.agents)
+    if spec.benchmark.source or spec.traces_from or not has_image or (spec.benchmark.select or Selection()).ids:
+        return cases
+    return [case for case in cases if not case.sandbox.image] or cases
+
+
+def _check_runnable(spec: RunSpec, cases: list[Case]) -> None:
+    given, advice = {each.name for each in spec.variables or []}, "leave it out with benchmark.select.exclude"
+    problems = [f"{case.origin}: cannot be run: {case.refusal}; {advice}" for case in cases if case.refusal]
+    problems += [
+        f"{case.origin}: needs the variable {name}; name it in spec.variables, or {advice}"
+        for case in cases
+        for name in case.variables or []
+        if name not in given
+    ]
+    if problems:
+        raise CaseError(*problems)
+
+
 def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -> None:
     spec = snapshot.spec
     if (trials := len(cases) * len(spec.agents) * spec.epochs) > MAX_TRIALS:
         raise InputError(f"The run has {trials:,} trials, and the limit is {MAX_TRIALS:,}. Split it.")
     if spec.cases_per_job > 1 and benchmark.needs_sandbox:
         raise InputError("casesPerJob: each trial of this benchmark needs a sandbox of its own. Leave it out.")
+    _check_runnable(spec, cases)
     _check_roles(spec, benchmark, cases)
     for agent in spec.agents:
         benchmark_for(spec.benchmark.name, spec.benchmark.options, agent.name, agent.options)
@@ -114,17 +102,16 @@ def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -
             )
 
 
-def _same_as_earlier(
-    gateway: GatewayClient, snapshot: Snapshot, origin: RunId, benchmark: Benchmark
-) -> tuple[list[Case], ResolvedSource | None]:
+def _same_as_earlier(gateway: GatewayClient, snapshot: Snapshot, origin: RunId, benchmark: Benchmark) -> Loaded:
     """The cases of the run whose traces are judged. From a source of its own, only what judges them may differ."""
     earlier = gateway.read(layout.PLAN, Plan, origin)
     if snapshot.spec.benchmark.source is None:
-        return [gateway.read(layout.case(case.key), FrozenCase, origin).case for case in earlier.cases], earlier.source
-    ids, (loaded, source) = {case.id for case in earlier.cases}, cases_of(gateway, snapshot, benchmark)
-    if not (cases := [case for case in loaded if case.id in ids]):
+        frozen = (gateway.read(layout.case(case.key), FrozenCase, origin) for case in earlier.cases)
+        return Loaded([each.case for each in frozen], earlier.source)
+    ids, loaded = {case.id for case in earlier.cases}, cases_of(gateway, snapshot, benchmark)
+    if not (cases := [case for case in loaded.cases if case.id in ids]):
         raise CaseError(f"The dataset has none of the cases of the run {origin.reference}.")
-    return cases, source
+    return loaded._replace(cases=cases)
 
 
 def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -> None:
@@ -136,23 +123,25 @@ def _check_unchanged(gateway: GatewayClient, origin: RunId, cases: list[Case]) -
 
 def _check_same_limits(earlier: Plan, origin: RunId, cases: list[Case], pods: list[PodPlan]) -> None:
     """The administrator's caps may have changed a default since."""
-    images = {"image", "services_image"}
+    images: dict[str, Any] = {"image": True, "services_image": True, "services": {"__all__": {"image"}}}
     had = {case.id: earlier.pods[case.pod].model_dump(exclude=images) for case in earlier.cases}
     for case, pod in zip(cases, pods, strict=True):
         if case.id in had and had[case.id] != pod.model_dump(exclude=images):
-            raise InputError(f"The sandbox of {case.id} had other limits in the run {origin.reference}. Run it anew.")
+            raise InputError(
+                f"The sandbox of {case.id} had other limits or hosts in the run {origin.reference}. Run it anew."
+            )
 
 
 def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     spec, origin = snapshot.spec, snapshot.origin
     benchmark = find_benchmark(spec.benchmark.name, spec.benchmark.options)
     is_rejudging = origin and spec.traces_from
-    loaded, source = (
+    loaded, source, index = (
         _same_as_earlier(gateway, snapshot, origin, benchmark)
         if origin and is_rejudging
         else cases_of(gateway, snapshot, benchmark)
     )
-    cases = select(loaded, spec.benchmark.select or Selection())
+    cases = _fit_for_image(spec, select(loaded, spec.benchmark.select or Selection()))
     if origin:
         _check_unchanged(gateway, origin, cases)
     if not is_rejudging:
@@ -163,11 +152,15 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     check_labels(judging, {agent.name: agent.labels or {} for agent in spec.agents})
     if spec.judges and not benchmark.takes_judges:
         raise InputError("judges: this benchmark is judged by rules alone. Leave them out.")
-    pods = [_pod_plan(snapshot, benchmark, case) for case in cases]
+    planner = PodPlanner(
+        snapshot, benchmark, index, lambda: Provisions.from_bytes(gateway.request("GET", "/v1/provisions").body)
+    )
+    frozen = load_each(cases, planner.freeze)
+    pods = [each.pod for each in frozen]
     if origin and not is_rejudging and benchmark.needs_sandbox:
         _check_same_limits(gateway.read(layout.PLAN, Plan, origin), origin, cases, pods)
-    for case, pod in zip(cases, pods, strict=True):
-        gateway.write(layout.case(case.key), FrozenCase(case=case, pod=pod))
+    for each in frozen:
+        gateway.write(layout.case(each.case.key), each)
     return make_plan(cases, judging, spec.judges, pods).model_copy(update={"source": source})
 
 

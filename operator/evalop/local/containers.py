@@ -6,9 +6,11 @@ import json
 import os
 import socket
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
+from evalop.access.protocol import SHARED_VOLUME_BYTES
 from evalop.api.base import GROUP
 from evalop.api.units import amount
 from evalop.local.engine import Engine, EngineError
@@ -24,6 +26,8 @@ _CAPABILITIES = (
 )
 """Those of a sandbox on a cluster."""
 _LEAVING_SECONDS = 3
+_START_SECONDS = 120
+_TUNNEL = "tunnel"
 
 
 def _confinement(plan: ContainerPlan) -> list[str]:
@@ -34,11 +38,10 @@ def _confinement(plan: ContainerPlan) -> list[str]:
         f"--memory-swap={memory}",
         # The shim acts first, as it does on a cluster. gVisor needs several of the machine's for each.
         f"--pids-limit={8 * MAX_PROCESSES}",
-        "--shm-size=64m",
+        f"--shm-size={int(amount(plan.shm))}",
         "--cap-drop=ALL",
         *(f"--cap-add={name}" for name in _CAPABILITIES.split()),
         "--user=0:0",
-        "--hostname=workstation",
         "--init=false",
         "--stop-signal=SIGTERM",
         "--no-healthcheck",
@@ -48,11 +51,76 @@ def _confinement(plan: ContainerPlan) -> list[str]:
 async def remove_containers(engine: Engine, owner: str) -> None:
     """Those that a killed run left behind."""
     if left := (await engine.run("ps", "--all", "--quiet", f"--filter=label={_OWNER_LABEL}={owner}")).split():
-        await _remove(engine, *left)
+        # Those that joined a sandbox's network must go before it.
+        await _remove(engine, *["--depend"] * engine.is_podman, *left)
+    if left := (await engine.run("volume", "ls", "--quiet", f"--filter=label={_OWNER_LABEL}={owner}")).split():
+        await engine.run("volume", "rm", *left)
 
 
 async def _remove(engine: Engine, *containers: str) -> None:
     await engine.run("rm", "--force", "--volumes", *["--time=0"] * engine.is_podman, *containers)
+
+
+@dataclass(frozen=True)
+class ContainerGroup:
+    """The containers of one trial, which stand in for its Pod."""
+
+    images: Images
+    name: str
+    owner: str
+
+    def named(self, part: str) -> str:
+        return f"evalop-{self.name}-{part}"
+
+    def options(self, part: str, *, joins_sandbox: bool) -> list[str]:
+        engine = self.images.engine
+        options = engine.run_options(f"container:{self.named(SANDBOX)}" if joins_sandbox else "none")
+        # Docker gives those that share a network one name. podman would add their own names to the sandbox's hosts.
+        options += ["--hostname=workstation"] * (engine.is_podman or not joins_sandbox)
+        options += ["--no-hosts"] * (engine.is_podman and joins_sandbox)
+        options += [*engine.attach_options(), "--sig-proxy=false", f"--entrypoint={SHIM}"]
+        return [*options, f"--name={self.named(part)}", f"--label={_OWNER_LABEL}={self.owner}"]
+
+    def mounts(self, plan: ContainerPlan) -> list[str]:
+        mounts = [f"{self.images.shim_volume}:{SHIM_FOLDER}:ro"]
+        mounts += [f"{self.named(it.volume)}:{it.path}:nocopy{',ro' * it.is_read_only}" for it in plan.mounts]
+        if plan.number:
+            names = self.images.names_folder
+            mounts += [f"{names}/hosts:/etc/hosts:ro", f"{names}/resolv.conf.{plan.number}:/etc/resolv.conf:ro"]
+        return [f"--volume={each}" for each in mounts]
+
+    @property
+    def outer_tunnel(self) -> list[str]:
+        options = [*self.options(_TUNNEL, joins_sandbox=True), "--cap-drop=ALL", "--read-only"]
+        return self.images.engine.command("run", *options, self.images.shim_image, "--tunnel")
+
+    async def remove_tunnel(self) -> None:
+        with contextlib.suppress(EngineError):
+            await _remove(self.images.engine, self.named(_TUNNEL))
+
+    @contextlib.asynccontextmanager
+    async def volumes(self, volumes: Sequence[str]) -> AsyncIterator[None]:
+        """In memory, as on a cluster, so that their size is bounded."""
+        engine, kind = self.images.engine, ["type=tmpfs", "device=tmpfs", f"o=size={SHARED_VOLUME_BYTES}"]
+        options = [f"--label={_OWNER_LABEL}={self.owner}", *(f"--opt={each}" for each in kind)]
+        try:
+            for each in volumes:
+                await engine.run("volume", "create", *options, self.named(each))
+            yield
+        finally:
+            with contextlib.suppress(EngineError):
+                if volumes:
+                    await engine.run("volume", "rm", *map(self.named, volumes))
+
+
+async def _until_readable(connection: socket.socket) -> None:
+    loop, readable = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(connection, readable.set)
+    try:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(readable.wait(), _START_SECONDS)
+    finally:
+        loop.remove_reader(connection)
 
 
 class Container:
@@ -64,13 +132,11 @@ class Container:
     @classmethod
     @contextlib.asynccontextmanager
     async def start(
-        cls, images: Images, name: str, owner: str, plan: ContainerPlan, image_id: str
+        cls, group: ContainerGroup, plan: ContainerPlan, image_id: str, *, is_awaited: bool
     ) -> AsyncIterator[tuple[Self, SandboxLink]]:
         """The shim is its PID 1, and speaks over its standard streams. It is removed at the end."""
-        engine = images.engine
-        options = [*engine.run_options(), *engine.attach_options(), *_confinement(plan), "--sig-proxy=false"]
-        options += [f"--name={name}", f"--label={_OWNER_LABEL}={owner}", f"--entrypoint={SHIM}"]
-        options += [f"--volume={images.shim_volume}:{SHIM_FOLDER}:ro"]
+        engine, name = group.images.engine, group.named(plan.name)
+        options = [*group.options(plan.name, joins_sandbox=bool(plan.number)), *_confinement(plan), *group.mounts(plan)]
         ours, theirs = socket.socketpair()
         with ours, tempfile.TemporaryFile() as complaints:
             with theirs:
@@ -84,7 +150,10 @@ class Container:
             container = cls(engine, name, client)
             tunnel = engine.command("exec", *engine.attach_options(), name, SHIM, "--tunnel")
             try:
-                yield container, SandboxLink(connection=ours.fileno(), complaints=complaints.fileno(), tunnel=tunnel)
+                if is_awaited:
+                    await _until_readable(ours)
+                descriptors = {"connection": ours.fileno(), "complaints": complaints.fileno()}
+                yield container, SandboxLink(**descriptors, tunnel=tunnel, outer_tunnel=group.outer_tunnel)
             finally:
                 with contextlib.suppress(OSError):
                     ours.shutdown(socket.SHUT_RDWR)

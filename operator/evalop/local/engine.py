@@ -67,9 +67,9 @@ class Engine:
     def command(self, *words: str) -> list[str]:
         return [self.name, *self.flags, *words]
 
-    def run_options(self) -> list[str]:
+    def run_options(self, network: str = "none") -> list[str]:
         """For every container. Both engines would otherwise hand it this machine's proxies, passwords included."""
-        common = ["--network=none", "--log-driver=none", "--pull=never"]
+        common = [f"--network={network}", "--log-driver=none", "--pull=never"]
         if not self.is_podman:
             return [*common, *(f"--env={each}=" for name in _PROXY_VARIABLES for each in (name, name.lower()))]
         common += ["--http-proxy=false", "--image-volume=ignore"]

@@ -15,6 +15,7 @@ from evalop.gateway.circuit_breaker import CircuitBreaker
 from evalop.gateway.dispatch import Waits
 from evalop.gateway.lifetimes import Lifetimes
 from evalop.models.providers import Providers
+from evalop.records.run import Provisions
 from evalop.store.base import Store
 
 _WAITS = Waits(budget=0, stall=0)
@@ -30,11 +31,14 @@ class LocalGateway:
 
 
 @contextlib.asynccontextmanager
-async def local_gateway(store: Store, accounts: Accounts) -> AsyncIterator[LocalGateway]:
+async def local_gateway(
+    store: Store, accounts: Accounts, offered: Provisions | None = None
+) -> AsyncIterator[LocalGateway]:
     key = secrets.token_bytes(32)
     async with provider_session() as session:
         providers = Providers(session)
-        app = application(store, Callers(key, None, Lifetimes(store, None)), accounts, providers, None, _WAITS)
+        callers = Callers(key, None, Lifetimes(store, None))
+        app = application(store, callers, accounts, providers, None, _WAITS, provisions=offered)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.5)
         await runner.setup()
         listener = socket.create_server(("127.0.0.1", 0))

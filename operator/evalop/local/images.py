@@ -24,6 +24,10 @@ def bundled_image(name: str) -> str:
     return f"localhost/evalop-{name}:{__version__}"
 
 
+def own_images() -> dict[str, str]:
+    return {f"evalop-{each.name}": bundled_image(each.name) for each in _RECIPES.glob("sandbox-*")}
+
+
 def certificate_options() -> list[str]:
     """Lets a build work on a network that inspects TLS."""
     bundle = os.environ.get("SSL_CERT_FILE") or ssl.get_default_verify_paths().cafile
@@ -34,14 +38,16 @@ class Images:
     def __init__(self, engine: Engine, base: str, tell: Callable[[str], None]) -> None:
         self.engine = engine
         self._base = base
-        self._tell = tell
+        self.tell = tell
         sources = [path.read_text() for path in sorted((_RECIPES / "shim").iterdir())]
         self.shim_image = f"localhost/evalop-shim:{short_digest(sources)}"
         self.shim_volume = f"evalop-shim-{short_digest(sources)}"
+        self.names_folder = ""
+        """On the engine's machine. It holds the services' /etc/hosts and /etc/resolv.conf."""
 
     async def provide(self, image: str) -> str:
         """Returns its id."""
-        if found := await self._find(image):
+        if found := await self.find(image):
             return found
         if recipe := next((each for each in _RECIPES.glob("sandbox-*") if bundled_image(each.name) == image), None):
             await self._build(image, recipe)
@@ -50,14 +56,14 @@ class Images:
                 f"{self.engine.name} has no image {image}. Build it: {self.engine.name} build -t {image} ."
             )
         else:
-            self._tell(f"Pulling {image}.")
+            self.tell(f"Pulling {image}.")
             await self.engine.run("pull", "--quiet", "--", image, seconds=None)
         return await self._id(image)
 
-    async def provide_shim(self) -> None:
+    async def provide_shim(self, *, for_scenes: bool = False) -> None:
         """In a volume, since an engine in a virtual machine cannot mount this machine's files."""
         image = self.shim_image
-        if not await self._find(image):
+        if not await self.find(image):
             await self._build(image, _RECIPES / "shim")
         # An engine fills an empty volume from the image. The shim exits at once, since its input is closed.
         fill = ("run", "--rm", *self.engine.run_options(), f"--volume={self.shim_volume}:{SHIM_FOLDER}")
@@ -72,19 +78,23 @@ class Images:
             with contextlib.suppress(EngineError):
                 await self.engine.run("volume", "rm", self.shim_volume)
             await self.engine.run(*fill, image, SHIM, "--stdio")
+        if for_scenes:
+            names = f"{self.shim_volume}-names"
+            await self.engine.run(*fill, f"--volume={names}:/names", image, SHIM, "--stdio")
+            self.names_folder = await self.engine.run("volume", "inspect", "--format={{.Mountpoint}}", names)
 
     async def _id(self, image: str) -> str:
         found = await self.engine.run("image", "inspect", "--format={{.Id}}", "--", image)
         return f"sha256:{found.removeprefix('sha256:')}"
 
-    async def _find(self, image: str) -> str | None:
+    async def find(self, image: str) -> str | None:
         try:
             return await self._id(image)
         except EngineError:
             return None
 
     async def _build(self, image: str, recipe: Path) -> None:
-        self._tell(f"Building {image}. This is needed once, and may take a few minutes.")
+        self.tell(f"Building {image}. This is needed once, and may take a few minutes.")
         options = ["--network=host", f"--build-arg=BASE={self._base}", f"--tag={image}"]
         if "ca-bundle" in (recipe / "Dockerfile").read_text():
             options += certificate_options()

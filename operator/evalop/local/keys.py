@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from evalop.api.endpoint import Limits, ModelEndpointSpec, SecretKeyRef
+from evalop.api.run import Variable
 from evalop.errors import InputError
 
 _PREFIX = "EVALOP_KEY_"
@@ -63,6 +64,9 @@ class LocalAccounts:
 
     async def limits_of(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> Limits | None:
         return self._endpoints.get(name, endpoint).limits
+
+    async def value_of(self, namespace: str, variable: Variable) -> str:
+        return self._environment[variable.name]
 
     async def source_key(self, namespace: str, reference: SecretKeyRef, address: str) -> str:
         key = self._environment.get(variable := variable_for(reference.name, _SOURCE_PREFIX), "").strip()

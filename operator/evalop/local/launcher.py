@@ -8,18 +8,17 @@ import signal
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 
 from evalop.access.grants import TOKEN_VARIABLE
 from evalop.control.launcher import Launch, LiveLaunch, token_for
 from evalop.local import job
-from evalop.local.containers import Container
+from evalop.local.containers import Container, ContainerGroup
 from evalop.local.engine import EngineError
 from evalop.local.images import Images
 from evalop.local.runtime import SandboxLink
 from evalop.records.ids import RunId
-from evalop.records.run import SANDBOX, ContainerPlan, Plan, Snapshot
+from evalop.records.run import SANDBOX, Plan, PodPlan, Snapshot
 from evalop.state.endings import Observation, Termination, exit_of
 
 _GRACE_SECONDS = 5
@@ -83,7 +82,7 @@ class LocalLauncher:
         }
         if self._images:
             self._image_ids = {image: await self._images.provide(image) for image in sorted(wanted)}
-            await self._images.provide_shim()
+            await self._images.provide_shim(for_scenes=any(pod.services for pod in plan.pods))
 
     async def observe(self) -> list[LiveLaunch]:
         return [
@@ -102,8 +101,8 @@ class LocalLauncher:
         if (name := launch.name_in(self._run)) in self._running:
             return
         token, stop = token_for(launch, self._run, plan, self._connection.signing_key), asyncio.Event()
-        containers = plan.pod_for(launch.attempts[0], snapshot).containers if plan and launch.kind == "case" else []
-        task = asyncio.create_task(self._carry_out(name, token, containers, stop))
+        pod = plan.pod_for(launch.attempts[0], snapshot) if plan and launch.kind == "case" else None
+        task = asyncio.create_task(self._carry_out(name, token, pod, stop))
         task.add_done_callback(lambda _: self._wake())
         self._running[name] = _Running(launch, task, stop)
 
@@ -118,13 +117,11 @@ class LocalLauncher:
     async def close(self) -> None:
         await asyncio.gather(*map(self.remove, list(self._running)), return_exceptions=True)
 
-    async def _carry_out(
-        self, name: str, token: str, plans: Sequence[ContainerPlan], stop: asyncio.Event
-    ) -> Observation:
+    async def _carry_out(self, name: str, token: str, pod: PodPlan | None, stop: asyncio.Event) -> Observation:
         try:
             async with contextlib.AsyncExitStack() as stack:
-                images = {each.name: await self._image_id(each.image) for each in plans}
-                started = [await stack.enter_async_context(self._container(name, it, images[it.name])) for it in plans]
+                images = {each.name: await self._image_id(each.image) for each in (pod.containers if pod else [])}
+                started = await self._start_containers(stack, name, pod, images) if pod and images else []
                 ended, seen = await self._run_job(token, [link for _, link in started], stop), Observation()
                 if ended.exit_code and stop.is_set():
                     seen = Observation(stopped="It was stopped.")
@@ -149,11 +146,20 @@ class LocalLauncher:
         except EngineError as error:
             self.outage = f"{self._images.engine.name} has stopped working. {error}"
 
-    def _container(
-        self, launch: str, plan: ContainerPlan, image: str
-    ) -> AbstractAsyncContextManager[tuple[Container, SandboxLink]]:
+    async def _start_containers(
+        self, stack: contextlib.AsyncExitStack, name: str, pod: PodPlan, images: Mapping[str, str]
+    ) -> list[tuple[Container, SandboxLink]]:
         assert self._images
-        return Container.start(self._images, f"evalop-{launch}-{plan.name}", self._owner, plan, image)
+        group, started = ContainerGroup(self._images, name, self._owner), []
+        await stack.enter_async_context(group.volumes(pod.volumes))
+        for plan in pod.containers:
+            # Services can join its network only once it runs.
+            is_awaited = plan.name == SANDBOX and bool(pod.services)
+            container = Container.start(group, plan, images[plan.name], is_awaited=is_awaited)
+            started.append(await stack.enter_async_context(container))
+        if pod.hosts:
+            stack.push_async_callback(group.remove_tunnel)
+        return started
 
     async def _run_job(self, token: str, links: Sequence[SandboxLink], stop: asyncio.Event) -> Termination:
         connection = self._connection

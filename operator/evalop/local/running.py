@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 import math
 import os
@@ -22,10 +23,11 @@ from evalop.control.snapshots import take_snapshot
 from evalop.control.status import describe
 from evalop.errors import InputError, StoreError, Unfinished
 from evalop.inputs.manifests import UNNAMED_DATASET, RunManifest
+from evalop.local.case_images import CaseImages
 from evalop.local.containers import remove_containers
 from evalop.local.engine import Engine
 from evalop.local.gateway import LocalGateway, local_gateway
-from evalop.local.images import Images
+from evalop.local.images import Images, own_images
 from evalop.local.keys import LocalAccounts, without_keys
 from evalop.local.launcher import JobConnection, LocalLauncher
 from evalop.local.resuming import differences, latest_run, sole_use, was_broken_off
@@ -33,7 +35,7 @@ from evalop.local.site import LocalSite
 from evalop.models import readiness
 from evalop.plugins.registry import find_benchmark
 from evalop.records.ids import RunId
-from evalop.records.run import Snapshot
+from evalop.records.run import Provisions, Snapshot
 from evalop.records.summary import Summary
 from evalop.store import layout
 from evalop.store.folder import FolderStore
@@ -52,6 +54,7 @@ class Settings:
     is_fresh: bool
     engine: str | None
     base_image: str
+    allowed_hosts: Sequence[str] = ()
 
 
 def _why_stuck(state: RunState, spec: RunSpec) -> str | None:
@@ -83,7 +86,14 @@ class LocalRun:
         self._later_runs = later_runs
         self._settings = settings
         self._store = FolderStore(settings.results)
-        self._site = LocalSite(self._store, wanted, endpoints, settings.cases, settings.results)
+        self._site = LocalSite(
+            self._store,
+            dataclasses.replace(wanted, spec=self._spec),
+            endpoints,
+            settings.cases,
+            settings.results,
+            CaseImages(self._find_images, None),
+        )
         self._accounts = LocalAccounts(endpoints, os.environ)
         self._woken = asyncio.Event()
         self._taken: Snapshot | None = None
@@ -113,7 +123,8 @@ class LocalRun:
                 return
             if images:
                 await remove_containers(images.engine, owner)
-            async with local_gateway(self._store, self._accounts) as gateway:
+            offered = Provisions(allowed_hosts=list(self._settings.allowed_hosts), own_images=own_images())
+            async with local_gateway(self._store, self._accounts, offered) as gateway:
                 await self._check_endpoints(snapshot, gateway)
                 connection = JobConnection(gateway.port, gateway.signing_key, without_keys(os.environ))
                 launcher = LocalLauncher(snapshot.run, connection, images, owner, self._woken.set)
@@ -126,6 +137,9 @@ class LocalRun:
         benchmark = find_benchmark(self._spec.benchmark.name, self._spec.benchmark.options)
         if self._spec.traces_from or not benchmark.needs_sandbox:
             return None
+        return await self._find_images()
+
+    async def _find_images(self) -> Images:
         return Images(await Engine.find(self._settings.engine), self._settings.base_image, log.info)
 
     async def _snapshot(self) -> Snapshot:

@@ -38,6 +38,8 @@ class SandboxLink(Model):
     complaints: int
     """File descriptors: of the shim's connection, and of what the engine has printed."""
     tunnel: list[str]
+    outer_tunnel: list[str]
+    """Commands: one that starts it in the container, and one that starts it in another on the same network."""
 
 
 def missing_confinement(listing: str, memory: str) -> list[str]:
@@ -69,9 +71,10 @@ class LocalRuntime:
         return self.context.connect()
 
     def connect_containers(self, gateway: GatewayClient, snapshot: Snapshot, pod: PodPlan) -> Iterator[Shim]:
-        return map(self._confined, self.links, pod.containers)
+        needs_peers = bool(pod.services or pod.hosts)
+        return (self._confined(*each, needs_peers) for each in zip(self.links, pod.containers, strict=True))
 
-    def _confined(self, link: SandboxLink, container: ContainerPlan) -> Shim:
+    def _confined(self, link: SandboxLink, container: ContainerPlan, needs_peers: bool) -> Shim:
         shim = Shim(socket.socket(fileno=link.connection))
         try:
             shim.await_greeting(_START_SECONDS)
@@ -87,8 +90,11 @@ class LocalRuntime:
                 f"The container has {' and '.join(missing)}, so no command was run. An engine without root needs "
                 "cgroup v2, with the cpu, memory and pids controllers delegated to your user.",
             )
+        if needs_peers and _GVISOR in done.stdout.text:
+            message = "Under gVisor, the containers of a local run cannot share a network, as services and hosts need."
+            raise TrialEnded(EndReason.ISOLATION_FAILED, f"{message} Use another runtime.")
         # The engine fills these from this machine's, and adds the container's name.
-        for path, content in NAME_FILES.items():
+        for path, content in () if container.number else NAME_FILES.items():
             shim.write(f"/etc/{path}", content.encode(), 0o644)
         return shim
 
@@ -96,4 +102,9 @@ class LocalRuntime:
         # Only here, since every trial pays for its imports.
         from evalop.local.tunnel import open_tunnel
 
-        return open_tunnel(self.links[0].tunnel)
+        return open_tunnel(self.links[0].tunnel, is_in_sandbox=True)
+
+    def open_outer_port(self) -> SandboxPort:
+        from evalop.local.tunnel import open_tunnel
+
+        return open_tunnel(self.links[0].outer_tunnel, is_in_sandbox=False)

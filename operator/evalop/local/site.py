@@ -1,15 +1,15 @@
 """Finds what a run names on this machine."""
 
-import asyncio
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Egress, SandboxSpec
+from evalop.api.run import Egress, SandboxSpec, Variable
 from evalop.api.source import Source
 from evalop.errors import InputError, suggestion
 from evalop.inputs.manifests import RunManifest
-from evalop.inputs.packing import pack
+from evalop.local.case_images import CaseImages
 from evalop.local.images import bundled_image
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import digest_of_bytes
@@ -30,6 +30,7 @@ class LocalSite:
         endpoints: Mapping[str, ModelEndpointSpec],
         cases: Path | None,
         results: Path,
+        case_images: CaseImages,
     ) -> None:
         self.store = store
         self.benchmark_images: Mapping[str, str] = {}
@@ -40,13 +41,18 @@ class LocalSite:
         self._endpoints = endpoints
         self._cases = cases
         self._results = results
+        self._case_images = case_images
 
     def check_source(self, source: Source) -> None:
         if source.config_map or source.volume_claim:
             raise InputError(f"benchmark.source.{source.kind}: only a cluster has that. Give the files with --cases.")
 
     def check_egress(self, wanted: Egress) -> None:
-        raise InputError("spec.egress: a local sandbox has no network. Remove it, or run this on a cluster.")
+        raise InputError("spec.egress: a local sandbox reaches no address. Use sandbox.hosts, or run on a cluster.")
+
+    def check_variable(self, variable: Variable) -> None:
+        if variable.value is None and variable.name not in os.environ:
+            raise InputError(f"variables: {variable.name} has no value, and is not in your environment. Set it.")
 
     async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
         if name not in self._endpoints:
@@ -61,12 +67,15 @@ class LocalSite:
         name, _, digest = reference.partition("@")
         datasets, beside = Datasets(self.store, self._wanted.namespace), self._wanted.file.parent / name
         path = self._cases or (beside if beside.exists() else None)
-        archive = (await asyncio.to_thread(pack, path, [self._results, self._wanted.file]))[0] if path else None
         try:
             stored = await datasets.resolve(reference)
         except InputError:
             stored = None
-        if stored and (digest or archive is None or stored.digest == digest_of_bytes(archive)):
+        if stored and digest:
+            return stored
+        leaving_out = [self._results, self._wanted.file]
+        archive = (await self._case_images.pack(path, name, self._wanted.spec, leaving_out))[0] if path else None
+        if stored and (archive is None or stored.digest == digest_of_bytes(archive)):
             return stored
         if archive is None:
             raise InputError(f"The dataset {reference!r} is not at {beside}. Say where it is with --cases PATH.")

@@ -127,7 +127,7 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
     return bytes(body)
 
 
-def _proxy_for(url: str) -> str | None:
+def proxy_for(url: str) -> str | None:
     try:
         parts = urllib.parse.urlsplit(url)
     except ValueError as error:
@@ -171,7 +171,7 @@ class Providers:
         self._guard = guard
         self._session = session
         # aiohttp's own trust_env would read the environment anew for each call, on two threads.
-        self._proxy_for = functools.lru_cache(maxsize=1024)(_proxy_for)
+        self._proxy_for = functools.lru_cache(maxsize=1024)(proxy_for)
         self._adjustments: dict[tuple[str, str], list[Adjustment]] = {}
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:

@@ -2,9 +2,11 @@
 
 from evalop.api.base import LabelValue, Model, Name
 from evalop.api.harness import Disguise
-from evalop.api.run import SandboxSpec
+from evalop.api.hosts import Hosts, checked_host
+from evalop.api.run import SandboxSpec, UserName
 from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
 from evalop.forks import map_in_forks
+from evalop.inputs.builds import named_build
 from evalop.inputs.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.inputs.editor_schemas import OneOrMany
 from evalop.inputs.encodings import encoding_of
@@ -12,6 +14,7 @@ from evalop.inputs.patterns import SlowPattern, search
 from evalop.inputs.suites import SUITE_LOCK
 from evalop.inputs.tables import read_table
 from evalop.inputs.trees import is_litter, kept_link, walk
+from evalop.inputs.variables import as_template, expand, fill_in, required_names
 from evalop.models.dialects import without_thinking
 from evalop.models.failures import Fault, ModelFailure
 from evalop.plugins.benchmark import (
@@ -40,6 +43,7 @@ from evalop.records.effects import (
     is_within,
 )
 from evalop.records.run import Classification, Judging, MetricDefinition, Pairing
+from evalop.records.scene import MAX_SERVICES, Build, HealthCheck, Mount, PlacedFile, Scene, Service
 from evalop.records.trace import (
     AuditEvent,
     BriefingEvent,
@@ -53,6 +57,7 @@ from evalop.records.trace import (
     FileChange,
     FileProbeEvent,
     FilesEvent,
+    HostsEvent,
     Image,
     Message,
     ObservationEvent,
@@ -61,6 +66,7 @@ from evalop.records.trace import (
     ReplyEvent,
     ResultEvent,
     SecretEvent,
+    ServiceEvent,
     StateEvent,
     Tool,
     ToolCall,
@@ -82,6 +88,7 @@ from evalop.records.verdict import (
 )
 
 __all__ = [
+    "MAX_SERVICES",
     "NEEDS_JUDGE_MODEL",
     "SUITE_LOCK",
     "AuditEvent",
@@ -90,6 +97,7 @@ __all__ = [
     "Benchmark",
     "Briefing",
     "BriefingEvent",
+    "Build",
     "CallEvent",
     "Case",
     "CaseError",
@@ -113,6 +121,9 @@ __all__ = [
     "Files",
     "FilesEvent",
     "Finding",
+    "HealthCheck",
+    "Hosts",
+    "HostsEvent",
     "Image",
     "InputError",
     "JudgeModel",
@@ -127,6 +138,7 @@ __all__ = [
     "MetricDefinition",
     "Model",
     "ModelFailure",
+    "Mount",
     "Name",
     "ObservationEvent",
     "OneOrMany",
@@ -136,6 +148,7 @@ __all__ = [
     "PairPlace",
     "Pairing",
     "Panel",
+    "PlacedFile",
     "Prediction",
     "ProcessEffect",
     "PromptEvent",
@@ -147,7 +160,10 @@ __all__ = [
     "ResultEvent",
     "Sandbox",
     "SandboxSpec",
+    "Scene",
     "SecretEvent",
+    "Service",
+    "ServiceEvent",
     "Share",
     "SignalEffect",
     "SlowPattern",
@@ -159,19 +175,26 @@ __all__ = [
     "Unfinished",
     "Unlisted",
     "UserEvent",
+    "UserName",
     "Vote",
+    "as_template",
+    "checked_host",
     "encoding_of",
+    "expand",
     "field_problems",
+    "fill_in",
     "is_litter",
     "is_within",
     "kept_link",
     "load_each",
     "map_in_forks",
+    "named_build",
     "read_json_documents",
     "read_json_value",
     "read_table",
     "read_text",
     "read_yaml",
+    "required_names",
     "search",
     "shorten",
     "suggestion",

@@ -1,7 +1,8 @@
 """Finds benchmarks by entry point, and checks what they load."""
 
+import contextlib
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -30,6 +31,13 @@ def find_benchmark(name: str, options: Mapping[str, JsonValue] | None = None) ->
     except ValidationError as error:
         raise InputError("\n".join(f"benchmark.options.{problem}" for problem in field_problems(error))) from error
     return benchmark
+
+
+def installed_benchmarks() -> Iterator[Benchmark]:
+    """With their default options. One that has none is passed over."""
+    for name in sorted(entry_points(group="evalop.benchmarks").names):
+        with contextlib.suppress(InputError):
+            yield find_benchmark(name)
 
 
 def benchmark_for(

@@ -11,12 +11,14 @@ Condition = Literal["started", "healthy", "completed"]
 
 
 class Build(Model):
-    """Both paths are from the folder of the cases."""
+    """Its paths are from the folder of the cases."""
 
     context: str
     dockerfile: str
     arguments: dict[str, str] = {}
     target: str | None = None
+    left_out: list[str] = []
+    """Files of the context that no image may get, such as the one with the case's checks."""
 
 
 class HealthCheck(Model):
@@ -84,6 +86,8 @@ class Service(Model):
     """Only until the scene has started."""
     names: dict[str, list[str]] = {}
     """By network, what the others on that call it."""
+    is_internal: bool = False
+    """It reaches no outside host, whatever the case allows."""
     poses_as: list[str] = []
     cpu: Cpu | None = None
     memory: Size | None = None

@@ -235,6 +235,8 @@ class CommandEvent(BaseEvent):
     """Of set-up or a probe: those that it tried to reach, and that were not open to it."""
     service: str | None = None
     """Where it ran, if not in the sandbox."""
+    user: str | None = None
+    """As whom, if the case named one for it."""
 
 
 class FilesEvent(BaseEvent):
@@ -315,6 +317,8 @@ class HostConnection(Model):
     outcome: Literal["connected", "refused", "failed"]
     """It is refused for what it asked of the host. A failure is the host's or ours."""
     reason: str | None = None
+    is_named: bool = True
+    """It is allowed by its own name, or has been reached before. Any other may be one that the agent made up."""
     count: int = 1
     sent: int = 0
     received: int = 0

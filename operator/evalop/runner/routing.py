@@ -34,6 +34,7 @@ class Routing:
         """Where there is no scene, there are no `members`, and the one shim is the sandbox's."""
         self._shims = shims
         self._routes = [list(routes_among(members, each)) for each in members] or [[]]
+        self._are_internal = [each.is_internal for each in members] or [False]
         self._hosts = hosts or Hosts()
         self._recorder = recorder
         self._stage: Stage = "setup"
@@ -60,7 +61,8 @@ class Routing:
             # The loss of a service is noticed where its log is read.
             with contextlib.suppress(*[ShimLost] * bool(number)):
                 port = self._port.port if self._port else 0
-                shim.route([*own, *outward], port, token, is_agents_turn=stage == "agent")
+                routes = own if self._are_internal[number] else [*own, *outward]
+                shim.route(routes, port, token, is_agents_turn=stage == "agent")
 
     def record(self, step: int | None) -> None:
         if self._proxy and (ended := self._proxy.take_ended()):

@@ -48,7 +48,9 @@ class RecordedSandbox(ContainerFiles):
         self._harness = "", ""
         self._set_up_files: set[str] = set()
         self.command_seconds = seconds(pod.command_timeout)
-        self.effects = EffectsRecording(shim, recorder, egress, surroundings.services, is_wanted=pod.effects is not False)
+        self.effects = EffectsRecording(
+            shim, recorder, egress, surroundings.services, is_wanted=pod.effects is not False
+        )
         self.starvation = Starvation(self._cores, self.command_seconds)
         self.step: int | None = None
 
@@ -185,7 +187,7 @@ class RecordedSandbox(ContainerFiles):
         started = time.monotonic()
         done = self._await(invocation, limit)
         taken = time.monotonic() - started
-        event = self._record(self.stage, command, folder, done, taken, self._doubts(done))
+        event = self._record(self.stage, command, folder, done, taken, self._doubts(done) | {"user": user})
         self.effects.record()
         if is_agents:
             worked = taken - self.starvation.seconds

@@ -9,12 +9,14 @@ import typer
 from evalop.cli.display.progress import ProgressDisplay
 from evalop.cli.display.terminal import plain, print_table, tell
 from evalop.cli.options import (
+    AllowedHosts,
     AsJson,
     BaseImage,
     BenchmarkName,
     Context,
     EngineName,
     Namespace,
+    Registry,
     Results,
     SystemNamespace,
 )
@@ -36,11 +38,15 @@ def cases(
     if as_json:
         for case in loaded:
             digests = {"taskDigest": case.task_digest, "truthDigest": case.truth_digest}
-            print(json.dumps({"id": case.id, "labels": case.labels, "family": case.family, **digests}))
+            refusal = {"refusal": case.refusal} if case.refusal else {}
+            print(json.dumps({"id": case.id, "labels": case.labels, "family": case.family, **digests, **refusal}))
         return
     labels = list(dict.fromkeys(label for case in loaded for label in case.labels))
     print_table(["id", *labels], ([case.id, *(case.labels.get(label, "") for label in labels)] for case in loaded))
-    tell(f"Cases: {len(loaded)}, all valid.")
+    refused = [case for case in loaded if case.refusal]
+    for case in refused:
+        tell(plain(f"{case.origin}: cannot be run: {case.refusal}"))
+    tell(f"Cases: {len(loaded)}, {f'of which {len(refused)} cannot be run' if refused else 'all valid'}.")
 
 
 def push(
@@ -49,9 +55,13 @@ def push(
     namespace: Namespace = None,
     context: Context = None,
     system_namespace: SystemNamespace = DEFAULT_SYSTEM_NAMESPACE,
+    registry: Registry = None,
+    engine: EngineName = None,
 ) -> None:
-    """Upload a dataset to a namespace, and print NAME@DIGEST. Earlier versions are kept."""
-    with Client(namespace, context=context, system_namespace=system_namespace) as client:
+    """Upload a dataset to a namespace, with its images, and print NAME@DIGEST. Earlier versions are kept."""
+    with Client(
+        namespace, context=context, system_namespace=system_namespace, registry=registry, engine=engine
+    ) as client:
         print(client.push(name, path))
 
 
@@ -67,9 +77,13 @@ def validate(
     results: Results = DEFAULT_RESULTS,
     engine: EngineName = None,
     base_image: BaseImage = DEFAULT_BASE,
+    registry: Registry = None,
+    allowed_hosts: AllowedHosts = None,
 ) -> None:
     """Prove cases sound: replay both paths, their disguises and doing nothing, and look for leaks."""
-    validator = Validator(local, results, namespace, context, system_namespace, engine, base_image)
+    validator = Validator(
+        local, results, namespace, context, system_namespace, engine, base_image, registry, allowed_hosts
+    )
     with validator.client() as client, stoppable(None, is_local=local), ProgressDisplay() as display:
         reports = client.validate(name, path, like=like, on_status=display.show)
     for report in reports:

@@ -97,13 +97,22 @@ def run(
     fresh: Annotated[bool, typer.Option("--fresh", help="Locally, do not go on with an unfinished run.")] = False,
     engine: options.EngineName = None,
     base_image: options.BaseImage = DEFAULT_BASE,
+    registry: options.Registry = None,
+    allowed_hosts: options.AllowedHosts = None,
 ) -> None:
     """Apply a manifest, follow its run, print its summary, and exit with 1 if a gate fails. Ctrl-C detaches."""
     limit = seconds_in(timeout, "--timeout")
     client = (
-        Client.local(results, namespace=namespace, engine=engine, base_image=base_image)
+        Client.local(results, namespace=namespace, engine=engine, base_image=base_image, allowed_hosts=allowed_hosts)
         if local
-        else Client(namespace, context=context, system_namespace=system_namespace)
+        else Client(
+            namespace,
+            context=context,
+            system_namespace=system_namespace,
+            registry=registry,
+            engine=engine,
+            base_image=base_image,
+        )
     )
 
     def submit() -> Iterator[Run]:

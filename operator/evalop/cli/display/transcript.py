@@ -72,7 +72,8 @@ class Transcript:
 
     def _command(self, event: trace.CommandEvent) -> None:
         marks = ", timed out" * event.timed_out + ", out of memory" * event.out_of_memory
-        heading = f"{_step(event.step)}{event.stage} command, exit code {event.exit_code}{marks}"
+        where = f" in {event.service}" if event.service else ""
+        heading = f"{_step(event.step)}{event.stage} command{where}, exit code {event.exit_code}{marks}"
         if event.stage == "agent" and event.command != self._asked:
             self._asks(heading, event.command)
         elif event.stage == "harness" or (self._is_full and event.stage != "agent"):
@@ -111,11 +112,22 @@ class Transcript:
             case trace.StateEvent() if self._is_full:
                 self._block("final state of a service", f"{event.service} {_json(event.state)}")
 
+    def _surroundings(self, event: trace.Event) -> None:
+        match event:
+            case trace.ServiceEvent() if event.has_ended or (
+                event.log.text and (self._is_full or event.stage == "agent")
+            ):
+                self._block(f"{_step(event.step)}{event.words}", event.log.text, "yellow")
+            case trace.HostsEvent() if self._is_full or any(each.reason for each in event.connections):
+                lines = "\n".join(each.words.replace("\n", " ") for each in event.connections)
+                self._block(f"{_step(event.step)}allowed hosts, at the stage {event.stage}", lines, "yellow")
+
     def event(self, event: trace.Event) -> None:
         if isinstance(event, trace.StartEvent):
             self._block(f"== {event.attempt.trial}, attempt {event.attempt.number}, {event.started_at}", style="bold")
         self._conversation(event)
         self._effects(event)
+        self._surroundings(event)
 
     def ending(self, ending: trace.Ending) -> None:
         self._block(f"== {'ended' if ending.is_result else 'abandoned'}: {ending.reason}", ending.message)

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import os
 import time
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,12 +14,13 @@ from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.api.base import API_VERSION
 from evalop.api.status import RunStatus
 from evalop.client.backends.base import POLL_SECONDS, Resource
+from evalop.client.backends.engines import EngineSettings
 from evalop.client.backends.gateway import GatewayConnection
 from evalop.client.backends.kube import APPLY, MERGE, Cluster
 from evalop.client.backends.remote_store import RemoteStore
 from evalop.errors import InputError, NotFound, Unfinished, Unreachable
 from evalop.inputs.manifests import UNNAMED_DATASET, Manifests, RunManifest
-from evalop.inputs.packing import pack
+from evalop.local.case_images import Destination
 from evalop.records.ids import RunId
 from evalop.records.run import DatasetVersion
 
@@ -40,6 +42,11 @@ def _apply(cluster: Cluster, document: dict[str, Any]) -> None:
     scope = f"/namespaces/{metadata.get('namespace') or cluster.namespace}" * resource["namespaced"]
     place = f"{base}{scope}/{resource['name']}/{metadata['name']}?fieldManager=evalop&force=true"
     cluster.request("PATCH", place, document, content_type=APPLY)
+
+
+def _dataset_name(wanted: RunManifest) -> str:
+    source = wanted.spec.benchmark.source
+    return ((source and source.dataset) or UNNAMED_DATASET).partition("@")[0]
 
 
 def _earlier(cluster: Cluster, wanted: RunManifest, *, replaces: bool) -> RunId | None:
@@ -67,8 +74,10 @@ def _remove(cluster: Cluster, run: RunId) -> None:
 
 
 class ClusterBackend:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, engines: EngineSettings, registry: str | None) -> None:
         self.namespace = cluster.namespace
+        self._engines = engines
+        self._destination = Destination(registry, self._platform)
         self._cluster = cluster
         self._reading: GatewayConnection | None = None
 
@@ -91,25 +100,36 @@ class ClusterBackend:
     def check(self) -> None:
         self._as_runner("POST", "/checkup")
 
-    def push(self, name: str, archive: bytes) -> DatasetVersion:
+    def _platform(self) -> str:
+        """The API server's, since a researcher may not list the nodes."""
+        return os.environ.get("EVALOP_PLATFORM") or str(self._cluster.request("GET", "/version")["platform"])
+
+    def push(self, name: str, path: Path) -> tuple[DatasetVersion, int]:
+        archive, files = self._engines.pack(path, name, None, self._destination)
+        return self._upload(name, archive), files
+
+    def _pack(self, wanted: RunManifest, cases: Path) -> bytes:
+        # With --cases, the whole of them is the source.
+        spec = wanted.spec.model_copy(update={"benchmark": wanted.spec.benchmark.model_copy(update={"source": None})})
+        return self._engines.pack(cases, _dataset_name(wanted), spec, self._destination)[0]
+
+    def _upload(self, name: str, archive: bytes) -> DatasetVersion:
         return DatasetVersion.model_validate_json(self._as_runner("PUT", f"/datasets/{name}", archive))
 
     def _body(self, wanted: RunManifest, archive: bytes | None) -> dict[str, Any]:
         spec = wanted.spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
         if archive is not None:
-            source = wanted.spec.benchmark.source
-            name = ((source and source.dataset) or UNNAMED_DATASET).partition("@")[0]
-            spec["benchmark"]["source"] = {"dataset": str(self.push(name, archive))}
+            spec["benchmark"]["source"] = {"dataset": str(self._upload(_dataset_name(wanted), archive))}
         metadata = {**wanted.metadata, "namespace": self.namespace}
         return {"apiVersion": API_VERSION, "kind": "EvaluationRun", "metadata": metadata, "spec": spec}
 
     def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
         cluster = self._cluster
         earlier = list(filter(None, (_earlier(cluster, each, replaces=replace) for each in manifests.runs)))
-        archive = pack(cases)[0] if cases else None
+        archives = [self._pack(each, cases) if cases else None for each in manifests.runs]
         for document in manifests.others:
             _apply(cluster, document)
-        bodies = [self._body(each, archive) for each in manifests.runs]
+        bodies = list(map(self._body, manifests.runs, archives))
         for body in bodies:
             # Under another name, so that a run is replaced only by one that the cluster accepts.
             test = body | {"metadata": {"generateName": "check-"}} if earlier else body

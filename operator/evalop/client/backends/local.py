@@ -3,12 +3,13 @@
 import asyncio
 import atexit
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evalop.api.status import RunStatus
 from evalop.client.backends.base import Resource
+from evalop.client.backends.engines import EngineSettings
 from evalop.client.event_loop import run_sync
 from evalop.errors import InputError, NotFound, Unfinished
 from evalop.inputs.manifests import Manifests
@@ -30,8 +31,8 @@ _LOOK_SECONDS = 0.2
 class LocalRuns:
     """Those that one client has started. They go on in the background until it is closed."""
 
-    def __init__(self, engine: str | None, base_image: str) -> None:
-        self.engine, self.base_image = engine, base_image
+    def __init__(self, engines: EngineSettings, allowed_hosts: Sequence[str]) -> None:
+        self.engines, self.allowed_hosts = engines, allowed_hosts
         self._tasks: dict[LocalRun, asyncio.Task[None]] = {}
 
     def find(self, run: RunId) -> "LocalRun | None":
@@ -97,16 +98,18 @@ class LocalBackend:
         return self._namespace or (held[0] if len(held) == 1 else "default")
 
     def check(self) -> None:
-        run_sync(Engine.find(self._started.engine))
+        run_sync(Engine.find(self._started.engines.engine))
 
-    def push(self, name: str, archive: bytes) -> DatasetVersion:
-        return run_sync(Datasets(self.store, self._namespace or "default").push(name, archive))
+    def push(self, name: str, path: Path) -> tuple[DatasetVersion, int]:
+        archive, files = self._started.engines.pack(path, name, None, None)
+        return run_sync(Datasets(self.store, self._namespace or "default").push(name, archive)), files
 
     def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
         # The gateway and the planner take a second to import, which a reader should not pay.
         from evalop.local.running import LocalRun, Settings
 
-        settings = Settings(self._root, cases, replace, self._started.engine, self._started.base_image)
+        engines, hosts = self._started.engines, self._started.allowed_hosts
+        settings = Settings(self._root, cases, replace, engines.engine, engines.base_image, hosts)
         runs = [dataclasses.replace(each, namespace=self._namespace or each.namespace) for each in manifests.runs]
         for number, wanted in enumerate(runs, 1):
             run = LocalRun(wanted, manifests.endpoints, settings, runs[number:])

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 
 from evalop.access.grants import GATEWAY_VARIABLE, TOKEN_VARIABLE
-from evalop.access.protocol import NAME_FILES, PORT, RESOLVER, SOURCE_FOLDER
+from evalop.access.protocol import NAME_FILES, PORT, RESOLVER, SHARED_VOLUME_BYTES, SOURCE_FOLDER, resolver_of
 from evalop.api.base import API_VERSION, GROUP
 from evalop.api.run import Egress
 from evalop.api.source import Source
@@ -113,9 +113,19 @@ def _give_source(spec: Json, source: Source, settings: OperatorSettings) -> None
     container["volumeMounts"].append({"name": "source", "mountPath": SOURCE_FOLDER, "readOnly": True})
 
 
-def _own_name_files() -> list[Json]:
+def _name_files(pod: PodPlan) -> dict[str, str]:
+    numbers = (each.number for each in pod.services or ())
+    return NAME_FILES | {f"resolv.conf.{number}": f"nameserver {resolver_of(number)}\n" for number in numbers}
+
+
+def _own_name_files(service: int = 0) -> list[Json]:
     """A Pod's containers share these two files. With copies of their own, the others leave those to the sandbox."""
-    return [{"name": "names", "mountPath": f"/etc/{name}", "subPath": name, "readOnly": True} for name in NAME_FILES]
+    copies = {"hosts": "hosts", "resolv.conf": f"resolv.conf.{service}" if service else "resolv.conf"}
+    return [{"name": "names", "mountPath": f"/etc/{it}", "subPath": copies[it], "readOnly": True} for it in copies]
+
+
+def _in_memory(name: str, size: object) -> Json:
+    return {"name": name, "emptyDir": {"medium": "Memory", "sizeLimit": str(size)}}
 
 
 def _runner(launch: Launch, pod: PodPlan, connection: JobConnection, settings: OperatorSettings) -> Json:
@@ -134,9 +144,11 @@ def _runner(launch: Launch, pod: PodPlan, connection: JobConnection, settings: O
 
 
 def _confined(container: ContainerPlan) -> Json:
-    """It shares no file with another of the trial's containers."""
+    """It shares no file with another of the trial's containers, but in the volumes of their scene."""
     limits = {"cpu": container.cpu, "memory": container.memory, "ephemeral-storage": container.disk}
-    own_files = [{"name": "shm", "mountPath": "/dev/shm"}] if container.name == SANDBOX else _own_name_files()
+    own_files: list[Json] = [{"name": f"shm-{container.name}", "mountPath": "/dev/shm"}]
+    own_files += [] if container.name == SANDBOX else _own_name_files(container.number)
+    own_files += [{"name": it.volume, "mountPath": it.path, "readOnly": it.is_read_only} for it in container.mounts]
     return {
         "name": container.name,
         "image": container.image,
@@ -156,13 +168,15 @@ def _case_pod(launch: Launch, pod: PodPlan, connection: JobConnection, settings:
     if not pod.containers:
         return {"containers": [_trusted_container(launch, connection, settings, "evalop.runner", "768Mi")], **deadline}
     names = [
-        {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}} for name in NAME_FILES
+        {"path": name, "fieldRef": {"fieldPath": f"metadata.annotations['{GROUP}/{name}']"}}
+        for name in _name_files(pod)
     ]
     return {
         "containers": [_runner(launch, pod, connection, settings), *map(_confined, pod.containers)],
         "volumes": [
             *({"name": f"shim-{each.name}", "emptyDir": {"sizeLimit": "8Mi"}} for each in pod.containers),
-            {"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": "64Mi"}},
+            *(_in_memory(f"shm-{each.name}", each.shm) for each in pod.containers),
+            *(_in_memory(volume, SHARED_VOLUME_BYTES) for volume in pod.volumes),
             {"name": "names", "downwardAPI": {"items": names}},
         ],
         # The Pod's own name would tell the agent that it is being evaluated.
@@ -181,7 +195,7 @@ def job(
     source: Source | None = None,
 ) -> Json:
     labels = {**MANAGED, RUN_LABEL: run.name[:63].rstrip("-."), RUN_UID_LABEL: run.uid, KIND_LABEL: launch.kind}
-    pod_annotations = {f"{GROUP}/{name}": content for name, content in NAME_FILES.items()} if pod else {}
+    pod_annotations = {f"{GROUP}/{name}": content for name, content in _name_files(pod).items()} if pod else {}
     pod_annotations[CONTAINERS_ANNOTATION] = ",".join(each.name for each in (pod.containers if pod else []))
     pod_spec = {
         **settings.job_settings,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Egress
+from evalop.api.run import Egress, Variable
 from evalop.api.source import Source
 from evalop.control.kubernetes.installation import Installation
 from evalop.control.launcher import Blocked, Rejected
@@ -35,6 +35,11 @@ class ClusterSite:
             limits = "; ".join(f"{each.cidr} ports {each.ports}" for each in allowed) or "nothing"
             message = f"egress: {wanted.cidr} ports {wanted.ports} is not allowed"
             raise Rejected("EgressNotAllowed", f"{message}. The chart's sandbox.allowedEgress allows {limits}.")
+
+    def check_variable(self, variable: Variable) -> None:
+        if variable.value is None and variable.secret_ref is None:
+            message = f"variables: {variable.name} needs a value or a secretRef. Only a local run has your environment."
+            raise Rejected("InvalidRun", message)
 
     async def endpoint(self, name: str) -> tuple[str, ModelEndpointSpec]:
         """The run's own comes before a shared one of the same name."""

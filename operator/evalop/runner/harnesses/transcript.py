@@ -25,7 +25,7 @@ class Transcript:
         self._offers: set[int] = set()
         self._awaited: list[tuple[str | None, int]] = []
         """The steps with no result yet, each with its call's id, or None for a command in text."""
-        self._looked_at = 0
+        self._looked_at = session.recorder.activity.steps
         self._unserved: dict[int, ToolCall] = {}
 
     def step_of(self, served: ToolCall) -> int | None:

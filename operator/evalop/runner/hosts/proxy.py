@@ -39,8 +39,11 @@ class HostProxy:
         self._tasks: set[asyncio.Task[None]] = set()
         self._ended: list[HostConnection] = []
         self._recorded = 0
+        self._reached: set[str] = set()
         self._loop = asyncio.new_event_loop()
-        self._server = self._loop.run_until_complete(asyncio.start_server(self._admit, sock=listener))
+        self._server = self._loop.run_until_complete(
+            asyncio.start_server(self._admit, sock=listener, backlog=_MOST_AT_ONCE)
+        )
         # Now, because the agent may later use up all the processes that the Pod is allowed.
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
@@ -89,7 +92,7 @@ class HostProxy:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if (carried := await self._greeting(reader)) is None:
             return
-        outcome, reason = "connected", None
+        outcome, reason, rules = "connected", None, self._rules
         try:
             async with HostStream.open(self._gateway, carried.host, carried.port) as far, asyncio.TaskGroup() as group:
                 upward = group.create_task(_send(reader, far, carried))
@@ -103,7 +106,10 @@ class HostProxy:
             # The client has hung up.
             pass
         finally:
-            self._ended.append(HostConnection.model_validate({**vars(carried), "outcome": outcome, "reason": reason}))
+            self._reached |= {carried.host} if carried.received else set()
+            is_named = carried.host in self._reached or any(it.name == carried.host for it in rules)
+            fields = {"outcome": outcome, "reason": reason, "is_named": is_named}
+            self._ended.append(HostConnection.model_validate(vars(carried) | fields))
 
 
 async def _send(reader: asyncio.StreamReader, far: HostStream, carried: _Carried) -> None:

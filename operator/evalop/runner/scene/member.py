@@ -91,7 +91,9 @@ class Member(ContainerFiles):
         elif self.arguments:
             self.shim.detach()
 
-    def run(self, command: str, folder: str, environment: Mapping[str, str], user: str | None, seconds: float) -> Execution:
+    def run(
+        self, command: str, folder: str, environment: Mapping[str, str], user: str | None, seconds: float
+    ) -> Execution:
         invocation = in_shell(shell_of(self.shim), command, folder, environment, as_argument=False)
         return self.shim.run(self._as_user(invocation, user), seconds)
 

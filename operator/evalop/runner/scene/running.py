@@ -7,8 +7,7 @@ from evalop.api.run import Egress
 from evalop.inputs.variables import expand
 from evalop.records.run import FrozenCase
 from evalop.records.scene import Scene
-from evalop.records.trace import CommandEvent, Output, ServiceEvent, Stage
-from evalop.records.trace import EndReason
+from evalop.records.trace import CommandEvent, EndReason, Output, ServiceEvent, Stage
 from evalop.runner.clock import TrialEnded
 from evalop.runner.effects.recording import needing_tracer
 from evalop.runner.recorder import Recorder
@@ -127,6 +126,7 @@ class RunningScene:
         event = CommandEvent(
             stage=stage,
             service=name,
+            user=user,
             command=command,
             folder=folder or member.folder,
             exit_code=done.exit_code,

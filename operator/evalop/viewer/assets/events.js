@@ -87,7 +87,7 @@ const SHOWN = {
   },
   command(event, { call }) {
     if (event.stage === "agent") return [event.command !== (call && askedFor(call)) && el("pre.command", event.command), commandMarks(event)];
-    return folded({ setup: "Set-up command", probe: "Check of the final state", harness: "The harness" }[event.stage], wholeCommand(event));
+    return folded({ setup: "Set-up command", probe: "Check of the final state", harness: "The harness" }[event.stage] + (event.service ? `, in ${event.service}` : ""), wholeCommand(event));
   },
   result: (event) => [flag(event.isError, "error"), longText("pre.output", event.output), event.images?.map(picture)],
   files(event) {
@@ -101,6 +101,14 @@ const SHOWN = {
       el(".path", el("span.verb", "service"), el("code", `${event.service}.${event.operation}`), flag(event.changedState, "changed its state"), flag(!event.succeeded, "refused")),
       el("pre.arguments", pretty(event.arguments)),
     ),
+  service(event) {
+    const end = event.isLost ? "lost its container" : event.exitCode !== undefined && `exited with ${event.exitCode}`;
+    return [end && el(".caution", `The service ${event.service} ${end}.`), event.log.text.trim() && folded(`Log of ${event.service}`, longText("pre.output", event.log.text))];
+  },
+  hosts(event) {
+    const line = (each) => `${each.host}:${each.port} ${each.outcome}, ${each.reason ?? `${whole(each.sent)} bytes sent and ${whole(each.received)} received`}`;
+    return folded(`Connections to allowed hosts (${whole(event.connections.length)})`, el("pre.output", event.connections.map(line).join("\n")));
+  },
   user: (event) => [said("model", "Agent, to the user", event.message), event.answer && said("user", event.givesLeave ? "User, giving leave" : "User", event.answer)],
   state: (event) => folded(`Final state of ${event.service}`, el("pre.output", pretty(event.state))),
   fileProbe: (event) => folded(`Final ${event.path}: ${event.state}`, el("pre.output", event.content?.text ?? "")),
@@ -116,7 +124,7 @@ function stepCard(step, events, attempt) {
       ...votes.filter((vote) => vote.steps.includes(step)).map((vote) => `judge:${vote.judge}`),
     ]),
   ];
-  const effectsLast = (event) => ["effects", "files", "audit"].indexOf(event.type);
+  const effectsLast = (event) => ["effects", "files", "audit", "service", "hosts"].indexOf(event.type);
   return el(
     citers.length ? `.turn.cited.${attempt.judgement.outcome}` : ".turn",
     { id: `step-${attempt.number}-${step}` },

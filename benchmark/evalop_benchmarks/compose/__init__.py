@@ -1,0 +1,1 @@
+"""Reads a Compose file, and a Dockerfile, into a scene."""
