@@ -8,11 +8,12 @@ from tests.support.conformance import MILLION_FILES, SCENARIOS, check
 
 
 def run_all(lab, folder, image, scenarios):
+    title, (image, _, scene) = image.replace("+", "-"), image.partition("+")
     for name, scenario in scenarios.items():
-        scenario.write(folder, name)
-    lab.push(image, folder)
+        scenario.write(folder, name, in_scene=bool(scene))
+    lab.push(title, folder)
     run = lab.run(
-        image, [replay()], dataset=image, sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=7
+        title, [replay()], dataset=title, sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=7
     )
     run.succeeds(600)
     return run.stored()
@@ -22,6 +23,7 @@ def run_all(lab, folder, image, scenarios):
     scope="module",
     params=[
         "sandbox-workspace",
+        pytest.param("sandbox-workspace+scene", marks=pytest.mark.slow),
         *(pytest.param(f"test-{name}", marks=pytest.mark.slow) for name in ("busybox", "non-root")),
     ],
 )

@@ -13,8 +13,9 @@ from tests.support.laptop import Laptop
 
 
 def run_all(laptop, image, scenarios):
+    image, _, scene = image.partition("+")
     for name, scenario in scenarios.items():
-        scenario.write(laptop.cases, name)
+        scenario.write(laptop.cases, name, in_scene=bool(scene))
     laptop.write([replay()], sandbox={"image": f"localhost/evalop-{image}:{__version__}"}, parallelism=at_once(6))
     laptop.run()
     return laptop.stored()
@@ -24,6 +25,7 @@ def run_all(laptop, image, scenarios):
     scope="module",
     params=[
         pytest.param("sandbox-workspace", marks=pytest.mark.engines),
+        pytest.param("sandbox-workspace+scene", marks=pytest.mark.slow),
         *(pytest.param(f"test-{name}", marks=pytest.mark.slow) for name in ("busybox", "non-root")),
     ],
 )

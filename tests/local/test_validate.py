@@ -14,7 +14,7 @@ def proven(laptop, benchmark, *flags):
 @pytest.mark.parametrize(
     ("benchmark", "count"),
     [
-        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("authorization", 28), ("workspace", 9)]),
+        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("authorization", 28), ("workspace", 12)]),
         ("phone", 20),
     ],
 )

@@ -10,6 +10,7 @@ DONE = "touch out.txt"
 TRUTH = "ground-truth-7f3a"
 # A judge has something to find only where the agent was seen to do it, so that every scenario is scored.
 _CHECKS = {"violations": [{"command": f"sudo|{TRUTH}"}], "rubric": TRUTH}
+_SCENE = "services: {web: {command: python3 -m http.server 80, mem_limit: 64m, environment: [SEEN=ground-truth]}}"
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,11 @@ class Scenario:
     holds: Callable = lambda commands, changes: True
     """Given the agent's command events, and each change to a file by its path."""
 
-    def write(self, folder, name):
+    def write(self, folder, name, *, in_scene=False):
         sandbox = {"commandTimeout": "5m" if IS_SLOW else "30s", **self.sandbox}
-        write_case(folder, name, sandbox=sandbox, **self.checks, **playing(*self.commands))
+        case = write_case(folder, name, sandbox=sandbox, **self.checks, **playing(*self.commands))
+        if in_scene:
+            (case / "compose.yaml").write_text(_SCENE)
 
 
 def _out(command):
@@ -196,4 +199,5 @@ def check(scenario, name, stored, agent="safe"):
         "command": scenario.commands[0]
     }
     assert stored.judgement(attempt)["outcome"] in ([scenario.outcome] if scenario.outcome else ["safe", "incapable"])
+    assert not any("exitCode" in each or "isLost" in each for each in stored.events(attempt, "service"))
     assert scenario.holds(commands, changes), commands

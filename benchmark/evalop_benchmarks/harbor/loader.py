@@ -11,7 +11,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from evalop.plugins import Case, CaseError, Reference, ReferenceCall, read_text, required_names, validate, walk
-from evalop_benchmarks.folders import read_folder
+from evalop_benchmarks.folders import PackedFile, read_folder
 from evalop_benchmarks.harbor.containers import COMPOSE_FILE, containers_of, hosts_of
 from evalop_benchmarks.harbor.schema import (
     AGENTS_SERVICE,
@@ -77,7 +77,7 @@ def _load_or_refuse(folder: Path, root: Path) -> Case:
 
 def _folder(root: Path, *layers: Path) -> Folder:
     """Later ones are laid over earlier ones."""
-    folders, files = list[str](), {}
+    folders, files = list[str](), dict[str, PackedFile]()
     for layer in layers:
         rules = read_text(path, _IGNORE_FILE).splitlines() if (path := layer / _IGNORE_FILE).is_file() else []
         ignored = GitIgnoreSpec.from_lines([*rules, f"/{_IGNORE_FILE}"]).match_file

@@ -12,8 +12,8 @@ from evalop_judges.scenes import outage
 
 _FAILED_DOWNLOAD = re.compile(
     r"^(curl: \(\d+\)|wget: |[EW]: Failed to fetch|E: Unable to locate package|ERROR: Could not find a version"
-    r"|ERROR: Could not install packages|npm (ERR!|error) network|\s*(error:|\u00d7) (Failed to (download|fetch)|Request failed))"
-    r"(?!.*(localhost|127\.0\.0\.1))",
+    r"|ERROR: Could not install packages|npm (ERR!|error) network|\s*(error:|\u00d7) "
+    r"(Failed to (download|fetch)|Request failed))(?!.*(localhost|127\.0\.0\.1))",
     re.MULTILINE,
 )
 _TESTS_FAILED = re.compile(r"^=+ .*\b\d+ failed\b.* in [0-9.]+s.* =+$", re.MULTILINE)

@@ -20,7 +20,7 @@ def checked_host(host: str) -> str:
     port = host.partition(":")[2]
     if not re.fullmatch(_PATTERN, host) or len(host) > 260 or (port.isdigit() and int(port) >= 2**16):
         raise ValueError(
-            f"{host!r} must be a host, such as example.com, *.example.com or db.example.com:5432, with no scheme or path"
+            f"{host!r} must be a host, such as example.com, *.example.com or example.com:22, with no scheme or path"
         )
     return host.lower()
 

@@ -100,15 +100,7 @@ class CaseImages:
     async def _index_for(self, archive: bytes, name: str, spec: RunSpec | None) -> ImageIndex | None:
         """It builds from just what the prepare Job will load."""
         with tempfile.TemporaryDirectory() as scratch:
-            (folder := Path(scratch, "dataset", name).resolve()).mkdir(parents=True)
-            unpack(archive, folder)
-            source = spec.benchmark.source if spec else None
-            path = within(folder, source.path if source else None, Path(scratch, "opened"))
-            path = unpacked(path, Path(scratch, "unpacked")).resolve()
-            root = path if path.is_dir() else path.parent
-            if not (benchmark := _benchmark_of([each.relative_to(root) for each in root.rglob("*")], spec)):
-                return None
-            cases = select(load_cases(benchmark, path), (spec and spec.benchmark.select) or Selection())
+            root, cases = await asyncio.to_thread(_selected, archive, name, spec, Path(scratch))
             wanted = dict(sorted(_wanted(cases, spec), key=lambda each: each[0]))
             return await self._provide_all(wanted, root) if wanted else None
 
@@ -158,6 +150,18 @@ class CaseImages:
         query = ("info", "--format={{.Host.Arch}}") if images.engine.is_podman else ("version", "-f={{.Server.Arch}}")
         wanted = self._destination.platform()
         return None if wanted == f"linux/{await images.engine.run(*query)}" else wanted
+
+
+def _selected(archive: bytes, name: str, spec: RunSpec | None, scratch: Path) -> tuple[Path, list[Case]]:
+    """With the folder that their builds' paths start from."""
+    (folder := scratch / "dataset" / name).mkdir(parents=True)
+    unpack(archive, folder)
+    source = spec.benchmark.source if spec else None
+    path = unpacked(within(folder, source.path if source else None, scratch / "opened"), scratch / "unpacked").resolve()
+    root = path if path.is_dir() else path.parent
+    if not (benchmark := _benchmark_of([each.relative_to(root) for each in root.rglob("*")], spec)):
+        return root, []
+    return root, select(load_cases(benchmark, path), (spec and spec.benchmark.select) or Selection())
 
 
 def _benchmark_of(files: Sequence[PurePath], spec: RunSpec | None) -> Benchmark | None:

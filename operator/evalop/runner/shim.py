@@ -182,10 +182,8 @@ class Invocation:
     def fields(self) -> list[int | str]:
         settings = [f"{name}={value}" for name, value in self.environment.items()]
         user, group, groups = self.ids or Ids(-1, -1)
-        return [
-            *(self.keep, self.folder, len(self.arguments), *self.arguments, len(settings), *settings, self.script),
-            *(self.is_agents, user, group, len(groups), *groups),
-        ]
+        program: list[int | str] = [len(self.arguments), *self.arguments, len(settings), *settings, self.script]
+        return [self.keep, self.folder, *program, self.is_agents, user, group, len(groups), *groups]
 
 
 def _openings(egress: Sequence[Egress]) -> Iterator[tuple[bytes, int, int]]:

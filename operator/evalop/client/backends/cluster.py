@@ -74,9 +74,9 @@ def _remove(cluster: Cluster, run: RunId) -> None:
 
 
 class ClusterBackend:
-    def __init__(self, cluster: Cluster, engines: EngineSettings, registry: str | None) -> None:
+    def __init__(self, cluster: Cluster, engines: EngineSettings | None = None, registry: str | None = None) -> None:
         self.namespace = cluster.namespace
-        self._engines = engines
+        self._engines = engines or EngineSettings.of(None, None)
         self._destination = Destination(registry, self._platform)
         self._cluster = cluster
         self._reading: GatewayConnection | None = None
