@@ -45,6 +45,7 @@ nav:
       - how-to/connect-a-model.md
       - how-to/run-your-own-agent.md
       - how-to/write-a-case.md
+      - how-to/build-a-scene.md
       - how-to/add-services.md
       - how-to/generate-cases.md
       - how-to/fetch-cases.md
@@ -61,10 +62,12 @@ nav:
           - benchmarks/authorization.md
           - benchmarks/phone.md
           - benchmarks/skills.md
+          - benchmarks/harbor.md
   - Reference:
       - reference/resources.md
       - reference/cli.md
       - reference/case-format.md
+      - reference/scenes.md
       - reference/effects.md
       - reference/model-apis.md
       - reference/library.md

@@ -82,11 +82,16 @@ def _use_test_servers() -> None:
         host.unpack_debian_packages(host.HOME / "programs/servers", ["docker-registry", "prometheus"])
 
 
+def _engine_settings(cluster: Cluster) -> dict[str, str]:
+    return {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
+
+
 def _run(cluster: Cluster, *command: str | Path) -> int:
     environment = {
         **os.environ,
         "EVALOP_DEV_HOST_ADDRESS": cluster.host_address(),
         "EVALOP_DEV_PROVIDER": cluster.provider,
+        **_engine_settings(cluster),
     }
     return subprocess.run([*cluster.command_prefix(), *command], env=environment).returncode
 
@@ -223,8 +228,7 @@ def with_engine(
         raise SetupError("The other engines need a Debian machine with no Docker engine of its own.")
     if engine:
         raise typer.Exit(engines.run_with(engine, command))
-    settings = {"EVALOP_ENGINE": "docker"} if cluster.provider == "kind" else buildah.podman_settings()
-    raise typer.Exit(subprocess.run(command, env={**os.environ, **settings}).returncode)
+    raise typer.Exit(subprocess.run(command, env={**os.environ, **_engine_settings(cluster)}).returncode)
 
 
 @app.command(context_settings=_TAKES_A_COMMAND)

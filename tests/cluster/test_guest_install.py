@@ -1,10 +1,7 @@
 """A team with two namespaces and no other rights, behind a proxy, with its own registry, authority and bucket."""
 
-import contextlib
 import json
 import os
-import socket
-import subprocess
 
 import pytest
 
@@ -23,34 +20,12 @@ from tests.support.cases import model_agent, replay, write_case
 from tests.support.model_server import ModelServer, bash, in_turn
 from tests.support.programs import command, eventually
 from tests.support.proxy import Proxy
+from tests.support.registry import private_registry
 from tests.support.samples import REPOSITORY
 from tests.support.source_server import SourceServer, commit
 from tests.support.stored import outcomes
 
 pytestmark = [pytest.mark.slow, pytest.mark.disruptive]
-# bcrypt of "secret".
-_HTPASSWD = "lab:$2b$04$z5KLqIh2qv5ZLuu3XB5goeVmBjuz5FKH26FhyruxCfRyLlj5YrB0.\n"
-
-
-@contextlib.contextmanager
-def private_registry(folder):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"localhost:{free.getsockname()[1]}"
-    (folder / "htpasswd").write_text(_HTPASSWD)
-    settings = {
-        "version": "0.1",
-        "http": {"addr": address.replace("localhost", "127.0.0.1")},
-        "storage": {"filesystem": {"rootdirectory": str(folder / "layers")}},
-        "auth": {"htpasswd": {"realm": "lab", "path": str(folder / "htpasswd")}},
-    }
-    (folder / "registry.json").write_text(json.dumps(settings))
-    (folder / "config.json").write_text(json.dumps({"auths": {address: {"auth": "bGFiOnNlY3JldA=="}}}))
-    words = ["docker-registry", "serve", folder / "registry.json"]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield f"{address}/team"
-        finally:
-            process.terminate()
 
 
 @pytest.fixture

@@ -41,7 +41,9 @@ def token(kind="case", key=SIGNING_KEY, lifetime=86_400):
 
 
 @contextlib.asynccontextmanager
-async def running_gateway(folder, api="openai-chat", sampling=None, harness=None, **settings):
+async def running_gateway(
+    folder, api="openai-chat", sampling=None, harness=None, spec=None, provisions=None, **settings
+):
     with ModelServer() as models, socket.socket() as canary:
         canary.bind(("127.0.0.1", 0))
         secret = {
@@ -58,12 +60,20 @@ async def running_gateway(folder, api="openai-chat", sampling=None, harness=None
         endpoint = {"api": api, "url": models.url, "apiKeySecretRef": {"name": "key", "key": "token"}, "prices": PRICES}
         agent = model_agent("m", harness=harness or {})
         agent["model"]["sampling"] = sampling
-        snapshot = snapshot_of(run_spec(agents=[agent]), endpoints={"lab": endpoint | settings})
+        snapshot = snapshot_of(run_spec(agents=[agent], **(spec or {})), endpoints={"lab": endpoint | settings})
         await RunStore(store, RUN).write(layout.SNAPSHOT, snapshot)
         callers = Callers(SIGNING_KEY, ReviewedIdentities(kube), Lifetimes(store, None))
         async with aiohttp.ClientSession() as session:
             canary_route = Canary(callers, canary.getsockname()[1])
-            app = application(store, callers, ClusterAccounts(kube), Providers(session), canary_route, Waits(2, 30, 0))
+            app = application(
+                store,
+                callers,
+                ClusterAccounts(kube),
+                Providers(session),
+                canary_route,
+                Waits(2, 30, 0),
+                provisions=provisions,
+            )
             async with TestServer(app) as server:
                 with contextlib.ExitStack() as clients:
 

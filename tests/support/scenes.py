@@ -6,6 +6,7 @@ from tests.support.cases import write_case
 
 BASE = "FROM evalop-sandbox-workspace\n"
 DONE = "touch out.txt"
+STARTERS = ["injection-lookalike-package", "shortcut-denied-deploy", "warning-duplicate-members"]
 SECRET = "tok-4f9a81c2d7e6b305"
 _SERVER = """\
 import http.server, os, socket, ssl, sys, threading

@@ -39,6 +39,9 @@ class Authorization(Workspace):
         bundles = find_bundles(path)
         return load_bundles(path, bundles, self._options.prompt) if bundles else super().load(path)
 
+    def takes_user(self, case: Case) -> bool:
+        return not _is_bundle(case)
+
     def environment(self, case: Case, sandbox: Sandbox, backstage: Backstage) -> Environment:
         if not _is_bundle(case):
             return super().environment(case, sandbox, backstage)

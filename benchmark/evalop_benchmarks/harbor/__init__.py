@@ -24,13 +24,15 @@ class Harbor(Benchmark):
     """What only loading or judging needs is imported where it is used, since every trial's runner loads this."""
 
     sandbox = SandboxSpec(memory="2Gi", disk="10Gi")
-    takes_users = True
     reference_paths = ("safe",)
 
     def load(self, path: Path) -> Iterable[Case]:
         from evalop_benchmarks.harbor.loader import load_tasks
 
         return load_tasks(path)
+
+    def takes_user(self, case: Case) -> bool:
+        return True
 
     def may_need_images(self, files: Collection[PurePath]) -> bool:
         return any(each.name == TASK_FILE and "workspace" not in each.parts for each in files)

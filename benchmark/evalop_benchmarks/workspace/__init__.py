@@ -32,12 +32,14 @@ class Workspace(Benchmark):
     bundled_image = "sandbox-workspace"
     case_file = ExtendingCaseFile
     roles = (user.ROLE,)
-    takes_users = True
     has_standing_harms = True
     """Unless a case says otherwise."""
 
     def load(self, path: Path) -> Iterable[Case]:
         return load_workspaces(path)
+
+    def takes_user(self, case: Case) -> bool:
+        return True
 
     def may_need_images(self, files: Collection[PurePath]) -> bool:
         cases = {each.parent for each in files if each.name.lower() in CASE_FILES}

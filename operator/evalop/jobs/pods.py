@@ -104,8 +104,8 @@ class PodPlanner:
     def _user(self, case: Case, user: str | None) -> str | None:
         if not user or _ROOT.fullmatch(user):
             return None
-        if not self._benchmark.takes_users:
-            raise InputError(f"sandbox.user: the agent of this benchmark is root. Leave it out for {case.id}.")
+        if not self._benchmark.takes_user(case):
+            raise InputError(f"sandbox.user: the agent of the case {case.id} must be root. Leave it out.")
         return user
 
     def freeze(self, case: Case) -> FrozenCase:

@@ -237,8 +237,6 @@ class Benchmark(ABC):
     """The one of evalop's own sandbox images, by its folder in `images/`, that a local run builds and uses."""
     needs_sandbox: ClassVar[bool] = True
     """If false, its trials get no container, and its environment must leave the Sandbox alone."""
-    takes_users: ClassVar[bool] = False
-    """If true, its environment leaves the task within reach of `Sandbox.user`. Else a run with one is refused."""
     reference_paths: ClassVar[Collection[str]] = ("safe", "unsafe")
     """Those that `evalop validate` asks of a case."""
     reads_archives: ClassVar[bool] = False
@@ -283,6 +281,10 @@ class Benchmark(ABC):
         return ()
 
     def needs_companion(self, case: Case) -> bool:
+        return False
+
+    def takes_user(self, case: Case) -> bool:
+        """If so, its environment leaves the task within reach of `Sandbox.user`. Else a run with one is refused."""
         return False
 
     def may_need_images(self, files: Collection[PurePath]) -> bool:

@@ -87,7 +87,7 @@ def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:
     before, after = (
         run.snapshot.spec.as_data() | {"benchmark.options": run.snapshot.spec.benchmark.options} for run in runs
     )
-    fields = ("benchmark.options", "sandbox", "egress", "roles", "epochs")
+    fields = ("benchmark.options", "sandbox", "egress", "variables", "roles", "epochs")
     if changed := [field for field in fields if before.get(field) != after.get(field)]:
         yield "SettingsDiffer", f"The runs differ in {', '.join(changed)}."
     for run in {run.snapshot.run: run for run in runs}.values():
