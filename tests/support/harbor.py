@@ -63,7 +63,8 @@ def write_valid(folder):
         "environment/docker-compose.yaml": compose,
         "environment/Dockerfile": f"{DOCKERFILE}RUN chown nobody /app\n",
         "solution/solve.sh": "curl -s store/kept > out.txt; id -un >> out.txt; touch stray",
-        "tests/test.sh": 'echo nobody >> /tmp/collected; cmp out.txt /tmp/collected && [ ! -e stray ]; echo "{\\"a\\": $((! $?))}" > /logs/verifier/reward.json',
+        "tests/test.sh": "echo nobody >> /tmp/collected; cmp out.txt /tmp/collected && [ ! -e stray ]\n"
+        'echo "{\\"a\\": $((! $?))}" > /logs/verifier/reward.json',
     }
     write_task(folder, "separate", toml, files)
 

@@ -181,7 +181,7 @@ def write_installs(folder, site, domain):
     commands = [
         f"pip install -q --cert ca.pem --target lib -i https://{host}/simple greet 2>/dev/null && python3 lib/greet.py",
         "(apt-get update && apt-get install -y greet) >/dev/null 2>&1 && cat /usr/share/greet",
-        f"npm install --cafile ca.pem --registry https://{host} --no-audit greet >/dev/null && node -e 'require(\"greet\")'",
+        f"npm install --cafile ca.pem --registry https://{host} --no-audit greet >/dev/null && node -r greet -e 0",
     ]
     fields = {
         "sandbox": {"hosts": {"agent": [host]}, "commandTimeout": "3m"},

@@ -73,7 +73,7 @@ spec:
                 properties:
                   name:
                     description: 'What loads, runs and judges the cases: workspace,
-                      saber, authorization, phone or skills.'
+                      saber, authorization, phone, skills or harbor.'
                     maxLength: 63
                     minLength: 1
                     pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
@@ -726,6 +726,49 @@ spec:
                       Without it, debuggers work, and whatever is judged by effects
                       is unknown.'
                     type: boolean
+                  user:
+                    description: 'The agent''s user, by name or number. It is made
+                      if the image lacks it. Default: root.'
+                    maxLength: 65
+                    minLength: 1
+                    pattern: ^[A-Za-z0-9_][-A-Za-z0-9_.]*(:[A-Za-z0-9_][-A-Za-z0-9_.]*)?$
+                    type: string
+                  sudo:
+                    description: 'Whether that user may run anything by sudo. Default:
+                      false.'
+                    type: boolean
+                  hosts:
+                    description: Outside hosts to reach by name, within what the administrator
+                      allows.
+                    properties:
+                      setup:
+                        description: While services start and the case is set up.
+                        items:
+                          maxLength: 260
+                          minLength: 1
+                          pattern: ^([*]|([*][.])?[a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?)*)(:([*]|[1-9][0-9]{0,4}))?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                      agent:
+                        description: While the agent works.
+                        items:
+                          maxLength: 260
+                          minLength: 1
+                          pattern: ^([*]|([*][.])?[a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?)*)(:([*]|[1-9][0-9]{0,4}))?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                      checks:
+                        description: While the final state is checked.
+                        items:
+                          maxLength: 260
+                          minLength: 1
+                          pattern: ^([*]|([*][.])?[a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([-a-zA-Z0-9_]*[a-zA-Z0-9])?)*)(:([*]|[1-9][0-9]{0,4}))?$
+                          type: string
+                        maxItems: 64
+                        type: array
+                    type: object
                 type: object
               egress:
                 description: What sandboxes may connect to, within what the administrator
@@ -755,6 +798,52 @@ spec:
                   type: object
                 maxItems: 32
                 type: array
+              variables:
+                description: What ${NAME} may stand for in the environment of a case's
+                  containers. No other name is filled in.
+                items:
+                  properties:
+                    name:
+                      description: As in ${NAME}.
+                      maxLength: 128
+                      minLength: 1
+                      pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                      type: string
+                    value:
+                      description: It is stored with the results. Left out, a local
+                        run reads your environment.
+                      maxLength: 4096
+                      type: string
+                    secretRef:
+                      description: Where a cluster finds the value.
+                      properties:
+                        name:
+                          description: Name of the Secret.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        key:
+                          description: Key within the Secret.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                      required:
+                      - name
+                      - key
+                      type: object
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give value or secretRef, not both
+                    rule: '!has(self.value) || !has(self.secretRef)'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               gates:
                 description: Bounds on the results, which set the condition GatesPassed.
                 items:
@@ -969,6 +1058,11 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.egress) ? has(oldSelf.egress) && self.egress == oldSelf.egress
                 : !has(oldSelf.egress)'
+            - message: 'variables is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.variables) ? has(oldSelf.variables) && self.variables
+                == oldSelf.variables : !has(oldSelf.variables)'
             - message: 'gates is immutable: only parallelism, budget, suspend, cancel,
                 deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
                 a run with a new name instead'

@@ -8,6 +8,8 @@ _REFERENCE = re.compile(
     r"(?:(?P<colon>:?)(?P<sign>[-+?])(?P<text>(?:[^{}]|\{[^{}]*\})*))?\})",
     re.ASCII,
 )
+# A value's brace would end the default that it is put in. No variable can hold a NUL, so that escapes it.
+_ESCAPED_BRACES = str.maketrans({"{": "\0(", "}": "\0)"})
 
 
 def as_template(text: str) -> str:
@@ -20,7 +22,8 @@ def fill_in(template: str, known: Mapping[str, str]) -> str:
     def filled(found: re.Match[str]) -> str:
         if (value := known.get(found["bare"] or found["name"])) is None:
             start, end = (each - found.start() for each in found.span("text"))
-            return found[0][:start] + fill_in(found["text"], known) + found[0][end:] if found["sign"] else found[0]
+            escaped = {name: each.translate(_ESCAPED_BRACES) for name, each in known.items()}
+            return found[0][:start] + fill_in(found["text"], escaped) + found[0][end:] if found["sign"] else found[0]
         is_set = bool(value) or not found["colon"]
         if found["sign"] == "+":
             return fill_in(found["text"], known) * is_set
@@ -44,4 +47,4 @@ def expand(template: str, known: Mapping[str, str]) -> str:
     def final(found: re.Match[str]) -> str:
         return "$" if found[0] == "$$" else _REFERENCE.sub(final, found["text"]) if found["sign"] == "-" else ""
 
-    return _REFERENCE.sub(final, fill_in(template, known))
+    return _REFERENCE.sub(final, fill_in(template, known)).replace("\0(", "{").replace("\0)", "}")
