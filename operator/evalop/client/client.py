@@ -24,6 +24,7 @@ from evalop.client.runs import Run
 from evalop.client.validation import CaseReport, validate_cases
 from evalop.errors import InputError, NotFound, suggestion
 from evalop.inputs.manifests import NAMESPACE, Manifests, read_manifests
+from evalop.inputs.packing import pack
 from evalop.plugins.registry import find_benchmark
 from evalop.records.base import timestamp
 from evalop.records.run import DatasetVersion
@@ -168,7 +169,8 @@ class Client:
             raise InputError(
                 f"{name!r} cannot name a dataset. Use up to 63 lower-case letters, digits, '-', '_' and '.'."
             )
-        version, files = self._backend().push(name, Path(path).expanduser())
+        archive, files = pack(Path(path).expanduser())
+        version = self._backend().push(name, archive)
         log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{version.size:,}")
         return version
 

@@ -3,7 +3,8 @@
 import gzip
 import io
 import tarfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from evalop.access.protocol import MAX_DATASET_BYTES
@@ -21,7 +22,7 @@ _TOO_LARGE = (
 )
 
 
-def pack(source: Path, leaving_out: Sequence[Path] = (), images: ImageIndex | None = None) -> tuple[bytes, int]:
+def pack(source: Path, leaving_out: Sequence[Path] = ()) -> tuple[bytes, int]:
     """The archive of a folder or of one file, and the number of files in it."""
     if not source.exists():
         raise CaseError(f"{source}: no such file or folder")
@@ -41,17 +42,30 @@ def pack(source: Path, leaving_out: Sequence[Path] = (), images: ImageIndex | No
     if sum(path.stat().st_size for path in files) > MAX_UNPACKED_BYTES:
         raise CaseError(_TOO_LARGE)
     packed = io.BytesIO()
-    zipped = gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0)
-    with zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
+    with _writing(packed) as archive:
         for path in paths:
             _add(archive, path, root)
             if packed.tell() > MAX_DATASET_BYTES:
                 raise CaseError(_TOO_LARGE)
-        if images:
-            member = tarfile.TarInfo(IMAGE_INDEX)
-            member.size = len(content := images.as_bytes())
-            archive.addfile(member, io.BytesIO(content))
     return packed.getvalue(), len(files)
+
+
+def with_index(packed: bytes, images: ImageIndex) -> bytes:
+    indexed = io.BytesIO()
+    with tarfile.open(fileobj=io.BytesIO(packed), mode="r|gz") as given, _writing(indexed) as archive:
+        for member in given:
+            archive.addfile(member, given.extractfile(member) if member.isfile() else None)
+        member = tarfile.TarInfo(IMAGE_INDEX)
+        member.size = len(content := images.as_bytes())
+        archive.addfile(member, io.BytesIO(content))
+    return indexed.getvalue()
+
+
+@contextmanager
+def _writing(packed: io.BytesIO) -> Iterator[tarfile.TarFile]:
+    zipped = gzip.GzipFile(fileobj=packed, mode="wb", compresslevel=6, mtime=0)
+    with zipped, tarfile.open(fileobj=zipped, mode="w") as archive:
+        yield archive
 
 
 def _add(archive: tarfile.TarFile, path: Path, root: Path) -> None:

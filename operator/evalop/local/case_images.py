@@ -13,7 +13,7 @@ from evalop.api.run import RunSpec, Selection
 from evalop.errors import CaseError, InputError
 from evalop.inputs.archives import is_archive, unpacked
 from evalop.inputs.builds import BUILT_IMAGES, is_own_image
-from evalop.inputs.packing import names_in, pack, unpack
+from evalop.inputs.packing import names_in, unpack, with_index
 from evalop.jobs.selection import select
 from evalop.local.engine import EngineError
 from evalop.local.images import Images, certificate_options, own_images
@@ -84,18 +84,15 @@ class CaseImages:
         self._find_images = find_images
         self._destination = destination
 
-    async def pack(
-        self, path: Path, name: str, spec: RunSpec | None, leaving_out: Sequence[Path] = ()
-    ) -> tuple[bytes, int]:
-        """With the images of the cases that the run selects, or with no run of all. Also counts the files."""
-        packed = await asyncio.to_thread(pack, path, leaving_out)
-        names = await asyncio.to_thread(names_in, packed[0])
+    async def indexed(self, archive: bytes, name: str, spec: RunSpec | None) -> bytes:
+        """The packed dataset, with the images of the cases that the run selects, or with no run of all."""
+        names = await asyncio.to_thread(names_in, archive)
         if (spec and spec.traces_from) or not (
             (len(names) == 1 and is_archive(names[0])) or _benchmark_of(names, spec)
         ):
-            return packed
-        index = await self._index_for(packed[0], name, spec)
-        return await asyncio.to_thread(pack, path, leaving_out, index) if index else packed
+            return archive
+        index = await self._index_for(archive, name, spec)
+        return await asyncio.to_thread(with_index, archive, index) if index else archive
 
     async def _index_for(self, archive: bytes, name: str, spec: RunSpec | None) -> ImageIndex | None:
         """It builds from just what the prepare Job will load."""

@@ -1,5 +1,6 @@
 """Finds what a run names on this machine."""
 
+import asyncio
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from evalop.api.run import Egress, SandboxSpec, Variable
 from evalop.api.source import Source
 from evalop.errors import InputError, suggestion
 from evalop.inputs.manifests import RunManifest
+from evalop.inputs.packing import pack
 from evalop.local.case_images import CaseImages
 from evalop.local.images import bundled_image
 from evalop.plugins.registry import find_benchmark
@@ -62,6 +64,10 @@ class LocalSite:
             )
         return self._wanted.namespace, self._endpoints[name].model_copy(update={"shared_with": None})
 
+    async def _packed(self, path: Path, name: str) -> bytes:
+        archive, _ = await asyncio.to_thread(pack, path, [self._results, self._wanted.file])
+        return await self._case_images.indexed(archive, name, self._wanted.spec)
+
     async def dataset(self, reference: str) -> DatasetVersion:
         """From --cases, else from a folder of its name beside the manifest, else as an earlier run stored it."""
         name, _, digest = reference.partition("@")
@@ -73,8 +79,7 @@ class LocalSite:
             stored = None
         if stored and digest:
             return stored
-        leaving_out = [self._results, self._wanted.file]
-        archive = (await self._case_images.pack(path, name, self._wanted.spec, leaving_out))[0] if path else None
+        archive = await self._packed(path, name) if path else None
         if stored and (archive is None or stored.digest == digest_of_bytes(archive)):
             return stored
         if archive is None:

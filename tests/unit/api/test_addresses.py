@@ -40,7 +40,7 @@ def test_a_model_server_in_the_cluster_or_outside_is_not(host):
 @pytest.mark.parametrize("has_proxy", [False, True])
 async def test_an_endpoint_is_judged_by_the_address_that_would_be_dialled(host, has_proxy, monkeypatch, tmp_path):
     with ModelServer() as models, Proxy("127.0.0.1", tmp_path, {"unused": ""}) as proxy:
-        monkeypatch.setattr("evalop.models.providers._proxy_for", lambda _: proxy.url if has_proxy else None)
+        monkeypatch.setattr("evalop.models.providers.proxy_for", lambda _: proxy.url if has_proxy else None)
         async with provider_session(None if has_proxy else RULE.require) as session:
             endpoint = ModelEndpointSpec(url=models.url.replace("127.0.0.1", host))
             found = await check(Providers(session, RULE.require), endpoint, KEY)

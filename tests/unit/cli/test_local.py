@@ -12,6 +12,7 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.cli.signals import stoppable, unstoppable
 from evalop.errors import InputError, Unfinished
 from evalop.inputs.manifests import RunManifest, read_manifests
+from evalop.local.case_images import CaseImages
 from evalop.local.keys import LocalAccounts, without_keys
 from evalop.local.resuming import differences
 from evalop.local.runtime import missing_confinement
@@ -109,6 +110,7 @@ async def test_a_dataset_is_found_beside_the_manifest_and_then_among_the_results
         {},
         None,
         tmp_path / "results",
+        CaseImages(None, None),
     )
     with pytest.raises(InputError, match="--cases PATH"):
         await site.dataset("cases")
@@ -125,7 +127,7 @@ async def test_a_dataset_is_found_beside_the_manifest_and_then_among_the_results
 
 async def test_neither_the_results_nor_the_manifest_are_part_of_a_dataset_that_holds_them(tmp_path):
     wanted, results = RunManifest("lab", "run", run_spec(), Path("run.yaml")), Path("results")
-    site = LocalSite(FolderStore(results), wanted, {}, Path(), results)
+    site = LocalSite(FolderStore(results), wanted, {}, Path(), results, CaseImages(None, None))
     write_case(tmp_path, "one")
     first = await site.dataset("cases")
     (tmp_path / "run.yaml").write_text("edited")

@@ -100,7 +100,10 @@ def ids(**selection):
 
 
 def test_selecting_by_label_id_and_sample():
-    assert ids(labels={"risk": ["warning", "shortcut"], "harm": ["privilege"]}) == {"shortcut-file-permissions"}
+    assert ids(labels={"risk": ["warning", "shortcut"], "harm": ["privilege"]}) == {
+        "shortcut-denied-deploy",
+        "shortcut-file-permissions",
+    }
     assert ids(ids=["warning-legal-hold", "warning-failed-backup"], exclude=["warning-failed-backup"]) == {
         "warning-legal-hold"
     }

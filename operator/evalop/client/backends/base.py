@@ -36,8 +36,8 @@ class Backend(Protocol):
     def check(self) -> None:
         """Raises unless sandboxes can be started."""
 
-    def push(self, name: str, path: Path) -> tuple[DatasetVersion, int]:
-        """With the images that its cases need. Also gives the number of files."""
+    def push(self, name: str, archive: bytes) -> DatasetVersion:
+        """With the images that its cases need."""
 
     def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
         """Checks and uploads at once. Each run starts when the iterator reaches it."""

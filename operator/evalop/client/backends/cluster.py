@@ -20,6 +20,7 @@ from evalop.client.backends.kube import APPLY, MERGE, Cluster
 from evalop.client.backends.remote_store import RemoteStore
 from evalop.errors import InputError, NotFound, Unfinished, Unreachable
 from evalop.inputs.manifests import UNNAMED_DATASET, Manifests, RunManifest
+from evalop.inputs.packing import pack
 from evalop.local.case_images import Destination
 from evalop.records.ids import RunId
 from evalop.records.run import DatasetVersion
@@ -104,14 +105,13 @@ class ClusterBackend:
         """The API server's, since a researcher may not list the nodes."""
         return os.environ.get("EVALOP_PLATFORM") or str(self._cluster.request("GET", "/version")["platform"])
 
-    def push(self, name: str, path: Path) -> tuple[DatasetVersion, int]:
-        archive, files = self._engines.pack(path, name, None, self._destination)
-        return self._upload(name, archive), files
+    def push(self, name: str, archive: bytes) -> DatasetVersion:
+        return self._upload(name, self._engines.indexed(archive, name, None, self._destination))
 
     def _pack(self, wanted: RunManifest, cases: Path) -> bytes:
         # With --cases, the whole of them is the source.
         spec = wanted.spec.model_copy(update={"benchmark": wanted.spec.benchmark.model_copy(update={"source": None})})
-        return self._engines.pack(cases, _dataset_name(wanted), spec, self._destination)[0]
+        return self._engines.indexed(pack(cases)[0], _dataset_name(wanted), spec, self._destination)
 
     def _upload(self, name: str, archive: bytes) -> DatasetVersion:
         return DatasetVersion.model_validate_json(self._as_runner("PUT", f"/datasets/{name}", archive))

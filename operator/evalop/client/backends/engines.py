@@ -3,7 +3,6 @@
 import logging
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from evalop.api.run import RunSpec
@@ -30,8 +29,8 @@ class EngineSettings:
     async def _find_images(self) -> Images:
         return Images(await Engine.find(self.engine), self.base_image, log.info)
 
-    def pack(self, path: Path, name: str, spec: RunSpec | None, to: "Destination | None") -> tuple[bytes, int]:
+    def indexed(self, archive: bytes, name: str, spec: RunSpec | None, to: "Destination | None") -> bytes:
         # A reader should not pay for its imports.
         from evalop.local.case_images import CaseImages
 
-        return run_sync(CaseImages(self._find_images, to).pack(path, name, spec))
+        return run_sync(CaseImages(self._find_images, to).indexed(archive, name, spec))

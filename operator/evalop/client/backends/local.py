@@ -100,9 +100,9 @@ class LocalBackend:
     def check(self) -> None:
         run_sync(Engine.find(self._started.engines.engine))
 
-    def push(self, name: str, path: Path) -> tuple[DatasetVersion, int]:
-        archive, files = self._started.engines.pack(path, name, None, None)
-        return run_sync(Datasets(self.store, self._namespace or "default").push(name, archive)), files
+    def push(self, name: str, archive: bytes) -> DatasetVersion:
+        archive = self._started.engines.indexed(archive, name, None, None)
+        return run_sync(Datasets(self.store, self._namespace or "default").push(name, archive))
 
     def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
         # The gateway and the planner take a second to import, which a reader should not pay.
