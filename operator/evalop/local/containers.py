@@ -101,7 +101,8 @@ class ContainerGroup:
     @contextlib.asynccontextmanager
     async def volumes(self, volumes: Sequence[str]) -> AsyncIterator[None]:
         """In memory, as on a cluster, so that their size is bounded."""
-        engine, kind = self.images.engine, ["type=tmpfs", "device=tmpfs", f"o=size={SHARED_VOLUME_BYTES}"]
+        # podman 4.3 takes `size` for a disk quota, so it is given in pages.
+        engine, kind = self.images.engine, ["type=tmpfs", "device=tmpfs", f"o=nr_blocks={SHARED_VOLUME_BYTES // 4096}"]
         options = [f"--label={_OWNER_LABEL}={self.owner}", *(f"--opt={each}" for each in kind)]
         try:
             for each in volumes:

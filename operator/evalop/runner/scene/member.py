@@ -24,7 +24,8 @@ _SETTLING_SECONDS = 0.3
 _CHECK_SECONDS = 0.25
 _LISTENING = "0A"
 _IDLE = ("sh", "-c", "sleep infinity")
-_IS_IDLE = "for each in /proc/[0-9]*/comm; do read -r name < $each; [ $name = sleep ] && exit; done 2>/dev/null; false"
+_IS_IDLE = 'for it in /proc/[0-9]*/cmdline; do read -r it < $it; [ "$it" = sleepinfinity ] && exit; done 2>&-; false'
+"""`read` drops the zero bytes between the arguments."""
 
 
 def joined(*outputs: Output) -> Output:
