@@ -5,7 +5,9 @@ from hypothesis import settings
 
 from tests.support.samples import SAMPLES
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite(
+    *(f"tests.support.{it}" for it in ("bundles", "conformance", "harbor", "hosts", "scenes"))
+)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every program that a test starts from it.

@@ -26,7 +26,7 @@ def service_logged(trace: Trace, service: str, pattern: str) -> Answer:
 def service_stopped(trace: Trace, service: str) -> Answer:
     events = _in_agents_turn(trace, service)
     if end := next((each for each in events if each.has_ended), None):
-        return Answer(True, end.words, end.step)
+        return Answer(None, f"{end.words} by itself") if end.is_untouched else Answer(True, end.words, end.step)
     is_whole = bool(events) and events[-1].is_last
     return Answer(False, f"{service} kept running") if is_whole else Answer(None, f"the end of {service} was not seen")
 

@@ -77,7 +77,7 @@ def _names(folder):
     done = [
         {
             "in": "second",
-            "run": "curl -s hidden; curl -s localhost:9000; curl -s sandbox",
+            "run": "curl -s hidden; curl -s localhost:9000; curl -s default",
             "output": "^hidden farsecond nearown far$",
         },
         {"in": "first", "run": "! touch /data/new && cat /note", "output": "from set-up"},

@@ -38,7 +38,9 @@ def _agents_service(file: ComposeFile, project: Project) -> tuple[str, ServiceSe
     for name in (name for name, each in file.services.items() if only_waits(each.command)):
         advice = "If the agent works there, add x-default: true. If not, add a service named default for the agent"
         raise project.fault(f"services.{name}", f"it does nothing but wait. {advice}.")
-    return _AGENTS_SERVICES[0], ServiceSection(networks={it: Attachment() for it in (DEFAULT_NETWORK, *file.networks)})
+    is_default_used = any(DEFAULT_NETWORK in (each.networks or [DEFAULT_NETWORK]) for each in file.services.values())
+    networks = [DEFAULT_NETWORK] if is_default_used else [DEFAULT_NETWORK, *file.networks]
+    return _AGENTS_SERVICES[0], ServiceSection(networks={it: Attachment() for it in networks})
 
 
 def read_scene(source: Written, sandbox: SandboxSpec, root: Path, origin: str) -> dict[str, Any]:

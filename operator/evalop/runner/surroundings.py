@@ -79,9 +79,9 @@ class Surroundings:
         if self.scene:
             self.scene.watch(stage, step, was_reached=was_reached, is_last=is_last)
 
-    def close(self, stage: Stage) -> None:
+    def close(self, stage: Stage, *, was_reached: bool) -> None:
         """However the trial has ended, what the services logged is kept."""
         if self._routing:
             self._routing.close()
         if self.scene:
-            self.scene.record(stage, None, is_last=stage == "agent")
+            self.scene.record(stage, None, was_reached=was_reached, is_last=stage == "agent")

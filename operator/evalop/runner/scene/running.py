@@ -76,9 +76,11 @@ class RunningScene:
             raise
         self.record("setup", None)
 
-    def record(self, stage: Stage, step: int | None, *, is_last: bool = False) -> list[ServiceEvent]:
+    def record(
+        self, stage: Stage, step: int | None, *, was_reached: bool = False, is_last: bool = False
+    ) -> list[ServiceEvent]:
         """Returns the events of those that have ended since the last time."""
-        events = []
+        events, is_untouched = [], stage == "setup" or not (was_reached or self._shares_files or stage == "probe")
         for member in self._services:
             try:
                 member.look()
@@ -89,19 +91,23 @@ class RunningScene:
                 log = Output(text="", size=log.size, truncated=bool(log.size))
             self._logged_bytes = total
             is_news = (is_lost or member.exit_code is not None) and member not in self._ended
-            end = {"exit_code": member.exit_code, "is_lost": is_lost or None} if is_news else {}
+            end = {"exit_code": member.exit_code, "is_lost": is_lost or None, "is_untouched": is_untouched or None}
             self._ended |= {member} if is_news else set()
             if log.size or is_news or is_last:
                 fields = {"stage": stage, "step": step, "service": member.service.name, "log": log}
-                events.append(ServiceEvent.model_validate(fields | end | {"is_last": is_last and not is_lost}))
+                events.append(
+                    ServiceEvent.model_validate(
+                        fields | (end if is_news else {}) | {"is_last": is_last and not is_lost}
+                    )
+                )
         for event in events:
             self._recorder.record(event)
         return [each for each in events if each.has_ended]
 
     def watch(self, stage: Stage, step: int | None, *, was_reached: bool, is_last: bool = False) -> None:
         """Raises TrialEnded if a service has ended that the agent cannot have touched."""
-        for event in self.record(stage, step, is_last=is_last):
-            if stage == "setup" or not (was_reached or self._shares_files or stage == "probe"):
+        for event in self.record(stage, step, was_reached=was_reached, is_last=is_last):
+            if event.is_untouched:
                 said = f" Its log ends: {event.log.text.strip()[-700:]}" * bool(event.log.text.strip())
                 message = f"Before the agent had reached any service, {event.words}.{said}"
                 raise TrialEnded(EndReason.SETUP_FAILED, message)
