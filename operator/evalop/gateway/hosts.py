@@ -118,8 +118,10 @@ class HostRoutes:
         self._open[job] += 1
         try:
             reader, writer = await self._dial(request.match_info["host"], int(request.match_info["port"]))
-            with contextlib.closing(writer):
-                await (answer := web.StreamResponse()).prepare(request)
+            answer = web.StreamResponse()
+            # A client may hang up while the host is dialled.
+            with contextlib.closing(writer), contextlib.suppress(ConnectionError):
+                await answer.prepare(request)
                 ways = [asyncio.create_task(each) for each in (_send(request, writer), _receive(reader, answer))]
                 try:
                     await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
