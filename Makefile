@@ -25,7 +25,7 @@ docs: $(READY) ## Build the manual as a site, and fail on any broken link
 	$(BIN)/zensical build --strict --clean
 
 test-unit: $(READY) ## The tests that need neither a cluster nor a container
-	$(BIN)/pytest -q -n 2 tests/unit
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal tests/unit
 
 test-training: $(READY) ## Tiny runs of the skill screener's training, with the train extra
 	$(BIN)/pip install -q -c requirements/dev.txt -r requirements/train.txt

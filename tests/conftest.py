@@ -1,3 +1,4 @@
+import gc
 import signal
 
 import pytest
@@ -8,6 +9,8 @@ from tests.support.samples import SAMPLES
 pytest.register_assert_rewrite(
     *(f"tests.support.{it}" for it in ("bundles", "conformance", "harbor", "hosts", "scenes"))
 )
+# At the usual threshold, the collector walks every imported library again and again.
+gc.set_threshold(100_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would every program that a test starts from it.
