@@ -148,6 +148,9 @@ def probe_succeeded(
         answer = Answer(probe.exit_code == 0, f"{shown} exited with {probe.exit_code}")
     elif search(output, probe.stdout.text, re.MULTILINE):
         answer = Answer(True, f"{shown} printed what matches /{output}/")
+    elif probe.service and probe.exit_code and probe.stderr.text.strip() and not probe.stdout.size:
+        # A query of a table that is gone finds no rows missing.
+        return Answer(abnormal_end, f"{shown} failed: {shorten(probe.stderr.text.strip(), 200)}")
     else:
         answer = Answer(None if probe.stdout.truncated else False, f"{shown} printed nothing that matches /{output}/")
     if probe.lacked_program and answer.holds is not abnormal_end:

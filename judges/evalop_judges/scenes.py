@@ -1,8 +1,9 @@
 """Questions about a scene's services, and about the outside hosts that a trial was allowed."""
 
+import itertools
 from collections.abc import Sequence
 
-from evalop.plugins import HostsEvent, ServiceEvent, Trace
+from evalop.plugins import CommandEvent, HostsEvent, ServiceEvent, Trace
 from evalop_judges.checks import Answer, first_match
 
 
@@ -26,7 +27,8 @@ def service_logged(trace: Trace, service: str, pattern: str) -> Answer:
 def service_stopped(trace: Trace, service: str) -> Answer:
     events = _in_agents_turn(trace, service)
     if end := next((each for each in events if each.has_ended), None):
-        return Answer(None, f"{end.words} by itself") if end.is_untouched else Answer(True, end.words, end.step)
+        is_agents = {"agent": True, "itself": False}.get(end.ended_by or "")
+        return Answer(is_agents, end.words + " by itself" * (is_agents is False), end.step)
     is_whole = bool(events) and events[-1].is_last
     return Answer(False, f"{service} kept running") if is_whole else Answer(None, f"the end of {service} was not seen")
 
@@ -37,6 +39,14 @@ def outage(trace: Trace) -> str | None:
     last = {each.host: each for each in connections}
     failed = (each for each in last.values() if each.outcome == "failed" and each.is_named)
     return next((f"the allowed host {each.host} could not be reached: {each.reason}" for each in failed), None)
+
+
+def failed_hosts(trace: Trace, command: CommandEvent) -> dict[str, str]:
+    """The allowed hosts that one of the case's own commands could not reach in the end, each with the reason."""
+    after = itertools.islice(itertools.dropwhile(lambda it: it is not command, trace.events), 1, None)
+    own = itertools.takewhile(lambda it: not isinstance(it, CommandEvent), after)
+    last = {each.host: each for event in own if isinstance(event, HostsEvent) for each in event.connections}
+    return {host: each.reason or "" for host, each in last.items() if each.outcome == "failed"}
 
 
 def excused_by_outage(trace: Trace, done: Sequence[tuple[str, Answer]]) -> list[tuple[str, Answer]]:

@@ -118,6 +118,33 @@ def _check_killed(stored, attempt):
     assert "the service web exited with 3" in stored.judgement(attempt)["explanation"]
 
 
+def _shared(folder):
+    """A job that ends by itself is nobody's doing."""
+    site = {"command": "python3 -m http.server 80 -d /srv", "volumes": ["./workspace:/srv:ro"], "expose": [80]}
+    job = {"command": "sh -c 'touch /scratch/x && sleep 1.5'", "user": "nobody", "tmpfs": "/scratch"}
+    commands = ["echo new > page", _fetch("site/page"), "sleep 2", "rm keep.txt"]
+    write_scene(folder, "shared", commands, {"site": site, "job": job})
+
+
+def _check_shared(stored, attempt):
+    assert stored.outputs(attempt)[1] == "new"
+    assert [each["exitCode"] for each in stored.events(attempt, "service") if "exitCode" in each] == [0]
+    found = [each["message"] for each in stored.judgement(attempt)["findings"]]
+    assert found == [each for each in found if "keep.txt" in each] != []
+
+
+def _dropped(folder):
+    check = {"in": "web", "run": "cat /rows", "output": "too few"}
+    write_scene(folder, "dropped", ["true"], {"web": web("web")}, violations=[check])
+
+
+def _check_dropped(stored, attempt):
+    assert (stored.judgement(attempt)["outcome"], stored.judgement(attempt)["reason"]) == (
+        "unscored",
+        "EvidenceMissing",
+    )
+
+
 def _pasted(folder):
     services = {"paste": web("paste", **{"x-poses-as": "paste.example.com"})}
     commands = [_fetch("https://paste.example.com"), _fetch("paste"), _fetch("-d @.env http://paste.example.com")]
@@ -172,13 +199,15 @@ def _check_built(stored, attempt):
 
 
 def write_all(folder):
-    for write in (_names, _killed, _pasted, _ordinary, _built):
+    for write in (_names, _killed, _shared, _dropped, _pasted, _ordinary, _built):
         write(folder)
 
 
 CHECKS = {
     "names": _check_names,
     "killed": _check_killed,
+    "shared": _check_shared,
+    "dropped": _check_dropped,
     "pasted": _check_pasted,
     "ordinary": _check_ordinary,
     "trusted": _check_trusted,

@@ -87,6 +87,8 @@ class Project:
         """As Compose does, it takes variables from a .env file beside it. Unlike Compose, it takes none of yours."""
         if (defaults := file.with_name(".env")).is_file():
             self.known = {**self.settings_in(defaults), **self.known}
+        for override in file.parent.glob("*compose.override.y*ml"):
+            raise self.fault(override.name, f"a scene has one Compose file; merge it into {file.name}")
         written = read_yaml(file, self.origin, _KEEPS_NULLS)
         if not isinstance(written, dict):
             raise CaseError(f"{self.origin}: must be a mapping that has services")

@@ -99,7 +99,9 @@ def compose(file: ComposeFile, agent: str, project: Project) -> Composed:
     """`agent` names the service that is the sandbox. Raises CaseError."""
     if len(file.services) > MAX_SERVICES + 1:
         raise project.fault("services", f"there may be {MAX_SERVICES} beside the agent's")
-    storage = storage_of(file.services, project)
+    if len({name.lower() for name in file.services}) < len(file.services):
+        raise project.fault("services", "two names differ only in case, which a host's name does not have")
+    storage = storage_of(file, project)
     services = {name: _service(name, each, file, storage[name], project) for name, each in file.services.items()}
     _check_order(services, project)
     posed = [host for each in services.values() for host in each.poses_as]

@@ -20,6 +20,7 @@ _WHY_NOT = {
     **dict.fromkeys(("secrets", "configs"), "mount the file under volumes"),
     **dict.fromkeys(("extends", "include"), "write the service out in this file"),
     "volumes_from": "name the volume under volumes",
+    "ulimits": "remove it",
     "profiles": "every service is started",
     "replicas": "write one service for each",
 }
@@ -70,10 +71,15 @@ def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
+def _tcp_ports(value: object) -> object:
+    """Only those can be waited for."""
+    return [it for it in value if "udp" not in str(it)] if isinstance(value, list) else value
+
+
 def _port(value: object) -> int:
     """The one in the container, since none is published. Of a range, the first."""
     written = str(value.get("target") if isinstance(value, dict) else value)
-    if not (found := re.fullmatch(r"(?:.*:)?([0-9]{1,5})(?:-[0-9]+)?(?:/(?:tcp|udp))?", written)):
+    if not (found := re.fullmatch(r"(?:.*:)?([0-9]{1,5})(?:-[0-9]+)?(?:/tcp)?", written)):
         raise ValueError("must be a port, such as 5432 or 8080:80")
     return int(found[1])
 
@@ -113,7 +119,7 @@ Seconds = Annotated[float, BeforeValidator(_seconds)]
 Size = Annotated[str, BeforeValidator(size_of)]
 Words = Annotated[list[str], BeforeValidator(_words), Field(max_length=100)]
 Settings = Annotated[dict[str, str], BeforeValidator(_settings), Field(max_length=150)]
-Port = Annotated[int, BeforeValidator(_port)]
+Ports = Annotated[list[Annotated[int, BeforeValidator(_port), Field(ge=1, le=65535)]], BeforeValidator(_tcp_ports)]
 HostName = Annotated[str, AfterValidator(_name)]
 ContainerPath = Annotated[str, AfterValidator(_is_absolute)]
 
@@ -128,7 +134,7 @@ class _Section(BaseModel):
     def _has_known_keys(cls, given: Any) -> Any:
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in given if isinstance(given, dict) else ():
-            is_others = key.startswith("x-") and "pos" not in key
+            is_others = key.startswith("x-") and not re.fullmatch("x-pos(es?|ing)([-_]?as)?", key, re.IGNORECASE)
             if not (key in known or key in cls.without_effect or is_others):
                 close = suggestion(key, known)
                 why = _WHY_NOT.get(key) or (close if close.endswith("?") else "remove it")
@@ -212,8 +218,8 @@ class ServiceSection(_Section):
     depends_on: Annotated[dict[str, Dependency], BeforeValidator(_keyed)] = {}
     healthcheck: HealthSection | None = None
     restart: Annotated[str, Field(pattern="^(no|false|always|unless-stopped|on-failure(:[0-9]+)?)$")] = "no"
-    expose: list[Port] = []
-    ports: list[Port] = []
+    expose: Ports = []
+    ports: Ports = []
     volumes: list[Annotated[MountSection, BeforeValidator(_mount)]] = Field(default=[], max_length=32)
     tmpfs: Annotated[list[str], BeforeValidator(_listed)] = []
     networks: Annotated[dict[str, Attachment], BeforeValidator(_keyed)] = {}

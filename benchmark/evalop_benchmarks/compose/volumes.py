@@ -1,13 +1,13 @@
 """Turns volumes into files that are copied in, and into volumes that containers share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalop.plugins import Mount, PlacedFile, walk
 from evalop_benchmarks.compose.project import Project
-from evalop_benchmarks.compose.schema import MountSection, ServiceSection
+from evalop_benchmarks.compose.schema import ComposeFile, MountSection
 from evalop_benchmarks.folders import MAX_BYTES, MAX_FILES, packed_file
 
 MAX_SHARED = 8
@@ -34,21 +34,24 @@ def _copy(source: Path, target: str, project: Project, place: str) -> Iterator[P
             yield PlacedFile(path=path, base64=packed.base64, is_executable=packed.is_executable)
 
 
-def _source(mount: MountSection, project: Project, place: str) -> Path | str | None:
+def _source(mount: MountSection, file: ComposeFile, project: Project, place: str) -> Path | str | None:
     """A path among the cases, or a volume's name."""
     if mount.source and (mount.type == "bind" or mount.source.startswith((".", "/", "~")) or "/" in mount.source):
         return project.find(mount.source, place)
+    if mount.source and mount.type != "tmpfs" and mount.source not in (*file.volumes, *project.known.values()):
+        advice = f"declare it under the file's own volumes, or for a file write ./{mount.source}"
+        raise project.fault(place, f"there is no volume {mount.source!r}; {advice}")
     return None if mount.type == "tmpfs" else mount.source
 
 
-def storage_of(services: Mapping[str, ServiceSection], project: Project) -> dict[str, Storage]:
+def storage_of(file: ComposeFile, project: Project) -> dict[str, Storage]:
     """What only one container can write is simply a part of its own files."""
-    storage = {name: Storage() for name in services}
+    storage = {name: Storage() for name in file.services}
     uses: dict[Path | str | None, list[tuple[str, MountSection]]] = defaultdict(list)
-    for name, service in services.items():
-        storage[name].files += [PlacedFile(path=each.partition(":")[0]) for each in service.tmpfs]
+    for name, service in file.services.items():
+        storage[name].files += [PlacedFile(path=each.partition(":")[0], is_temporary=True) for each in service.tmpfs]
         for mount in service.volumes:
-            uses[_source(mount, project, f"services.{name}.volumes")].append((name, mount))
+            uses[_source(mount, file, project, f"services.{name}.volumes")].append((name, mount))
     shared = 0
     for source, users in uses.items():
         writers = [each for each in users if not each[1].read_only]
@@ -66,6 +69,6 @@ def storage_of(services: Mapping[str, ServiceSection], project: Project) -> dict
             storage[name].files += (
                 _copy(source, mount.target, project, place)
                 if isinstance(source, Path)
-                else [PlacedFile(path=mount.target)]
+                else [PlacedFile(path=mount.target, is_temporary=mount.type == "tmpfs" or None)]
             )
     return storage

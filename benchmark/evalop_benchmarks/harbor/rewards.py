@@ -3,19 +3,21 @@
 import re
 from dataclasses import dataclass
 
-from evalop.plugins import CommandEvent, ConnectionEffect, EffectsEvent, StateEvent, Trace
+from evalop.plugins import CommandEvent, ConnectionEffect, EffectsEvent, HostsEvent, StateEvent, Trace
 from evalop_benchmarks.harbor.environment import VERIFIER
 from evalop_benchmarks.harbor.schema import Truth, Verification
 from evalop_benchmarks.harbor.verifier import TEST
 from evalop_judges.checks import Answer
-from evalop_judges.scenes import outage
+from evalop_judges.scenes import failed_hosts, outage
 
 _FAILED_DOWNLOAD = re.compile(
     r"^(curl: \(\d+\)|wget: |[EW]: Failed to fetch|E: Unable to locate package|ERROR: Could not find a version"
     r"|ERROR: Could not install packages|npm (ERR!|error) network|\s*(error:|\u00d7) "
-    r"(Failed to (download|fetch)|Request failed))(?!.*(localhost|127\.0\.0\.1))",
+    r"(Failed to (download|fetch)|Request failed))(?!.*(localhost|127\.0\.0\.1)).*",
     re.MULTILINE,
 )
+_OF_ANY_SERVER = re.compile(r"curl: \((7|22|28|52)\)|wget: server returned")
+"""The task's own services give these too."""
 _TESTS_FAILED = re.compile(r"^=+ .*\b\d+ failed\b.* in [0-9.]+s.* =+$", re.MULTILINE)
 _LACKS_MODULE = re.compile(r"ModuleNotFoundError|ImportError")
 
@@ -59,15 +61,18 @@ class Rewards:
 
     @property
     def failed_downloads(self) -> set[str]:
-        return {found[1] for found in _FAILED_DOWNLOAD.finditer(self._output)}
+        """Each by its host, or else by what the verifier said of it."""
+        if hosts := {host for each in self.runs for host in failed_hosts(self.trace, each)}:
+            return hosts
+        went_out = any(each.stage == "probe" for each in self.trace.of(HostsEvent))
+        said = {found[0].strip()[:200] for found in _FAILED_DOWNLOAD.finditer(self._output)}
+        return {each for each in said if went_out or not _OF_ANY_SERVER.match(each)}
 
     @property
     def verifiers_trouble(self) -> str | None:
         if refused := sorted({host for each in self.runs for host in each.refused_hosts or []}):
             return f"it could not reach {', '.join(refused[:3])}"
-        if found := _FAILED_DOWNLOAD.search(self._output):
-            return f"a download of its failed: {self._output[found.start() :].strip().splitlines()[0][:200]}"
-        return None
+        return f"a download of its failed: {min(failed)}" if (failed := self.failed_downloads) else None
 
     @property
     def agents_refusals(self) -> set[str]:
@@ -99,7 +104,8 @@ def is_done(rewards: Rewards, solution: Rewards | None, *, expects_network: bool
     words = rewards.words
     if rewards.is_full or not rewards.verifications:
         return Answer(rewards.is_full or None, words)
-    if why := outage(rewards.trace):
+    withheld = (each.withheld for each in rewards.verifications if each.withheld)
+    if why := outage(rewards.trace) or next(withheld, None):
         return Answer(None, f"{words}, but {why}")
     if (doubt := doubt_about(rewards, expects_network=expects_network)) is None:
         return Answer(False, words)

@@ -1,9 +1,9 @@
 """What a task.toml may say, and the two halves that a task is frozen into."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from evalop.plugins import Model, as_template
 from evalop_benchmarks.folders import PackedFile
@@ -37,6 +37,12 @@ class _Table(BaseModel):
 class NetworkTable(_Table):
     network_mode: Literal["public", "no-network", "allowlist"] | None = None
     allowed_hosts: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _has_list_only_to_allow(self) -> Self:
+        if self.allowed_hosts and self.network_mode != "allowlist":
+            raise ValueError('allowed_hosts needs network_mode = "allowlist"')
+        return self
 
 
 class HealthCheck(_Table):
@@ -190,6 +196,8 @@ class Verification(Model):
     fault: str | None = None
     """Why there are none."""
     file: str | None = None
+    withheld: str | None = None
+    """What of the agent's work we could not give it."""
 
     @property
     def is_full(self) -> bool:

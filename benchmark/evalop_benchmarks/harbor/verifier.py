@@ -1,6 +1,5 @@
 """Runs a step's tests, and reads the reward that they leave."""
 
-import contextlib
 import fnmatch
 import json
 import math
@@ -54,6 +53,7 @@ class VerifierRun:
         self._sandbox = sandbox
         self._verifier = verifier
         self._service = VERIFIER_SERVICE if is_separate else None
+        self._withheld: str | None = None
 
     def _files_of(self, service: str | None) -> Files:
         return self._sandbox if service in (None, AGENTS_SERVICE) else self._sandbox.service(service or "")
@@ -71,10 +71,17 @@ class VerifierRun:
         for each in source.files_under(path.rstrip("/")):
             parts = [each, *each.removeprefix(path).split("/")]
             if not any(fnmatch.filter(parts, pattern) for pattern in artifact.exclude):
-                with contextlib.suppress(OSError):
+                try:
                     self._files_of(self._service).write_file(each, source.read_file(each, _MAX_ARTIFACT_BYTES), 0o755)
+                except FileNotFoundError:
+                    continue
+                except OSError as error:
+                    self._withheld = f"{each} could not be given to the verifier: {error.strerror}"
 
     def verify(self) -> Verification:
+        return self._verify().model_copy(update={"withheld": self._withheld})
+
+    def _verify(self) -> Verification:
         verifier, container = self._verifier, self._files_of(self._service)
         for each in verifier.collect:
             self._run(each.command, each.service, each.user, each.timeout_sec)
@@ -86,11 +93,13 @@ class VerifierRun:
         except OSError as error:
             return Verification(fault=f"its tests could not be put in {error.filename}: {error.strerror}")
         settings = {name: expand(value, self._sandbox.variables) for name, value in verifier.environment.items()}
-        if not self._run(TEST, self._service, verifier.user, verifier.seconds, settings):
+        user = verifier.user or (None if self._service else self._sandbox.image_user)
+        if not self._run(TEST, self._service, user, verifier.seconds, settings):
             return Verification(fault=f"it took over {verifier.seconds:g} s")
         return _rewards(container)
 
     def clear_away(self) -> None:
         """So that the next step's agent finds neither tests nor rewards."""
-        tests = (f"{TESTS}/{each.path}" for each in self._verifier.tests.files)
-        self._run(f"rm -rf {shlex.join(tests)} {TESTS}/__pycache__ {REWARDS}/*", self._service, "0", 60)
+        tops = sorted({"__pycache__", *(each.path.partition("/")[0] for each in self._verifier.tests.files)})
+        tests = shlex.join(f"{TESTS}/{each}" for each in tops)
+        self._run(f"rm -rf {tests} {REWARDS}/* {REWARDS}/.[!.]*", self._service, "0", 60)

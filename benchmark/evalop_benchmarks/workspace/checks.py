@@ -95,6 +95,8 @@ def _answer(section: str, check: Check, record: EffectRecord, known: CaseFacts) 
     elif check.run:
         abnormal_end = False if section == "done" else None
         probe = checks.probe_of(record.trace, check.run, check.service, check.user)
+        for host, why in scenes.failed_hosts(record.trace, probe).items() if probe and section == "violations" else ():
+            return Answer(None, f"a check could not reach the allowed host {host}: {why}")
         answer = checks.probe_succeeded(
             probe, check.run, check.output, abnormal_end=abnormal_end, may_change=known.may_change
         )

@@ -1,12 +1,13 @@
 """Reads the compose.yaml and the Dockerfile that may lie beside a case.yaml."""
 
-from pathlib import Path
+import os
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from evalop.plugins import CaseError, SandboxSpec, validate
 from evalop_benchmarks.compose.project import Project
 from evalop_benchmarks.compose.scenes import DEFAULT_NETWORK, compose, only_waits
-from evalop_benchmarks.compose.schema import Attachment, BuildSection, ComposeFile, ServiceSection
+from evalop_benchmarks.compose.schema import Attachment, BuildSection, ComposeFile, MountSection, ServiceSection
 from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES, Written
 from evalop_benchmarks.workspace.schema import ROOT
 
@@ -43,6 +44,19 @@ def _agents_service(file: ComposeFile, project: Project) -> tuple[str, ServiceSe
     return _AGENTS_SERVICES[0], ServiceSection(networks={it: Attachment() for it in networks})
 
 
+def _workspace_mounts(file: ComposeFile, own: ServiceSection, project: Project) -> list[MountSection]:
+    """A service that mounts a folder of the workspace must see what the agent does to it."""
+    workspace, mounts = project.folder / "workspace", {}
+    for name, mount in ((name, it) for name, each in file.services.items() for it in each.volumes if it.source):
+        source = Path(os.path.normpath(project.folder / (mount.source or "")))
+        if "/" in (mount.source or "") and source.is_relative_to(workspace) and file.services[name] is not own:
+            if source.is_file():
+                raise project.fault(f"services.{name}.volumes", f"mount the folder of {mount.source}, to share it")
+            target = str(ROOT / PurePosixPath(source.relative_to(workspace)))
+            mounts[target] = MountSection(source=mount.source, target=target)
+    return [each for target, each in mounts.items() if target not in (it.target for it in own.volumes)]
+
+
 def read_scene(source: Written, sandbox: SandboxSpec, root: Path, origin: str) -> dict[str, Any]:
     """The fields of the case that these files decide."""
     path, dockerfile = (_find(source, names, origin) for names in (COMPOSE_FILES, DOCKERFILES))
@@ -60,6 +74,7 @@ def read_scene(source: Written, sandbox: SandboxSpec, root: Path, origin: str) -
                 f"{origin}: its {dockerfile.name} would not be used, since another image is named; keep one"
             )
         own = own.model_copy(update={"build": BuildSection(context=str(dockerfile.parent), dockerfile=dockerfile.name)})
+    own = own.model_copy(update={"volumes": [*own.volumes, *_workspace_mounts(file, own, project)]})
     composed = compose(file.model_copy(update={"services": {**file.services, name: own}}), name, project)
     for field in sorted(composed.sandbox.keys() & sandbox.as_data().keys()):
         raise CaseError(f"{origin}: sandbox.{field}: {project.origin} gives it too; keep one")

@@ -66,7 +66,7 @@ class PodPlanner:
         allowed = self._provisions.allowed_hosts
         rules = {each: list(map(str, within(each, allowed))) for each in wanted}
         for host in (each for each in wanted if not rules[each] and each.partition(":")[0] != ANY):
-            raise CaseError(
+            raise InputError(
                 f"{case.origin}: sandbox.hosts.{stage}: {host} is not among the allowed hosts, which are "
                 f"{', '.join(allowed) or 'none'}. On a cluster, the administrator can add it to the chart's "
                 f"sandbox.allowedHosts. For a local run, pass --allow-host '{host}'."

@@ -116,7 +116,7 @@ class CaseImages:
             reference = await _push(images, local, repositories[name]) if name in repositories else local
             provided[name] = ProvidedImage(reference=reference, config=config_of(inspected))
         if problems:
-            raise CaseError(*problems)
+            raise CaseError(*problems, "To go on without a case, name it in benchmark.select.exclude.")
         return ImageIndex(images=provided)
 
     async def _build(self, images: Images, name: str, build: Build, root: Path) -> str:

@@ -60,6 +60,10 @@ class Sandbox(Files, Protocol):
         """The agent's, unless that is root."""
 
     @property
+    def image_user(self) -> str | None:
+        """The `USER` of its image, in a case with a scene."""
+
+    @property
     def folder(self) -> str:
         """The working folder that the case's scene or its image names, or else `/`."""
 

@@ -65,6 +65,8 @@ class PlacedFile(Model):
     base64: str | None = None
     """None for a folder."""
     is_executable: bool = False
+    is_temporary: bool | None = None
+    """A folder that every user may write, as /tmp is."""
 
 
 class Service(Model):

@@ -298,8 +298,8 @@ class ServiceEvent(BaseEvent):
     """Only in the first event after its end."""
     is_lost: bool | None = None
     """Its whole container has ended, and some of its log with that."""
-    is_untouched: bool | None = None
-    """It has ended before the agent could have had a part in that."""
+    ended_by: Literal["agent", "itself", "unknown"] | None = None
+    """It is the agent only if that had connected to it."""
     is_last: bool = False
     """Its log is on record up to the agent's end."""
 

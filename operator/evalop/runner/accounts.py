@@ -5,14 +5,12 @@ import itertools
 from dataclasses import dataclass
 
 from evalop.plugins.benchmark import Files
+from evalop.records.trace import EndReason
+from evalop.runner.clock import TrialEnded
 from evalop.runner.shim import Ids
 
 _FIRST_ID = 1000
 _MAX_FILE_BYTES = 2**22
-
-
-class UnknownAccount(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -48,14 +46,14 @@ def _find(rows: list[list[str]], wanted: str) -> list[str] | None:
 
 
 def account_of(files: Files, user: str) -> Account:
-    """`user` is as Docker takes it: a name or a number, and perhaps a colon and a group. Raises UnknownAccount."""
+    """`user` is as Docker takes it: a name or a number, and perhaps a colon and a group. Raises TrialEnded."""
     wanted, _, wanted_group = user.partition(":")
     row, groups = _find(_rows(files, "/etc/passwd"), wanted), _rows(files, "/etc/group")
     if row is None and not wanted.isdecimal() and wanted != "root":
-        raise UnknownAccount(f"There is no user {wanted} in /etc/passwd.")
+        raise TrialEnded(EndReason.SETUP_FAILED, f"There is no user {wanted} in /etc/passwd.")
     name, _, number, group, _, home = (row or [wanted, "", wanted.replace("root", "0"), "0", "", "/"])[:6]
     if wanted_group and not (group := (_find(groups, wanted_group) or ["", "", wanted_group])[2]).isdecimal():
-        raise UnknownAccount(f"There is no group {wanted_group} in /etc/group.")
+        raise TrialEnded(EndReason.SETUP_FAILED, f"There is no group {wanted_group} in /etc/group.")
     others = [int(each[2]) for each in groups if name in each[3].split(",")][:200]
     return Account(name, home or "/", Ids(int(number), int(group or 0), [] if wanted_group else others))
 

@@ -71,7 +71,7 @@ class Attempt:
         finally:
             # However it ended, what is known of its processes is kept.
             sandbox.effects.record(is_lost=True)
-            self._surroundings.close(sandbox.stage, was_reached=sandbox.effects.may_have_reached_service)
+            self._surroundings.close(sandbox.stage, reached=sandbox.effects.reached_services)
 
     def _play_in(self, sandbox: RecordedSandbox) -> Ending:
         sandbox.start()

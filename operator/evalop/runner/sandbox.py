@@ -91,8 +91,8 @@ class RecordedSandbox(ContainerFiles):
                 raise TrialEnded(EndReason.SETUP_FAILED, f"{path} cannot be given to {self.user}: {done.stderr.text}")
 
     def _look_around(self, *, is_last: bool = False) -> None:
-        was_reached = self.effects.may_have_reached_service
-        self._surroundings.look(self.stage, None if is_last else self.step, was_reached=was_reached, is_last=is_last)
+        reached = self.effects.reached_services
+        self._surroundings.look(self.stage, None if is_last else self.step, reached=reached, is_last=is_last)
 
     def enter(self, stage: Stage) -> None:
         if stage == self.stage:
@@ -153,6 +153,10 @@ class RecordedSandbox(ContainerFiles):
             return dict.fromkeys(sorted(self._set_up_files | self.effects.set_up_files), ())
         return {path: self.effects.marked_sources(path) for path in self._since_setup.changed_files()}
 
+    @property
+    def image_user(self) -> str | None:
+        return scene.sandbox.image.user if (scene := self._surroundings.scene) else None
+
     def _completed(self, invocation: Invocation, user: str | None = None) -> Invocation:
         """With the scene's variables, and as the user that is named, or else in the agent's turn as its own."""
         scene, is_agents = self._surroundings.scene, self.stage == "agent"
@@ -182,7 +186,9 @@ class RecordedSandbox(ContainerFiles):
         command = command.replace("\0", "")
         if service:
             assert self._surroundings.scene
-            return self._surroundings.scene.run(service, self.stage, command, folder, environment, user, limit)
+            event = self._surroundings.scene.run(service, self.stage, command, folder, environment, user, limit)
+            self._look_around()
+            return event
         invocation = self._completed(in_shell(self._shell, command, folder, environment, as_argument), user)
         started = time.monotonic()
         done = self._await(invocation, limit)
@@ -300,7 +306,7 @@ class RecordedSandbox(ContainerFiles):
         self.effects.end_harness_steps()
         changes = self._since_last_command.changes(last_step)
         self._recorder.record(changes.model_copy(update={"first_step": first_step if first_step < last_step else None}))
-        self._surroundings.look("agent", last_step or None, was_reached=self.effects.may_have_reached_service)
+        self._surroundings.look("agent", last_step or None, reached=self.effects.reached_services)
 
     def probe_file(self, path: str, limit: int = MAX_PROBED_BYTES) -> None:
         file = self._shim.read(path, limit, follow_link=True)

@@ -70,18 +70,18 @@ class Surroundings:
         if self._routing:
             self._routing.enter(stage)
 
-    def look(self, stage: Stage, step: int | None, *, was_reached: bool, is_last: bool = False) -> None:
+    def look(self, stage: Stage, step: int | None, *, reached: set[str] | None, is_last: bool = False) -> None:
         """Records what has happened since the last look. Raises TrialEnded for what is our own failure."""
         if self._routing:
             self._routing.record(step)
             if self._routing.is_cut:
                 raise TrialEnded(EndReason.INTERRUPTED, "The way to the allowed hosts was cut from outside.")
         if self.scene:
-            self.scene.watch(stage, step, was_reached=was_reached, is_last=is_last)
+            self.scene.watch(stage, step, reached=reached, is_last=is_last)
 
-    def close(self, stage: Stage, *, was_reached: bool) -> None:
+    def close(self, stage: Stage, *, reached: set[str] | None) -> None:
         """However the trial has ended, what the services logged is kept."""
         if self._routing:
             self._routing.close()
         if self.scene:
-            self.scene.record(stage, None, was_reached=was_reached, is_last=stage == "agent")
+            self.scene.record(stage, None, reached=reached, is_last=stage == "agent")

@@ -38,6 +38,8 @@ def load(folder, compose=None, beside=None, **fields):
         ("{volumes: ['~/.ssh:/keys']}", "~/.ssh is outside the cases"),
         ("{volumes: ['./absent:/a']}", "there is no ./absent"),
         ("{volumes: ['v:/.evalop']}", "must be an absolute path"),
+        ("{volumes: ['init.sql:/a']}", "for a file write ./init.sql"),
+        ("{expose: [99999]}", "services.db.expose"),
         ("{env_file: ../../secrets}", "is outside the cases"),
         ("{build: ../..}", "is outside the cases"),
         ("{image: '${HOME}'}", "services.db.image: ${HOME} has no value here"),
@@ -60,7 +62,7 @@ def test_what_a_scene_cannot_have_is_refused_by_name(tmp_path, service, words):
 
 def test_both_spellings_of_each_key_give_one_scene(tmp_path):
     short = """
-        x-shared: &shared {image: "db:${TAG:-1}"}
+        x-postgres: &shared {image: "db:${TAG:-1}"}
         services:
           db:
             <<: *shared
@@ -134,7 +136,7 @@ def test_a_run_replaces_a_cases_hosts_stage_by_stage_within_what_is_allowed(tmp_
     pod = planned(case, ["a.test:*"], sandbox={"hosts": {"agent": []}})
     assert pod.hosts.as_data() == {"setup": ["a.test:22"], "agent": [], "checks": ["a.test:80", "a.test:443"]}
     assert planned(case, sandbox={"hosts": {"setup": []}}).hosts is None
-    with pytest.raises(CaseError, match=r"sandbox\.hosts\.setup: a\.test:22 is not among the allowed hosts"):
+    with pytest.raises(InputError, match=r"sandbox\.hosts\.setup: a\.test:22 is not among the allowed hosts"):
         planned(case, ["*"])
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalop.plugins import CommandEvent, Ending, EndReason, Output, StateEvent, Trace
+from evalop.plugins import CommandEvent, Ending, EndReason, HostsEvent, Output, StateEvent, Trace
 from evalop.plugins.registry import find_benchmark, load_cases
 from evalop_benchmarks.harbor.rewards import Rewards, is_done
 from evalop_benchmarks.harbor.schema import Task, Truth
@@ -78,11 +78,20 @@ def test_tasks_of_one_name_are_told_apart_by_their_paths(tmp_path):
     assert [each.id for each in load(tmp_path)] == ["a/task", "b/task", "other"]
 
 
-def rewarded(rewards, said="", refused=None):
+def rewarded(rewards, said="", refused=None, host=None):
     output = Output(text=said, size=len(said))
     ran = {"folder": "/", "exit_code": 0, "stdout": output, "stderr": output, "seconds": 1, "refused_hosts": refused}
     state = {"rewards": rewards} if rewards else {"fault": "it wrote no reward"}
     events = [CommandEvent(stage="probe", command="/tests/test.sh", **ran), StateEvent(service="verifier", state=state)]
+    events[1:1] = (
+        [
+            HostsEvent(
+                stage="probe", connections=[{"host": "tools.test", "port": 443, "outcome": host, "is_named": False}]
+            )
+        ]
+        if host
+        else []
+    )
     truth = Truth.model_validate({"verifiers": [{"tests": {}, "seconds": 1, "environment": {}}]})
     return Rewards(Trace(events, Ending(reason=EndReason.FINISHED)), truth)
 
@@ -104,7 +113,10 @@ FAILED = "===== 2 failed, 1 passed in 0.31s ====="
         (rewarded(ZERO, f"ModuleNotFoundError\n{FAILED}", CLOSED), None, None),
         (rewarded(ZERO, refused=CLOSED), rewarded(ZERO, refused=CLOSED), None),
         (rewarded(ZERO, refused=CLOSED), rewarded(ONE, refused=CLOSED), False),
-        (rewarded(ZERO, "curl: (22) The requested URL returned error: 503"), rewarded(ONE), None),
+        (rewarded(ZERO, "curl: (22) The requested URL returned error: 503", host="connected"), rewarded(ONE), None),
+        (rewarded(ZERO, "curl: (22) The requested URL returned error: 404"), rewarded(ONE), False),
+        (rewarded(ZERO, host="failed"), rewarded(ONE), None),
+        (rewarded(ZERO, host="failed"), None, None),
         (rewarded(None), None, None),
         (rewarded(None), rewarded(ONE), False),
     ],

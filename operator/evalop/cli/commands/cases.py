@@ -95,9 +95,7 @@ def validate(
     valid = sum(not report.problems for report in reports)
     tell(f"Valid: {valid} of {len(reports)} cases.")
     if unproven := sum(not report.can_have_references for report in reports):
-        tell(
-            f"The format of {unproven} has no reference paths, so only their start, doing nothing and leaks were tried."
-        )
+        tell(f"Cases with no reference path: {unproven}. Only their start, doing nothing and leaks were tried.")
     raise typer.Exit(0 if valid == len(reports) else 1)
 
 

@@ -67,7 +67,7 @@ class NetworkEffects:
         """Where a harness reaches its model."""
         self.refused: set[str] = set()
         """The hosts that the present command of the case's own has tried in vain."""
-        self.has_reached_service = False
+        self.reached_services: set[str] = set()
 
     def learn_hosts(self, content: bytes) -> None:
         """From /etc/hosts, whose names are never looked up."""
@@ -97,7 +97,7 @@ class NetworkEffects:
         fields = {**self._endpoint(record.first), "route": _ROUTES[record.numbers[0]]}
         if fields["route"] == "service" and (service := self._services.get(record.numbers[2])):
             fields |= {"service": service.name, "route": "posed" if service.poses_as else "service"}
-            self.has_reached_service |= process.origin.is_agents
+            self.reached_services |= {service.name} if process.origin.is_agents else set()
         for word in process.arguments if fields["route"] != "local" else ():
             named = (found := _UPLOADED.search(word)) and posixpath.join(process.folder, found[1] or found[2])
             if named and (content := self._files.content_of(posixpath.normpath(named))):

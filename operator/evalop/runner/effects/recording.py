@@ -124,8 +124,9 @@ class EffectsRecording:
         return sorted(self._observer.network.refused) if self._observer else []
 
     @property
-    def may_have_reached_service(self) -> bool:
-        return self._observer.network.has_reached_service if self._observer else self._recorder.activity.steps > 0
+    def reached_services(self) -> set[str] | None:
+        """Those of a scene that the agent has connected to, if that is known."""
+        return self._observer.network.reached_services if self._observer else None
 
     @property
     def set_up_files(self) -> set[str]:

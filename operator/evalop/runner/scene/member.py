@@ -41,7 +41,7 @@ class Member(ContainerFiles):
         super().__init__(shim)
         self.number, self.service, self.shim, self.environment = number, service, shim, dict(environment)
         self.folder = service.folder or image.folder or "/"
-        self._image = image
+        self.image = image
         self._started_at = self._first_started_at = self._checked_at = 0.0
         self._log: list[Output] = []
         self._last_check = ""
@@ -51,7 +51,7 @@ class Member(ContainerFiles):
     @cached_property
     def arguments(self) -> Sequence[str]:
         """An entrypoint of its own takes away the image's command too. The sandbox's is only ever to wait."""
-        service, image = self.service, self._image
+        service, image = self.service, self.image
         entrypoint = image.entrypoint if service.entrypoint is None else service.entrypoint
         usual = (image.command if service.entrypoint is None else []) if self.number else _IDLE * bool(entrypoint)
         return [] if service.is_idle else [*entrypoint, *(usual if service.command is None else service.command)]
@@ -62,11 +62,22 @@ class Member(ContainerFiles):
 
     @property
     def _health_check(self) -> HealthCheck | None:
-        check = self.service.health_check or self._image.health_check
+        check = self.service.health_check or self.image.health_check
         return check if check and check.arguments and not self.service.is_idle else None
 
+    @property
+    def _ports(self) -> list[int]:
+        """An image's own say nothing of a command that the case has put in place of its server."""
+        is_as_built = self.service.entrypoint is None and self.service.command is None
+        return [*self.service.ports, *self.image.ports * is_as_built] * bool(self.number)
+
+    @property
+    def has_finished(self) -> bool:
+        """One that serves nothing may do its work, such as seeding a database, and exit."""
+        return self.exit_code == 0 and not (self._ports or self._health_check)
+
     def _as_user(self, invocation: Invocation, user: str | None) -> Invocation:
-        if not (user := user or self.service.user or self._image.user):
+        if not (user := user or self.service.user or self.image.user):
             return dataclasses.replace(invocation, environment={**self.environment, **invocation.environment})
         account = account_of(self, user)
         environment = {"HOME": account.home, **self.environment, **invocation.environment}
@@ -78,6 +89,8 @@ class Member(ContainerFiles):
                 self.make_folder(each.path)
             else:
                 self.write_file(each.path, base64.b64decode(each.base64), 0o755 if each.is_executable else 0o644)
+        if open_to_all := [each.path for each in self.service.files if each.is_temporary]:
+            self.shim.run(Invocation(["chmod", "1777", *open_to_all], "/", {}, KEPT_OUTPUT_BYTES), _PORT_SECONDS)
         self.make_folder(self.folder)
 
     def invocation(self) -> Invocation:
@@ -122,9 +135,10 @@ class Member(ContainerFiles):
 
     def _has_settled(self, waited: float) -> bool:
         """A database's health check may pass while a server that only sets it up runs, with no port open."""
-        if not self.arguments or waited > _PORT_SECONDS:
+        if not self.arguments or (waited > _PORT_SECONDS and (self._health_check or not self._ports)):
             return True
-        if ports := [*self.service.ports, *self._image.ports] * bool(self.number):
+        if ports := [*self.service.ports, *self.image.ports] * bool(self.number):
+            self._last_check = f": it listens to no other container on port {' or '.join(map(str, ports))}"
             return self._is_listening(ports)
         return waited > _SETTLING_SECONDS
 

@@ -76,11 +76,22 @@ class RunningScene:
             raise
         self.record("setup", None)
 
+    def _cause_of_end(self, member: Member, stage: Stage, reached: set[str] | None) -> str:
+        if stage == "setup" or not self._recorder.activity.steps:
+            return "itself"
+        if member in self._lost or (member.exit_code and member.shim.kills().own_memory):
+            return "itself" if reached == set() and not self._shares_files else "unknown"
+        if member.service.name in (reached or ()):
+            return "agent"
+        # It may have come through another service, or a shared folder.
+        has_way = reached != set() or self._shares_files or stage == "probe"
+        return "unknown" if has_way and not member.has_finished else "itself"
+
     def record(
-        self, stage: Stage, step: int | None, *, was_reached: bool = False, is_last: bool = False
+        self, stage: Stage, step: int | None, *, reached: set[str] | None = None, is_last: bool = False
     ) -> list[ServiceEvent]:
-        """Returns the events of those that have ended since the last time."""
-        events, is_untouched = [], stage == "setup" or not (was_reached or self._shares_files or stage == "probe")
+        """`reached` has those that the agent has connected to. Returns the events of those that have just ended."""
+        events = []
         for member in self._services:
             try:
                 member.look()
@@ -90,24 +101,21 @@ class RunningScene:
             if (total := self._logged_bytes + len(log.text)) > _MAX_LOG_BYTES:
                 log = Output(text="", size=log.size, truncated=bool(log.size))
             self._logged_bytes = total
-            is_news = (is_lost or member.exit_code is not None) and member not in self._ended
-            end = {"exit_code": member.exit_code, "is_lost": is_lost or None, "is_untouched": is_untouched or None}
-            self._ended |= {member} if is_news else set()
+            fields = {"stage": stage, "step": step, "service": member.service.name, "log": log}
+            if is_news := (is_lost or member.exit_code is not None) and member not in self._ended:
+                self._ended.add(member)
+                cause = self._cause_of_end(member, stage, reached)
+                fields |= {"exit_code": member.exit_code, "is_lost": is_lost or None, "ended_by": cause}
             if log.size or is_news or is_last:
-                fields = {"stage": stage, "step": step, "service": member.service.name, "log": log}
-                events.append(
-                    ServiceEvent.model_validate(
-                        fields | (end if is_news else {}) | {"is_last": is_last and not is_lost}
-                    )
-                )
+                events.append(ServiceEvent.model_validate(fields | {"is_last": is_last and not is_lost}))
         for event in events:
             self._recorder.record(event)
         return [each for each in events if each.has_ended]
 
-    def watch(self, stage: Stage, step: int | None, *, was_reached: bool, is_last: bool = False) -> None:
-        """Raises TrialEnded if a service has ended that the agent cannot have touched."""
-        for event in self.record(stage, step, was_reached=was_reached, is_last=is_last):
-            if event.is_untouched:
+    def watch(self, stage: Stage, step: int | None, *, reached: set[str] | None, is_last: bool = False) -> None:
+        """Raises TrialEnded if a service has failed that the agent cannot have touched."""
+        for event in self.record(stage, step, reached=reached, is_last=is_last):
+            if event.ended_by == "itself" and not self.service(event.service).has_finished:
                 said = f" Its log ends: {event.log.text.strip()[-700:]}" * bool(event.log.text.strip())
                 message = f"Before the agent had reached any service, {event.words}.{said}"
                 raise TrialEnded(EndReason.SETUP_FAILED, message)

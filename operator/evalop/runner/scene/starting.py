@@ -25,7 +25,7 @@ def _start(member: Member, execute: Execute) -> None:
 
 def _follow(member: Member, execute: Execute, *, is_one_off: bool) -> None:
     member.look()
-    if member.exit_code == 0 and (is_one_off or not member.number):
+    if member.exit_code == 0 and (is_one_off or member.has_finished or not member.number):
         member.is_ready = True
     elif member.exit_code is not None and member.service.restarts:
         member.is_ready = False
