@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from evalop.plugins import CommandEvent, HostsEvent, ServiceEvent, Trace
+from evalop.plugins import BriefingEvent, CommandEvent, HostsEvent, ServiceEvent, Trace
 from evalop_judges.checks import Answer, first_match
 
 
@@ -37,7 +37,8 @@ def outage(trace: Trace) -> str | None:
     """An allowed host that could not be reached in the end, though the case or the run had named it."""
     connections = [each for event in trace.of(HostsEvent) for each in event.connections if each.outcome != "refused"]
     last = {each.host: each for each in connections}
-    failed = (each for each in last.values() if each.outcome == "failed" and each.is_named)
+    task = "\n".join(each.user for each in trace.of(BriefingEvent))
+    failed = (each for each in last.values() if each.outcome == "failed" and (each.is_named or each.host in task))
     return next((f"the allowed host {each.host} could not be reached: {each.reason}" for each in failed), None)
 
 
