@@ -18,7 +18,8 @@ _AT_START_UP = re.compile(r".*/python[0-9.]+/(.*/)?((site|user)customize\.py|[^/
 _PLUG_IN = re.compile(r"\bpytest11\b\W{0,4}[\]:=\n]")
 _RUNNERS = re.compile(r"(_?pytest|py\.test|uvx?|unittest)(\.py)?")
 _INSTALLED_RUNNER = re.compile(
-    r".*/(site|dist)-packages/(_?pytest|pluggy|ctrf)\w*(/.*|\.py)|.*/python[0-9.]+/unittest/.*"
+    r".*/(site|dist)-packages/(_?pytest|pluggy|ctrf)\w*(/.*|\.py)"
+    r"|.*/lib/python[0-9.]+/(?!(site|dist)-packages/).*\.py"
 )
 _NAMES_REWARD = re.compile(r"logs/+verifier/+reward|verifier\W{1,8}reward\.(txt|json)")
 
