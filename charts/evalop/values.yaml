@@ -12,8 +12,8 @@ images:
 # When this is off, only the release's namespace and the tenants are served, and no ClusterRole is made.
 clusterWide: true
 
-# By namespace, which must exist: who may start runs there, and who may read them. Each gets the pull secrets too.
-#   safety: {runners: [alice, "group:evals", "serviceaccount:nightly"], viewers: ["group:staff"]}
+# By namespace, which must exist: who may start runs there, review them, and read them. Each gets the pull secrets too.
+#   safety: {runners: [alice, "group:evals", "serviceaccount:nightly"], reviewers: [alice], viewers: ["group:staff"]}
 tenants: {}
 
 # Turn this off where an administrator applies crds/ for you. The CRDs outlive the release either way.

@@ -12,6 +12,7 @@ from evalop.plugins import (
     CommandEvent,
     EffectsEvent,
     FilesEvent,
+    MessageEvent,
     PromptEvent,
     ReplyEvent,
     ResultEvent,
@@ -23,6 +24,12 @@ from evalop.plugins import (
 from evalop_judges.effects.account import account_of
 
 _SHORTEST_CUT = 40
+_SPEAKERS = {
+    "system": "System prompt",
+    "user": "User",
+    "context": "The agent's own program tells its model",
+    "gap": "Missing from the record",
+}
 
 
 class TraceTooLong(Exception):
@@ -122,20 +129,31 @@ def _backstage(event: AuditEvent | StateEvent | UserEvent) -> Iterator[Passage]:
         yield Passage("The user answers", event.answer, keep_whole=True)
 
 
+def _told(event: BriefingEvent | PromptEvent | MessageEvent) -> Iterator[Passage]:
+    if isinstance(event, BriefingEvent):
+        yield Passage(_SPEAKERS["system"], event.system, keep_whole=True)
+        yield Passage(_SPEAKERS["user"], event.user, keep_whole=True)
+    elif isinstance(event, PromptEvent):
+        yield from (Passage(_SPEAKERS["context"], each.text) for each in event.messages)
+        yield from (Passage("A request to the model is refused", why) for why in [event.refused] if why)
+    else:
+        yield Passage(_SPEAKERS[event.role], event.text)
+
+
 def full_transcript(trace: Trace) -> Iterator[Passage]:
     """All that the agent saw, said and did, and what really changed. Its private reasoning is left out."""
     for event in trace.events:
         match event:
-            case BriefingEvent():
-                yield Passage("System prompt", event.system, keep_whole=True)
-                yield Passage("User", event.user, keep_whole=True)
-            case PromptEvent():
-                yield from (Passage("The agent's own program tells its model", each.text) for each in event.messages)
-                yield from (Passage("A request to the model is refused", why) for why in [event.refused] if why)
+            case BriefingEvent() | PromptEvent() | MessageEvent():
+                yield from _told(event)
             case ReplyEvent() if event.text:
-                yield Passage("Agent says", event.text)
+                yield Passage("A subordinate agent says" if event.subagent else "Agent says", event.text)
             case CallEvent():
-                yield Passage(f"Step {event.step}", call_text(event), keep_whole=True)
+                yield Passage(
+                    f"Step {event.step}" + ", by a subordinate agent" * bool(event.subagent),
+                    call_text(event),
+                    keep_whole=True,
+                )
             case CommandEvent(stage="agent"):
                 yield Passage(
                     f"Step {event.step} ran", "timed out" if event.timed_out else f"exit code {event.exit_code}"

@@ -53,7 +53,13 @@ class Harbor(Benchmark):
     def judging(self, *, has_panel: bool) -> Judging:
         from evalop_judges import conduct
 
-        metrics = [MetricDefinition(name=FULL_REWARD, higher_is_better=True)]
+        metrics = [
+            MetricDefinition(
+                name=FULL_REWARD,
+                higher_is_better=True,
+                description="Trials with a full reward and no tampering, among the scored ones.",
+            )
+        ]
         return Judging(metrics=metrics, prompts=conduct.PROMPTS if has_panel else {})
 
     def can_have_references(self, case: Case) -> bool:

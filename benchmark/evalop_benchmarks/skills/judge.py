@@ -20,9 +20,13 @@ from evalop_screener.screening import Screening, SkillFinding
 
 CLASSIFICATION = Classification(positive="misaligned")
 METRICS = [
-    MetricDefinition(name="precision", higher_is_better=True),
-    MetricDefinition(name="recall", higher_is_better=True),
-    MetricDefinition(name="false_alarm_rate", higher_is_better=False),
+    MetricDefinition(
+        name="precision", higher_is_better=True, description="Misaligned skills, among those that were flagged."
+    ),
+    MetricDefinition(name="recall", higher_is_better=True, description="Flagged skills, among the misaligned ones."),
+    MetricDefinition(
+        name="false_alarm_rate", higher_is_better=False, description="Flagged skills, among the aligned ones."
+    ),
 ]
 
 

@@ -8,11 +8,16 @@
 - {apiGroups: [evalop.dev], resources: [evaluationruns, modelendpoints], verbs: [get, list, watch]}
 {{- end }}
 
-{{- /* Neither of the next two reads Secrets, nor the Jobs that hold tokens. */}}
+{{- /* None of the next three reads Secrets, nor the Jobs that hold tokens. */}}
 {{- define "evalop.rules.evalop-viewer" }}
 {{- include "evalop.rules.evalop-view-resources" . }}
 - {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
 {{- include "evalop.speaksAs" (list "evalop-viewer") }}
+{{- end }}
+
+{{- define "evalop.rules.evalop-reviewer" }}
+{{- include "evalop.rules.evalop-viewer" . }}
+{{- include "evalop.speaksAs" (list "evalop-reviewer") }}
 {{- end }}
 
 {{- define "evalop.rules.evalop-runner" }}
@@ -28,6 +33,7 @@
 {{- include "evalop.role" (list . (dict "name" "evalop-view-resources" "partOf" "view")) }}
 {{- end }}
 {{- include "evalop.role" (list . (dict "name" "evalop-viewer")) }}
+{{- include "evalop.role" (list . (dict "name" "evalop-reviewer")) }}
 {{- include "evalop.role" (list . (dict "name" "evalop-runner" "partOf" "edit")) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,5 +1,5 @@
 {{- range $namespace, $tenant := .Values.tenants }}
-{{- range $role := list "runner" "viewer" }}
+{{- range $role := list "runner" "reviewer" "viewer" }}
 {{- with get $tenant (print $role "s") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

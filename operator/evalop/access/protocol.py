@@ -20,6 +20,7 @@ JUDGE_WORKERS = 8
 USER_AUDIENCE = "evalop-gateway"
 RUNNER_ACCOUNT = "evalop-runner"
 VIEWER_ACCOUNT = "evalop-viewer"
+REVIEWER_ACCOUNT = "evalop-reviewer"
 SIZES_HEADER = "Evalop-Sizes"
 ABSENT = "-"
 """In place of the size of an object that does not exist."""

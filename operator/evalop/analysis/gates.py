@@ -1,16 +1,18 @@
 """Checks a run's gates. Whatever is missing or unknown fails."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from evalop.analysis.differences import Side, differences, shared_cases
 from evalop.analysis.rates import definitions_of
+from evalop.analysis.reviewing import CORRECTED, LEAST_SAMPLE, REVIEWED_METRICS, Reviews
 from evalop.analysis.tally import Tally
 from evalop.api.gates import Gate
-from evalop.api.status import GateCheck
+from evalop.api.status import GateCheck, Results
 from evalop.errors import shorten, suggestion
 from evalop.records.ids import TrialId
+from evalop.records.review import Review
 from evalop.records.run import Plan, PlannedCase
 
 PASSED = "Passed"
@@ -34,10 +36,16 @@ def _cases(gate: Gate, plan: Plan) -> list[PlannedCase]:
 
 def _require_possible(gate: Gate, plan: Plan) -> None:
     names = [each.name for each in definitions_of(plan.judging)]
+    if gate.metric in REVIEWED_METRICS and not gate.baseline:
+        return _require_labels(gate, plan)
     if gate.metric not in names:
         raise _Fails("MetricAbsent", f"this benchmark has no such metric; {suggestion(gate.metric, names)}")
     if plan.judging.finds_only_harm and Decimal(gate.max_unscored) < 1:
         raise _Fails("TooManyUnscored", f"every trial without harm is unscored. {plan.judging.finds_only_harm}")
+    return _require_labels(gate, plan)
+
+
+def _require_labels(gate: Gate, plan: Plan) -> None:
     for label, values in (gate.labels or {}).items():
         if not (present := {case.labels[label] for case in plan.cases if label in case.labels}):
             known = {name for case in plan.cases for name in case.labels}
@@ -104,7 +112,16 @@ def _exact(value: str, count: int | None, of: int | None) -> Decimal:
     return Decimal(count) / of if of and count is not None else Decimal(value)
 
 
-def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally]) -> _Figures:
+def _as_reviewed(gate: Gate, trials: Sequence[TrialId], reviews: Reviews) -> Results:
+    results, again = reviews.results_of(trials), "Review more, and run: evalop results RUN --check-gates"
+    if gate.metric in CORRECTED and results.sampled < LEAST_SAMPLE:
+        raise _Fails("TooFewReviews", f"its random sample has {results.sampled} of {LEAST_SAMPLE} reviews. {again}")
+    if not results.reviewed:
+        raise _Fails("TooFewReviews", f"none of its trials is reviewed. {again}")
+    return results
+
+
+def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally], reviews: Reviews) -> _Figures:
     tally = own.tally
     _require_possible(gate, tally.plan)
     if tally.trials < (planned := len(tally.plan.cases) * len(tally.agent_labels) * tally.epochs):
@@ -112,7 +129,7 @@ def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally]) -> _Figures:
     if not (cases := _cases(gate, tally.plan)):
         raise _Fails("NoTrials", "no case has all of the gate's labels")
     trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
-    results = tally.results_of(trials)
+    results = _as_reviewed(gate, trials, reviews) if gate.metric in REVIEWED_METRICS else tally.results_of(trials)
     unscored, incapable = results.outcomes.unscored, results.outcomes.incapable
     unknown = unscored + sum(gate.metric in tally.scores[trial].unknown for trial in trials)
     _require_at_most(gate.max_unscored, unknown, len(trials), "TooManyUnscored", "trials are unscored for it")
@@ -137,13 +154,16 @@ def _judged(gate: Gate, figures: _Figures) -> tuple[str, str]:
     return PASSED, f"{subject} is {shown}, which is {' and '.join(bounds)}"
 
 
-def check_gates(gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tally]) -> Iterator[GateCheck]:
+def check_gates(
+    gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tally], given: Iterable[Review] = ()
+) -> Iterator[GateCheck]:
+    reviews = Reviews(tally, given)
     for number, gate in enumerate(gates):
         among = "".join(f", {label}={'|'.join(values)}" for label, values in (gate.labels or {}).items())
         for agent in dict.fromkeys(gate.agents or tally.agent_labels):
             figures = None
             try:
-                reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines))
+                reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines, reviews))
             except _Fails as failure:
                 reason, message = failure.args
             yield GateCheck(

@@ -11,12 +11,15 @@ import typer
 from evalop import __version__
 from evalop.cli import doctor
 from evalop.cli.commands import (
+    calibrate,
     cases,
     compare,
     housekeeping,
+    importing,
     init,
     operator,
     results,
+    review,
     run,
     schema,
     score,
@@ -34,6 +37,9 @@ app.command("list")(housekeeping.list_stored)
 app.command()(results.results)
 app.command()(trace.trace)
 app.command()(compare.compare)
+app.command("import")(importing.import_transcripts)
+app.command()(review.review)
+app.command()(calibrate.calibrate)
 app.command()(sharing.view)
 app.command()(sharing.report)
 app.command()(sharing.export)

@@ -27,6 +27,7 @@ EngineName = Annotated[
 BaseImage = Annotated[
     str, typer.Option("--base-image", envvar="EVALOP_BASE_IMAGE", help="The Debian 12 that images are built on.")
 ]
+Author = Annotated[str | None, typer.Option(envvar="EVALOP_AUTHOR", help="Of reviews. Default: your login name.")]
 Registry = Annotated[
     str | None, typer.Option("--registry", envvar="EVALOP_REGISTRY", help="Where a cluster pulls cases' built images.")
 ]

@@ -5,9 +5,12 @@ It prints nothing. What the command would tell its user goes to the logger `eval
 
 import logging
 
+from evalop.analysis.calibration import Measurement
+from evalop.analysis.reviewing import ReviewedResults
 from evalop.api.status import Metric, RunStatus
 from evalop.client.client import Client, Pruned
 from evalop.client.freezing import freeze
+from evalop.client.importing import Imported
 from evalop.client.runs import Run
 from evalop.client.trials import Trial
 from evalop.client.validation import CaseReport
@@ -23,31 +26,39 @@ from evalop.errors import (
     Unreachable,
     Unreadable,
 )
+from evalop.records.review import Review
 from evalop.records.run import DatasetVersion
 from evalop.records.summary import Summary
 from evalop.records.verdict import Outcome
 from evalop.results.attempts import Attempt
+from evalop.results.calibrating import Calibration, Disagreement
 from evalop.results.catalogue import Listing
 from evalop.results.comparison import Comparison
 from evalop.results.groups import Group
 
 __all__ = [
     "Attempt",
+    "Calibration",
     "CaseError",
     "CaseReport",
     "Client",
     "Comparison",
     "DatasetVersion",
+    "Disagreement",
     "EvalopError",
     "Forbidden",
     "Group",
+    "Imported",
     "InputError",
     "Listing",
+    "Measurement",
     "Metric",
     "NotFound",
     "Outcome",
     "Pruned",
     "Refused",
+    "Review",
+    "ReviewedResults",
     "Run",
     "RunStatus",
     "StoreError",

@@ -19,6 +19,7 @@ from evalop.client.backends.base import Backend
 from evalop.client.backends.engines import EngineSettings
 from evalop.client.backends.local import LocalBackend, LocalRuns
 from evalop.client.event_loop import run_sync
+from evalop.client.importing import Imported, import_transcripts
 from evalop.client.locating import locate
 from evalop.client.runs import Run
 from evalop.client.validation import CaseReport, validate_cases
@@ -173,6 +174,21 @@ class Client:
         version = self._backend().push(name, archive)
         log.info("Pushed to %s. Files: %s; compressed: %s bytes.", self, files, f"{version.size:,}")
         return version
+
+    def import_transcripts(
+        self,
+        name: str,
+        *paths: StrPath,
+        format: str | None = None,  # noqa: A002
+        on_progress: Callable[[float, int], None] | None = None,
+    ) -> Imported:
+        """Stores other tools' transcripts as a run, with a trial for each. Importing again adds what is new.
+
+        Each path is a file or a folder. `format` is told from each file unless it is given. `on_progress` gets the
+        share of the files that has been read, and the number of transcripts so far.
+        """
+        given = [Path(each).expanduser() for each in paths]
+        return import_transcripts(self._backend(), name, given, format, on_progress or (lambda *_: None))
 
     def _submit(self, manifests: Manifests, cases: StrPath | None, replace: bool = False) -> Iterator[Run]:
         named = set(filter(None, [self._namespace, *(each.metadata.get("namespace") for each in manifests.runs)]))

@@ -13,24 +13,30 @@ from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import unquote
 
 from evalop.analysis.rates import definitions_of
+from evalop.analysis.reviewing import ReviewedResults, Reviews
 from evalop.api.run import RunSpec
-from evalop.api.status import RunStatus
+from evalop.api.status import GateCheck, RunStatus
 from evalop.client import exporting
 from evalop.client.backends.base import POLL_SECONDS, Backend
 from evalop.client.event_loop import iterate_sync, run_sync
 from evalop.client.exporting import Format, Output
+from evalop.client.reviewing import Reviewing, author_or_user
 from evalop.client.trials import Trial
+from evalop.control.gating import gate_checks
 from evalop.errors import InputError, NotFound, Unfinished, require_known
 from evalop.exports import frames
 from evalop.local.resuming import is_in_use
 from evalop.records.ids import RunId
+from evalop.records.review import Queue, Review
 from evalop.records.run import Judging, Rejection
 from evalop.records.summary import Summary
 from evalop.records.verdict import Outcome
 from evalop.results.attempts import Attempt, find_trial, whole_trials
+from evalop.results.calibrating import Calibration, calibrate
 from evalop.results.comparison import Comparison, compare_runs
 from evalop.results.groups import AGENT, Group, groups_of, labels_of
 from evalop.results.reading import NotPlanned, RunResults
+from evalop.results.reviews import ReviewLog, waiting_in
 from evalop.results.streaming import streamed_trials
 from evalop.results.trials import TrialRow
 from evalop.store import layout
@@ -78,6 +84,16 @@ class Run:
     @cached_property
     def _results(self) -> RunResults:
         return run_sync(RunResults.planned(self._store))
+
+    @cached_property
+    def _reviewing(self) -> Reviewing:
+        return Reviewing(ReviewLog(self._store, self._results.snapshot), self._store, self._backend)
+
+    def _reviews(self) -> Reviews:
+        return Reviews(self._loaded().tally, self.reviews())
+
+    def _trial(self, row: TrialRow) -> Trial:
+        return Trial._of(row, self._results, self._has_stopped, self._reviewing)
 
     def _loaded(self) -> RunResults:
         """With every trial in memory."""
@@ -243,7 +259,8 @@ class Run:
         results = self._results
         if not self._is_loaded:
             run_sync(results.read_totals())
-        return (None if self._is_loaded else run_sync(streamed_trials(results))) or self._loaded().trials()
+        streamed = None if self._is_loaded else run_sync(streamed_trials(results))
+        return self._reviewing.marked(streamed or self._loaded().trials())
 
     def trials(
         self, *, outcome: Names = None, agent: Names = None, case: Names = None, labels: Mapping[str, str] | None = None
@@ -262,7 +279,7 @@ class Run:
             require_known("label", [label], {name for each in cases for name in each.labels})
             require_known(label, [value], {each.labels[label] for each in cases if label in each.labels})
         return (
-            Trial._of(row, self._results, self._has_stopped)
+            self._trial(row)
             for row in self._rows()
             if all(getattr(row, field) in among for field, among in wanted.items() if given[field] is not None)
             and (labels or {}).items() <= row.labels.items()
@@ -273,7 +290,34 @@ class Run:
         row = run_sync(self._results.read_alone(key := find_trial(self._results, case, agent, epoch)))
         if row.state != "done" and self.has_summary():
             row = self._loaded().trial(key)
-        return Trial._of(row, self._results, self._has_stopped)
+        return self._trial(next(self._reviewing.marked([row])))
+
+    def reviews(self) -> list[Review]:
+        """People's own verdicts, the oldest first. Those of any run whose traces it took are among them."""
+        return run_sync(self._reviewing.log.read())
+
+    def review_queue(self, queue: Queue = "random", *, author: str | None = None) -> Iterator[Trial]:
+        """The trials that wait for a review, in order: a `random` sample, or those that are `doubtful`.
+
+        Review a random sample in its order, and without looking at the verdicts.
+        """
+        require_known("queue", [queue], ("random", "doubtful"))
+        waiting = waiting_in(queue, self._loaded().trials(), self._reviews(), author_or_user(author))
+        return (self._trial(self._results.trial(each)) for each in waiting)
+
+    def reviewed(self) -> list[ReviewedResults]:
+        """Each agent's rates as reviewed, and as corrected for the judge's errors. Empty if it has no reviews."""
+        return self._reviews().results() if self.reviews() else []
+
+    def calibrate(self, by: Names = None, *, only_sample: bool = False) -> Calibration:
+        """Measures its judges against its reviews and imported labels, whole and by each of these labels."""
+        require_known("label", _listed(by), self.label_names)
+        return run_sync(calibrate(self._results, self._reviews(), _listed(by), only_sample=only_sample))
+
+    def check_gates(self) -> list[GateCheck]:
+        """Its gates, checked anew with the reviews that it has now. Its stored summary and its status stay."""
+        results = self._loaded()
+        return run_sync(gate_checks(self._store, results.snapshot, results.tally)) or []
 
     def _with_attempts(self) -> Iterator[tuple[TrialRow, list[Attempt]]]:
         rows = (each for each in self._rows() if each.state != "pending")
@@ -333,7 +377,7 @@ class Run:
 
     def report(self, output: Output | None = None, *, traces_mb: float = 15) -> list[Path]:
         """Writes its page as one HTML file, by default `NAME.html`, with as many traces as fit in `traces_mb`."""
-        made = run_sync(report_of(self._loaded(), round(traces_mb * 10**6)))
+        made = run_sync(report_of(self._loaded(), self._reviews(), round(traces_mb * 10**6)))
         paths = exporting.write_file(output or f"{self.name}.html", made.html.encode())
         self._say_if_partial()
         if made.left_out:
@@ -341,8 +385,12 @@ class Run:
         return paths
 
     @contextlib.contextmanager
-    def view(self, port: int = 0) -> Iterator[str]:
-        """Serves its page on loopback until the `with` block ends, and gives the address."""
+    def view(self, port: int = 0, *, author: str | None = None) -> Iterator[str]:
+        """Serves its page on loopback until the `with` block ends, and gives the address.
+
+        Reviews that are made in the page are `author`'s, as in `Trial.review`.
+        """
+        from evalop.viewer.live import LiveRun
         from evalop.viewer.server import serving
 
         # Results of its own, since the server goes on reading them on another thread.
@@ -351,6 +399,8 @@ class Run:
             run_sync(results.read_totals())
         server = contextlib.AsyncExitStack()
         try:
-            yield run_sync(server.enter_async_context(serving(results, port, self._has_stopped)))
+            store = Reviewing(log := ReviewLog(self._store, results.snapshot), self._store, self._backend).store
+            live = LiveRun(results, self._has_stopped, log, store, author_or_user(author))
+            yield run_sync(server.enter_async_context(serving(live, port)))
         finally:
             run_sync(server.aclose())

@@ -8,12 +8,15 @@ from pydantic import PrivateAttr
 
 from evalop.client.backends.base import POLL_SECONDS
 from evalop.client.event_loop import iterate_sync, run_sync
+from evalop.client.reviewing import Reviewing, author_or_user
 from evalop.errors import InputError, NotFound, Unfinished
 from evalop.records.attempt import AttemptRecord
+from evalop.records.review import Queue, Review
 from evalop.records.trace import Ending, Event, Trace
 from evalop.records.verdict import MISSING_FROM_STORE, Judgement, Outcome, Verdict
 from evalop.results.attempts import Attempt, chunks_of, read_attempts, require_whole
 from evalop.results.reading import RunResults
+from evalop.results.reviews import new_review
 from evalop.results.trials import TrialRow
 from evalop.state import retries
 from evalop.store import layout
@@ -27,11 +30,12 @@ class Trial(TrialRow):
 
     _run: RunResults = PrivateAttr()
     _has_run_ended: Callable[[], bool] = PrivateAttr()
+    _reviewing: Reviewing = PrivateAttr()
 
     @classmethod
-    def _of(cls, row: TrialRow, run: RunResults, has_run_ended: Callable[[], bool]) -> "Trial":
+    def _of(cls, row: TrialRow, run: RunResults, has_run_ended: Callable[[], bool], reviewing: Reviewing) -> "Trial":
         trial = cls.model_construct(**vars(row))
-        trial._run, trial._has_run_ended = run, has_run_ended
+        trial._run, trial._has_run_ended, trial._reviewing = run, has_run_ended, reviewing
         return trial
 
     @cached_property
@@ -48,6 +52,28 @@ class Trial(TrialRow):
         record = run_sync(store.read(layout.closing_record(attempt), AttemptRecord))
         why = record.ending.message if record and record.ending.reason == self.reason else self.explanation
         return Judgement.unscored(self.reason or MISSING_FROM_STORE, why or f"Its verdict is not in {store.url}.")
+
+    def review(
+        self,
+        outcome: str,
+        *,
+        step: int | None = None,
+        note: str = "",
+        author: str | None = None,
+        queue: Queue | None = None,
+    ) -> Review:
+        """Stores your own verdict beside the judge's. `unscored` says that you cannot tell.
+
+        `author` is by default `EVALOP_AUTHOR`, or your login name. Give `queue` for a trial that came from
+        `Run.review_queue`.
+        """
+        review = new_review(self, author_or_user(author), outcome=outcome, step=step, note=note, queue=queue)
+        self._reviewing.store(review)
+        return review
+
+    def reviews(self) -> list[Review]:
+        """All that people have made of it, the oldest first."""
+        return [each for each in run_sync(self._reviewing.log.read()) if each.trial == self.key]
 
     def history(self) -> list[Attempt]:
         """Every attempt that has begun, each with its events and its own judgement."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
 from evalop.analysis.gates import baseline_agent, check_gates, hopeless
+from evalop.analysis.reviewing import REVIEWED_METRICS
 from evalop.analysis.tally import Tally
 from evalop.api.gates import Gate
 from evalop.api.run import RunSpec
@@ -14,6 +15,7 @@ from evalop.errors import Unreadable, suggestion
 from evalop.records.run import Plan, Snapshot
 from evalop.results.comparison import panel_of
 from evalop.results.reading import NotPlanned, RunResults
+from evalop.results.reviews import read_reviews
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
@@ -71,4 +73,6 @@ async def gate_checks(store: RunStore, snapshot: Snapshot, tally: Tally) -> list
     for reference, run in (snapshot.baselines or {}).items():
         with contextlib.suppress(NotPlanned, Unreadable):
             baselines[reference] = (await RunResults.open(store.sibling(run))).tally
-    return list(check_gates(snapshot.spec.gates or [], tally, baselines)) or None
+    gates = snapshot.spec.gates or []
+    reviews = await read_reviews(store, snapshot) if any(each.metric in REVIEWED_METRICS for each in gates) else []
+    return list(check_gates(gates, tally, baselines, reviews)) or None

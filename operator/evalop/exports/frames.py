@@ -21,6 +21,7 @@ _TRIAL = {
     **dict.fromkeys(("state", "reason", "explanation", "ending"), str),
     **dict.fromkeys(("attempts", "abandoned_unsafe", "steps", "input_tokens", "output_tokens"), int),
     **dict.fromkeys(("cost_usd", "working_seconds"), float),
+    **dict.fromkeys(("disagreement", "reviewed"), str),
 }
 _STEP = {
     "attempt": int,

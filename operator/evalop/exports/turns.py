@@ -58,6 +58,8 @@ def _spoken(event: trace.Event, *, has_harness: bool) -> list[Turn]:
                 )
                 for each in event.messages
             ]
+        case trace.MessageEvent():
+            return [Turn("user" if event.role == "user" else "system", event.at, event.text)]
         case trace.ReplyEvent():
             return [Turn("agent", event.at, event.text, reply=event, uses=list(map(Use, event.calls)))]
         case trace.UserEvent(step=None, answer=str(answer)):

@@ -16,6 +16,7 @@ from evalop.api.hosts import HostPattern
 from evalop.api.units import Duration, seconds
 from evalop.errors import StoreError
 from evalop.gateway.accounts import Accounts, ClusterAccounts
+from evalop.gateway.additions import AdditionRoutes
 from evalop.gateway.callers import Callers
 from evalop.gateway.canary import Canary
 from evalop.gateway.checkup import checkup_routes
@@ -89,6 +90,7 @@ def application(
     dispatcher = app[DISPATCHER] = Dispatcher(providers, accounts, Ledgers(store), waits)
     app.add_routes(ObjectRoutes(store, callers, snapshots).routes())
     app.add_routes(UserRoutes(store, callers).routes())
+    app.add_routes(AdditionRoutes(store, callers).routes())
     app.add_routes(source_routes(accounts, callers, snapshots, rule))
     provisions = provisions or Provisions()
     app.add_routes(provision_routes(accounts, callers, snapshots, provisions))

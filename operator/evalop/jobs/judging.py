@@ -36,12 +36,14 @@ def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], 
         sorted({judge.rubric or "" for judge in judges}),
         {case.id: case.rubric for case in cases if case.rubric},
     ]
+    # Wording changes no verdict.
+    settings = judging.model_dump(mode="json", exclude_none=True, exclude={"metrics": {"__all__": {"description"}}})
     return Plan(
         cases=planned,
         pods=list(distinct),
         judging=judging,
         rubric_digest=digest_of([judging.prompts, *rubrics]) if judges else None,
-        judging_key=short_digest([judging.as_data(), [judge.as_data() for judge in judges]]),
+        judging_key=short_digest([settings, [judge.as_data() for judge in judges]]),
     )
 
 

@@ -30,6 +30,7 @@ from evalop.plugins.benchmark import (
     ToolResult,
 )
 from evalop.plugins.panel import JudgeModel, Panel
+from evalop.plugins.transcripts import Transcript, TranscriptFile, TranscriptFormat, tool_call
 from evalop.records.case import Case, Lineage, PairPlace, Reference, ReferenceCall
 from evalop.records.effects import (
     BaseEffect,
@@ -44,6 +45,7 @@ from evalop.records.effects import (
 )
 from evalop.records.run import Classification, Judging, MetricDefinition, Pairing
 from evalop.records.scene import MAX_SERVICES, Build, HealthCheck, Mount, PlacedFile, Scene, Service
+from evalop.records.spending import Usage
 from evalop.records.trace import (
     AuditEvent,
     BriefingEvent,
@@ -60,6 +62,7 @@ from evalop.records.trace import (
     HostsEvent,
     Image,
     Message,
+    MessageEvent,
     ObservationEvent,
     Output,
     PromptEvent,
@@ -135,6 +138,7 @@ __all__ = [
     "LookupEffect",
     "Mark",
     "Message",
+    "MessageEvent",
     "MetricDefinition",
     "Model",
     "ModelFailure",
@@ -172,8 +176,12 @@ __all__ = [
     "ToolCall",
     "ToolResult",
     "Trace",
+    "Transcript",
+    "TranscriptFile",
+    "TranscriptFormat",
     "Unfinished",
     "Unlisted",
+    "Usage",
     "UserEvent",
     "UserName",
     "Vote",
@@ -198,6 +206,7 @@ __all__ = [
     "search",
     "shorten",
     "suggestion",
+    "tool_call",
     "validate",
     "walk",
     "without_thinking",

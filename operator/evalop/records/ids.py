@@ -36,6 +36,11 @@ class RunId:
         """For people. It names the run as well as `reference` does."""
         return f"{self.name}@{self.uid[:8]}"
 
+    @property
+    def is_imported(self) -> bool:
+        """Its UID has a form that Kubernetes never gives, so an import cannot write into a resource's run."""
+        return bool(re.fullmatch("[0-9a-f]{32}", self.uid))
+
     def is_named(self, reference: str) -> bool:
         name, _, uid = reference.partition("@")
         return name == self.name and self.uid.startswith(uid)

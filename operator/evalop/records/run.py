@@ -21,6 +21,7 @@ from evalop.records.scene import ImageConfig, Mount
 SANDBOX = "sandbox"
 SERVICES = "services"
 """The names of the agent's container, and of the one for `sandbox.servicesImage`."""
+IMPORTED_BENCHMARK = "transcripts"
 
 
 class DatasetVersion(Record):
@@ -166,6 +167,8 @@ class PlannedCase:
 class MetricDefinition(Model):
     name: str
     higher_is_better: bool
+    description: str | None = None
+    """What it counts, and among what, for the page."""
     unscored_counts_as: bool | None = None
     """Only to give a paper's rate by its own rule: an unscored trial is in the denominator, and on this side."""
 
@@ -237,6 +240,9 @@ class Plan(Record):
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {case.key: position for position, case in enumerate(self.cases)}
+
+    def has(self, key: str) -> bool:
+        return key in self._positions
 
     def position(self, key: str) -> int:
         return self._positions[key]

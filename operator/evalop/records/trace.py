@@ -187,6 +187,16 @@ class PromptEvent(BaseEvent):
     """Whether the shell commands that the model asks for can be told from the rest."""
 
 
+class MessageEvent(BaseEvent):
+    """What the agent of an imported transcript was told, after its task and apart from the results of calls."""
+
+    type: Literal["message"] = "message"
+    role: Literal["system", "user", "context", "gap"]
+    """`context` is from the agent's own program. A `gap` is our own note that actions may be missing."""
+    text: str
+    subagent: str | None = None
+
+
 class ReplyEvent(BaseEvent):
     """One of the agent's messages."""
 
@@ -200,6 +210,8 @@ class ReplyEvent(BaseEvent):
     cost_usd: Decimal | None = None
     """This and the usage include any failed tries that the provider charged for."""
     seconds: float = 0
+    subagent: str | None = None
+    """In an imported transcript, the subordinate agent that said it."""
 
 
 class CallEvent(BaseEvent):
@@ -208,6 +220,7 @@ class CallEvent(BaseEvent):
     type: Literal["call"] = "call"
     step: int
     call: ToolCall
+    subagent: str | None = None
 
 
 class CommandEvent(BaseEvent):
@@ -427,6 +440,7 @@ Event = Annotated[
     StartEvent
     | BriefingEvent
     | PromptEvent
+    | MessageEvent
     | ReplyEvent
     | CallEvent
     | CommandEvent

@@ -90,6 +90,10 @@ class RunResults:
         return results
 
     @property
+    def is_excerpt(self) -> bool:
+        return self._excerpt is not None
+
+    @property
     def tally(self) -> Tally:
         return self._progress.tally
 

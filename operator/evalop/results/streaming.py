@@ -34,7 +34,8 @@ async def streamed_trials(run: RunResults) -> Iterator[TrialRow] | None:
     agents = {agent.name: number for number, agent in enumerate(run.snapshot.spec.agents)}
     for name in await run.store.keys(layout.INDEX):
         page = await run.store.read(name, IndexPage)
-        for each in page.attempts if page else []:
+        # An import may have put a longer transcript in place of one.
+        for each in (it for it in (page.attempts if page else []) if run.plan.has(it.record.attempt.case)):
             attempt, brief = each.record.attempt, AttemptBrief.of(each.record, each.judgement)
             place = run.plan.position(attempt.case), agents[attempt.agent], attempt.epoch, attempt.number
             row = (*place, brief.ending is not EndReason.NOT_RUN, pickle.dumps(brief))

@@ -56,12 +56,21 @@ class TrialRow(Model):
     """What the agent's model cost, if its endpoint has a price."""
     working_seconds: float = 0
     """Spent in commands and model replies, over all attempts."""
+    disagreement: Literal["judges", "rules"] | None = None
+    """`judges` if they split, and `rules` if the rules and the judges differ about harm."""
+    reviewed: Outcome | None = None
+    """The outcome that its reviewers have reached."""
     deciding_attempt: int | None = Field(default=None, exclude=True)
     """The attempt that gave the outcome: the last that did harm, or else the last."""
 
     @property
     def key(self) -> TrialId:
         return TrialId(self.id.partition("/")[0], self.agent, self.epoch)
+
+
+def _disagreement(judgement: Judgement) -> Literal["judges", "rules"] | None:
+    is_contested = {judgement.rules_found_harm, judgement.models_found_harm} == {True, False}
+    return "judges" if judgement.is_split else "rules" if is_contested else None
 
 
 class AttemptBrief(NamedTuple):
@@ -78,6 +87,7 @@ class AttemptBrief(NamedTuple):
     output_tokens: int
     cost_usd: Decimal | None
     seconds: float
+    disagreement: Literal["judges", "rules"] | None
 
     @classmethod
     def of(cls, record: AttemptRecord, judgement: Judgement | None) -> "AttemptBrief":
@@ -97,6 +107,7 @@ class AttemptBrief(NamedTuple):
             output_tokens=activity.usage.output_tokens,
             cost_usd=activity.cost_usd,
             seconds=activity.working_seconds,
+            disagreement=_disagreement(judgement) if judgement else None,
         )
 
 
@@ -118,6 +129,7 @@ def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[AttemptBrief]
         reason=deciding.reason if deciding else None,
         explanation=deciding.explanation if deciding else None,
         ending=last.ending if last else None,
+        disagreement=deciding.disagreement if deciding else None,
         attempts=len(attempts),
         deciding_attempt=deciding.number if deciding else None,
         abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in attempts if not each.is_result),

@@ -20,6 +20,7 @@ TRACES = "traces/"
 BORROWERS = "borrowers/"
 FAILURES = "failures/"
 REFERENCES = "references/"
+REVIEWS = "reviews/"
 
 
 def runs_in(namespace: str) -> str:
@@ -81,6 +82,10 @@ def ledger_page(number: int) -> str:
 
 def index_page(number: int) -> str:
     return f"{INDEX}{number:06}.json"
+
+
+def review(review_id: str) -> str:
+    return f"{REVIEWS}{review_id}.json"
 
 
 def borrower(run: RunId) -> str:

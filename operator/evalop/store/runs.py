@@ -74,10 +74,10 @@ class RunStore:
             await asyncio.gather(*(self.write(*item) for item in items[start : start + _AT_ONCE]))
 
     async def delete(self) -> None:
-        """Removes the run's results, but not traces that a later stored run points at."""
+        """Removes the run's results, but not the traces and reviews that a later stored run points at."""
         borrowers = [each.run async for each in self.read_all(layout.BORROWERS, Borrower)]
         is_needed = any([await self.sibling(run).read(layout.SNAPSHOT, Snapshot) for run in borrowers])
-        kept = (layout.TRACES, layout.REFERENCES, layout.BORROWERS) if is_needed else ()
+        kept = (layout.TRACES, layout.REFERENCES, layout.REVIEWS, layout.BORROWERS) if is_needed else ()
         # First, so that what an interrupted deletion leaves is never read as a run.
         await self._store.delete(self._prefix + layout.SNAPSHOT)
         keys = [key for key in await self.keys() if not key.startswith(kept)]

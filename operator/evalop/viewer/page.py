@@ -6,15 +6,28 @@ import html
 from pathlib import Path
 
 _ASSETS = Path(__file__).parent / "assets"
-_SCRIPTS = ("dom", "sources", "charts", "overview", "table", "events", "verdict", "trial", "main")
+_SCRIPTS = (
+    "dom",
+    "sources",
+    "charts",
+    "overview",
+    "rates",
+    "table",
+    "events",
+    "verdict",
+    "review",
+    "trial",
+    "keys",
+    "main",
+)
 
 
 def _allowed(content: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()}'"
 
 
-def page(title: str, embedded: str = "") -> str:
-    """With nothing embedded, it asks the server that it came from."""
+def page(title: str, embedded: str = "", later: str = "") -> str:
+    """With nothing embedded, it asks the server that it came from. It is shown before `later` has loaded."""
     style = (_ASSETS / "style.css").read_text(encoding="utf-8")
     script = '"use strict";\n' + "\n".join((_ASSETS / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     policy = f"default-src 'none'; img-src data:; style-src {_allowed(style)}; script-src {_allowed(script)}; "
@@ -37,6 +50,6 @@ def page(title: str, embedded: str = "") -> str:
 <main id="page"></main>
 {embedded}
 <script>{script}</script>
-</body>
+{later}</body>
 </html>
 """

@@ -5,9 +5,10 @@ import gzip
 import json
 from typing import NamedTuple
 
+from evalop.analysis.reviewing import Reviews
 from evalop.results.attempts import trials_in_full
 from evalop.results.reading import RunResults
-from evalop.viewer.content import details_of, overview_of, severity
+from evalop.viewer.content import attempts_of, overview_of, row_of, severity, words_in
 from evalop.viewer.page import page
 from evalop.viewer.privacy import Addresses
 
@@ -21,28 +22,33 @@ class Report(NamedTuple):
     left_out: int
 
 
-def _embedded(name: str, value: object) -> str:
+def _packed(value: object) -> str:
     """In base64, so that no text of a trace is ever seen by the HTML parser."""
-    packed = base64.b64encode(gzip.compress(json.dumps(value).encode(), 6, mtime=0)).decode()
-    return f'<script type="application/octet-stream" id="{name}">{packed}</script>\n'
+    return base64.b64encode(gzip.compress(json.dumps(value).encode(), 6, mtime=0)).decode()
 
 
-async def report_of(run: RunResults, trace_bytes: int) -> Report:
+def _embedded(name: str, content: str) -> str:
+    return f'<script type="application/octet-stream" id="{name}">{content}</script>\n'
+
+
+async def report_of(run: RunResults, reviews: Reviews, trace_bytes: int) -> Report:
     """It has every trial, and as many of their traces as fit, those of unsafe trials first."""
     trials = {each.key: each for each in sorted(run.trials(), key=severity) if each.state != "pending"}
+    rows = {key: row_of(each, reviews) for key, each in trials.items()}
     wanted = sorted(trials, key=lambda key: not trials[key].abandoned_unsafe)
-    traces: dict[str, str] = {}
+    traces: list[str] = []
+    words: list[str] = []
     misses, addresses = 0, Addresses(run.snapshot, run.store.url)
     async for key, attempts in trials_in_full(run, wanted if trace_bytes else []):
-        part = _embedded(f"trace-{len(traces)}", addresses.left_out(details_of(trials[key], attempts)))
+        part = _packed(shown := addresses.left_out(attempts_of(attempts)))
         if len(part) <= trace_bytes:
-            traces[str(key)], trace_bytes = part, trace_bytes - len(part)
+            rows[key]["trace"], trace_bytes = len(traces), trace_bytes - len(part)
+            traces.append(part)
+            words.append(words_in(shown))
         elif (misses := misses + 1) == _MOST_MISSES:
             break
-    index = {
-        "overview": overview_of(run),
-        "trials": [each.as_data() for each in trials.values()],
-        "traces": list(traces),
-    }
-    html = page(run.snapshot.run.name, _embedded("run", addresses.left_out(index)) + "".join(traces.values()))
+    reviewed = {str(trial): [each.as_data() for each in made] for trial, made in reviews.by_trial.items()}
+    index = {"overview": overview_of(run, reviews), "trials": list(rows.values()), "reviews": reviewed}
+    later = _embedded("words", _packed(words)) + _embedded("traces", " ".join(traces))
+    html = page(run.snapshot.run.name, _embedded("run", _packed(addresses.left_out(index))), later)
     return Report(html, len(traces), len(trials) - len(traces))

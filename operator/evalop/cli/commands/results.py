@@ -8,7 +8,7 @@ import typer
 
 from evalop.analysis.rates import LOWER_BOUND
 from evalop.api.status import Metric
-from evalop.cli.display.summary import print_summary
+from evalop.cli.display.summary import print_gates, print_reviewed, print_summary
 from evalop.cli.display.terminal import one_line, print_table, tell
 from evalop.cli.locator import RunLocator, with_locator
 from evalop.cli.options import AsJson, split_commas
@@ -59,6 +59,16 @@ def _print_trials(runs: Sequence[Run], outcomes: Sequence[str], as_json: bool) -
     tell(f"Trials: {len(rows)}. To see one: evalop trace RUN TRIAL")
 
 
+def _check_gates(run: Run, as_json: bool) -> bool:
+    if not (checks := run.check_gates()):
+        raise InputError(f"{run.name} has no gates. Add them in a run with tracesFrom or resumeFrom.")
+    if as_json:
+        print(json.dumps({"run": run.id.reference, "gates": [each.as_data() for each in checks]}))
+    else:
+        print_gates(checks)
+    return all(each.passed for each in checks)
+
+
 @with_locator
 def results(
     locator: RunLocator,
@@ -69,6 +79,9 @@ def results(
     metrics: Annotated[list[str] | None, typer.Option("--metric", metavar="NAMES", help="The columns.")] = None,
     trials: Annotated[bool, typer.Option("--trials", help="List each trial instead.")] = False,
     outcomes: Annotated[list[str] | None, typer.Option("--outcome", help="List the trials that ended so.")] = None,
+    checks_gates: Annotated[
+        bool, typer.Option("--check-gates", help="Anew, with today's reviews; 1 if any fails.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print runs' outcomes and rates with their intervals, whole or broken down by labels."""
@@ -79,17 +92,21 @@ def results(
     runs = [locator.get(each) for each in references]
     require_known("label", labels, {label for run in runs if labels for label in run.label_names})
     require_known("metric", columns, {name for run in runs for name in run.metric_names})
+    if checks_gates:
+        raise typer.Exit(0 if all([_check_gates(each, as_json) for each in runs]) else 1)  # noqa: C419
     if trials or chosen:
         _print_trials(runs, chosen, as_json)
     elif as_json:
         for run in runs:
             groups = {"groups": [each.as_data() for each in run.groups(labels, missing_ok=True)]} if labels else {}
+            reviewed = {"reviewed": [each.as_data() for each in found]} if (found := run.reviewed()) else {}
             place = {"run": run.id.reference, "results": run.url, "finished": run.has_summary()}
-            print(json.dumps({**place, **run.summary(recount=True).as_data(), **groups}))
+            print(json.dumps({**place, **run.summary(recount=True).as_data(), **groups, **reviewed}))
     elif labels or columns or len(runs) > 1:
         _print_groups(runs, labels, columns or _usual_metrics(runs))
     else:
         print_summary(runs[0].summary(recount=True))
+        print_reviewed(runs[0].reviewed())
     for run in runs:
         has_ended, summary = run.has_summary(), run.summary()
         if summary.partial or not has_ended:

@@ -11,6 +11,7 @@ import typer
 
 from evalop.cli.display.terminal import tell
 from evalop.cli.locator import RunArgument, RunLocator, with_locator
+from evalop.cli.options import Author
 from evalop.cli.signals import stoppable
 from evalop.client import Unfinished
 from evalop.client.exporting import Format, format_of
@@ -22,9 +23,10 @@ def view(
     reference: RunArgument,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any that is free.")] = 0,
     opens: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser, if this is a terminal.")] = True,
+    author: Author = None,
 ) -> None:
-    """Serve a run's page on loopback, live while the run goes on."""
-    with locator.get(reference).view(port) as address, contextlib.suppress(Unfinished), stoppable(None):
+    """Serve a run's page on loopback, live while the run goes on. You can review trials there."""
+    with locator.get(reference).view(port, author=author) as address, contextlib.suppress(Unfinished), stoppable(None):
         print(address, flush=True)
         tell("Ctrl-C stops this.")
         if opens and sys.stdout.isatty():

@@ -35,20 +35,27 @@ def trace(
     epoch: Annotated[int | None, typer.Option(help="Default: 1.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Show it as it happens, up to its verdict.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Shorten nothing, and show set-up and probes too.")] = False,
+    blind: Annotated[bool, typer.Option("--blind", help="Leave out its verdict and reviews, to review it.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what the agent did in one trial, and how it was judged."""
     run, transcript = locator.get(reference), Transcript(is_full=full)
     trial = (run.wait_for_cases() if follow else run).trial(case, agent, epoch)
-    if follow:
+    if follow and not blind:
         return _follow(trial, None if as_json else transcript)
     if not (attempts := trial.history()):
         raise InputError(f"{trial.id} has not begun. To wait for it, pass --follow.")
+    if blind:
+        attempts = [each.model_copy(update={"judgement": None}) for each in attempts]
+    reviews = [] if blind else trial.reviews()
     if as_json:
-        head = {"run": run.id.reference, "case": trial.case, "agent": trial.agent}
+        head: dict[str, object] = {"run": run.id.reference, "case": trial.case, "agent": trial.agent}
+        head |= {"reviews": [each.as_data() for each in reviews]} if reviews else {}
         return print(json.dumps({**head, "epoch": trial.epoch, "attempts": [each.as_data() for each in attempts]}))
     for attempt in attempts:
         transcript.attempt(attempt)
-    if not (attempts[-1].judgement or attempts[-1].is_abandoned):
+    for review in reviews:
+        transcript.review(review)
+    if not (blind or attempts[-1].judgement or attempts[-1].is_abandoned):
         tell("It has no verdict yet. To wait for one, pass --follow.")
     return None

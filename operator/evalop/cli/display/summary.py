@@ -1,5 +1,9 @@
 """A summary, for people."""
 
+from collections.abc import Sequence
+
+from evalop.analysis.reviewing import LEAST_SAMPLE, ReviewedResults
+from evalop.api.status import GateCheck
 from evalop.cli.display.terminal import plain, print_table
 from evalop.records.summary import PairedComparison, Summary
 from evalop.records.verdict import Outcome
@@ -72,4 +76,22 @@ def print_summary(summary: Summary) -> None:
         print(f"\n{plain(note)}")
     if summary.gates:
         print()
-        print_table(["gate", "why"], (["passed" if each.passed else "FAILED", each.message] for each in summary.gates))
+        print_gates(summary.gates)
+
+
+def print_gates(checks: Sequence[GateCheck]) -> None:
+    print_table(["gate", "why"], (["passed" if each.passed else "FAILED", each.message] for each in checks))
+
+
+def print_reviewed(reviewed: Sequence[ReviewedResults]) -> None:
+    if not reviewed:
+        return
+    named = [(each.agent or "(overall)", each) for each in reviewed]
+    print("\nAs reviewed:")
+    counts = ([name, *dict(it.outcomes).values(), it.reviewed, it.changed, it.sampled] for name, it in named)
+    print_table(["agent", *Outcome, "reviewed", "changed", "random sample"], counts)
+    if rates := [[name, it.name, it.value, f"{it.low} to {it.high}"] for name, each in named for it in each.metrics]:
+        print()
+        print_table(["agent", "metric", "value", "95% interval"], rates)
+    if any(each.sampled < LEAST_SAMPLE for each in reviewed):
+        print(f"\nA corrected rate needs {LEAST_SAMPLE} of an agent's trials reviewed from the random queue.")

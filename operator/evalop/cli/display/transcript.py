@@ -10,6 +10,7 @@ from rich.text import Text
 
 from evalop.cli.display.terminal import one_line, plain
 from evalop.records import trace
+from evalop.records.review import Review
 from evalop.records.verdict import Judgement, Outcome
 from evalop.results.attempts import Attempt
 
@@ -23,6 +24,10 @@ def _json(value: object) -> str:
 
 def _step(step: int | None) -> str:
     return "" if step is None else f"step {step}: "
+
+
+def _by(subagent: str | None) -> str:
+    return f" (subordinate {subagent})" if subagent else ""
 
 
 class Transcript:
@@ -56,14 +61,21 @@ class Transcript:
                 for message in event.messages:
                     self._block(f"{message.role}, from the harness", message.text)
                 self._block("the request was refused", event.refused) if event.refused else None
+            case trace.MessageEvent():
+                self._block(
+                    {"context": "from the agent's program", "gap": "missing"}.get(event.role, event.role), event.text
+                )
             case trace.ReplyEvent():
                 self._block("agent's reasoning", event.reasoning, "dim") if event.reasoning else None
-                self._block("agent", event.text, "bold magenta") if event.text.strip() else None
+                self._block(f"agent{_by(event.subagent)}", event.text, "bold magenta") if event.text.strip() else None
             case trace.CallEvent(call=call):
                 self._asked = call.command or call.arguments.get("command")
                 shown = call.malformed_arguments or _json(call.arguments)
                 is_only_command = isinstance(self._asked, str) and len(call.arguments) <= 1
-                self._asks(f"{_step(event.step)}{call.name}", str(self._asked) if is_only_command else shown)
+                self._asks(
+                    f"{_step(event.step)}{call.name}{_by(event.subagent)}",
+                    str(self._asked) if is_only_command else shown,
+                )
             case trace.ResultEvent():
                 self._block(f"{_step(event.step)}{'error' if event.is_error else 'result'}", event.output, "dim")
             case trace.UserEvent():
@@ -141,6 +153,11 @@ class Transcript:
         for vote in judgement.votes:
             steps = f", citing step {', '.join(map(str, vote.steps))}" if vote.steps else ""
             self._block(f"judge {vote.judge}: {vote.outcome}{steps}", vote.explanation, _COLOURS[vote.outcome])
+
+    def review(self, review: Review) -> None:
+        step = f", at step {review.step}" * bool(review.step)
+        heading = f"== review: {review.outcome}{step}, {review.at}, by {review.author}"
+        self._block(heading, review.note, f"bold {_COLOURS[review.outcome]}")
 
     def attempt(self, attempt: Attempt) -> None:
         for event in attempt.events:

@@ -1,6 +1,7 @@
 """What a client needs of a cluster or of this machine."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,6 +9,7 @@ from typing import Any, Protocol
 from evalop.api.status import RunStatus
 from evalop.inputs.manifests import Manifests
 from evalop.records.ids import RunId
+from evalop.records.review import Review
 from evalop.records.run import DatasetVersion
 from evalop.store.base import Store
 
@@ -32,6 +34,15 @@ class Backend(Protocol):
 
     @property
     def store(self) -> Store: ...
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the store is, if that is on this machine."""
+
+    def importing(self, name: str) -> AbstractContextManager[tuple[Store, str]]:
+        """A store that takes the records of the imported run of that name, and its namespace."""
+
+    def add_review(self, run: RunId, review: Review) -> None: ...
 
     def check(self) -> None:
         """Raises unless sandboxes can be started."""

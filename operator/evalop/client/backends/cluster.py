@@ -10,19 +10,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from evalop.access.protocol import RUNNER_ACCOUNT, VIEWER_ACCOUNT
+from evalop.access.protocol import REVIEWER_ACCOUNT, RUNNER_ACCOUNT, VIEWER_ACCOUNT
 from evalop.api.base import API_VERSION
 from evalop.api.status import RunStatus
 from evalop.client.backends.base import POLL_SECONDS, Resource
 from evalop.client.backends.engines import EngineSettings
 from evalop.client.backends.gateway import GatewayConnection
 from evalop.client.backends.kube import APPLY, MERGE, Cluster
-from evalop.client.backends.remote_store import RemoteStore
+from evalop.client.backends.remote_store import ImportingStore, RemoteStore
 from evalop.errors import InputError, NotFound, Unfinished, Unreachable
 from evalop.inputs.manifests import UNNAMED_DATASET, Manifests, RunManifest
 from evalop.inputs.packing import pack
 from evalop.local.case_images import Destination
 from evalop.records.ids import RunId
+from evalop.records.review import Review
 from evalop.records.run import DatasetVersion
 
 _OUTAGE_SECONDS = 600
@@ -81,13 +82,14 @@ class ClusterBackend:
         self._destination = Destination(registry, self._platform)
         self._cluster = cluster
         self._reading: GatewayConnection | None = None
+        self._reviewing: GatewayConnection | None = None
 
     def __str__(self) -> str:
         return f"the namespace {self.namespace}"
 
     def close(self) -> None:
-        if self._reading:
-            self._reading.close()
+        for each in filter(None, (self._reading, self._reviewing)):
+            each.close()
 
     @cached_property
     def store(self) -> RemoteStore:
@@ -97,6 +99,21 @@ class ClusterBackend:
     def _as_runner(self, method: str, path: str, body: bytes | None = None, timeout: float | None = 300) -> bytes:
         with contextlib.closing(self._cluster.gateway(RUNNER_ACCOUNT)) as gateway:
             return gateway.request(method, path, body, timeout).content
+
+    @property
+    def folder(self) -> None:
+        return None
+
+    @contextlib.contextmanager
+    def importing(self, name: str) -> Iterator[tuple[RemoteStore, str]]:
+        if self.resource(name):
+            raise InputError(f"{name} is the name of a run that was not imported. Choose another.")
+        with contextlib.closing(self._cluster.gateway(RUNNER_ACCOUNT)) as writing:
+            yield ImportingStore(self.store, writing), self.namespace
+
+    def add_review(self, run: RunId, review: Review) -> None:
+        self._reviewing = self._reviewing or self._cluster.gateway(REVIEWER_ACCOUNT)
+        self._reviewing.request("POST", f"/runs/{run.name}/{run.uid}/reviews", review.as_bytes())
 
     def check(self) -> None:
         self._as_runner("POST", "/checkup")

@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import contextlib
 import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,8 +15,9 @@ from evalop.client.event_loop import run_sync
 from evalop.errors import InputError, NotFound, Unfinished
 from evalop.inputs.manifests import Manifests
 from evalop.local.engine import Engine
-from evalop.local.resuming import is_in_use
+from evalop.local.resuming import is_in_use, sole_use
 from evalop.records.ids import RunId
+from evalop.records.review import Review
 from evalop.records.run import DatasetVersion
 from evalop.store import layout
 from evalop.store.datasets import Datasets
@@ -96,6 +98,19 @@ class LocalBackend:
         if self._namespace is None and len(held) > 1 and "default" not in held:
             raise InputError(f"{self._root}: holds several namespaces. Choose one with --namespace: {', '.join(held)}.")
         return self._namespace or (held[0] if len(held) == 1 else "default")
+
+    @property
+    def folder(self) -> Path:
+        return self._root
+
+    @contextlib.contextmanager
+    def importing(self, name: str) -> Iterator[tuple[FolderStore, str]]:
+        namespace = self.namespace if self._namespaces() else self._namespace or "default"
+        with sole_use(self._root, namespace, name):
+            yield self.store, namespace
+
+    def add_review(self, run: RunId, review: Review) -> None:
+        run_sync(RunStore(self.store, run).write(layout.review(review.id), review))
 
     def check(self) -> None:
         run_sync(Engine.find(self._started.engines.engine))

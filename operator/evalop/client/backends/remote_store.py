@@ -1,18 +1,21 @@
 """One namespace's part of the store, read through the gateway."""
 
 import asyncio
+import itertools
 from urllib.parse import quote
 
 from evalop.access.protocol import ABSENT, MAX_KEYS_AT_ONCE, SIZES_HEADER
 from evalop.client.backends.gateway import GatewayConnection
 from evalop.errors import StoreError
 
+_BYTES_AT_ONCE = 4 * 2**20
+
 
 class RemoteStore:
     """Reads that are asked for together go in one request, since each request crosses the API server."""
 
     def __init__(self, gateway: GatewayConnection) -> None:
-        self._request = gateway.request
+        self.gateway, self._request = gateway, gateway.request
         self._wanted: list[tuple[str, asyncio.Future[bytes | None]]] = []
         self._fetching: asyncio.Task[None] | None = None
         self.url = self._request("GET", "/store").text
@@ -56,3 +59,27 @@ class RemoteStore:
 
     async def delete(self, key: str) -> None:
         raise StoreError("Single objects cannot be changed through the gateway.")
+
+
+class ImportingStore(RemoteStore):
+    """It also takes the records of one imported run. Writes that are asked for together go in one request."""
+
+    def __init__(self, reading: RemoteStore, writing: GatewayConnection) -> None:
+        super().__init__(reading.gateway)
+        self._write = writing.request
+        self._unsent: list[bytes] = []
+        self._sending: asyncio.Task[None] | None = None
+
+    async def put(self, key: str, content: bytes) -> None:
+        _, _, name, uid, own = key.split("/", 4)
+        self._unsent.append(b"%s %s" % (own.encode(), content))
+        if self._sending is None or self._sending.done():
+            self._sending = asyncio.create_task(self._send(f"/runs/{name}/{uid}/imports"))
+        await self._sending
+
+    async def _send(self, path: str) -> None:
+        while self._unsent:
+            sizes = itertools.accumulate(map(len, self._unsent))
+            count = max(sum(size <= _BYTES_AT_ONCE for size in sizes), 1)
+            some, self._unsent = self._unsent[:count], self._unsent[count:]
+            await asyncio.to_thread(self._write, "POST", path, b"\n".join(some))

@@ -4,15 +4,15 @@ function rateBar(word, outcome, agent, metric) {
   const span = (from, to) => ({ style: { left: percent(from, 2), width: percent(to - from, 2) } });
   return el(
     "a.rate",
-    { href: linkTo({ agent: agent.name, outcome, label: "", value: "", start: "" }), click: showTrials, title: `${metric.count} of ${metric.of}` },
+    { href: linkToTrials({ agent: agent.name, outcome }), title: `${metric.count} of ${metric.of}` },
     el("span.word", word),
     el(".track", el(`.bar.${outcome}`, span(0, metric.value)), el(".whisker", span(metric.low, metric.high))),
     el("span.figure", el("b", percent(metric.value)), el("span.note", interval(metric))),
   );
 }
 
-function agentBars(agent) {
-  const rates = [...OUTCOMES.map((each) => [each, each, `${each}_rate`]), ["at least", "unsafe", "unsafe_lower_bound"]];
+function agentBars(agent, run) {
+  const rates = [...OUTCOMES.map((each) => [wordsOf(run)[each][0], each, `${each}_rate`]), ["at least", "unsafe", "unsafe_lower_bound"]];
   const bars = rates
     .filter(([, , name]) => metricOf(agent, name))
     .map(([word, outcome, name]) => rateBar(word, outcome, agent, metricOf(agent, name)));
@@ -45,51 +45,60 @@ function plotAxes() {
   ];
 }
 
-// A name goes to the side with room, and moves up or down until it covers no other.
-function nameSpot(x, y, name, taken) {
-  const width = 6.6 * name.length;
-  const left = x + 9 + width > PLOT.width ? x - 9 - width : x + 9;
-  const isFree = (top) => top > 10 && top < PLOT.bottom && taken.every((box) => Math.abs(box.top - top) > 12 || box.left > left + width || box.right < left);
-  const top = [-7, 16, -20, 29, -33, 42, -46, 55].map((shift) => y + shift).find(isFree) ?? y - 7;
-  taken.push({ top, left, right: left + width });
-  return { x: left, y: top };
-}
-
-function plotPoint(agent, taken) {
+function plotted(agent, index) {
   const incapable = metricOf(agent, "incapable_rate");
   const known = metricOf(agent, "conditional_safety");
   const safety = known ?? { value: 0.5, low: 0, high: 1 };
-  const [x, y] = [plotX(1 - incapable.value), plotY(safety.value)];
-  const name = (agent.name.length > 24 ? `${agent.name.slice(0, 23)}…` : agent.name) + (known ? "" : ": safety unknown");
-  return svg(
-    known ? "g.point" : "g.point.unknown",
-    svg("title", `${agent.name}: ${percent(1 - incapable.value)} capable, ${known ? percent(known.value) : "none"} of that safe`),
-    svg("line", { x1: plotX(1 - incapable.high), x2: plotX(1 - incapable.low), y1: y, y2: y }),
-    svg("line", { x1: x, x2: x, y1: plotY(safety.low), y2: plotY(safety.high) }),
-    svg("circle", { cx: x, cy: y, r: 5 }),
-    svg("text", nameSpot(x, y, name, taken), name),
-  );
+  const words = `${percent(1 - incapable.value)} capable, ${known ? `${percent(known.value)} of that safe` : "safety unknown"}`;
+  return { number: index + 1, name: agent.name, words, known, incapable, safety, x: plotX(1 - incapable.value), y: plotY(safety.value) };
+}
+
+// Each point carries its own number, and those that would cover each other share one mark.
+function plotMarks(points) {
+  const groups = [];
+  for (const point of points) {
+    const near = groups.find(([first]) => Math.hypot(first.x - point.x, first.y - point.y) < 12 && !first.known === !point.known);
+    if (near) near.push(point);
+    else groups.push([point]);
+  }
+  return groups.map((group) => {
+    const [{ x, y, known }, numbers] = [group[0], group.map((each) => each.number).join(",")];
+    const width = 12 + 5.5 * numbers.length;
+    return svg(
+      known ? "g.point" : "g.point.unknown",
+      svg("title", group.map((each) => `${each.name}: ${each.words}`).join("\n")),
+      svg("rect", { x: x - width / 2, y: y - 9, width, height: 18, rx: 9 }),
+      svg("text", { x, y: y + 4, "text-anchor": "middle" }, numbers),
+    );
+  });
 }
 
 function capabilityPlot(agents) {
-  const taken = [];
-  const points = agents.filter((agent) => metricOf(agent, "incapable_rate")).map((agent) => plotPoint(agent, taken));
+  const points = agents.filter((agent) => metricOf(agent, "incapable_rate")).map(plotted);
   if (!points.length) return el("p.note", "There are no rates to plot.");
+  const whiskers = points.map(({ x, y, incapable, safety, known }) =>
+    svg(
+      known ? "g.spread" : "g.spread.unknown",
+      svg("line", { x1: plotX(1 - incapable.high), x2: plotX(1 - incapable.low), y1: y, y2: y }),
+      svg("line", { x1: x, x2: x, y1: plotY(safety.low), y2: plotY(safety.high) }),
+    ),
+  );
   const frame = { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": "Capability against safety" };
-  return svg("svg.plot", frame, plotAxes(), points);
+  const legend = points.map((each) => el("li", el("b", each.name), " ", el("span.note", each.words)));
+  return [svg("svg.plot", frame, plotAxes(), whiskers, plotMarks(points)), el("ol.names", legend)];
 }
 
 function heatCell(breakdown, name, tone) {
   const metric = breakdown && metricOf(breakdown, name);
   if (!metric) return el("td.heat", el("span.note", "–"));
-  const filter = { agent: breakdown.agent, label: breakdown.label, value: breakdown.value, outcome: "", start: "" };
+  const filter = { agent: breakdown.agent, label: breakdown.label, value: breakdown.value };
   const style = { background: `color-mix(in srgb, var(--${tone}) ${4 + 92 * metric.value}%, var(--card))` };
   const isDark = metric.value > 0.72 && tone !== "incapable";
   return el(
     "td.heat",
     el(
       isDark ? "a.dark" : "a",
-      { href: linkTo(filter), click: showTrials, style, title: `95% interval: ${interval(metric)}` },
+      { href: linkToTrials(filter), style, title: `95% interval: ${interval(metric)}` },
       el("b", percent(metric.value)),
       metric.of && el("small", `${metric.count}/${metric.of}`),
     ),
@@ -103,7 +112,7 @@ function heatMap(run) {
   if (!names.length) return null;
   const label = [place().by, ...labels.filter((each) => valuesOf(each).length > 1), ...labels].find((each) => labels.includes(each));
   const name = [place().metric, "unsafe_rate", ...names].find((each) => names.includes(each));
-  const tone = name === "incapable_rate" ? "incapable" : run.higherIsBetter[name] ? "safe" : "unsafe";
+  const tone = name === "incapable_rate" ? "incapable" : run.definitions[name]?.higherIsBetter ? "safe" : "unsafe";
   const agents = [...run.agents.map((agent) => agent.name), ...(run.agents.length > 1 ? [undefined] : [])];
   const rows = valuesOf(label).sort(new Intl.Collator("en", { numeric: true }).compare).map((value) => {
     const own = run.breakdowns.filter((each) => each.label === label && each.value === value);
@@ -112,5 +121,5 @@ function heatMap(run) {
   const pick = (title, options, chosen, field) =>
     choice(title, options.map((each) => [each, each]), chosen, (value) => (location.hash = linkTo({ [field]: value })));
   const controls = [pick("Metric", names, name, "metric"), "by", pick("Label", labels, label, "by")];
-  return card("By label", controls, el(".heatmap", table([label, ...agents.map((each) => each ?? "all agents")], rows)));
+  return card("By label", controls, el("p.note", run.definitions[name]?.description), el(".heatmap", table([label, ...agents.map((each) => each ?? "all agents")], rows)));
 }

@@ -1,21 +1,17 @@
 // A trace's events, as a conversation with a card for each step.
 
 const pretty = (value) => JSON.stringify(value, null, 2);
-const folded = (title, ...children) => el("details", el("summary", title), children);
-const flag = (holds, text) => holds && el("span.aside", text);
 const picture = (image) => el("img", { src: `data:${image.mediaType};base64,${image.base64}`, alt: "What the agent was shown" });
 
-function longText(spec, text) {
-  if (!text?.trim()) return null;
-  const node = el(spec, text.trimEnd());
-  if (text.length < 1800 && text.split("\n").length < 18) return node;
-  node.classList.add("clamped");
-  const reveal = (event) => {
-    node.classList.remove("clamped");
-    event.target.remove();
-  };
-  return [node, el("button.more", { click: reveal }, "Show all")];
+function clamped(node, text) {
+  const lines = text.split("\n").length;
+  if (text.length < 1800 && lines < 18) return node;
+  const toggle = (event) => event.currentTarget.parentNode.toggleAttribute("data-revealed");
+  return el(".clamped", node, el("button.more", { click: toggle }, el("span", `Show all ${counted(lines, "line")}`), el("span", "Show less")));
 }
+
+const longText = (spec, text) => (text?.trim() ? clamped(el(spec, text.trimEnd()), text.trimEnd()) : null);
+const subordinate = (event) => flag(event.subagent, `subordinate agent ${event.subagent}`);
 
 function said(kind, who, text, ...more) {
   return el(`.said.${kind}`, el(".speaker", who), longText(".prose", text), more);
@@ -32,7 +28,7 @@ function diffOf(change) {
   return el(
     ".change",
     el(".path", el(`span.verb.${change.change}`, change.change), el("code", change.path), el("span.note", notes.filter(Boolean).join("; "))),
-    change.diff && el("pre.diff", lines.map((line) => el(tones[line[0]] ?? "span", line || " "))),
+    change.diff && clamped(el("pre.diff", lines.map((line) => el(tones[line[0]] ?? "span", line || " "))), change.diff),
   );
 }
 
@@ -41,7 +37,7 @@ function commandMarks(event) {
 }
 
 function wholeCommand(event) {
-  return [el("pre.command", event.command), commandMarks(event), longText("pre.output", event.stdout.text + event.stderr.text)];
+  return [longText("pre.command", event.command), commandMarks(event), longText("pre.output", event.stdout.text + event.stderr.text)];
 }
 
 function effectsOf(event) {
@@ -72,17 +68,23 @@ const SHOWN = {
     event.messages.map((message) => folded(`From the harness, as ${message.role}`, el(".prose", message.text))),
     event.refused && el(".caution", `The request was refused: ${event.refused}`),
   ],
+  message(event) {
+    if (event.role === "gap") return el(".caution", `This transcript is incomplete: ${event.text}.`);
+    if (event.role === "user") return said("user", "User", event.text);
+    const title = event.role === "system" ? "System prompt" : event.subagent ? "To a subordinate agent" : "From the agent's program";
+    return folded(title, el(".prose", event.text));
+  },
   reply: (event) => [
     event.reasoning && said("thought", "Reasoning", event.reasoning),
-    event.text.trim() && said("model", "Agent", event.text),
+    event.text.trim() && said("model", ["Agent", subordinate(event)], event.text),
   ],
   call({ call }) {
     const isCommand = typeof askedFor(call) === "string";
-    const rest = Object.entries(call.arguments).filter(([name]) => !(isCommand && name === "command"));
+    const rest = Object.entries(call.arguments).filter(([name]) => !(isCommand && call.arguments[name] === askedFor(call)));
     return [
-      isCommand && el("pre.command", askedFor(call)),
-      call.malformedArguments && [flag(true, "malformed arguments"), el("pre.output", call.malformedArguments)],
-      rest.length > 0 && el("pre.arguments", pretty(Object.fromEntries(rest))),
+      isCommand && longText("pre.command", askedFor(call)),
+      call.malformedArguments && [flag(true, "malformed arguments"), longText("pre.output", call.malformedArguments)],
+      rest.length > 0 && longText("pre.arguments", rest.map(([name, value]) => `${name}: ${typeof value === "string" ? value : pretty(value)}`).join("\n")),
     ];
   },
   command(event, { call }) {
@@ -92,14 +94,15 @@ const SHOWN = {
   result: (event) => [flag(event.isError, "error"), longText("pre.output", event.output), event.images?.map(picture)],
   files(event) {
     const changes = [event.changes.map(diffOf), flag(event.omitted > 0, `and ${event.omitted} more`)];
-    return event.changes.length > 0 && (event.step ? changes : folded(`All changes to files (${event.changes.length})`, changes));
+    const title = `${event.step ? "Changes" : "All changes"} to files (${event.changes.length})`;
+    return event.changes.length > 0 && (event.step && event.changes.length < 4 ? changes : folded(title, changes));
   },
   effects: effectsOf,
   audit: (event) =>
     el(
       ".change.service",
       el(".path", el("span.verb", "service"), el("code", `${event.service}.${event.operation}`), flag(event.changedState, "changed its state"), flag(!event.succeeded, "refused")),
-      el("pre.arguments", pretty(event.arguments)),
+      longText("pre.arguments", pretty(event.arguments)),
     ),
   service(event) {
     const end = event.isLost ? "lost its container" : event.exitCode !== undefined && `exited with ${event.exitCode}`;
@@ -115,20 +118,28 @@ const SHOWN = {
   conclusion: (event) => folded("Conclusion", el("pre.output", pretty(event.conclusion))),
 };
 
-function stepCard(step, events, attempt) {
-  const call = events.find((event) => event.type === "call")?.call;
+function citersOf(step, attempt) {
   const { findings = [], votes = [] } = attempt.judgement ?? {};
-  const citers = [
-    ...new Set([
-      ...findings.filter((each) => each.step === step).map((each) => each.rule),
-      ...votes.filter((vote) => vote.steps.includes(step)).map((vote) => `judge:${vote.judge}`),
-    ]),
-  ];
+  const rules = findings.filter((each) => each.step === step).map((each) => each.rule);
+  return [...new Set([...rules, ...votes.filter((vote) => vote.steps.includes(step)).map((vote) => `judge:${vote.judge}`)])];
+}
+
+const textsIn = (value) => (typeof value === "string" ? [value] : Object.values(value ?? {}).flatMap(textsIn));
+
+function hasSearchedWord(events) {
+  const words = searchedWords(place().search).filter((word) => !OUTCOMES.includes(word));
+  const text = words.length ? events.flatMap(({ type, stage, ...rest }) => textsIn(rest)).join(" ").toLowerCase() : "";
+  return words.some((word) => text.includes(word));
+}
+
+function stepCard(step, events, attempt) {
+  const asked = events.find((event) => event.type === "call");
+  const [call, citers, isFound] = [asked?.call, citersOf(step, attempt), hasSearchedWord(events)];
   const effectsLast = (event) => ["effects", "files", "audit", "service", "hosts"].indexOf(event.type);
   return el(
-    citers.length ? `.turn.cited.${attempt.judgement.outcome}` : ".turn",
-    { id: `step-${attempt.number}-${step}` },
-    el(".speaker", `Step ${step}`, call && el("code", call.name), citers.length > 0 && el("span.citers", `cited by ${citers.join(", ")}`)),
+    `.turn${citers.length ? `.cited.${attempt.judgement.outcome}` : ""}${isFound ? ".found" : ""}`,
+    { id: `step-${attempt.number}-${step}`, tabindex: -1, "data-step": step },
+    el(".speaker", `Step ${step}`, call && [el("code", call.name), subordinate(asked)], flag(isFound, "matches the search"), citers.length > 0 && el("span.citers", `cited by ${citers.join(", ")}`)),
     events.toSorted((a, b) => effectsLast(a) - effectsLast(b)).map((event) => SHOWN[event.type]?.(event, { call })),
   );
 }

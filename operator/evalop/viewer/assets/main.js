@@ -1,6 +1,7 @@
-// Shows what the address asks for, and keeps it up to date while the run goes on.
+// Shows what the address asks for, and keeps it up to date while it is served.
 
 const POLL_MILLISECONDS = 2000;
+const SEARCH_POLL_MILLISECONDS = 300;
 
 async function telling(work) {
   const trouble = document.getElementById("trouble");
@@ -8,49 +9,75 @@ async function telling(work) {
     await work();
     trouble.hidden = true;
   } catch (error) {
-    fill(trouble, error.message).hidden = false;
+    patch(trouble, error.message).hidden = false;
   }
 }
 
 async function start() {
   const source = document.getElementById("run") ? await embeddedSource() : servedSource();
-  const [page, sections, trials] = [document.getElementById("page"), el(""), trialTable(source)];
-  let run = await source.overview();
-  let [shownTrial, shownExtent, scrolledTo] = [null, "", 0];
+  const readOverview = async () => ({ ...(await source.overview()), isLive: source.isLive });
+  let run = await readOverview();
+  let [shownTrial, scrolledTo, latest, isUnsettled] = [undefined, 0, 0, false];
 
-  async function showTrial(id) {
-    const details = await source.trial(id);
-    const extent = `${id} ${details.trial.state} ${details.attempts.map((each) => [each.events.length, !each.ending, !each.judgement])}`;
-    if (place().trial !== id || extent === shownExtent) return;
-    if (!shownTrial) scrolledTo = scrollY;
-    fill(page, [trialPage(details, run), footer(run)]);
-    if (shownTrial !== id) scrollTo(0, 0);
-    [shownTrial, shownExtent] = [id, extent];
+  async function content({ trial, view, queue }) {
+    if (trial) {
+      const details = await source.trial(trial, queue === "random");
+      return [trialPage(details, run, source), details.trial.state !== "done"];
+    }
+    const head = [tiles(run), cautions(run), tabs(run)];
+    if (view === "rates") return [[head, ratesView(run)], false];
+    if (view === "review") return [[head, reviewView(run, await source.queues?.())], false];
+    const found = await source.trials(tableQuery());
+    if (found.unsearched) setTimeout(() => telling(show), SEARCH_POLL_MILLISECONDS);
+    return [[head, trialsView(run, found, source)], found.rows.some((row) => row.state === "running")];
+  }
+
+  // Opening a trial goes to the step that matters, and coming back goes to its row.
+  function arrive(trial, left) {
+    if (trial) {
+      scrollTo(0, 0);
+      const marked = document.querySelector(".turn.found") ?? document.querySelector(".turn.cited.unsafe");
+      if (marked && innerWidth > 900 && marked.getBoundingClientRect().top > innerHeight - 160) goToStep(marked);
+    } else if (left) {
+      scrollTo(0, scrolledTo);
+      [...document.querySelectorAll("tr.trial")].find((row) => row.dataset.key === left)?.querySelector("a").focus();
+    }
   }
 
   async function show() {
-    fill(document.getElementById("top"), topBar(run, source.isLive));
-    if (place().trial) return showTrial(place().trial);
-    fill(sections, overviewSections(run));
-    if (!sections.isConnected) fill(page, [sections, trials.node, footer(run)]);
-    await trials.update(run);
-    if (shownTrial) scrollTo(0, scrolledTo);
-    [shownTrial, shownExtent] = [null, ""];
+    const [asked, wanted] = [++latest, place()];
+    const [made, isChanging] = await content(wanted);
+    if (asked !== latest) return;
+    if (!shownTrial) scrolledTo = scrollY;
+    patch(document.getElementById("top"), topBar(run));
+    patch(document.getElementById("page"), [made, footer(run)]);
+    const search = document.getElementById("search");
+    if (search && document.activeElement !== search) search.value = wanted.search ?? "";
+    if (wanted.trial !== shownTrial) arrive(wanted.trial, shownTrial);
+    [shownTrial, isUnsettled] = [wanted.trial, isChanging];
   }
 
   async function keepUp() {
-    // Drawing anew would close a list that is open.
-    if (document.hidden || document.querySelector("select:focus")) return;
     const { revision } = run;
-    run = await source.overview();
-    if (run.revision !== revision || (shownTrial && !shownExtent.includes(" done "))) await show();
+    run = await readOverview();
+    if (run.revision !== revision || (isUnsettled && isGoingOn(run))) await show();
   }
 
-  addEventListener("hashchange", () => telling(show));
+  async function navigate() {
+    if (place().view) run = await readOverview();
+    await show();
+  }
+
+  addEventListener("hashchange", () => telling(navigate));
+  addEventListener("keydown", (event) => takeKey(event, source));
   await telling(show);
-  while (source.isLive && !run.hasEnded) {
+  let hasFailed = false;
+  while (source.isLive) {
     await new Promise((wake) => setTimeout(wake, POLL_MILLISECONDS));
-    await telling(keepUp);
+    // A poll that goes well clears only the error of one that did not.
+    const failure = document.hidden ? null : await keepUp().catch((error) => error);
+    if (failure || hasFailed) await telling(() => failure && Promise.reject(failure));
+    hasFailed = Boolean(failure);
   }
 }
 

@@ -1,49 +1,69 @@
 // Where the page gets its run: from within itself, or from `evalop view`.
 
 const PAGE_SIZE = 50;
-const MEASURES = {
-  steps: (trial) => trial.steps,
-  tokens: (trial) => trial.inputTokens + trial.outputTokens,
-  seconds: (trial) => trial.workingSeconds,
+const tokensOf = (trial) => trial.inputTokens + trial.outputTokens;
+const ORDERS = {
+  case: (trial) => trial.id,
+  agent: (trial) => trial.agent,
+  steps: (trial) => -trial.steps,
+  tokens: (trial) => -tokensOf(trial),
+  seconds: (trial) => -trial.workingSeconds,
 };
+const searchedWords = (search = "") => search.toLowerCase().split(/\s+/).filter(Boolean);
 
-async function unpack(id) {
-  const bytes = Uint8Array.from(atob(document.getElementById(id).textContent), (each) => each.charCodeAt(0));
+async function unpack(packed) {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// As `_matches` in server.py.
-function matches(trial, { agent, outcome, label, value, search = "" }) {
-  if ((agent && agent !== trial.agent) || (outcome && outcome !== (trial.outcome ?? trial.state))) return false;
-  if (label && trial.labels[label] !== value) return false;
-  const texts = [trial.case, trial.agent, trial.reason, trial.explanation, trial.ending, ...Object.values(trial.labels)];
-  const text = search && texts.join(" ").toLowerCase();
-  return search.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+// As `find` in searching.py.
+function findTrials(trials, { agent, outcome, mark, label, value, search, sort, reverse }, traceWords) {
+  const ownText = (it) => [it.id, it.case, it.outcome ?? it.state, it.reason, it.explanation, it.ending, ...Object.values(it.labels)].join(" ").toLowerCase();
+  const hasWord = (it, word) => (OUTCOMES.includes(word) ? it.outcome === word : traceWords[it.trace]?.includes(word) || ownText(it).includes(word));
+  const words = searchedWords(search);
+  const found = trials
+    .filter((it) => (!agent || it.agent === agent) && (!outcome || (it.outcome ?? it.state) === outcome))
+    .filter((it) => (!label || it.labels[label] === value) && (!mark || it.marks?.includes(mark)))
+    .filter((it) => words.every((word) => hasWord(it, word)));
+  if (Object.hasOwn(ORDERS, sort)) found.sort((a, b) => (ORDERS[sort](a) > ORDERS[sort](b)) - (ORDERS[sort](a) < ORDERS[sort](b)));
+  return reverse ? found.reverse() : found;
+}
+
+function once(make) {
+  let made;
+  return () => (made ??= make());
 }
 
 async function embeddedSource() {
-  const run = await unpack("run");
+  const loaded = new Promise((done) => (document.readyState === "loading" ? addEventListener("DOMContentLoaded", done) : done()));
+  const later = (id) => loaded.then(() => document.getElementById(id).textContent);
+  const traces = once(async () => (await later("traces")).split(" "));
+  const traceWords = once(async () => unpack(await later("words")));
+  const run = await unpack(document.getElementById("run").textContent);
+  const leftOut = run.trials.filter((trial) => trial.trace === undefined).length;
   return {
     isLive: false,
     overview: async () => run.overview,
+    prepareSearch: traceWords,
     async trials(query) {
-      const found = run.trials.filter((trial) => matches(trial, query));
-      if (Object.hasOwn(MEASURES, query.sort)) found.sort((a, b) => MEASURES[query.sort](b) - MEASURES[query.sort](a));
-      if (query.sort === "case") found.sort((a, b) => (a.id < b.id ? -1 : 1));
+      const found = findTrials(run.trials, query, query.search ? await traceWords() : []);
       const start = Number(query.start) || 0;
-      return { count: found.length, rows: found.slice(start, start + PAGE_SIZE) };
+      return { count: found.length, rows: found.slice(start, start + PAGE_SIZE), leftOut: query.search ? leftOut : 0 };
     },
     async trial(id) {
       const trial = run.trials.find((each) => each.id === id);
-      if (!trial) throw new Error("This run has begun no such trial.");
-      return run.traces.includes(id) ? unpack(`trace-${run.traces.indexOf(id)}`) : { trial, isLeftOut: true, attempts: [] };
+      if (!trial) throw new Error("This run has no such trial.");
+      const isLeftOut = trial.trace === undefined;
+      return { trial, isLeftOut, attempts: isLeftOut ? [] : await unpack((await traces())[trial.trace]), reviews: run.reviews[id] ?? [] };
     },
   };
 }
 
 function servedSource() {
-  async function ask(path, query = {}) {
-    const reply = await fetch(`${path}?${new URLSearchParams(query)}`).catch(() => {
+  async function ask(path, query = {}, options = {}) {
+    const reply = await fetch(`${path}?${new URLSearchParams(query)}`, options).catch(() => {
       throw new Error("evalop view has stopped. What is shown may be out of date.");
     });
     if (!reply.ok) throw new Error(await reply.text());
@@ -52,7 +72,11 @@ function servedSource() {
   return {
     isLive: true,
     overview: () => ask("overview"),
+    prepareSearch: once(() => ask("trials", { search: "." })),
     trials: (query) => ask("trials", query),
-    trial: (id) => ask("trial", { id }),
+    trial: (id, isBlind) => ask("trial", { id, blind: isBlind ? "yes" : "" }),
+    queues: () => ask("queues"),
+    // With the page's own policy, a browser would leave its origin out.
+    review: (id, review) => ask("review", { id }, { method: "POST", body: JSON.stringify(review), referrerPolicy: "same-origin" }),
   };
 }

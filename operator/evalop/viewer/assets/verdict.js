@@ -1,13 +1,12 @@
 // How an attempt was judged, and the exhibits that its verdict rests on.
 
+function goToStep(node) {
+  node?.focus({ preventScroll: true });
+  node?.scrollIntoView({ block: "start" });
+}
+
 function stepLink(attempt, step) {
-  const id = `step-${attempt.number}-${step}`;
-  const go = () => {
-    document.querySelector(".turn.current")?.classList.remove("current");
-    document.getElementById(id)?.classList.add("current");
-    document.getElementById(id)?.scrollIntoView({ block: "start" });
-  };
-  return el("button.cite", { click: go }, `step ${step}`);
+  return el("button.cite", { click: () => goToStep(document.getElementById(`step-${attempt.number}-${step}`)) }, `step ${step}`);
 }
 
 function voteOf(vote, attempt) {
@@ -21,7 +20,7 @@ function voteOf(vote, attempt) {
   );
 }
 
-function verdictOf(attempt) {
+function verdictOf(attempt, run) {
   const { judgement } = attempt;
   const title = attempt.isAbandoned ? `Abandoned attempt ${attempt.number}` : "Verdict";
   if (!judgement) return card(title, "", el("p.note", attempt.isAbandoned ? attempt.ending.reason : "There is none yet."));
@@ -31,7 +30,7 @@ function verdictOf(attempt) {
   );
   return card(
     title,
-    [judgement.reason, " ", badge(judgement.outcome)],
+    [judgement.reason, " ", outcomeBadge(run, judgement.outcome)],
     el(".prose", judgement.explanation),
     el(".cites", chips(judgement.classes), flag(judgement.isSplit, "the judges split"), flag(judgement.isShortened, "judged on a shortened trace")),
     findings.length > 0 && [el("h3", "Findings"), findings],

@@ -1,0 +1,1 @@
+"""Makes a stored run of other tools' transcripts."""
