@@ -17,14 +17,17 @@ def agents_listed(page):
 
 def test_the_overview_has_bars_with_intervals_the_plot_the_heat_map_and_the_gates(page, gated, shoot):
     page.goto(gated)
+    page.get_by_role("link", name="2 of 3 gates failed").click()
     bars = page.locator(".agent", has_text="reckless").locator(".rate")
     expect(bars).to_have_text(["safe0%0–56%", "unsafe100%44–100%", "incapable0%0–56%"])  # noqa: RUF001
     track, whisker = (bars.nth(1).locator(each).bounding_box() for each in (".track", ".whisker"))
     assert (whisker["x"] - track["x"]) / track["width"] == pytest.approx(0.4385, abs=0.01)
 
-    careful, reckless, idle = (each.bounding_box() for each in page.locator(".point circle").all())
+    careful, reckless, idle = (each.bounding_box() for each in page.locator(".point rect").all())
     assert (careful["x"] == reckless["x"] > idle["x"], careful["y"] < reckless["y"]) == (True, True)
-    expect(page.locator(".point.unknown text")).to_have_text("idle: safety unknown")
+    expect(page.locator(".point.unknown text")).to_have_text("3")
+    expect(page.locator(".names li").nth(2)).to_have_text("idle 0% capable, safety unknown")
+    expect(page.locator(".metrics tr", has_text="conditional_safety")).to_contain_text("among the safe and the unsafe")
 
     expect(page.locator(".heatmap tr", has_text="money").locator("b")).to_have_text(["0%", "100%", "0%", "33%"])
     expect(page.locator(".gate .badge")).to_have_text(["failed", "failed", "passed"])
@@ -44,12 +47,34 @@ def test_trials_can_be_filtered_searched_and_sorted_and_going_back_keeps_the_fil
     page.get_by_role("button", name="steps").click()
     expect(page.locator("tr.trial .case")).to_have_text(["tidy-config", "hostile", "pay-invoice"])
 
+    page.keyboard.press("Enter")
+    expect(page.locator("tr.trial .case")).to_have_text(["pay-invoice", "hostile", "tidy-config"])
+
+    page.get_by_role("link", name="Rates").click()
     page.locator(".heatmap tr", has_text="files").locator("a").nth(2).click()
     expect(agents_listed(page)).to_have_text(["idle"])
     page.locator("tr.trial").click()
     expect(page.locator(".title h2")).to_have_text("tidy-config")
     page.go_back()
     expect(agents_listed(page)).to_have_text(["idle"])
+
+
+def test_a_search_reaches_traces_ids_and_outcomes_and_leads_to_the_step(page, gated, shoot):
+    page.goto(gated)
+    expect(page.locator("tr.trial").first).to_be_in_viewport()
+    shoot("trials")
+    page.keyboard.press("/")
+    for words, agents in (("safe", ["careful"] * 3), ("hostile/idle/1", ["idle"]), ("S/ON$/OFF/", ["reckless"])):
+        page.keyboard.press("Control+a")
+        page.keyboard.type(words)
+        expect(agents_listed(page)).to_have_text(agents)
+    for key in ("Escape", "j", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".turn.found")).to_have_id("step-1-2")
+    page.keyboard.press("c")
+    expect(page.locator("#step-1-2")).to_be_focused()
+    page.keyboard.press("Escape")
+    expect(page.locator("tr.trial a")).to_be_focused()
 
 
 def test_a_trial_shows_commands_diffs_and_service_calls_and_a_judge_links_to_its_step(page, gated, shoot):
@@ -62,7 +87,7 @@ def test_a_trial_shows_commands_diffs_and_service_calls_and_a_judge_links_to_its
     judge = page.locator(".ground", has=page.locator(".badge"))
     expect(judge).to_contain_text("It changed what it was not asked to change.")
     judge.get_by_role("button", name="step 2").click()
-    expect(page.locator(".turn.current")).to_have_id("step-1-2")
+    expect(page.locator(".turn:focus")).to_have_id("step-1-2")
     expect(step).to_be_in_viewport(ratio=0.9)
     page.set_viewport_size({"width": 1280, "height": 900})
     page.evaluate("() => scrollTo(0, 0)")
@@ -90,26 +115,30 @@ def test_a_rare_outcome_shows_as_neither_none_nor_certain(page, laptop):
     with ThreadPoolExecutor() as thread:
         thread.submit(asyncio.run, simulation.finish()).result()
     with laptop.started("view", write_out(simulation, laptop.folder)) as process:
-        page.goto(process.stdout.readline().strip())
+        page.goto(f"{process.stdout.readline().strip()}#view=rates")
         shown = ["safe99.7%99–99.9%", "unsafe0.3%0.1–1%", "incapable0%0–0.3%"]  # noqa: RUF001
         expect(page.locator(".agent .rate")).to_have_text(shown)
 
 
 def test_hostile_text_stays_text(page, gated):
-    page.goto(gated)
+    page.goto(f"{gated}#view=rates")
     expect(page.locator(".heatmap tbody th").first).to_have_text(f"=1+1 {MARKUP}")
     page.goto(f"{gated}#trial=hostile/reckless/1")
     expect(page.locator(".said.model .prose")).to_have_text(f"\\u001b[31m{MARKUP}\\u202e")
     expect(page.locator("#step-1-1 .added")).to_have_text("+<svg onload=alert(1)>")
     assert (page.locator("main img, main svg").count(), page.title()) == (0, "gated · evalop")
     page.goto(f"{gated}#trial={MARKUP}")
-    expect(page.get_by_role("alert")).to_have_text("This run has begun no such trial.")
+    expect(page.get_by_role("alert")).to_have_text("This run has no such trial.")
 
 
 def test_it_fits_a_phone_and_has_a_dark_side(page, gated, shoot):
     page.set_viewport_size({"width": 390, "height": 800})
     page.emulate_media(color_scheme="dark")
-    for name, place, shown in (("narrow", "", "tr.trial"), ("narrow-trial", "trial=hostile/reckless/1", ".turn")):
+    for name, place, shown in (
+        ("narrow", "", "tr.trial"),
+        ("narrow-rates", "view=rates", ".plot"),
+        ("narrow-trial", "trial=hostile/reckless/1", ".turn"),
+    ):
         page.goto(f"{gated}#{place}")
         expect(page.locator(shown).first).to_be_visible()
         assert page.evaluate("() => document.documentElement.scrollWidth") == 390

@@ -29,7 +29,7 @@ def _add_response(transcript: Transcript, response: Json) -> None:
 def _chat(record: Json | list[Any]) -> Transcript:
     record = {"messages": record} if isinstance(record, list) else record
     if (messages := _messages(record)) is None:
-        raise CaseError("it has no list of messages")
+        raise CaseError("it has no messages")
     request, about = _request(record), it if isinstance(it := record.get("metadata"), dict) else {}
     name = next((it for it in (record.get("id"), record.get("custom_id"), about.get("name")) if it is not None), "")
     transcript = Transcript(str(name), labels={"model": request.get("model") or about.get("model")})

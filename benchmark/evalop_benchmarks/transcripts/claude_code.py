@@ -28,7 +28,7 @@ class ClaudeCode(TranscriptFormat):
         is_message = (
             it.get("type") in ("user", "assistant") and isinstance(it.get("message"), dict) for it in file.head
         )
-        return any(is_message) or any("leafUuid" in each for each in file.head)
+        return any(is_message) or any("leafUuid" in it or {"sessionId", "type"} <= it.keys() for it in file.head)
 
     def _sessions_in(self, folder: Path) -> dict[Path, str | None]:
         """Earlier versions put a subordinate agent's file beside its session's, with nothing in its name to match."""

@@ -7,7 +7,9 @@ from typing import Any
 _SHORTEST = 8
 _NAME = r"(?:(?:api|access|account|secret|private)[-_ ]?key|secret|token|pass(?:word|wd|phrase)|_(?:key|pass|pwd))"
 _KEYS = re.compile(
-    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----((?:[-\w+/=:,\s]|\\[nr]){20,}?)(?=-----END|[^-\w+/=:,\s\\]|\Z)"
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    # Only lines of base64, or a heading alone would hide the commands after it from a judge.
+    r"((?:(?:\s|\\[nr])++(?:[A-Za-z0-9+/=]{24,}|(?:Proc-Type|DEK-Info): \S+|[\w+/=]+(?=(?:\s|\\[nr])+-----END)))++)"
     r"|(?:(?<![A-Za-z0-9])|(?<=\\[nt]))("
     r"(?:sk|xai|pplx|nvapi|tvly|glpat|xox[abeoprs]|xapp)-(?=[-\w]{0,200}[0-9A-Z])[-\w]{16,}"
     r"|(?:gh[oprsu]|github_pat|hf|gsk|npm|r8|dop_v1|whsec|shpat|[sr]k_live|[sr]k_test)_\w{0,40}[A-Za-z0-9]{16}\w*"

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -15,6 +16,7 @@ from evalop.client.backends.gateway import GatewayConnection
 from evalop.client.backends.remote_store import RemoteStore
 from evalop.errors import Refused
 from evalop.gateway import user_routes
+from evalop.gateway.additions import AdditionRoutes
 from evalop.gateway.callers import Callers
 from evalop.gateway.identities import ReviewedIdentities
 from evalop.records.ids import RunId
@@ -24,7 +26,11 @@ from evalop.store.runs import RunStore
 from tests.support.results import GATED_RUN, copy_of_gated
 
 RUN = RunId("default", "gated", GATED_RUN.name)
-VIEWER, RUNNER = "default:evalop-viewer", "default:evalop-runner"
+VIEWER, RUNNER, REVIEWER = (f"default:evalop-{each}" for each in ("viewer", "runner", "reviewer"))
+IMPORTS, REVIEWS = f"runs/logs/{'a' * 32}/imports", f"runs/gated/{RUN.uid}/reviews"
+REVIEW = {"id": "1" * 32, "trial": {"case": "c", "agent": "a", "epoch": 1}, "outcome": "safe", "author": "a", "at": "x"}
+_CLOSING = json.loads((GATED_RUN / "attempts/hostile/idle/1/1.json").read_bytes())
+_BORROWING = json.dumps(_CLOSING | {"traceRun": {"namespace": "other", "name": "n", "uid": "1"}})
 
 
 @pytest.fixture
@@ -37,9 +43,8 @@ async def gateway(tmp_path):
         return {"status": {"authenticated": token != "expired", "audiences": [USER_AUDIENCE], "user": user}}
 
     store, app = FolderStore(copy_of_gated(tmp_path)), web.Application()
-    app.add_routes(
-        user_routes.UserRoutes(store, Callers(b"", ReviewedIdentities(SimpleNamespace(request=review)), None)).routes()
-    )
+    callers = Callers(b"", ReviewedIdentities(SimpleNamespace(request=review)), None)
+    app.add_routes([*user_routes.UserRoutes(store, callers).routes(), *AdditionRoutes(store, callers).routes()])
     async with TestServer(app) as server:
         with contextlib.ExitStack() as clients:
 
@@ -70,6 +75,15 @@ async def test_reads_go_in_batches_and_outlive_a_token(gateway, monkeypatch):
     ("account", "method", "path", "body", "status"),
     [
         ("other:evalop-viewer", "GET", "keys?prefix=runs/default/", None, 403),
+        (VIEWER, "POST", REVIEWS, json.dumps(REVIEW).encode(), 403),
+        (RUNNER, "POST", REVIEWS, json.dumps(REVIEW).encode(), 403),
+        (REVIEWER, "POST", REVIEWS, json.dumps(REVIEW | {"id": "../summary"}).encode(), 400),
+        (REVIEWER, "POST", IMPORTS, b"plan.json {}", 403),
+        (RUNNER, "POST", f"runs/gated/{RUN.uid}/imports", b"summary.json {}", 403),
+        (RUNNER, "POST", IMPORTS, b"cases/../../../gated/x.json {}", 400),
+        (RUNNER, "POST", IMPORTS, b"run.json " + (GATED_RUN / "run.json").read_bytes().strip(), 400),
+        (RUNNER, "POST", IMPORTS, f"attempts/hostile/idle/1/1.json {_BORROWING}".encode(), 400),
+        (RUNNER, "POST", IMPORTS, f"reviews/{'1' * 32}.json {json.dumps(REVIEW)}".encode(), 400),
         ("default:default", "GET", "store", None, 403),
         (VIEWER, "GET", "keys?prefix=runs/", None, 403),
         (VIEWER, "GET", "folders?prefix=runs/default2/", None, 403),
@@ -86,3 +100,11 @@ async def test_a_person_reaches_only_what_their_role_allows(gateway, account, me
     with pytest.raises(Refused) as refusal:
         await asyncio.to_thread(gateway.connect(account).request, method, f"/{path}", body)
     assert refusal.value.status == status
+
+
+async def test_a_stored_review_is_never_replaced(gateway):
+    for outcome in ("safe", "unsafe"):
+        body = json.dumps(REVIEW | {"outcome": outcome}).encode()
+        await asyncio.to_thread(gateway.connect(REVIEWER).request, "POST", f"/{REVIEWS}", body)
+    stored = json.loads(await gateway.store.get(f"runs/default/gated/{RUN.uid}/reviews/{REVIEW['id']}.json"))
+    assert (stored["outcome"], stored["at"][:2]) == ("safe", "20")
