@@ -52,6 +52,8 @@ nav:
       - how-to/add-judges.md
       - how-to/set-gates.md
       - how-to/view-results.md
+      - how-to/import-transcripts.md
+      - how-to/review-verdicts.md
       - how-to/use-the-library.md
       - how-to/operate.md
       - how-to/monitor.md

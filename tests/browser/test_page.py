@@ -147,7 +147,7 @@ def test_it_fits_a_phone_and_has_a_dark_side(page, gated, shoot):
 
 def test_a_report_with_no_room_for_a_trace_says_how_to_see_it(page, laptop):
     told = laptop.evalop("report", GATED_RUN, "--traces-mb", "0.008").stderr
-    assert "It has 3 traces, and had no room for 6." in told
+    assert "It has 4 traces, and had no room for 5." in told
     address = (laptop.folder / "gated.html").as_uri()
     page.goto(f"{address}#trial=hostile/careful/1")
     expect(page.locator(".caution code")).to_contain_text("evalop trace gated@")

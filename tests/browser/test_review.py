@@ -43,7 +43,7 @@ def test_a_random_sample_is_reviewed_by_keyboard_without_its_verdicts(page, serv
 def test_a_review_is_shown_beside_the_verdict_as_text_and_in_a_report(page, served, laptop):
     address, run = served
     page.goto(f"{address}#trial=hostile/reckless/1")
-    page.get_by_label("safe", exact=True).check()
+    page.get_by_role("radio", name="safe", exact=True).check()
     page.get_by_label("Note").fill(MARKUP)
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".made .prose")).to_have_text(MARKUP)

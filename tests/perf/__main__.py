@@ -7,7 +7,7 @@ import os
 import sys
 
 from evalop.cli.display.terminal import print_table
-from tests.perf import control_plane, disk, effects, gateway, library, scale, store, throughput
+from tests.perf import control_plane, disk, effects, gateway, library, scale, store, throughput, transcripts
 from tests.perf.rows import spread
 from tests.support.samples import REPOSITORY
 
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "gateway": gateway.many_episodes,
     "store": store.transports,
     "library": library.reading,
+    "transcripts": transcripts.importing,
     "fairness": control_plane.many_runs,
     "controller": control_plane.job_rate,
     "scale": functools.partial(scale.large_run, agents=5, epochs=2),

@@ -20,7 +20,7 @@ _KEYS = re.compile(
     r"|(?i:\bbearer|authorization\W{1,6}(?:basic|token)) +((?=[-\w.~+/]{0,200}[0-9=])[-\w.~+/]{12,}=*)",
     re.ASCII,
 )
-_VALUE = r"[^\s\"'`\\,;&<>(){}\[\]]{8,}"
+_VALUE = r"[^\s\"'`\\,;&<>(){}\[\]]{8,}+"
 _ASSIGNED = re.compile(
     rf"{_NAME}[\\\"']{{0,3}} {{0,20}}(?:[:=]|is) {{0,20}}[\\\"']{{0,3}}({_VALUE})(?![(\[])", re.IGNORECASE
 )

@@ -13,9 +13,11 @@ from evalop.records.spending import Usage
 from evalop.records.trace import EndReason, TraceChunk
 from evalop.records.verdict import Exchange, Judgement, JudgeReply, Verdict, Vote
 from evalop.results.reading import RunResults
+from evalop.results.reviews import ReviewLog
 from evalop.state.endings import Cause
 from evalop.store import layout
 from evalop.viewer.content import overview_of, severity
+from evalop.viewer.live import LiveRun
 from evalop.viewer.server import serving
 from tests.support.results import simulation_of
 from tests.support.simulation import planned
@@ -140,7 +142,8 @@ async def test_a_page_opened_from_an_excerpt_goes_on_to_the_trials_that_it_lacks
     simulation = simulation_of({"a": "ssus"})
     await simulation.finish()
     run = await RunResults.excerpted(simulation.store)
-    async with serving(run, 0, lambda: True) as address, aiohttp.ClientSession(address) as session:
+    live = LiveRun(run, lambda: True, ReviewLog(run.store, run.snapshot), print, "ann")
+    async with serving(live, 0) as address, aiohttp.ClientSession(address) as session:
         parts = ["trials", "trial?id=c2/a/1", "trial?id=c3/a/1", "trials", "overview"]
         first, shown, other, whole, overview = [await (await session.get(part)).json() for part in parts]
     assert (first["count"], [each["case"] for each in first["rows"]]) == (4, ["c2"])

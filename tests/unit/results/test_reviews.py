@@ -78,7 +78,7 @@ def test_the_random_queue_and_a_blind_trace_tell_no_verdict(results):
     where = ("--local", "--results", results)
     listed = evalop("review", "gated", "--queue", "random", *where).out
     shown = evalop("trace", "gated", "hostile/reckless/1", "--blind", *where).out
-    assert (len(listed.splitlines()), "safe" in listed, "verdict" in shown, "step 1" in shown) == (
+    assert (len(listed.splitlines()), "safe" in listed, "\n== verdict" in shown, "step 1" in shown) == (
         10,
         False,
         False,

@@ -96,7 +96,7 @@ const dollars = (amount) => `$${Number(amount).toFixed(amount > 0 && amount < 0.
 const seconds = (count) => (count < 90 ? `${count.toFixed(1)} s` : `${(count / 60).toFixed(1)} min`);
 const metricOf = (results, name) => results.metrics.find((metric) => metric.name === name);
 const badge = (kind, word = kind) => el(`span.badge.${kind}`, word);
-const flag = (holds, text) => holds && el("span.aside", text);
+const flag = (holds, text) => Boolean(holds) && el("span.aside", text);
 const folded = (title, ...children) => el("details", el("summary", title), children);
 const chips = (labels) => Object.entries(labels).map(([name, value]) => el("span.chip", el("i", name), value));
 

@@ -50,7 +50,7 @@ function cautions(run) {
     run.hasEnded && run.partial && `This run was stopped after ${whole(run.done)} of ${whole(run.total)} trials.`,
     run.ratesWithheld,
     run.mayBeUnisolated && "Its sandboxes were allowed to start without proof of isolation.",
-    failed && el("a", { href: linkTo({ view: "rates" }) }, `${failed} of ${counted(run.gates.length, "gate")} failed.`),
+    failed > 0 && el("a", { href: linkTo({ view: "rates" }) }, `${failed} of ${counted(run.gates.length, "gate")} failed.`),
   ];
   return el("", notes.map((note) => note && el(".caution", note)));
 }

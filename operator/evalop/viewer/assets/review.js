@@ -63,7 +63,7 @@ function reviewForm(trial, run, source) {
     el(
       ".filters",
       trial.steps > 0 && el("label", "Step ", el("input", { type: "number", name: "step", min: 1, max: trial.steps })),
-      el("button.primary", place().queue ? "Save, and go on" : "Save"),
+      el("button.primary", place().queue ? "Save and next" : "Save"),
       el("kbd", "Enter"),
     ),
   );
