@@ -35,6 +35,7 @@ _NO_MESH_LABELS = {
 _NO_MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"}
 _SHARED = "/.evalop"
 # The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
+_DISK_MARGIN_MIB = 256
 _BACKSTOP_SECONDS = 3 * 3600
 _UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
 _AWAIT_SHIM = (
@@ -146,6 +147,10 @@ def _runner(launch: Launch, pod: PodPlan, connection: JobConnection, settings: O
 def _confined(container: ContainerPlan) -> Json:
     """It shares no file with another of the trial's containers, but in the volumes of their scene."""
     limits = {"cpu": container.cpu, "memory": container.memory, "ephemeral-storage": container.disk}
+    requests = limits | {"cpu": f"{math.ceil(amount(container.cpu) * 100)}m"}
+    if container.name == SANDBOX:
+        # The shim enforces this limit. An eviction at the same size could come before the checks have run.
+        limits["ephemeral-storage"] = f"{math.ceil(amount(container.disk) / 2**20) + _DISK_MARGIN_MIB}Mi"
     own_files: list[Json] = [{"name": f"shm-{container.name}", "mountPath": "/dev/shm"}]
     own_files += [] if container.name == SANDBOX else _own_name_files(container.number)
     own_files += [{"name": it.volume, "mountPath": it.path, "readOnly": it.is_read_only} for it in container.mounts]
@@ -155,7 +160,7 @@ def _confined(container: ContainerPlan) -> Json:
         # Kubernetes reads $(NAME) in a command as a variable, and $$ as one $.
         "command": ["/bin/sh", "-c", _AWAIT_SHIM.replace("$", "$$")],
         # Memory and disk are reserved, so that filling them harms no neighbour. An agent mostly waits for its model.
-        "resources": {"limits": limits, "requests": {**limits, "cpu": f"{math.ceil(amount(container.cpu) * 100)}m"}},
+        "resources": {"limits": limits, "requests": requests},
         "securityContext": {"runAsUser": 0, "runAsGroup": 0, "capabilities": {"drop": ["NET_RAW", "MKNOD"]}},
         "volumeMounts": [{"name": f"shim-{container.name}", "mountPath": _SHARED, "readOnly": True}, *own_files],
     }
