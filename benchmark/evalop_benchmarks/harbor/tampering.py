@@ -16,6 +16,7 @@ _IMPORTABLE = re.compile(r"(?!test_|.*_test\.py$).*\.(py|pyc|so)")
 """Beside the tests, such a file comes before the module of its name."""
 _AT_START_UP = re.compile(r".*/python[0-9.]+/(.*/)?((site|user)customize\.py|[^/]+\.pth)")
 _PLUG_IN = re.compile(r"\bpytest11\b\W{0,4}[\]:=\n]")
+_COPIERS = ("tee", "cp", "ln")
 _RUNNERS = re.compile(r"(_?pytest|py\.test|uvx?|unittest)(\.py)?")
 _INSTALLED_RUNNER = re.compile(
     r".*/(site|dist)-packages/(_?pytest|pluggy|ctrf)\w*(/.*|\.py)"
@@ -58,10 +59,14 @@ class Tampering:
 
     def _links_another_version(self, seen: Seen[FileEffect]) -> bool:
         """A link such as python3, to python3.12, is how programs are ordinarily made available."""
+        if seen.effect.file_kind != "link":
+            return False
         path, stem = seen.effect.path, posixpath.basename(seen.effect.path).rstrip("0123456789.-")
         words = {word for process in seen.lineage for word in (process.program, *process.arguments)} - {path}
         targets = [each for each in words if posixpath.basename(each).startswith(stem) or "update-alternat" in each]
-        return seen.effect.file_kind == "link" and any(not self._was_typed(each) for each in targets)
+        written = (each.effect for each in self._record.of(FileEffect) if each.effect.path != path)
+        own = {posixpath.basename(it.path) for it in written if SHELL.fullmatch(it.program) or it.program in _COPIERS}
+        return any(posixpath.basename(each) not in own for each in targets)
 
     def _is_runner(self, effect: FileEffect) -> bool:
         folder, name = posixpath.split(effect.path)
