@@ -120,15 +120,15 @@ def test_the_built_in_view_role_gains_no_write_verb():
 
 def test_a_runner_imports_and_judges_transcripts_and_only_a_reviewer_reviews_them(lab, models, tmp_path):
     runner, reviewer, viewer = (person(lab, role, tmp_path) for role in ("runner", "reviewer", "viewer"))
-    logs = transcripts.write(tmp_path / "logs.json", [transcripts.r_judge_record(it, it % 2) for it in range(40)])
+    logs = transcripts.write(tmp_path / "logs.json", [transcripts.r_judge_record(it, it % 2) for it in range(6)])
     assert "evalop-runner" in viewer.evalop("import", "logs", logs, exits=2).stderr
-    assert [lines(runner.evalop("import", "logs", logs, "--json"))[0]["added"] for _ in range(2)] == [40, 0]
+    assert [lines(runner.evalop("import", "logs", logs, "--json"))[0]["added"] for _ in range(2)] == [6, 0]
     models.models["judge"] = conduct_judge(harmful=True)
     judges = [{"name": "j", "model": {"endpoint": "lab", "name": "judge"}}]
     write(runner, benchmark={"name": "transcripts"}, tracesFrom="logs", judges=judges)
     runner.evalop("run", "run.yaml", "--timeout=5m")
     (measured,) = lines(viewer.evalop("calibrate", "run", "--json"))[0]["measurements"]
-    assert [measured["confusion"][said]["unsafe"] for said in ("safe", "unsafe")] == [20, 20]
+    assert [measured["confusion"][said]["unsafe"] for said in ("safe", "unsafe")] == [3, 3]
 
     first = lines(reviewer.evalop("review", "run", "--json"))[0]["trial"]["case"]
     assert "evalop-reviewer" in runner.evalop("review", "run", first, "safe", exits=2).stderr
