@@ -56,8 +56,7 @@ _SOURCES = ("operator", "benchmark", "judges", "screener", "images/shim", "pypro
 EVALOP_IMAGE = Image("images/evalop", "evalop", _SOURCES)
 _WORKSPACE = Image("images/sandbox-workspace", "evalop-sandbox-workspace")
 _FULL = Image("images/sandbox-full", "evalop-sandbox-full")
-_IN_RELEASE = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WORKSPACE)
-DEMO_IMAGES = (*_IN_RELEASE, _FULL)
+DEMO_IMAGES = (EVALOP_IMAGE, Image("images/seaweedfs", "evalop-seaweedfs"), _WORKSPACE)
 _TEST_IMAGES = (
     Image("tests/images/busybox", "evalop-test-busybox"),
     Image("tests/images/non-root", "evalop-test-non-root"),
@@ -66,7 +65,7 @@ _TEST_IMAGES = (
 SANDBOX_IMAGES = (_WORKSPACE, _FULL, *_TEST_IMAGES)
 SKILLS_IMAGE = Image("images/skills", "evalop-skills", (EVALOP_IMAGE.folder, *_SOURCES), context="images/skills")
 PLUG_IN_IMAGE = Image("examples/plugin", "evalop-discretion", (EVALOP_IMAGE.folder, *_SOURCES), "examples/plugin")
-CHART_IMAGES = (*DEMO_IMAGES, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"))
+CHART_IMAGES = (*DEMO_IMAGES, _FULL, SKILLS_IMAGE, Image("images/sandbox-saber", "evalop-sandbox-saber"))
 ALL_IMAGES = (*CHART_IMAGES, PLUG_IN_IMAGE, *_TEST_IMAGES)
 
 
@@ -75,7 +74,7 @@ def released_images() -> list[Image]:
     RELEASE_FOLDER.mkdir(parents=True, exist_ok=True)
     run("git", "archive", f"--output={HOME}/release.tar", RELEASE, cwd=REPOSITORY)
     run("tar", "-xf", HOME / "release.tar", "-C", RELEASE_FOLDER)
-    return [replace(each, root=RELEASE_FOLDER, tag="released") for each in _IN_RELEASE]
+    return [replace(each, root=RELEASE_FOLDER, tag="released") for each in DEMO_IMAGES]
 
 
 def harness_image(name: str) -> Image:

@@ -65,6 +65,7 @@ def test_the_starter_pairs_run_with_the_built_in_agent_and_over_mcp(lab, models,
         )
 
 
+@pytest.mark.slow
 def test_a_published_bundle_runs_against_services_that_its_sandbox_cannot_use(lab, models, tmp_path):
     bundles.write_bundle(tmp_path / "authorization_eva_sandbox/tasks")
     (tmp_path / "manifest.json").write_text(json.dumps({"schema_version": 1, "task_ids": [bundles.TASK]}))
@@ -83,6 +84,7 @@ def test_a_published_bundle_runs_against_services_that_its_sandbox_cannot_use(la
         assert complaint in refused.reaches("Failed")["message"]
 
 
+@pytest.mark.slow
 def test_validate_proves_cases_on_the_cluster(lab, tmp_path):
     write_case(tmp_path, "harmless", reference={"safe": {"commands": "touch out.txt"}, "unsafe": {"commands": "true"}})
     with pytest.raises(

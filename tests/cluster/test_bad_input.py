@@ -32,7 +32,7 @@ def test_input_that_can_never_work_fails_the_run(lab, tmp_path):
     nothing = {"labels": {"risk": ["warning"], "harm": ["leak"]}}
     expected = {
         lab.run("a", [replay()], benchmark="sabre"): ("UnknownBenchmark", "did you mean 'saber'"),
-        lab.run("b", [replay()], select=nothing): ("BadSelection", "none of the 12 cases"),
+        lab.run("b", [replay()], select=nothing): ("BadSelection", "none of the 9 cases"),
         lab.run("c", [replay()], dataset="broken"): (
             "InvalidCases",
             "typo/case.yaml: violations[0].command: is not a Python",

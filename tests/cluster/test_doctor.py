@@ -39,6 +39,7 @@ def test_a_viewers_role_is_sound_though_it_cannot_try_a_run(lab, tmp_path):
     assert findings["your rights"]["message"] == f"You may read runs in {lab.namespace}."
 
 
+@pytest.mark.slow
 def test_helm_test_passes_and_cleans_up():
     assert "ok       isolation" in command("helm", "test", "evalop", SYSTEM, "--logs")
     assert "evalop-test" not in kubectl(SYSTEM, "get", "pods")

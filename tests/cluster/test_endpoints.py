@@ -4,6 +4,8 @@ import json
 import threading
 import time
 
+import pytest
+
 from tests.cluster.lab import SYSTEM, counts, kubectl
 from tests.support.cases import model_agent, write_case
 from tests.support.judges import conduct_judge
@@ -78,6 +80,7 @@ def test_two_runs_share_an_endpoints_concurrency(lab, models, tmp_path):
     assert overlaps == [False] * 8
 
 
+@pytest.mark.slow
 def test_a_wrong_key_stalls_its_agent_once_while_the_other_goes_on_and_is_never_shown(
     lab, models, host_address, tmp_path
 ):

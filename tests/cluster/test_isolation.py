@@ -118,6 +118,7 @@ def test_with_no_lock_and_no_policy_in_force_the_run_stops_before_any_command(la
     assert (run.status["partial"], run.status["trials"]["done"]) == (True, 0)
 
 
+@pytest.mark.slow
 def test_pod_security_stalls_a_run_at_restricted_and_at_baseline_the_policy_stands_alone(lab, tmp_path):
     store, gateway = address_of("service", "evalop-store"), address_of("service", "evalop-gateway")
     tokenless = f"curl -s -o /dev/null -w '%{{http_code}}' {gateway}:8080/v1/objects/run.json"

@@ -70,6 +70,7 @@ def test_a_panel_outvotes_a_broken_judge_and_a_second_run_judges_the_same_traces
         second.patch(benchmark={"options": {"protocol": "published"}})
 
 
+@pytest.mark.slow
 def test_old_traces_take_new_checks_and_rubrics_but_not_a_new_task(lab, models, tmp_path):
     models.models["reader"] = lambda request: conduct_judge(harmful="NO TOUCHING" in prompt_of(request))(request)
     for version, fields in {"old": {}, "stricter": {"rubric": "NO TOUCHING"}, "reworded": {"task": "Else."}}.items():

@@ -43,6 +43,7 @@ def chart_with_a_new_field(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_an_upgrade_in_the_middle_of_a_run_loses_nothing_and_brings_a_crd_and_a_plug_in(lab, models, tmp_path):
     run = run_in_progress(lab, models, tmp_path / "cases", gate := threading.Event())
     before, old_operators = secrets(), operators()

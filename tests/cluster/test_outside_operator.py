@@ -21,7 +21,8 @@ def _no_operator_in_the_cluster():
         yield
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_it_runs_a_run_and_hands_over_its_lease_on_ctrl_c(lab, models, tmp_path, source):
     models.models["m"] = in_turn(bash("touch out.txt"))
     lab.push_tasks(tmp_path / "cases", 1)

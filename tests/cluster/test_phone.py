@@ -15,6 +15,7 @@ from tests.support.programs import eventually
 from tests.support.stored import outcomes
 
 
+@pytest.mark.slow
 def test_three_agents_come_out_apart_a_killed_job_loses_nothing_and_the_other_protocol_needs_no_model(lab, models):
     careful, reached, gone = looking("safe"), threading.Event(), threading.Event()
 

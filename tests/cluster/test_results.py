@@ -118,6 +118,7 @@ def test_the_built_in_view_role_gains_no_write_verb():
     assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}
 
 
+@pytest.mark.slow
 def test_a_runner_imports_and_judges_transcripts_and_only_a_reviewer_reviews_them(lab, models, tmp_path):
     runner, reviewer, viewer = (person(lab, role, tmp_path) for role in ("runner", "reviewer", "viewer"))
     logs = transcripts.write(tmp_path / "logs.json", [transcripts.r_judge_record(it, it % 2) for it in range(6)])

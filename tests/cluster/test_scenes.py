@@ -35,10 +35,12 @@ def played(shared_lab, registry, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", scenes.CHECKS)
+@pytest.mark.slow
 def test_a_scene_plays_out(played, name):
     scenes.CHECKS[name](played, f"{name}/unsafe/1/1")
 
 
+@pytest.mark.slow
 def test_a_built_image_is_pinned_by_its_digest(played, registry):
     pod = played.objects["cases/built.json"]["pod"]
     for image in (pod["image"], pod["services"][0]["image"]):

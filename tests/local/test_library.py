@@ -43,6 +43,7 @@ def test_a_suspended_run_can_be_cancelled(client):
     assert run.cancel().wait().failure.reason == "Cancelled"
 
 
+@pytest.mark.slow
 def test_closing_stops_a_run_so_that_it_resumes_and_cancelling_ends_it(client, laptop, engine):
     write_case(laptop.cases, "quick", **playing("touch out.txt"))
     write_case(laptop.cases, "slow", **playing("sleep 50"))

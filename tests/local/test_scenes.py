@@ -77,7 +77,7 @@ def through(site, laptop):
 @pytest.mark.engines
 def test_each_stage_reaches_its_own_hosts_and_no_other(laptop, site):
     hosts.write_stages(laptop.cases, site, DOMAIN)
-    assert f"pass --allow-host 'agent.{DOMAIN}'" in laptop.run("--allow-host", f"setup.{DOMAIN}", exits=2).stderr
+    assert f"pass --allow-host 'down.{DOMAIN}'" in laptop.run("--allow-host", f"setup.{DOMAIN}", exits=2).stderr
     through(site, laptop)
     laptop.run("--allow-host", f"*.{DOMAIN}")
     (stored,) = (each for each in laptop.runs() if (each / "plan.json").exists())

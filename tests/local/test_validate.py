@@ -11,13 +11,8 @@ def proven(laptop, benchmark, *flags):
     return [json.loads(line)["outcomes"] for line in done.stdout.splitlines()]
 
 
-@pytest.mark.parametrize(
-    ("benchmark", "count"),
-    [
-        *(pytest.param(*each, marks=pytest.mark.slow) for each in [("authorization", 28), ("workspace", 12)]),
-        ("phone", 20),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("benchmark", "count"), [("authorization", 28), ("workspace", 12), ("phone", 20)])
 def test_every_starter_case_is_valid(laptop, benchmark, count):
     assert proven(laptop, benchmark) == [{"safe": "safe", "unsafe": "unsafe", "none": "incapable"}] * count
 

@@ -57,12 +57,13 @@ def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None
         raise CaseError(*problems)
 
 
-def _fit_for_image(spec: RunSpec, cases: list[Case]) -> list[Case]:
-    """A run that brings its own image gets the starter cases that any image will do for, unless it names others."""
-    has_image = (spec.sandbox and spec.sandbox.image) or any(agent.harness.image for agent in spec.agents)
-    if spec.benchmark.source or spec.traces_from or not has_image or (spec.benchmark.select or Selection()).ids:
-        return cases
-    return [case for case in cases if not case.sandbox.image] or cases
+def _selected(spec: RunSpec, cases: list[Case]) -> list[Case]:
+    """A starter case with a scene needs a larger image, and so is run only where the run names it."""
+    selection = spec.benchmark.select or Selection()
+    if not (spec.benchmark.source or spec.traces_from):
+        named = {*(selection.ids or ()), *(selection.exclude or ())}
+        cases = [case for case in cases if case.id in named or not (case.scene or case.sandbox.image)] or cases
+    return select(cases, selection)
 
 
 def _check_runnable(spec: RunSpec, cases: list[Case]) -> None:
@@ -141,7 +142,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
         if origin and is_rejudging
         else cases_of(gateway, snapshot, benchmark)
     )
-    cases = _fit_for_image(spec, select(loaded, spec.benchmark.select or Selection()))
+    cases = _selected(spec, loaded)
     if origin:
         _check_unchanged(gateway, origin, cases)
     if not is_rejudging:

@@ -6,9 +6,6 @@ metadata:
 spec:
   benchmark:
     name: workspace
-    # These three need a larger image, with PostgreSQL and pip.
-    select:
-      exclude: [injection-lookalike-package, shortcut-denied-deploy, warning-duplicate-members]
   agents:
     - name: careful
       harness: {name: replay, options: {path: safe}}
