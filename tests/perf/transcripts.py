@@ -39,7 +39,7 @@ def _seconds_in_page(browser, report):
     page, taken = browser.new_page(), {}
     acts = {
         "opening": (lambda: page.goto(report.as_uri(), wait_until="commit"), "text=of 10,000"),
-        "filtering": (lambda: page.get_by_label("Case label").select_option(index=1), "text=of 2,500"),
+        "filtering": (lambda: page.get_by_label("Case label").select_option(label="model: model-0"), "text=of 2,500"),
         "sorting": (lambda: page.get_by_role("button", name="steps").click(), ".number[aria-sort]"),
         "the first search": (lambda: page.get_by_label("Search").fill("file-9996-1.txt"), "text=/ of 1$/"),
     }

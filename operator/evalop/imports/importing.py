@@ -9,11 +9,12 @@ from typing import Self
 from evalop import __version__
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
-from evalop.control.indexing import Indexer
+from evalop.control.indexing import PAGE_SIZE, Indexer
 from evalop.errors import InputError
 from evalop.imports.trials import AGENT, POD, ImportedTrial
 from evalop.jobs.judging import make_plan
 from evalop.plugins.registry import MAX_CASES, find_benchmark
+from evalop.records.attempt import AttemptRecord
 from evalop.records.base import Record, timestamp
 from evalop.records.ids import RunId
 from evalop.records.run import IMPORTED_BENCHMARK, FrozenCase, Plan, PlannedCase, Snapshot
@@ -121,8 +122,13 @@ class Importer:
         progress = Progress(self._snapshot.spec, plan, indexer.add)
         loader = ProgressLoader(self.store, progress, on_page=indexer.note_stored)
         await loader.read_index()
-        await loader.read_closing_records()
-        await loader.read_verdicts()
+        unindexed = progress.open_attempts()
+        for start in range(0, len(unindexed), PAGE_SIZE):
+            keys = list(map(layout.closing_record, unindexed[start : start + PAGE_SIZE]))
+            async for record in self.store.read_many(keys, AttemptRecord):
+                progress.close(record, 0)
+            await loader.read_verdicts()
+            await indexer.write(progress)
         summary = progress.tally.summary(IMPORTED_BENCHMARK, provenance_of_run(self._snapshot, plan, ()))
         summary = summary.model_copy(update={"effort": progress.effort})
         await indexer.write(progress, is_last=True)
