@@ -89,6 +89,9 @@ def _lines(file: TranscriptFile, subagent: str | None) -> list[Json]:
     lines, order = [], ""
     for line in map(_inner, (each for each in file.records() if isinstance(each, dict))):
         order = max(order, str(line.get("timestamp") or ""))
+        # A line of an unknown type counts if it holds a message.
+        if line.get("type") not in ("user", "assistant") and isinstance(message := line.get("message"), dict):
+            line["type"] = "assistant" if message.get("role") == "assistant" else "user"
         if line.get("type") in ("user", "assistant"):
             if not isinstance(line.get("message"), dict):
                 file.problems.append(f"a line of the type {line['type']} has no message")

@@ -105,7 +105,7 @@ def add_message(transcript: Transcript, message: Json, model: str | None = None,
     """Also takes an item of OpenAI's Responses API, which may be a call or a result with no role."""
     if "role" not in message and (_is_call(message) or _is_result(message) or _kind(message) in _THOUGHTS):
         message = {"role": "tool" if _is_result(message) else "assistant", "content": [message]}
-    role = str(message["role"]).lower()
+    role = "assistant" if message.get("tool_calls") else str(message["role"]).strip().lower()
     role, content = _ROLES.get(role, role), _first(message, "content", "parts")
     parts = content if isinstance(content, list) else [content]
     results = list(filter(_is_result, parts))
