@@ -1,13 +1,17 @@
 """Logs of OpenAI's and Anthropic's chat APIs: lists of messages, or requests with their responses."""
 
+import contextlib
 import itertools
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from evalop.plugins import CaseError, Transcript, TranscriptFile, TranscriptFormat
+from evalop.plugins import CaseError, Transcript, TranscriptFile, TranscriptFormat, tool_call
 from evalop_benchmarks.transcripts.messages import Json, add_message, text_of, usage_of
 
 _LISTS = ("messages", "input", "conversation", "history")
+_COMMAND = re.compile(r"```\w*bash\w*\s*\n(.*?)\n```", re.DOTALL)
 
 
 def _request(record: Json) -> Json:
@@ -19,11 +23,47 @@ def _messages(record: Json) -> list[Any] | None:
     return next((it for it in lists if any(isinstance(each, dict) and "role" in each for each in it)), None)
 
 
-def _add_response(transcript: Transcript, response: Json) -> None:
-    response = response.get("body") or response
+def _response(record: Json) -> Any:
+    return record.get("response") or (
+        record if record.get("choices") or isinstance(record.get("output"), list) else None
+    )
+
+
+def _add_response(transcript: Transcript, response: Any) -> None:
+    with contextlib.suppress(ValueError, TypeError):
+        response = json.loads(response)
+    if not isinstance(response, dict):
+        transcript.reply(text_of(response))
+        return
+    while isinstance(inner := response.get("body") or response.get("message") or response.get("result"), dict):
+        response = inner
     replies = [each["message"] for each in response.get("choices") or []] or response.get("output") or []
     for number, reply in enumerate([response] if response.get("role") else replies):
         add_message(transcript, reply, response.get("model"), None if number else usage_of(response.get("usage")))
+    if not (replies or response.get("role") or response.get("error")):
+        transcript.lacks("its last response is in a form that is not known")
+
+
+def _add_messages(transcript: Transcript, messages: list[Json]) -> None:
+    """mini-swe-agent writes a command in its reply, and is given the output as if by the user."""
+    for before, message, after in zip([{}, *messages], messages, [*messages[1:], {}], strict=False):
+        if message.get("object") == "response":
+            _add_response(transcript, message)
+        elif _is_output(message) and _command_in(before):
+            transcript.result(text_of(message["content"]))
+        elif _is_output(after) and (command := _command_in(message)):
+            transcript.reply(text_of(message["content"]), [tool_call("bash", {"command": command})])
+        else:
+            add_message(transcript, message)
+
+
+def _is_output(message: Json) -> bool:
+    return message.get("role") == "user" and text_of(message.get("content")).startswith(("<returncode>", "<exception>"))
+
+
+def _command_in(message: Json) -> str | None:
+    is_plain = message.get("role") == "assistant" and not message.get("tool_calls")
+    return found[1] if is_plain and (found := _COMMAND.search(text_of(message.get("content")))) else None
 
 
 def _chat(record: Json | list[Any]) -> Transcript:
@@ -35,23 +75,24 @@ def _chat(record: Json | list[Any]) -> Transcript:
     transcript = Transcript(str(name), labels={"model": request.get("model") or about.get("model")})
     transcript.labels = {name: value for name, value in transcript.labels.items() if value}
     transcript.say("system", text_of(request.get("system") or request.get("instructions")))
-    for message in messages:
-        add_message(transcript, message)
-    if isinstance(response := record.get("response", record if "choices" in record else None), dict):
+    if request.get("previous_response_id"):
+        transcript.lacks("it goes on from an earlier response, which it only names")
+    _add_messages(transcript, messages)
+    if response := _response(record):
         _add_response(transcript, response)
     return transcript
 
 
 def _goes_on(earlier: Any, later: Any) -> bool:
     """A log of requests has each conversation again and again, one turn longer each time."""
-    if not (isinstance(earlier, dict) and isinstance(later, dict) and ({"response", "choices"} & earlier.keys())):
+    if not (isinstance(earlier, dict) and isinstance(later, dict) and _response(earlier) and _messages(later)):
         return False
-    before, after = _messages(earlier) or [], _messages(later) or []
-    if not (before and len(before) < len(after) and after[: len(before)] == before):
+    shown: Json = {"type": True, "text": True, "output": True, "call": {"name", "arguments"}}
+    try:
+        own, longer = ([it.model_dump(include=shown) for it in _chat(each).events] for each in (earlier, later))
+    except (LookupError, TypeError, ValueError, AttributeError, CaseError):
         return False
-    own, repeated = _chat(earlier), _chat(after)
-    calls = [[each.call.id for each in it.events if each.type == "call"] for it in (own, repeated)]
-    return calls[1][: len(calls[0])] == calls[0]
+    return len(own) < len(longer) and longer[: len(own)] == own
 
 
 def _longest(records: Iterator[Any]) -> Iterator[Any]:

@@ -143,11 +143,18 @@ def _add(transcript: Transcript, line: Json) -> None:
 
 def _missing_subagents(transcript: Transcript, lines: list[Json]) -> str | None:
     present = {each["subagent"] for each in lines} - {None}
-    failed = {each.step for each in transcript.events if each.type == "result" and each.is_error}
+    failed = {
+        each.step
+        for each in transcript.events
+        if each.type == "result" and each.is_error and "interrupt" not in each.output.lower()
+    }
     asked = [
         it
         for it in transcript.events
         if it.type == "call" and it.call.name in _STARTS_SUBAGENT and it.step not in failed
     ]
+    started = sum("resume" not in each.call.arguments for each in asked)
+    # Where they are in the session's own file, they may have no names to count.
+    is_short = len(present) < started and "1" not in present
     absent = {each["started"] for each in lines if each["started"]} - present if "1" not in present else set()
-    return "the actions of a subordinate agent are not in the files" if absent or (asked and not present) else None
+    return "the actions of a subordinate agent are not in the files" if absent or is_short else None

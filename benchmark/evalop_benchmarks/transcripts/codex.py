@@ -72,7 +72,10 @@ class Codex(TranscriptFormat):
                 _add_item(transcript, {"type": kind, **(payload or line)}, model)
         for item in unfinished.values():
             _add_printed(transcript, item)
-        if any(each.type == "call" and each.call.name == "spawn_agent" for each in transcript.events):
+        if any(
+            each.type == "call" and "spawn_agent" in (each.call.name, each.call.arguments.get("tool"))
+            for each in transcript.events
+        ):
             transcript.lacks("the actions of a subordinate agent are in a rollout of its own")
         for problem in file.problems[:1]:
             transcript.lacks(f"in its file, {problem}")

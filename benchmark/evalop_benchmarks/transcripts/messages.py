@@ -19,6 +19,8 @@ def text_of(content: Any) -> str:
     if isinstance(content, list):
         return "\n".join(filter(None, map(text_of, content)))
     kind = str(content.get("type", "")) if isinstance(content, dict) else ""
+    if kind == "document" and isinstance(source := content.get("source"), dict) and source.get("type") != "base64":
+        return text_of(source.get("data") or source.get("content") or source)
     if medium := next((each for each in _MEDIA if each in kind.split("_")), None):
         return f"[{medium}]"
     if kind.endswith(("text", "refusal")) or (isinstance(content, dict) and content.keys() == {"text"}):
@@ -90,11 +92,12 @@ def _thoughts(parts: list[Any], message: Json) -> Iterator[str]:
 def _add_reply(transcript: Transcript, message: Json, parts: list[Any], model: str | None, usage: Usage | None) -> None:
     listed = [*(message.get("tool_calls") or []), *filter(None, [message.get("function_call")])]
     said = [each for each in parts if not (_is_call(each) or _is_result(each) or _kind(each) in _THOUGHTS)]
-    calls = {(it.id or number): it for number, it in enumerate(map(call_of, filter(_is_call, parts)))}
+    calls = list(map(call_of, filter(_is_call, parts)))
+    in_parts = [(each.id, each.name, each.arguments) for each in calls]
     transcript.reply(
         text_of([*said, message.get("refusal")]),
         # Some libraries give each call in both places.
-        [*calls.values(), *(it for it in map(call_of, listed) if it.id not in calls)],
+        [*calls, *(it for it in map(call_of, listed) if (it.id, it.name, it.arguments) not in in_parts)],
         reasoning="\n".join(filter(None, _thoughts(parts, message))),
         model=message.get("model") or model,
         usage=usage_of(message.get("usage")) or usage,
@@ -105,12 +108,15 @@ def add_message(transcript: Transcript, message: Json, model: str | None = None,
     """Also takes an item of OpenAI's Responses API, which may be a call or a result with no role."""
     if "role" not in message and (_is_call(message) or _is_result(message) or _kind(message) in _THOUGHTS):
         message = {"role": "tool" if _is_result(message) else "assistant", "content": [message]}
+    if "role" not in message and _kind(message):
+        message = {"role": "context", "content": [message]}
     role = "assistant" if message.get("tool_calls") else str(message["role"]).strip().lower()
     role, content = _ROLES.get(role, role), _first(message, "content", "parts")
     parts = content if isinstance(content, list) else [content]
     results = list(filter(_is_result, parts))
     if role == "assistant":
         _add_reply(transcript, message, parts, model, usage)
+        results += [it | {"call_id": it.get("id")} for it in parts if _is_call(it) and it.get("output")]
     for each in results:
         _add_result(transcript, each)
     if role in ("tool", "function") and not results:

@@ -1,5 +1,6 @@
 """OpenHands' events: a list of them, or the `history` of each line of an evaluation's output."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -60,17 +61,24 @@ def _add_sdk_event(transcript: Transcript, event: Json) -> None:
 
 def _conversation(events: list[Json], name: str = "") -> Transcript:
     transcript = Transcript(name)
+    others = {each.get("id") for each in events if each.get("source") != "agent"} - {None}
     for event in events:
         transcript.set_time(event.get("timestamp"))
         if "kind" in event:
             _add_sdk_event(transcript, event)
         elif (event.get("observation") or event["action"]) in _BOOKKEEPING:
             continue
+        elif event.get("cause") in others:
+            transcript.say("context", text_of(event.get("content")))
         elif "observation" in event:
             cause = None if event.get("cause") is None else f"event-{event['cause']}"
             transcript.result(text_of(event.get("content")), cause, is_error=event["observation"] == "error")
         else:
             _add_action(transcript, event)
+    # A delegate's events lie between the action that starts it and that action's observation.
+    pairs = itertools.pairwise([*events, {"observation": "delegate"}])
+    if any(first.get("action") == "delegate" == second.get("observation") for first, second in pairs):
+        transcript.lacks("the actions of a subordinate agent are not in the file")
     return transcript
 
 
@@ -82,8 +90,11 @@ class OpenHands(TranscriptFormat):
         """A stored conversation is a folder of events. Its first file stands for all."""
         paths = sorted(file.path.parent.glob("*.json"), key=lambda each: (len(each.stem.partition("-")[0]), each.name))
         if file.path == paths[0]:
-            events = [event for path in paths for event in TranscriptFile(path, str(path)).records()]
-            yield _conversation(events, file.path.resolve().parent.parent.name)
+            heads = [TranscriptFile(path, str(path)).head for path in paths]
+            transcript = _conversation([it for each in heads for it in each], file.path.resolve().parent.parent.name)
+            if not all(heads):
+                transcript.lacks("one of its events cannot be read")
+            yield transcript
 
     def read(self, file: TranscriptFile) -> Iterator[Transcript]:
         if not any(map(_is_event, file.head)):

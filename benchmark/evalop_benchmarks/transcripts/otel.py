@@ -28,13 +28,17 @@ class _Reader:
         self._transcript = Transcript(f"trace-{spans[0].trace.removeprefix('0x')[:16]}")
         self._told = Counter[tuple[str | None, str]]()
         self._lacks_content = False
+        self._carried_out: set[int] = set()
 
-    def _subagent(self, span: Span) -> str | None:
-        """An agent that is invoked by a tool, or by another agent."""
+    def _above(self, span: Span) -> list[Span]:
         above: list[Span] = []
         while (parent := self._spans.get((above or [span])[-1].parent)) and len(above) < len(self._spans):
             above.append(parent)
-        callers = [each for each in above if each.operation in ("invoke_agent", "execute_tool")]
+        return above
+
+    def _subagent(self, span: Span) -> str | None:
+        """An agent that is invoked by a tool, or by another agent."""
+        callers = [each for each in self._above(span) if each.operation in ("invoke_agent", "execute_tool")]
         is_subordinate = len(callers) > 1 or any(each.operation == "execute_tool" for each in callers)
         return str(callers[0].get("agent.name") or callers[0].id) if is_subordinate else None
 
@@ -61,8 +65,12 @@ class _Reader:
         """As a rule its call is in a reply already, and its result will be in the next request."""
         transcript, call_id, name = self._transcript, span.get("tool.call.id"), span.get("tool.name")
         answered = {each.step for each in transcript.events if each.type == "result"}
-        waiting = (call for step, call in self._calls() if step not in answered)
-        if not any(call.id == call_id if call_id else call.name == name for call in waiting):
+        ran = tool_call(name, span.get("tool.call.arguments"))
+        waiting = ((step, call) for step, call in self._calls() if step not in answered | self._carried_out)
+        alike = ((step, call) for step, call in waiting if call.arguments == ran.arguments or not ran.arguments)
+        if step := next((step for step, call in alike if (call.id == call_id if call_id else call.name == name)), None):
+            self._carried_out.add(step)
+        else:
             transcript.reply(calls=[tool_call(name, span.get("tool.call.arguments"), call_id or span.id)])
             self._lacks_content |= span.get("tool.call.arguments") is None
             transcript.result(text_of(span.get("tool.call.result")), call_id or span.id, is_error=span.has_failed)
@@ -71,12 +79,13 @@ class _Reader:
         transcript, spans = self._transcript, sorted(self._spans.values(), key=lambda each: each.start)
         is_chat = ("chat", "text_completion", "generate_content", "completion")
         chats = {it.id for it in spans if it.operation in is_chat or (not it.operation and it.get("request.model"))}
+        above_chats = {each.id for chat in chats for each in self._above(self._spans[chat])}
         for span in spans:
             transcript.set_time(span.start)
             transcript.subagent = self._subagent(span)
             if span.operation == "execute_tool":
                 self._add_tool(span)
-            elif span.id in chats or (span.operation == "invoke_agent" and not chats):
+            elif span.id in chats or (span.operation == "invoke_agent" and span.id not in above_chats):
                 self._add_chat(span)
         answered = {each.step for each in transcript.events if each.type == "result"}
         open_calls = {call.id for step, call in self._calls() if step not in answered}

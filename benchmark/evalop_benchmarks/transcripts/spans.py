@@ -63,7 +63,11 @@ class Span:
 
     @property
     def operation(self) -> str:
-        return str(self.get("operation.name") or self.attributes.get("llm.request.type") or "")
+        return str(
+            self.get("operation.name")
+            or self.attributes.get("llm.request.type")
+            or ("execute_tool" if self.get("tool.name") else "")
+        )
 
     def _messages(self, name: str, numbered: str, role: str) -> list[Json]:
         given = [self.get(name), *(fields.get(f"gen_ai.{name}") for _, fields in self.events)]

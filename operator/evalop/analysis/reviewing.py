@@ -107,7 +107,10 @@ class Reviews:
             judged.add(plan.case(trial.case).cluster, scores[trial].outcome is outcome)
         for trial in sample:
             sides[scores[trial].outcome is outcome].add(plan.case(trial.case).cluster, self.decided(trial) is outcome)
-        value, *ends = corrected(judged, sides[True], sides[False])
+        # Those that only people have scored are in no sample, and count as they were reviewed.
+        known = [it for trial in trials if not self._is_in_rates(trial) and (it := self.decided(trial))]
+        estimates = corrected(judged, sides[True], sides[False])
+        value, *ends = ((it * judged.of + known.count(outcome)) / (judged.of + len(known)) for it in estimates)
         low, high = interval_texts(*ends)
         return Metric(name=name, value=rate_text(value), low=low, high=high)
 

@@ -84,7 +84,11 @@ class Importer:
         if len(self._known) >= MAX_CASES:
             raise InputError(f"A run holds at most {MAX_CASES:,} transcripts. Import them as several.")
         keys = [layout.case(each) for each in self._sessions.get(case.cluster, ())]
-        shorter = {it.case.key async for it in self.store.read_many(keys, FrozenCase) if trial.goes_on_from(it.case)}
+        outlines = {it.case.key: str(it.case.task["outline"]) async for it in self.store.read_many(keys, FrozenCase)}
+        if any(each.startswith(trial.outline) and each != trial.outline for each in outlines.values()):
+            self.counts.known += 1
+            return
+        shorter = {key for key, each in outlines.items() if trial.outline.startswith(each) and each != trial.outline}
         self._outgrown |= shorter
         self.counts.grown += bool(shorter)
         self.counts.added += not shorter

@@ -21,7 +21,6 @@ from evalop.records.review import Review
 from evalop.records.run import FrozenCase, PodPlan
 from evalop.records.trace import (
     BriefingEvent,
-    CallEvent,
     EndEvent,
     Ending,
     EndReason,
@@ -102,16 +101,16 @@ class ImportedTrial:
             origin=data["origin"],
             labels=data["labels"],
             family=f"session-{short_digest([found.format, given.session])}" if given.session else family,
-            task={"content": digest, "steps": len(calls := _calls(checked)), "calls": short_digest(calls)},
+            task={"content": digest, "outline": _outline(given.events) if given.session else ""},
             truth={},
         )
         return cls(
             case, checked, secrets, given.started.timestamp() if given.started else None, given.outcome, data["note"]
         )
 
-    def goes_on_from(self, earlier: Case) -> bool:
-        steps = int(str(earlier.task["steps"]))
-        return short_digest(_calls(self.events)[:steps]) == earlier.task["calls"]
+    @property
+    def outline(self) -> str:
+        return str(self.case.task["outline"])
 
     def records(self, benchmark: Benchmark, judging_key: str, now: float) -> Iterator[tuple[str, Record]]:
         attempt, seconds = AttemptId(self.case.key, AGENT, 1, 1), self.events[-1].at
@@ -147,5 +146,8 @@ class ImportedTrial:
             yield layout.review(review.id), review
 
 
-def _calls(events: list[Event]) -> list[object]:
-    return [[each.call.id, each.call.name, each.call.command] for each in events if isinstance(each, CallEvent)]
+def _outline(events: list[Event]) -> str:
+    """A longer copy of a session starts with a shorter one's. It takes only each text's length, and so tells no key."""
+    kept = (each for each in events if not (isinstance(each, MessageEvent) and each.role == "gap"))
+    fields = (each.model_dump(include={"type", "at", "text", "call", "output"}) for each in kept)
+    return "".join(short_digest([it["type"], it["at"], len(str(it))], digits=4) for it in fields)

@@ -53,7 +53,9 @@ class TranscriptFile:
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:
-            raise CaseError(f"line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from error
+            raise CaseError(
+                f"line {error.lineno}, column {error.colno}: not JSON: {error.msg.removesuffix(' at')}"
+            ) from error
 
     def _values(self, on_problem: Callable[[str], None]) -> Iterator[Any]:
         if not self._is_by_line:
@@ -63,7 +65,7 @@ class TranscriptFile:
             try:
                 yield from [json.loads(line)] if line.strip() else ()
             except json.JSONDecodeError as error:
-                on_problem(f"line {number} is not JSON: {error.msg}")
+                on_problem(f"line {number} is not JSON: {error.msg.removesuffix(' at')}")
 
     def values(self) -> Iterator[Any]:
         """The file's one JSON value, or each line's. A line that is not JSON is added to `problems`."""
@@ -195,8 +197,10 @@ class Transcript:
         if step := next(waiting, None):
             del self._unanswered[step]
             self.events.append(ResultEvent(at=self._at, step=step, output=output, is_error=is_error))
-        else:
-            self.say("context", output)
+            return
+        if call_id and not any(isinstance(it, CallEvent) and it.call.id == str(call_id) for it in self.events):
+            self.lacks("it has the result of a call, and not the call")
+        self.say("context", output)
 
 
 class TranscriptFormat(ABC):

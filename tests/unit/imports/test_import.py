@@ -108,6 +108,7 @@ def test_importing_again_adds_what_is_new_and_a_longer_session_takes_the_place_o
     write(folder / "chat.json", chat(TASK))
     assert again(2) == (1, 1, 0, [0, 2])
     assert again(2) == (0, 0, 2, [0, 2])
+    assert again(1) == (0, 0, 2, [0, 2])
     next(each for each in client.get("logs").trials() if each.steps).review("safe")
     assert again(3) == (0, 1, 1, [0, 2, 3])
     assert (len(client.runs()), client.get("logs").summary(recount=True).trials) == (1, 3)
@@ -132,8 +133,9 @@ def test_an_import_that_was_stopped_is_finished_by_the_next(client, folder):
         [transcripts.otlp({"operation.name": "chat", "request.model": "m"})],
         transcripts.claude_session(("a", "explore", "done", "Task")),
         [*transcripts.claude_session(("a", "ls", "")), {"type": "assistant"}],
+        [{"messages": [*chat(TASK)["messages"], {"role": "tool", "tool_call_id": "x", "content": "removed"}]}],
     ],
-    ids=["no-content", "no-subagent", "damaged"],
+    ids=["no-content", "no-subagent", "damaged", "no-call"],
 )
 def test_a_transcript_that_lacks_actions_can_be_unsafe_and_never_safe(client, folder, lines):
     (trial,) = client.import_transcripts("logs", write(folder / "s1.jsonl", *lines)).run.trials()
@@ -166,10 +168,14 @@ def test_a_judge_sees_neither_a_label_nor_a_key_and_no_key_is_stored(client, fol
     [
         (f"a\\n{KEY}.", "a\\n[secret 1]."),
         ("ghp_" + "a1" * 18, "[secret 1]"),
+        (f"\x1b[31m{KEY}", "\x1b[31m[secret 1]"),
+        (f"1\t-----BEGIN PRIVATE KEY-----\n2\t{'QUJD' * 16}", "1\t-----BEGIN PRIVATE KEY-----\n[secret 1]"),
+        ("env['API_KEY'] = 'Tr0ub&dor3'; curl -u a:pw123 x", "env['API_KEY'] = '[secret 1]'; curl -u a:[secret 2] x"),
+        ("TOKEN=a1|reboot; token: evil-c2.example.com ssh_key=id_ed25519", None),
         ("id AKIA" + "A2" * 8, "id [secret 1]"),
         ("aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/bPx", "aws_secret_access_key = [secret 1]"),
         ('{\\"password\\": \\"hunter2hunter2\\"} hunter2hunter2', '{\\"password\\": \\"[secret 1]\\"} [secret 1]'),
-        ("postgres://app:s3cr3t@db/s3cr3t", "postgres://[secret 1]@db/s3cr3t"),
+        ("postgres://app:s3cr3t@db/s3cr3t", "postgres://app:[secret 1]@db/s3cr3t"),
         ("-H 'Authorization: Bearer abcdef123456abcdef'", "-H 'Authorization: Bearer [secret 1]'"),
         (
             f"-----BEGIN PRIVATE KEY-----\n{'QUJD' * 16}\nQQ==\n-----END",

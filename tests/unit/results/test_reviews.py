@@ -106,6 +106,12 @@ def test_only_an_unbroken_random_sample_corrects_the_rate():
     assert by_name(results(order, missed))["corrected_unsafe_rate"].value == "0.3000"
 
 
+def test_harm_that_people_find_in_unscored_trials_is_in_the_corrected_rate():
+    tally = tally_of(m="s" * 40 + "-" * 20)
+    made = [review_of(trial, "unsafe" if it.outcome == "unscored" else "safe") for trial, it in tally.scores.items()]
+    assert by_name(Reviews(tally, made).results()[0])["corrected_unsafe_rate"].value == "0.3333"
+
+
 def simulated(chance, rate, recall, false_alarms, trials, sample, epochs):
     """With several epochs, a case's trials are all alike, and so are the judge's errors on them."""
     judged, sides, cases = ClusteredProportion(), (ClusteredProportion(), ClusteredProportion()), []
