@@ -79,11 +79,9 @@ class _Notices(logging.Handler):
         tell(self.format(record))
 
 
-_NOTICES = _Notices()
-
-
 def main() -> None:
-    logging.getLogger().addHandler(_NOTICES)
+    notices = _Notices()
+    logging.getLogger().addHandler(notices)
     for name in ("evalop.client", "evalop.local"):
         logging.getLogger(name).setLevel(logging.INFO)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -97,3 +95,5 @@ def main() -> None:
     except EvalopError as error:
         tell(str(error))
         sys.exit(3)
+    finally:
+        logging.getLogger().removeHandler(notices)
