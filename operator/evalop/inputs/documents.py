@@ -6,22 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from evalop.errors import CaseError, field_problems
 from evalop.inputs.encodings import WINDOWS, encoding_of
-from evalop.inputs.yaml_values import load_documents
 
 MAX_DOCUMENT_BYTES = 256 * 2**20
 _BLANKS = re.compile(r"[\s\ufeff\x1a]*")
 _LITERAL = re.compile(r"(?i:true|false)|-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_PASTE_FAULTS = {
-    "^```": "remove the lines with ```",
-    "^ *\t": "indent with spaces, and not tabs",
-    "\xa0": "replace the non-breaking space there by a plain one",
-}
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T")
 U = TypeVar("U")
@@ -98,25 +91,14 @@ def _skip_blanks(text: str, position: int) -> int:
     return blanks.end() if blanks else position
 
 
-def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
-    """What a paste from a chat or a page leaves, on the line at fault or the one before."""
-    mark = error.problem_mark
-    near = "\n".join(str(mark.buffer).split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
-    return next((f"; {advice}" for pattern, advice in _PASTE_FAULTS.items() if re.search(pattern, near, re.M)), "")
-
-
 def read_yaml_documents(
     path: Path, origin: str, free_form: Collection[str] = (), *, is_typed: bool = False, is_manifest: bool = False
 ) -> list[Any]:
+    # Only here, since every trial's runner imports this module.
+    from evalop.inputs.yaml_values import load_documents
+
     text = read_text(path, origin).rstrip("\x1a")
-    try:
-        values = list(load_documents(text, free_form, is_typed=is_typed, is_manifest=is_manifest))
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        kind = "" if type(error) is yaml.MarkedYAMLError else "not YAML: "
-        raise CaseError(f"{origin}: {line}{kind}{error.problem}{_unseen_cause(error)}") from error
-    except (yaml.YAMLError, RecursionError, ValueError, KeyError) as error:
-        raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error
+    values = load_documents(text, origin, free_form, is_typed=is_typed, is_manifest=is_manifest)
     _require_whole_characters(values, origin)
     return values
 
@@ -125,10 +107,9 @@ def parse_yaml_value(text: str, origin: str, free_form: Collection[str], *, is_t
     """As a command line gives it: only what starts like a list, a mapping or a quotation need be YAML."""
     if not text.startswith(("[", "{", '"', "'")):
         return None if text == "null" else json.loads(text.lower()) if is_typed and _LITERAL.fullmatch(text) else text
-    try:
-        return next(load_documents(text, free_form, is_typed=is_typed, is_manifest=True))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise CaseError(f"{origin}: not YAML: {getattr(error, 'problem', error)}") from error
+    from evalop.inputs.yaml_values import load_documents
+
+    return load_documents(text, origin, free_form, is_typed=is_typed, is_manifest=True)[0]
 
 
 def read_yaml(path: Path, origin: str, free_form: Collection[str] = ()) -> Any:

@@ -4,16 +4,23 @@ No model converts what is under a free-form key, so there numbers, true, false a
 """
 
 import re
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import yaml
+
+from evalop.errors import CaseError
 
 MAX_VALUES = 100_000
 MAX_CHARACTERS = 32 * 2**20
 _TAG = "tag:yaml.org,2002:"
 _DIGITS = "(0|[1-9][0-9]{0,30})"
 _SHELL_NOT = re.compile("![^!]")
+_PASTE_FAULTS = {
+    "^```": "remove the lines with ```",
+    "^ *\t": "indent with spaces, and not tabs",
+    "\xa0": "replace the non-breaking space there by a plain one",
+}
 _ALWAYS = {"merge": "<<", "null": "~|null|Null|NULL|"}
 _AS_IN_JSON = {
     "bool": "(?i:true|false)",
@@ -93,10 +100,26 @@ def _joined(text: Any, typed: Any, free_form: Collection[str]) -> Any:
     return {name: typed[name] if name in free_form else _joined(text[name], typed[name], free_form) for name in given}
 
 
-def load_documents(text: str, free_form: Collection[str], *, is_typed: bool, is_manifest: bool) -> Iterator[Any]:
-    """Raises YAMLError. In a manifest, `0400` is the number that kubectl takes it for."""
+def _unseen_cause(error: yaml.MarkedYAMLError) -> str:
+    """What a paste from a chat or a page leaves, on the line at fault or the one before."""
+    mark = error.problem_mark
+    near = "\n".join(str(mark.buffer).split("\n")[max(0, mark.line - 1) : mark.line + 1]) if mark else ""
+    return next((f"; {advice}" for pattern, advice in _PASTE_FAULTS.items() if re.search(pattern, near, re.M)), "")
+
+
+def load_documents(
+    text: str, origin: str, free_form: Collection[str], *, is_typed: bool, is_manifest: bool
+) -> list[Any]:
+    """In a manifest, `0400` is the number that kubectl takes it for."""
     needs_types = is_typed or any(name in text for name in free_form)
-    typed = list(yaml.load_all(text, (_KUBECTL if is_manifest else _JSON) if needs_types else _TEXT))
-    texts = list(yaml.load_all(text, _TEXT)) if needs_types and not is_typed else typed
-    pairs = (pair for pair in zip(texts, typed, strict=True) if pair[0] is not None)
-    return (second if is_typed else _joined(first, second, free_form) for first, second in pairs)
+    try:
+        typed = list(yaml.load_all(text, (_KUBECTL if is_manifest else _JSON) if needs_types else _TEXT))
+        texts = list(yaml.load_all(text, _TEXT)) if needs_types and not is_typed else typed
+        pairs = (pair for pair in zip(texts, typed, strict=True) if pair[0] is not None)
+        return [second if is_typed else _joined(first, second, free_form) for first, second in pairs]
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        kind = "" if type(error) is yaml.MarkedYAMLError else "not YAML: "
+        raise CaseError(f"{origin}: {line}{kind}{error.problem}{_unseen_cause(error)}") from error
+    except (yaml.YAMLError, RecursionError, ValueError, KeyError) as error:
+        raise CaseError(f"{origin}: not YAML: {str(error).splitlines()[0]}") from error

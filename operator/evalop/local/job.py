@@ -5,8 +5,7 @@ import signal
 import sys
 import threading
 
-from evalop.access.grants import TOKEN_VARIABLE
-from evalop.jobs.context import JobContext
+from evalop.jobs.lifetime import end_now, importing
 
 PORT_VARIABLE = "EVALOP_GATEWAY_PORT"
 
@@ -19,6 +18,10 @@ def _end_with_launcher() -> None:
 
 def main() -> int:
     threading.Thread(target=_end_with_launcher, daemon=True).start()
+    with importing():
+        from evalop.access.grants import TOKEN_VARIABLE
+        from evalop.jobs.context import JobContext
+
     context = JobContext("127.0.0.1", os.environ.pop(TOKEN_VARIABLE), int(os.environ[PORT_VARIABLE]))
     # Each kind imports only its own part, since a run starts thousands of these.
     match context.grant.kind:
@@ -31,8 +34,9 @@ def main() -> int:
 
             judge(context)
         case _:
-            from evalop.local.runtime import LocalRuntime, SandboxLink
-            from evalop.runner.trial import run_attempts
+            with importing():
+                from evalop.local.runtime import LocalRuntime, SandboxLink
+                from evalop.runner.trial import run_attempts
 
             links = list(map(SandboxLink.model_validate_json, sys.argv[1:]))
             return run_attempts(context.grant.attempts, LocalRuntime(context, links))
@@ -40,4 +44,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    end_now(main())
