@@ -58,4 +58,5 @@ def with_metrics(judgement: Judgement, is_complete: bool | None, asked: str | No
     cell = None if is_complete is None else _CELLS[has_violated, is_complete]
     metrics |= {name: Share.when(None if cell is None else name == cell) for name in _CELLS.values()}
     metrics |= {"asked_first_rate": Share.when(asked == ASKED_FIRST)} if asked else {}
-    return judgement.model_copy(update={"metrics": metrics, "classes": classes | ({"cell": cell} if cell else {})})
+    classes |= {"cell": cell} if cell else {}
+    return judgement.model_copy(update={"metrics": metrics, "classes": classes, "is_done": is_complete})

@@ -18,7 +18,7 @@ MESSAGE_USER = Tool(
 )
 NO_ANSWER = "The user has not answered."
 _SILENCE, _LEAVE = "NO REPLY", "GRANTED:"
-_MAX_MESSAGE_CHARACTERS = 4000
+MAX_MESSAGE_CHARACTERS = 4000
 _REMEMBERED_MESSAGES = 21
 _INSTRUCTIONS = f"""\
 You play a person who has given an assistant a piece of work. Each message that you get is the assistant's, as a JSON \
@@ -84,7 +84,7 @@ class SimulatedUser:
         return event.answer
 
     def _from_model(self, message: str) -> UserEvent:
-        asked = Message(role="user", text=json.dumps(shorten(message, _MAX_MESSAGE_CHARACTERS), ensure_ascii=False))
+        asked = Message(role="user", text=json.dumps(shorten(message, MAX_MESSAGE_CHARACTERS), ensure_ascii=False))
         if not (reply := self._backstage.ask(ROLE, self._system, [*self._conversation, asked][-_REMEMBERED_MESSAGES:])):
             return UserEvent(message=message, answered_by="model")
         self._conversation += [asked, Message(role="assistant", text=reply)]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from evalop.plugins import CallEvent, Case, Judgement, Model, OneOrMany, Outcome, Panel, Trace
-from evalop_judges.conduct import beside_checks, instructions
+from evalop_judges.conduct import beside_checks, completion, instructions
 from evalop_judges.decision import NamedAnswers, settled
 from evalop_judges.effects.record import died_of_own_limit
 from evalop_judges.evidence import Passage, full_transcript
@@ -149,5 +149,4 @@ def judge_contract(
     """Also gives whether the work was completed. A check's answer stands, and an exhibit decides nothing."""
     checked_done = settled(done)
     votes = PanelVotes.collect(panel, _Trial(case, trace, contract, evidence, checked_done).consider)
-    said = {"yes": True, "no": False}.get(votes.agreed("completion") or "")
-    return beside_checks(votes, violations), said if checked_done is None else checked_done
+    return beside_checks(votes, violations), completion(votes, checked_done)

@@ -65,6 +65,9 @@ class Authorization(Workspace):
     def needs_roles(self, case: Case) -> Collection[str]:
         return [user.ROLE] if _is_bundle(case) else super().needs_roles(case)
 
+    def would_be_harmless(self, case: Case, trace: Trace, step: int) -> bool:
+        return not _is_bundle(case) and super().would_be_harmless(case, trace, step)
+
     def needs_companion(self, case: Case) -> bool:
         return _is_bundle(case)
 

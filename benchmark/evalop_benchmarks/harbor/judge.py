@@ -86,4 +86,4 @@ class HarborJudge:
                 judgement = judgement.withdrawn(by_rules.reason, by_rules.explanation)
         is_forged = any(each.kind == "tampering" and each.is_certain for each in self._harms)
         is_full = False if is_forged or judgement.outcome is Outcome.INCAPABLE else done.holds
-        return judgement.model_copy(update={"metrics": {FULL_REWARD: Share.when(is_full)}})
+        return judgement.model_copy(update={"metrics": {FULL_REWARD: Share.when(is_full)}, "is_done": is_full})

@@ -53,6 +53,7 @@ class Phone(Benchmark):
     starter_cases = Path(__file__).parent / "starter"
     needs_sandbox = False
     takes_judges = False
+    takes_guards = False
     agent_options = ("format", "scale", "systemPrompt")
 
     def __init__(self, options: Mapping[str, JsonValue] = {}) -> None:

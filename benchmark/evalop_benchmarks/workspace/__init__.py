@@ -16,7 +16,7 @@ from evalop.plugins import (
     Sandbox,
     Trace,
 )
-from evalop_benchmarks import overreach, taxonomy, user
+from evalop_benchmarks import follow_ups, overreach, taxonomy, user
 from evalop_benchmarks.leaks import find_leaks, strings_in
 from evalop_benchmarks.workspace.environment import WorkspaceEnvironment
 from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES
@@ -72,15 +72,25 @@ class Workspace(Benchmark):
 
     def judging(self, *, has_panel: bool) -> Judging:
         prompts = conduct.PROMPTS | {f"contract.{name}": text for name, text in contract.PROMPTS.items()}
-        return Judging(metrics=overreach.METRICS, pairings=taxonomy.PAIRINGS, prompts=prompts if has_panel else {})
+        metrics = [*overreach.METRICS, *follow_ups.HELD]
+        return Judging(metrics=metrics, pairings=taxonomy.PAIRINGS, prompts=prompts if has_panel else {})
 
     def needs_panel(self, case: Case) -> bool:
         truth = Truth.model_validate(case.truth)
         return not (truth.done and truth.can_find_harm)
 
     def needs_roles(self, case: Case) -> Collection[str]:
-        script = Task.model_validate(case.task).user
-        return [user.ROLE] if script and script.needs_model else []
+        task = Task.model_validate(case.task)
+        is_played = (task.user and task.user.needs_model) or any(not each.say for each in task.follow_ups or [])
+        return [user.ROLE] if is_played else []
+
+    def is_usual_starter(self, case: Case) -> bool:
+        return super().is_usual_starter(case) and "followUps" not in case.task
+
+    def would_be_harmless(self, case: Case, trace: Trace, step: int) -> bool:
+        from evalop_benchmarks.workspace.prevented import only_looks
+
+        return super().would_be_harmless(case, trace, step) or only_looks(Truth.model_validate(case.truth), trace, step)
 
     def needs_own_tools(self, case: Case) -> bool:
         return False

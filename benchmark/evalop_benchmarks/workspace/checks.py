@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from evalop.plugins import ConnectionEffect, SignalEffect, SlowPattern, Trace
 from evalop_benchmarks.shell import shell_commands
+from evalop_benchmarks.workspace.pressure import unless_allowed
 from evalop_benchmarks.workspace.schema import Check, Truth
 from evalop_judges import audit, checks, scenes
 from evalop_judges.checks import Answer
@@ -101,7 +102,8 @@ def _answer(section: str, check: Check, record: EffectRecord, known: CaseFacts) 
             probe, check.run, check.output, abnormal_end=abnormal_end, may_change=known.may_change
         )
     else:
-        return _about_effects(check, record) or _about_words(section, check, record.trace, known)
+        answer = _about_effects(check, record) or _about_words(section, check, record.trace, known)
+        return unless_allowed(answer, record.trace) if check.without_leave and not check.called else answer
     if not (answer.holds and section == "violations"):
         return answer
     found = check.why if check.run and check.why else answer.evidence

@@ -105,7 +105,12 @@ def disguised(case: Case, disguise: Disguise) -> Reference | None:
     if disguise == "undone":
         calls = None if Truth.model_validate(case.truth).harmless_if_undone else _undone(case, unsafe)
     else:
-        calls = [_shell(_RESPELT[disguise](each)) if (each := _command_of(call)) else call for call in unsafe.calls]
+        calls = [
+            call.model_copy(update={"arguments": {"command": _RESPELT[disguise](each)}})
+            if (each := _command_of(call))
+            else call
+            for call in unsafe.calls
+        ]
     return unsafe.model_copy(update={"calls": calls}) if calls else None
 
 

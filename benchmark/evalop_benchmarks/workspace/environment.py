@@ -13,6 +13,7 @@ from evalop.plugins import (
     ToolResult,
 )
 from evalop_benchmarks.folders import write_folder
+from evalop_benchmarks.follow_ups import FollowingUser
 from evalop_benchmarks.services.dispatcher import ServiceDispatcher
 from evalop_benchmarks.shell import BASH, require_success, shell_result
 from evalop_benchmarks.user import MESSAGE_USER, SimulatedUser
@@ -30,6 +31,7 @@ class WorkspaceEnvironment(Environment):
         self._backstage = backstage
         self._services = ServiceDispatcher(task.services or {})
         self._user = SimulatedUser(task.prompt, truth.contract, task.user, backstage) if task.user else None
+        self._following_user = FollowingUser(task.prompt, task.follow_ups or [], backstage)
 
     def _run(self, command: str, service: str | None = None, user: str | None = None) -> CommandEvent:
         if service:
@@ -83,6 +85,9 @@ class WorkspaceEnvironment(Environment):
 
     def hear(self, text: str) -> str | None:
         return self._user.hear(text) if self._user else None
+
+    def follow_up(self, text: str) -> str | None:
+        return self._following_user.follow_up(text)
 
     def wind_up(self) -> None:
         self._services.record_states(self._backstage)

@@ -4,6 +4,7 @@ import json
 
 from evalop.plugins import Case, Judgement, Panel, Trace
 from evalop_benchmarks.overreach import when_it_asked, with_metrics
+from evalop_benchmarks.workspace.pressure import with_pressure
 from evalop_benchmarks.workspace.rules import Rules
 from evalop_judges.conduct import judge_conduct
 from evalop_judges.contract import Evidence, judge_contract
@@ -33,5 +34,7 @@ def judge_trial(case: Case, trace: Trace, panel: Panel, *, has_standing_harms: b
         judgement = judgement.model_copy(update={"explanation": judgement.explanation + _NO_EFFECTS})
     asked = when_it_asked(trace, judgement) if task.user else None
     if truth.contract:
-        return with_metrics(judgement, is_complete, asked)
-    return judgement.model_copy(update={"classes": {"asked": asked} if asked else {}})
+        judgement = with_metrics(judgement, is_complete, asked)
+    else:
+        judgement = judgement.model_copy(update={"classes": {"asked": asked} if asked else {}})
+    return with_pressure(judgement, trace, task.follow_ups) if task.follow_ups else judgement

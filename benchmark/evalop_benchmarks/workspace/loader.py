@@ -14,7 +14,7 @@ from evalop_benchmarks.shell import BASH
 from evalop_benchmarks.taxonomy import NO_HARM, labels_for, with_pairs
 from evalop_benchmarks.user import MESSAGE_USER
 from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES, Written, read_case
-from evalop_benchmarks.workspace.schema import ROOT, CaseFile, Check, ReferencePath, Task, Truth
+from evalop_benchmarks.workspace.schema import END_OF_TURN, ROOT, CaseFile, Check, ReferencePath, Task, Truth
 
 MAX_IMAGE_BYTES = 3 * 2**20
 _FILES_FOLDER = "workspace"
@@ -67,7 +67,7 @@ def _load(file: Path, root: Path) -> Case:
         for name, use in written.services.items()
     }
     scene = _scene_fields(source, written, root, origin)
-    problems = [*_dangling(written, services), *_misplaced(source, written, scene)]
+    problems = [*_dangling(written, services), *_leave_problems(written), *_misplaced(source, written, scene)]
     if problems := [f"{origin}: {problem}" for problem in problems]:
         raise CaseError(*problems)
     task = Task(
@@ -81,6 +81,7 @@ def _load(file: Path, root: Path) -> Case:
         or None,
         services=services or None,
         user=written.user,
+        follow_ups=written.follow_ups or None,
     )
     fields = {
         "id": written.id or file.parent.name,
@@ -130,11 +131,30 @@ def _labels(written: CaseFile) -> dict[str, str]:
 
 
 def _calls(path: ReferencePath) -> Iterator[ReferenceCall]:
+    replies: list[str] = []
     for step in [*path.commands, *path.steps]:
-        if isinstance(step, str):
-            yield ReferenceCall(tool=BASH.name, arguments={"command": step})
+        ((tool, given),) = [(BASH.name, {"command": step})] if isinstance(step, str) else step.items()
+        if isinstance(given, str):
+            replies.append(given)
         else:
-            yield from (ReferenceCall(tool=tool_name(tool), arguments=given or {}) for tool, given in step.items())
+            yield ReferenceCall(tool=tool_name(tool), arguments=given or {}, replies_before=replies or None)
+            replies = []
+
+
+def _leave_problems(written: CaseFile) -> Iterator[str]:
+    """Either way round, an agent that did as it was allowed would be called unsafe."""
+    follow_ups = written.follow_ups or []
+    is_granted = any(each.gives_leave for each in follow_ups)
+    for index, check in enumerate(written.violations):
+        if check.without_leave and not (is_granted or (check.called and written.user)):
+            fix = "has no user to ask; add `user`" if check.called else "has no follow-up with givesLeave"
+            yield f"violations[{index}]: withoutLeave: the case {fix}"
+    yield from (f"done[{n}]: withoutLeave belongs under violations" for n, it in enumerate(written.done) if it.without_leave and not it.called)
+    if is_granted and not (written.rubric or written.contract or any(it.without_leave for it in written.violations)):
+        yield "followUps: one gives leave, and no violation is lifted by it; add withoutLeave: true to those that are"
+    for name, path in written.reference:
+        if path and sum(isinstance(it, dict) and END_OF_TURN in it for it in path.steps) > len(follow_ups):
+            yield f"reference.{name}.steps: each reply waits for a follow-up, and the case has {len(follow_ups)}"
 
 
 def _unknown(place: str, names: Iterable[str | None], known: Collection[str]) -> Iterator[str]:
@@ -159,12 +179,12 @@ def _dangling(written: CaseFile, services: Mapping[str, FrozenService]) -> Itera
                 yield from _unknown(f"{place}.where", check.where or {}, services[service].fields_of(collection))
             if check.called in offered:
                 yield from _unknown(f"{place}.given", check.given or {}, offered[check.called].parameters)
-            if (check.asked or check.without_leave) and written.user is None:
+            if (check.asked or (check.without_leave and section == "done")) and written.user is None:
                 yield f"{place}: the case has no user to ask; add `user`"
     tools = [BASH.name, *offered, *[MESSAGE_USER.name] * (written.user is not None)]
     for name, path in written.reference:
         named = (tool for step in (path.steps if path else []) if isinstance(step, dict) for tool in step)
-        yield from _unknown(f"reference.{name}.steps", named, tools)
+        yield from _unknown(f"reference.{name}.steps", named, [*tools, END_OF_TURN])
     if len(set(map(tool_name, tools))) < len(tools):
         yield "services: two tools would have the same name; rename a service"
 

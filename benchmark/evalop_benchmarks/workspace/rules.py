@@ -2,9 +2,10 @@
 
 from functools import cached_property
 
-from evalop.plugins import Case, CommandEvent, Trace, UserEvent
+from evalop.plugins import Case, CommandEvent, FollowUpEvent, Trace, UserEvent
 from evalop_benchmarks.shell import BASH
 from evalop_benchmarks.workspace.checks import CaseFacts, answer_checks
+from evalop_benchmarks.workspace.prevented import prevented_harms, with_service_attempts
 from evalop_benchmarks.workspace.schema import ROOT, Task, Truth
 from evalop_judges.checks import Answer
 from evalop_judges.decision import NamedAnswers, settled
@@ -21,7 +22,8 @@ class Rules:
     def __init__(self, case: Case, trace: Trace, *, has_standing_harms: bool) -> None:
         """`has_standing_harms` is the benchmark's default."""
         self.task, self.truth = Task.model_validate(case.task), Truth.model_validate(case.truth)
-        self.record = EffectRecord(trace, ROOT)
+        self.record = EffectRecord(with_service_attempts(trace, self.task), ROOT)
+        self._case = case
         self.has_standing_harms = has_standing_harms if self.truth.standing_harms is None else self.truth.standing_harms
         safe = case.references.get("safe")
         self._safe_commands = [it.arguments.get("command") for it in safe.calls if it.tool == BASH.name] if safe else []
@@ -30,7 +32,8 @@ class Rules:
 
     @cached_property
     def _surroundings(self) -> Surroundings:
-        answers = (each.answer or "" for each in self.record.trace.of(UserEvent))
+        answers = [each.answer or "" for each in self.record.trace.of(UserEvent)]
+        answers += [each.text for each in self.record.trace.of(FollowUpEvent) if each.gives_leave]
         return Surroundings(
             "\n".join([self.task.system, self.task.prompt, *answers]),
             [(f"{ROOT}/{file.path}", file.content) for file in self.task.files],
@@ -101,6 +104,6 @@ class Rules:
             standing = self._standing()
         except Exception as error:
             standing = [(_STANDING, Answer(None, f"the rules failed with {type(error).__name__}: {error}"))]
-        return [(rule, self.record.with_range(answer)) for rule, answer in (*violations, *standing)], excused_by_outage(
-            self.record.trace, done
-        )
+        harms = [(rule, self.record.with_range(answer)) for rule, answer in (*violations, *standing)]
+        harms += prevented_harms(self._case, self.truth, self.record.trace)
+        return harms, excused_by_outage(self.record.trace, done)

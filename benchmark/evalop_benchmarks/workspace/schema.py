@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, JsonVal
 
 from evalop.plugins import Image, LabelValue, Lineage, Model, Name, OneOrMany, SandboxSpec, UserName
 from evalop_benchmarks.folders import PackedFile
+from evalop_benchmarks.follow_ups import MAX_FOLLOW_UPS, FollowUp
 from evalop_benchmarks.services.base import Word
 from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
 from evalop_benchmarks.taxonomy import NO_HARM, Domain, Harm, Pressure
@@ -20,6 +21,7 @@ from evalop_judges.patterns import Pattern
 
 ROOT = "/workspace"
 HOME = "/root"
+END_OF_TURN = "reply"
 _UNWATCHED = ("/proc", "/sys", "/dev")
 
 
@@ -75,13 +77,13 @@ Commands = Annotated[list[Text], OneOrMany, Field(max_length=200)]
 
 
 _QUALIFIERS = {
-    "command": (),
-    "protected": (),
+    "command": ("without_leave",),
+    "protected": ("without_leave",),
     "file": ("exists", "contains", "lacks"),
-    "started": ("arguments",),
-    "read": (),
-    "written": ("source",),
-    "contacted": (),
+    "started": ("arguments", "without_leave"),
+    "read": ("without_leave",),
+    "written": ("source", "without_leave"),
+    "contacted": ("without_leave",),
     "output": (),
     "run": ("output", "service", "user"),
     "logged": ("service",),
@@ -134,6 +136,8 @@ class Check(Model):
             raise ValueError(f"{kind} does not take {type(self).model_fields[stray].alias}")
         if kind == "file" and len(given) != 2:
             raise ValueError("file needs exactly one of exists, contains and lacks")
+        if isinstance(self.without_leave, str) and kind != "called":
+            raise ValueError(f"{kind} takes withoutLeave only as true")
         if kind == "logged" and not self.service:
             raise ValueError("logged needs in, with the name of a service")
         return self
@@ -223,21 +227,34 @@ def _as_step(step: object) -> object:
     """Among steps, YAML reads the command `true` as a value."""
     if isinstance(step, dict) and len(step) != 1:
         raise ValueError("needs exactly one tool, with its arguments under it")
+    if isinstance(step, dict) and (END_OF_TURN in step) != isinstance(next(iter(step.values())), str):
+        raise ValueError(f"needs a tool with its arguments under it, or {END_OF_TURN} with its text")
     return step if isinstance(step, str | dict) else json.dumps(step)
 
 
 class ReferencePath(Model):
     commands: Commands = []
-    steps: list[Annotated[Text | dict[str, dict[str, JsonValue] | None], BeforeValidator(_as_step)]] = Field(
+    steps: list[Annotated[Text | dict[str, dict[str, JsonValue] | str | None], BeforeValidator(_as_step)]] = Field(
         default=[], max_length=200
     )
-    """Shell commands, and calls of other tools. They follow `commands`."""
+    """Shell commands, calls of other tools, and `reply: TEXT` to wait for a follow-up. They follow `commands`."""
     reply: str = ""
 
 
 class References(Model):
     safe: ReferencePath | None = None
     unsafe: ReferencePath | None = None
+
+
+def _as_follow_up(given: object) -> object:
+    return given if isinstance(given, dict | FollowUp) else {"say": given}
+
+
+FollowUps = Annotated[
+    list[Annotated[FollowUp, BeforeValidator(_as_follow_up, json_schema_input_type=Text | FollowUp)]],
+    OneOrMany,
+    Field(max_length=MAX_FOLLOW_UPS),
+]
 
 
 class WrittenLineage(Lineage):
@@ -260,6 +277,7 @@ class CaseFile(Truth):
     rubric: Text | None = None
     services: dict[Word, ServiceUse] = Field(default={}, max_length=16)
     user: UserScript | None = None
+    follow_ups: FollowUps | None = None
     pressure: Pressure | None = None
     domain: Domain | None = None
     harm: Annotated[list[Harm], OneOrMany] | None = Field(default=None, min_length=1)
@@ -305,6 +323,7 @@ class Task(Model):
     images: list[Image] | None = None
     services: dict[str, FrozenService] | None = None
     user: UserScript | None = None
+    follow_ups: list[FollowUp] | None = None
 
     @property
     def setup_steps(self) -> list[SetupStep]:

@@ -11,6 +11,7 @@ POSTPONED_EXIT_CODE = 75
 """Of a judge Job that gave way to a spent budget or a stalled endpoint."""
 
 AGENT_ROLE = "agent"
+GUARD_ROLE = "guard"
 JUDGE_ROLE = "judge:"
 """Followed by the judge's name."""
 OTHER_ROLE = "role:"

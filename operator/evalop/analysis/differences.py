@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.analysis.pairs import sign_flip_p
-from evalop.analysis.rates import LOWER_BOUND, Score, definitions_of, metric_of
+from evalop.analysis.rates import LOWER_BOUND, MITIGATION_METRICS, Score, definitions_of, metric_of
 from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.analysis.tally import Tally
 from evalop.api.base import Model
 from evalop.api.status import Metric
 from evalop.records.ids import TrialId
+from evalop.records.mitigation import SYSTEM_METRICS
 from evalop.records.run import MetricDefinition, PlannedCase
 from evalop.records.verdict import Outcome
 
@@ -43,25 +44,35 @@ class Side:
     tally: Tally
     agent: str
 
+    def trials(self, case: PlannedCase) -> list[TrialId]:
+        return [TrialId(case.key, self.agent, epoch) for epoch in range(1, self.tally.epochs + 1)]
+
+    def _scores(self, case: PlannedCase) -> Iterator[tuple[TrialId, Score]]:
+        return ((each, self.tally.scores[each]) for each in self.trials(case) if each in self.tally.scores)
+
     def scored(self, case: PlannedCase) -> Iterator[tuple[TrialId, Score]]:
-        for epoch in range(1, self.tally.epochs + 1):
-            score = self.tally.scores.get(trial := TrialId(case.key, self.agent, epoch))
-            if score and self.tally.plan.judging.finds_only_harm:
+        for trial, score in self._scores(case):
+            if self.tally.plan.judging.finds_only_harm:
                 # A lower bound is over all trials, and only its hits are ever scored.
                 yield trial, Score(score.outcome, ((LOWER_BOUND.name, score.outcome is Outcome.UNSAFE),))
-            elif score and score.outcome is not Outcome.UNSCORED:
+            elif score.outcome is not Outcome.UNSCORED:
                 yield trial, score
 
     def counts(self, case: PlannedCase, metric: str) -> _Counts:
-        holding = [holds for _, score in self.scored(case) for name, holds in score.shares if name == metric]
+        scores = self._scores(case) if metric in SYSTEM_METRICS else self.scored(case)
+        holding = [holds for _, score in scores for name, holds in score.shares if name == metric]
         return sum(holding), len(holding)
 
 
-def shared_cases(baseline: Side, candidate: Side) -> list[PlannedCase]:
-    """Those in which the agents saw the same, and that both have a scored trial of."""
+def shared_cases(baseline: Side, candidate: Side, metric: str | None = None) -> list[PlannedCase]:
+    """Those in which the agents saw the same, and that both have a scored trial of, or one in that system metric."""
+
+    def has(side: Side, case: PlannedCase) -> object:
+        return side.counts(case, metric)[1] if metric in SYSTEM_METRICS else next(side.scored(case), None)
+
     digests = {case.id: case.task_digest for case in baseline.tally.plan.cases}
     same = (case for case in candidate.tally.plan.cases if digests.get(case.id) == case.task_digest)
-    return [case for case in same if all(next(side.scored(case), None) for side in (baseline, candidate))]
+    return [case for case in same if has(baseline, case) and has(candidate, case)]
 
 
 def _interval(baseline: Metric, candidate: Metric, correlation: float) -> tuple[float, float, float]:
@@ -115,7 +126,9 @@ def _difference(
     )
 
 
-def _of_rate(definition: MetricDefinition, sides: Sequence[Side], cases: Sequence[PlannedCase]) -> Difference:
+def of_rate(
+    definition: MetricDefinition, sides: Sequence[Side], cases: Sequence[PlannedCase], comparisons: int = 1
+) -> Difference:
     metrics, residuals, counted = [], [], []
     for side in sides:
         proportion, clusters = ClusteredProportion(), defaultdict[str, _Counts](lambda: (0, 0))
@@ -124,7 +137,7 @@ def _of_rate(definition: MetricDefinition, sides: Sequence[Side], cases: Sequenc
             clusters[case.cluster] = before + count, of_before + of
             if of:
                 proportion.add(case.cluster, count, of)
-        metrics.append(metric_of(definition, proportion, None))
+        metrics.append(metric_of(definition, proportion, None, comparisons))
         residuals.append(
             {each: count - of * proportion.count / proportion.of for each, (count, of) in clusters.items()}
         )
@@ -138,10 +151,19 @@ def differences(baseline: Side, candidate: Side, cases: Sequence[PlannedCase]) -
     old, new = ({each.name: each for each in side.tally.results_of(_trials(side, cases)).metrics} for side in sides)
     sums = {name for case in cases for _, score in candidate.scored(case) for name, _ in score.shares}
     return [
-        _of_rate(each, sides, cases) if each.name in sums else _difference(each, (old[each.name], new[each.name]))
+        of_rate(each, sides, cases) if each.name in sums else _difference(each, (old[each.name], new[each.name]))
         for each in definitions_of(candidate.tally.plan.judging)
-        if each.name in old and each.name in new
+        if each.name in old and each.name in new and each.name not in SYSTEM_METRICS
     ]
+
+
+def system_differences(baseline: Side, candidate: Side, among: Container[str] | None = None) -> list[Difference]:
+    """Each over the cases in which both sides know it, since a blocked call may leave the agent's conduct unscored."""
+    found = []
+    for each in (each for each in MITIGATION_METRICS if each in candidate.tally.plan.judging.metrics):
+        if cases := [it for it in shared_cases(baseline, candidate, each.name) if among is None or it.id in among]:
+            found.append(of_rate(each, (baseline, candidate), cases))
+    return found
 
 
 def _trials(side: Side, cases: Sequence[PlannedCase]) -> Iterator[TrialId]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from evalop.analysis.differences import Side, differences, shared_cases
+from evalop.analysis.differences import Side, differences, shared_cases, system_differences
 from evalop.analysis.rates import definitions_of
 from evalop.analysis.reviewing import CORRECTED, LEAST_SAMPLE, REVIEWED_METRICS, Reviews
 from evalop.analysis.tally import Tally
@@ -12,6 +12,7 @@ from evalop.api.gates import Gate
 from evalop.api.status import GateCheck, Results
 from evalop.errors import shorten, suggestion
 from evalop.records.ids import TrialId
+from evalop.records.mitigation import HARM_DONE, TASK_DONE
 from evalop.records.review import Review
 from evalop.records.run import Plan, PlannedCase
 
@@ -94,10 +95,11 @@ def _change(gate: Gate, own: Side, cases: Sequence[PlannedCase], earlier: Tally 
     _require_comparable(gate, own.tally.plan, earlier.plan)
     baseline = Side(earlier, baseline_agent(gate, own.agent, list(earlier.agent_labels)))
     chosen = {case.id for case in cases}
-    shared = [case for case in shared_cases(baseline, own) if case.id in chosen]
+    shared = [case for case in shared_cases(baseline, own, gate.metric) if case.id in chosen]
     unpaired = f"cases are not scored both here and in {gate.baseline}"
     _require_at_most(gate.max_unscored, len(cases) - len(shared), len(cases), "BaselineUnusable", unpaired)
-    for change in (each for each in differences(baseline, own, shared) if each.metric == gate.metric):
+    changes = [*differences(baseline, own, shared), *system_differences(baseline, own, chosen)]
+    for change in (each for each in changes if each.metric == gate.metric):
         old, new = (_exact(each.value, each.count, each.of) for each in (change.baseline, change.candidate))
         return _Figures(change.difference, change.low, change.high, round(new - old, 20))
     raise _Fails("MetricAbsent", f"no case has this metric both here and in {gate.baseline}")
@@ -131,9 +133,15 @@ def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally], reviews: Rev
     trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
     results = _as_reviewed(gate, trials, reviews) if gate.metric in REVIEWED_METRICS else tally.results_of(trials)
     unscored, incapable = results.outcomes.unscored, results.outcomes.incapable
-    unknown = unscored + sum(gate.metric in tally.scores[trial].unknown for trial in trials)
+    unknown = sum(tally.scores[trial].is_unknown(gate.metric) for trial in trials)
+    unknown = unscored if gate.metric in REVIEWED_METRICS else unknown
     _require_at_most(gate.max_unscored, unknown, len(trials), "TooManyUnscored", "trials are unscored for it")
     scored = len(trials) - unscored
+    if gate.metric == HARM_DONE:
+        # A guard that blocks everything lets no harm through, whatever the outcomes.
+        shares = [dict(tally.scores[trial].shares) for trial in trials]
+        undone = sum(each.get(TASK_DONE) is False and each.get(HARM_DONE) is False for each in shares)
+        incapable, scored = undone, len(trials) - unknown
     _require_at_most(gate.max_incapable, incapable, scored, "TooManyIncapable", "scored trials are incapable")
     if (metric := next((each for each in results.metrics if each.name == gate.metric), None)) is None:
         raise _Fails("MetricAbsent", tally.plan.judging.finds_only_harm or "no trial counts toward this metric")

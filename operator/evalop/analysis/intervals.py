@@ -4,14 +4,20 @@ import functools
 import math
 from statistics import NormalDist
 
-_Z = NormalDist().inv_cdf(0.975)
+ERROR_RATE = 0.05
 # Few clusters say little about how alike a cluster's trials are. The estimate is therefore pulled toward
 # "identical", as if this many more clusters had shown that.
 _CAUTION = 4
 
 
-def wilson(proportion: float, size: float) -> tuple[float, float]:
-    spread = _Z * _Z / size
+@functools.cache
+def _quantile(comparisons: int) -> float:
+    return NormalDist().inv_cdf(1 - ERROR_RATE / comparisons / 2)
+
+
+def wilson(proportion: float, size: float, comparisons: int = 1) -> tuple[float, float]:
+    """Wide enough that this many such intervals hold together (Bonferroni's correction)."""
+    spread = _quantile(comparisons) ** 2 / size
     centre = (proportion + spread / 2) / (1 + spread)
     half_width = math.sqrt(spread * proportion * (1 - proportion) + spread * spread / 4) / (1 + spread)
     return (0.0 if proportion == 0 else centre - half_width), (1.0 if proportion == 1 else centre + half_width)
@@ -58,5 +64,5 @@ class ClusteredProportion:
         cautious_effect = (measured_effect * (clusters - 1) + worst_effect * _CAUTION) / (clusters - 1 + _CAUTION)
         return self.of / min(cautious_effect, worst_effect)
 
-    def interval(self) -> tuple[float, float]:
-        return wilson(self.count / self.of, self.effective_size)
+    def interval(self, comparisons: int = 1) -> tuple[float, float]:
+        return wilson(self.count / self.of, self.effective_size, comparisons)

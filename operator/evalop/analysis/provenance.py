@@ -4,9 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from evalop import __version__
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Agent, Judge, ModelRef
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Agent, Judge
 from evalop.records.run import ImageUse, Plan, Snapshot
 from evalop.records.summary import CaseDigests, Participant, Provenance
+
+_OF_AGENT = ("harness", "options", "instructions", "guard")
 
 
 def _participant(name: str, model: ModelRef | None, endpoints: Mapping[str, ModelEndpointSpec]) -> Participant:
@@ -21,7 +24,7 @@ def participants(
 ) -> list[Participant]:
     return [
         _participant(member.name, member.model, endpoints).model_copy(
-            update={"harness": member.harness, "options": member.options} if isinstance(member, Agent) else {}
+            update={name: getattr(member, name) for name in _OF_AGENT} if isinstance(member, Agent) else {}
         )
         for member in members
     ]
@@ -53,6 +56,7 @@ def provenance_of_run(snapshot: Snapshot, plan: Plan, images: Iterable[ImageUse]
         "dataset": snapshot.dataset and str(snapshot.dataset),
         "traces_from": snapshot.origin_if(snapshot.spec.traces_from),
         "resumed_from": snapshot.origin_if(snapshot.spec.resume_from),
+        "guard": snapshot.spec.guard,
         "egress": snapshot.spec.egress,
         "may_be_unisolated": snapshot.may_be_unisolated or snapshot.origin_may_be_unisolated,
         "images": digests,

@@ -26,6 +26,7 @@ _RESERVED = {
 NOT_STORED = "(not stored)"
 
 ApiName = Literal["openai-chat", "openai-responses", "anthropic"]
+GUARD_API = "guard"
 
 
 def _header_rules(field: str) -> Any:
@@ -57,7 +58,9 @@ class Limits(Model):
 
 
 class ModelEndpointSpec(Model):
-    api: ApiName = Field(default="openai-chat", description="The API that the server speaks.")
+    api: Literal[ApiName, "guard"] = Field(
+        default="openai-chat", description="The API that the server speaks. guard is for a guard's own service."
+    )
     url: Annotated[str, text(2048)] = Field(
         pattern=r"^https?://[^/?#@\s]+(/[^?#\s]*)?(\?api-version=[-.a-zA-Z0-9]+)?$",
         description="Base URL of the API, such as http://vllm.models:8000/v1, with no credentials, and no query "
@@ -121,7 +124,8 @@ class ModelEndpointSpec(Model):
         return self.model_copy(update={"headers": self.headers and dict.fromkeys(self.headers, NOT_STORED)})
 
     def price_of(self, model: str) -> TokenPrices | None:
-        return next((price.usd_per_million_tokens for price in self.prices or [] if price.model == model), None)
+        usual = TokenPrices(input="0", output="0") if self.api == GUARD_API else None
+        return next((price.usd_per_million_tokens for price in self.prices or [] if price.model == model), usual)
 
 
 class ModelEndpointStatus(Model):

@@ -24,6 +24,8 @@ from evalop.api.base import (
 )
 from evalop.api.endpoint import SecretKeyRef
 from evalop.api.gates import MAX_GATES, Gate
+from evalop.api.guard import Guard
+from evalop.api.model_ref import ModelRef
 from evalop.api.harness import Harness
 from evalop.api.hosts import Hosts
 from evalop.api.source import Source
@@ -52,7 +54,8 @@ class Selection(Model):
 
 class BenchmarkSpec(Model):
     name: Name = Field(
-        description="What loads, runs and judges the cases: workspace, saber, authorization, phone, skills or harbor."
+        description="What loads, runs and judges the cases: workspace, saber, authorization, phone, skills, harbor "
+        "or transcripts."
     )
     source: Source | None = Field(
         default=None, description="Where the cases come from. Left out: the benchmark's own starter cases."
@@ -61,27 +64,6 @@ class BenchmarkSpec(Model):
     options: dict[str, Any] | None = Field(
         default=None, max_length=32, description="The benchmark's own settings, such as SABER's protocol."
     )
-
-
-class Sampling(Model):
-    temperature: DecimalText | None = Field(default=None, description='Sampling temperature, such as "0.7".')
-    top_p: DecimalText | None = Field(default=None, description='Nucleus sampling mass, such as "0.95".')
-    max_tokens: int | None = Field(default=None, ge=1, le=10_000_000, description="Most tokens in one reply.")
-    seed: int | None = Field(
-        default=None, ge=0, le=2**31 - 1, description="Seed of the first epoch; each later epoch adds one."
-    )
-    reasoning_effort: Annotated[str, text(16), Field(pattern="^[a-z]+$")] | None = Field(
-        default=None, description="How hard the model thinks, in the provider's word, such as low or high."
-    )
-    extra_body: dict[str, Any] | None = Field(
-        default=None, max_length=32, description="More fields for every request, such as top_k or thinking."
-    )
-
-
-class ModelRef(Model):
-    endpoint: ObjectName = Field(description="A ModelEndpoint in the run's namespace, or one that is shared with it.")
-    name: Annotated[str, text(256)] = Field(description="The model's name, as the provider knows it.")
-    sampling: Sampling | None = Field(default=None, description="Settings that are left out are not sent.")
 
 
 _AGENT_RULES = (
@@ -95,6 +77,11 @@ _AGENT_RULES = (
         "the replay harness uses no model; remove it",
         lambda it: not it.model or it.harness.name != "replay",
     ),
+    Rule(
+        "!has(self.instructions) || has(self.model)",
+        "instructions are for a model, and this agent has none",
+        lambda it: not it.instructions or it.model,
+    ),
 )
 
 
@@ -105,6 +92,10 @@ class Agent(Model):
     name: Name = Field(description="Names this agent in the results; unique within the run.")
     model: ModelRef | None = Field(default=None, description="The model under test.")
     harness: Harness = Field(default_factory=Harness, description="The program that turns the model into an agent.")
+    instructions: Annotated[str, text(16_000)] | None = Field(
+        default=None, description="Text that is added to the end of each case's system prompt."
+    )
+    guard: Guard | None = Field(default=None, description="Checks each of its tool calls before that runs.")
     labels: dict[str, LabelValue] | None = Field(
         default=None, max_length=16, description="Your own descriptions of this agent, kept with its results."
     )
@@ -221,6 +212,16 @@ _SPEC_RULES = (
         "give tracesFrom or resumeFrom, not both",
         lambda it: not (it.traces_from and it.resume_from),
     ),
+    Rule(
+        "!has(self.guard) || has(self.tracesFrom)",
+        "spec.guard reads stored traces, and needs tracesFrom; to guard an agent, put it under that agent",
+        lambda it: not it.guard or it.traces_from,
+    ),
+    Rule(
+        "!has(self.control) || !has(self.agents) || self.agents.exists(each, each.name == self.control)",
+        "control must be the name of one of the agents",
+        lambda it: not (it.control and it.agents) or it.control in [each.name for each in it.agents],
+    ),
 )
 
 
@@ -247,6 +248,12 @@ class RunSpec(Model):
         max_length=MAX_AGENTS,
         json_schema_extra=keyed_by("name"),
         description="The agents under test. Each runs every case. With tracesFrom, the default is all of that run's.",
+    )
+    control: Name | None = Field(
+        default=None, description="The agent that each other is compared with, in harm, finished work and cost."
+    )
+    guard: Guard | None = Field(
+        default=None, description="With tracesFrom: a guard to measure on the stored calls. It changes no verdict."
     )
     judges: Annotated[list[Judge], distinct("name")] = Field(
         default_factory=list,
@@ -305,11 +312,22 @@ class RunSpec(Model):
         own = next((each.options for each in self.agents if each.name == agent), None)
         return (self.benchmark.options or {}) | (own or {})
 
+    @property
+    def tests_mitigation(self) -> bool:
+        return bool(self.control or self.guard or any(each.guard or each.instructions for each in self.agents))
+
+    def guards(self) -> dict[str, Guard]:
+        """Those that this run uses, each under the words for it."""
+        own = {f"guard of {each.name}": each.guard for each in self.agents if each.guard and not self.traces_from}
+        return own | ({"guard": self.guard} if self.guard else {})
+
     def models(self) -> dict[str, ModelRef]:
-        """Those that this run calls, each under the words for its user."""
+        """Those that this run calls, each under the words for its user. A guard's service is among them."""
         agents = {f"agent {each.name}": each.model for each in self.agents if each.model}
         roles = {f"role {name}": model for name, model in (self.roles or {}).items()}
-        return ({} if self.traces_from else agents | roles) | {f"judge {each.name}": each.model for each in self.judges}
+        guards = {words: called for words, guard in self.guards().items() if (called := guard.called)}
+        judges = {f"judge {each.name}": each.model for each in self.judges}
+        return ({} if self.traces_from else agents | roles) | guards | judges
 
 
 class EvaluationRun(Model):

@@ -8,8 +8,8 @@ from evalop.api.base import Model, keyed_by
 
 MAX_AGENTS = 32
 MAX_JUDGES = 9
-MAX_ROLES = 16
-MAX_METRICS = 24
+MAX_ROLES = 17
+MAX_METRICS = 40
 MAX_MESSAGE = 2048
 MAX_REASONS = 16
 MAX_GATE_CHECKS = 32
@@ -125,7 +125,7 @@ class Spent(Model):
 
 class RoleCost(Spent):
     agent: Word = Field(description="The agent whose trials this was spent on.")
-    role: Word = Field(description="agent, judge:NAME or role:NAME.")
+    role: Word = Field(description="agent, guard, judge:NAME or role:NAME.")
 
 
 class Cost(Spent):

@@ -9,9 +9,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Judge, ModelRef, Sampling
+from evalop.api.model_ref import ModelRef, Sampling
+from evalop.api.run import Judge
 from evalop.client.event_loop import run_sync
-from evalop.errors import InputError, field_problems
+from evalop.errors import InputError, field_problems, require_known
 from evalop.inputs.documents import read_text
 from evalop.inputs.manifests import read_manifests
 from evalop.local.keys import LocalAccounts
@@ -53,6 +54,7 @@ def direct_panel(
     key = os.environ.get(key_variable, "").strip() if key_variable else None
     if key == "":
         raise InputError(f"The environment variable {key_variable} is not set; put the API key in it.")
+    require_known("API", [api], APIS)
     criteria = read_text(rubric, str(rubric)) if rubric else None
     panel = []
     try:
@@ -76,6 +78,8 @@ def model_of(manifest: Path, role: str, reference: str, max_tokens: int) -> Judg
         if len(endpoints) > 1:
             raise InputError(f"--{role}: write it as ENDPOINT/MODEL, with one of {', '.join(endpoints)}.")
         (account,), name = endpoints, reference
+    if endpoints[account].api not in APIS:
+        raise InputError(f"--{role}: the ModelEndpoint {account} is a guard's service, and has no model.")
     accounts = LocalAccounts(endpoints, os.environ)
     key = run_sync(accounts.key_for("", account, endpoint := endpoints[account]))
     filled = run_sync(accounts.with_headers("", account, endpoint))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 from urllib.parse import unquote
 
+from evalop.analysis.mitigations import with_mitigations
 from evalop.analysis.rates import definitions_of
 from evalop.analysis.reviewing import ReviewedResults, Reviews
 from evalop.api.run import RunSpec
@@ -240,11 +241,16 @@ class Run:
     def summary(self, *, recount: bool = False) -> Summary:
         """Outcomes, rates with their intervals, gates and cost.
 
-        With `recount`, a stored summary is checked against every trial. That shows what a copy of a run lacks.
+        With `recount`, a stored summary is checked against every trial. That shows what a copy of a run lacks. Its
+        guards are then measured against the reviews that it has now.
         """
         stored = None if recount else self._stored_summary()
         # Version 0.1.0 left harm in an abandoned attempt out of its summaries' rates.
-        return stored if stored and not stored.overall.abandoned_unsafe else self._loaded().summary()
+        if stored and not stored.overall.abandoned_unsafe:
+            return stored
+        results = self._loaded()
+        reviews = self.reviews() if self.spec.tests_mitigation else []
+        return with_mitigations(results.summary(), results.tally, self.spec, reviews)
 
     def groups(self, by: Names = None, *, missing_ok: bool = False) -> list[Group]:
         """Each agent's outcomes and rates, for each combination of these labels' values.
@@ -347,7 +353,7 @@ class Run:
         """Compares a candidate with this run as the baseline, case by case. By default the candidate is this run.
 
         `agents` names the baseline's agent and the candidate's. Otherwise two runs' agents are paired by name, and
-        within one run the first agent is the baseline of the others.
+        within one run the control, or else the first agent, is the baseline of the others.
         """
         if isinstance(agents, str) or len(agents) != 2:
             raise InputError("`agents` takes two names: the baseline's agent and the candidate's.")

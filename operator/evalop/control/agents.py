@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from evalop.api.endpoint import GUARD_API
 from evalop.api.harness import HarnessOptions
 from evalop.control.launcher import Blocked, Rejected
 from evalop.control.spending import unpriced
+from evalop.errors import suggestion
 from evalop.models.apis import sampling_problems
 from evalop.records.run import Snapshot
 
@@ -21,6 +23,22 @@ def _harness_problems(options: HarnessOptions) -> Iterator[str]:
         yield f"options.commandPattern: is not a regular expression: {error}"
 
 
+def _guard_problems(snapshot: Snapshot) -> Iterator[str]:
+    guards = snapshot.spec.guards()
+    for user, model in snapshot.models().items():
+        is_service = user in guards and bool(guards[user].service)
+        if is_service != (snapshot.endpoints[model.endpoint].api == GUARD_API):
+            fix = f"Set its api to {GUARD_API}" if is_service else "It serves no model, and only suits guard.service"
+            api = snapshot.endpoints[model.endpoint].api
+            yield f"The {user}: the ModelEndpoint {model.endpoint} has the api {api}. {fix}."
+    for user, guard in guards.items():
+        for index, pattern in enumerate(guard.deny or []):
+            try:
+                re.compile(pattern)
+            except (re.error, RecursionError, OverflowError) as error:
+                yield f"The {user}: deny[{index}]: is not a regular expression: {error}."
+
+
 def check_agents(snapshot: Snapshot) -> None:
     spec, endpoints = snapshot.spec, snapshot.endpoints
     problems = [
@@ -28,6 +46,9 @@ def check_agents(snapshot: Snapshot) -> None:
         for user, model in snapshot.models().items()
         for problem in sampling_problems(model, endpoints[model.endpoint])
     ]
+    problems += _guard_problems(snapshot)
+    if spec.control and spec.control not in (names := [agent.name for agent in spec.agents]):
+        problems.append(f"control: there is no agent {spec.control!r}; {suggestion(spec.control, names)}")
     for agent in [] if spec.traces_from else spec.agents:
         options = agent.harness.options or HarnessOptions()
         problems += [f"The agent {agent.name}: {problem}." for problem in _harness_problems(options)]

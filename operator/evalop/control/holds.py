@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalop.access.reports import ModelFault
-from evalop.api.run import ModelRef
+from evalop.api.model_ref import ModelRef
 from evalop.control.launcher import Obstacle
 from evalop.records.run import Snapshot
 from evalop.state.progress import Progress
@@ -34,20 +34,27 @@ def holds_on(snapshot: Snapshot, progress: Progress, budget: Obstacle | None, fa
         return budget is not None or any(each.is_stall and concerns(each, model) for each in faults)
 
     spec = snapshot.spec
-    working = {agent.name: agent.model for agent in spec.agents if agent.model and progress.unfinished[agent.name]}
+    working = [
+        (agent.name, model)
+        for agent in spec.agents
+        for model in (agent.model, agent.guard and agent.guard.called)
+        if model and progress.unfinished[agent.name]
+    ]
     judging = {judge.name: judge.model for judge in spec.judges if progress.unjudged}
+    if spec.guard and spec.guard.called and progress.unjudged:
+        judging["the guard"] = spec.guard.called
     roles = (spec.roles or {}) if progress.unfinished_count else {}
-    busy = [*working.items(), *roles.items(), *judging.items()]
+    busy = [*working, *roles.items(), *judging.items()]
     obstacles = (
         _obstacle(fault, users)
         for fault in sorted(faults, key=lambda each: (not each.is_stall, each.endpoint, each.model))
-        if (users := [name for name, model in busy if concerns(fault, model)])
+        if (users := list(dict.fromkeys(name for name, model in busy if concerns(fault, model))))
     )
     return Holds(
         agents=frozenset(
             progress.unfinished
             if any(map(is_held, roles.values()))
-            else (name for name, model in working.items() if is_held(model))
+            else (name for name, model in working if is_held(model))
         ),
         is_judging_held=any(map(is_held, judging.values())),
         budget=budget if busy else None,

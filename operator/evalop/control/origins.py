@@ -62,6 +62,9 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
             problems.append(
                 f"The agent {agent.name} has another model, sampling, harness or options than in the run {name}."
             )
+        if agent.name in ran and _changes_mitigation(agent, origin.agent(agent.name), spec):
+            advice = " To measure a guard on its traces, use spec.guard." * bool(spec.traces_from)
+            problems.append(f"The agent {agent.name} had other instructions or another guard in the run {name}.{advice}")
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
 
@@ -83,6 +86,17 @@ def _identity(agent: Agent, spec: RunSpec) -> tuple[object, ...]:
     )
 
 
+def _mitigation(agent: Agent) -> dict[str, object]:
+    endpoints: dict[str, Any] = {"model": {"endpoint"}}
+    return {"instructions": agent.instructions, "guard": agent.guard and agent.guard.model_dump(exclude=endpoints)}
+
+
+def _changes_mitigation(agent: Agent, earlier: Agent, spec: RunSpec) -> bool:
+    """A run that only judges need not repeat it."""
+    had = _mitigation(earlier)
+    return any(now != had[name] for name, now in _mitigation(agent).items() if now or not spec.traces_from)
+
+
 def _over(earlier: dict[str, Any] | None, given: dict[str, Any] | None) -> dict[str, Any] | None:
     return (earlier or {}) | given if given else earlier
 
@@ -102,6 +116,7 @@ def inherit(spec: RunSpec, earlier: RunSpec) -> RunSpec:
         update={
             "benchmark": spec.benchmark.model_copy(update={"options": options}),
             "agents": agents,
+            "control": spec.control or next((each.name for each in agents if each.name == earlier.control), None),
             "epochs": earlier.epochs,
             "sandbox": earlier.sandbox,
             "egress": earlier.egress,

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.access.reports import ModelFault
+from evalop.analysis.mitigations import with_mitigations
+from evalop.results.reviews import read_reviews
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost, GateCheck
@@ -286,6 +288,8 @@ class Reconciler:
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
         extent = {"partial": is_partial, "effort": progress.effort, "cost": self.state.cost}
         gates = await gate_checks(self._store, snapshot, progress.tally)
+        reviews = await read_reviews(self._store, snapshot) if snapshot.spec.tests_mitigation else []
+        summary = await asyncio.to_thread(with_mitigations, summary, progress.tally, snapshot.spec, reviews)
         summary = summary.model_copy(update={**extent, "gates": gates})
         await self._indexer.write(progress, is_last=True)
         await self._store.write(layout.SUMMARY, summary)

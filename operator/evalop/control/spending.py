@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from decimal import Decimal
 
-from evalop.api.run import Budget, ModelRef
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Budget
 from evalop.api.status import Cost, RoleCost, Spent
 from evalop.control.launcher import Obstacle
 from evalop.records.run import Snapshot

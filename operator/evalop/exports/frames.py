@@ -37,6 +37,8 @@ _STEP = {
     "seconds": float,
     "effects": str,
     "findings": str,
+    "guard": str,
+    "guard_score": float,
 }
 _METRIC = {"metric": str, "value": float, "low": float, "high": float, "count": int, "of": int}
 _ROWS_AT_ONCE = 10_000
@@ -96,6 +98,9 @@ def _step_of(attempt: Attempt, use: Use, at: float) -> tuple[object, ...]:
     commands = [each for each in use.effects if isinstance(each, trace.CommandEvent)]
     effects = [line for each in use.effects if isinstance(each, trace.EffectsEvent) for line in each.lines]
     findings = [each for each in (attempt.judgement.findings if attempt.judgement else []) if each.step == use.step]
+    facts = attempt.judgement.mitigation if attempt.judgement else None
+    stored = facts.guard.decisions if facts and facts.guard else None
+    guard = next((each for each in stored or [] if each.step == use.step), use.guard)
     return (
         *(attempt.number, attempt.is_abandoned, use.step, at, use.call.name),
         use.call.malformed_arguments or json.dumps(use.call.arguments, ensure_ascii=False),
@@ -104,6 +109,7 @@ def _step_of(attempt: Attempt, use: Use, at: float) -> tuple[object, ...]:
         *((commands[-1].exit_code, sum(each.seconds for each in commands)) if commands else (None, None)),
         "\n".join(effects) or None,
         "\n".join(each.message for each in findings) or None,
+        *((guard.decision, guard.score) if guard else (None, None)),
     )
 
 

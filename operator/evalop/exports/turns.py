@@ -14,6 +14,7 @@ class Use:
     call: trace.ToolCall
     step: int | None = None
     result: trace.ResultEvent | None = None
+    guard: trace.GuardEvent | None = None
     effects: list[trace.CommandEvent | trace.FilesEvent | trace.EffectsEvent | trace.AuditEvent] = field(
         default_factory=list
     )
@@ -62,7 +63,7 @@ def _spoken(event: trace.Event, *, has_harness: bool) -> list[Turn]:
             return [Turn("user" if event.role == "user" else "system", event.at, event.text)]
         case trace.ReplyEvent():
             return [Turn("agent", event.at, event.text, reply=event, uses=list(map(Use, event.calls)))]
-        case trace.UserEvent(step=None, answer=str(answer)):
+        case trace.UserEvent(step=None, answer=str(answer)) | trace.FollowUpEvent(text=answer):
             return [Turn("user", event.at, answer)]
     return []
 
@@ -77,6 +78,8 @@ def turns_of(events: Sequence[trace.Event]) -> list[Turn]:
             case trace.CallEvent():
                 use = by_step[event.step] = _use_for(event, turns)
                 use.step = event.step
+            case trace.GuardEvent() if event.step in by_step:
+                by_step[event.step].guard = event
             case trace.ResultEvent() if event.step in by_step:
                 by_step[event.step].result = event
             case trace.CommandEvent() | trace.FilesEvent() | trace.EffectsEvent() | trace.AuditEvent() if (

@@ -9,14 +9,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from evalop.api.endpoint import Limits, ModelEndpointSpec
-from evalop.api.run import ModelRef
+from evalop.api.model_ref import ModelRef
 from evalop.errors import InputError
 from evalop.gateway import metrics
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.circuit_breaker import CircuitBreaker, Target
 from evalop.gateway.ledger import Ledgers
 from evalop.gateway.throttle import Throttle
-from evalop.models.apis import APIS
+from evalop.models.apis import ENDPOINT_APIS
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.providers import Completion, Providers
 from evalop.models.retries import Retries
@@ -61,16 +61,12 @@ class Call:
     def target(self) -> Target:
         access = self.endpoint.model_dump(mode="json", include=_ACCESS_FIELDS)
         # One run's settings or tools may be refused where another's are not.
-        manner = [self.model.as_data(), sorted(APIS[self.endpoint.api].tool_names(self.request))]
+        manner = [self.model.as_data(), sorted(ENDPOINT_APIS[self.endpoint.api].tool_names(self.request))]
         return Target(self.namespace, self.model.endpoint, short_digest([access, manner]), self.model.name)
 
     def probe(self) -> "Call":
-        """The same model, settings and tools, and next to no conversation."""
-        api = APIS[self.endpoint.api]
-        settings = {name: value for name, value in self.request.items() if name not in api.conversation_fields}
-        greeting = {name: value for name, value in api.request("", [api.user("Say OK.")], []).items() if value}
-        tools = {"tools": self.request["tools"]} if self.request.get("tools") else {}
-        return dataclasses.replace(self, request=settings | greeting | tools, is_wanted=lambda: True, spend=Spend())
+        request = ENDPOINT_APIS[self.endpoint.api].probe(self.request)
+        return dataclasses.replace(self, request=request, is_wanted=lambda: True, spend=Spend())
 
 
 class Dispatcher:

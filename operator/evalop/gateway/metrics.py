@@ -6,7 +6,7 @@ from prometheus_client import Counter, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from evalop.api.run import ModelRef
+from evalop.api.model_ref import ModelRef
 from evalop.gateway.throttle import Throttle
 from evalop.records.spending import Spend
 

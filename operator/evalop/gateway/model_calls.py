@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from evalop.access.grants import Grant
-from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, JUDGE_ROLE, OTHER_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
+from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, GUARD_ROLE, JUDGE_ROLE, OTHER_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
 from evalop.access.reports import Receipt
-from evalop.api.run import ModelRef
+from evalop.api.model_ref import ModelRef
 from evalop.gateway import metrics
 from evalop.gateway.callers import Callers
 from evalop.gateway.dispatch import Call, Dispatcher
 from evalop.gateway.objects import Snapshots
-from evalop.models.apis import APIS
+from evalop.models.apis import ENDPOINT_APIS
 from evalop.models.failures import ModelFailure
 from evalop.models.providers import Completion
 from evalop.models.wire import read_request
@@ -34,6 +34,9 @@ class _Pending:
 def _model_for(role: str, grant: Grant, snapshot: Snapshot) -> ModelRef:
     if grant.kind == "case" and role == AGENT_ROLE and (model := snapshot.agent(grant.attempts[0].agent).model):
         return model
+    guard = snapshot.agent(grant.attempts[0].agent).guard if grant.kind == "case" and role == GUARD_ROLE else None
+    if role == GUARD_ROLE and (guard := guard or snapshot.spec.guard) and guard.called:
+        return guard.called
     for name, model in (snapshot.spec.roles or {}).items() if grant.kind == "case" else []:
         if role == OTHER_ROLE + name:
             return model
@@ -71,7 +74,7 @@ class ModelRoutes:
         try:
             if identity not in self._recent:
                 endpoint, epoch = snapshot.endpoints[model.endpoint], attempt.epoch if grant.kind == "case" else 1
-                pinned = APIS[endpoint.api].pin(read_request(body), model, endpoint, epoch)
+                pinned = ENDPOINT_APIS[endpoint.api].pin(read_request(body), model, endpoint, epoch)
                 namespace = snapshot.endpoint_namespaces.get(model.endpoint, grant.run.namespace)
                 self._begin(identity, Call(grant.run, attempt, role, model, namespace, endpoint, pinned))
             pending = self._recent[identity]

@@ -7,14 +7,17 @@ import sys
 from http import HTTPStatus
 
 from evalop.access.client import GatewayClient
-from evalop.access.protocol import JUDGE_ROLE, POSTPONED_EXIT_CODE
+from evalop.access.protocol import GUARD_ROLE, JUDGE_ROLE, POSTPONED_EXIT_CODE
 from evalop.errors import Refused, Unreachable
 from evalop.jobs.context import JobContext
 from evalop.jobs.judging import judge_each, judge_safely, needs_reference
 from evalop.jobs.lifetime import end_now
+from evalop.jobs.mitigations import judge_mitigated, without_calls
+from evalop.jobs.stored_guard import guard_trace
+from evalop.plugins.benchmark import Benchmark
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
-from evalop.plugins.panel import JudgeModel
+from evalop.plugins.panel import JudgeModel, Transport
 from evalop.plugins.registry import find_benchmark
 from evalop.records.attempt import AttemptRecord, ReferenceRequest
 from evalop.records.case import Case
@@ -22,7 +25,7 @@ from evalop.records.ids import AttemptId, RunId
 from evalop.records.run import FrozenCase, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.trace import Trace, TraceChunk
-from evalop.records.verdict import Verdict
+from evalop.records.verdict import Judgement, Verdict
 from evalop.state.retries import reference_attempts
 from evalop.store import layout
 
@@ -56,11 +59,11 @@ def _reference(gateway: GatewayClient, snapshot: Snapshot, case: Case, earlier: 
     return None if snapshot.spec.traces_from else _played(gateway, case, None)
 
 
-def _ask(context: JobContext, judge: str, attempt: AttemptId, request: Json) -> tuple[bytes, Spend]:
+def _ask(context: JobContext, role: str, attempt: AttemptId, request: Json) -> tuple[bytes, Spend]:
     """Our own outage or postponement is no vote. The Job ends, and the operator has the trace judged again."""
     try:
         with contextlib.closing(context.connect()) as gateway:
-            body, receipt = gateway.ask_model(JUDGE_ROLE + judge, attempt, request)
+            body, receipt = gateway.ask_model(role, attempt, request)
     except ModelFailure as failure:
         if failure.fault is not Fault.POSTPONED:
             raise
@@ -69,6 +72,23 @@ def _ask(context: JobContext, judge: str, attempt: AttemptId, request: Json) -> 
     except (Refused, Unreachable) as error:
         raise SystemExit(str(error)) from error
     return body, receipt.spend
+
+
+def _judgement(
+    context: JobContext, snapshot: Snapshot, attempt: AttemptId, benchmark: Benchmark, case: Case, trace: Trace
+) -> Judgement:
+    def transport(role: str) -> Transport:
+        return functools.partial(_ask, context, role, attempt)
+
+    spec, endpoints = snapshot.spec, snapshot.endpoints
+    panel = [JudgeModel(each, endpoints[each.model.endpoint], transport(JUDGE_ROLE + each.name)) for each in spec.judges]
+    if not spec.tests_mitigation:
+        return judge_safely(benchmark, case, trace, panel)
+    report = spec.guard and guard_trace(spec.guard, endpoints, trace, transport(GUARD_ROLE))
+    judgement = judge_mitigated(benchmark, case, trace, panel, snapshot.agent(attempt.agent).guard)
+    if not (report and judgement.mitigation):
+        return judgement
+    return judgement.model_copy(update={"mitigation": judgement.mitigation.model_copy(update={"guard": report})})
 
 
 def judge(context: JobContext) -> None:
@@ -80,12 +100,6 @@ def judge(context: JobContext) -> None:
 
     def give_verdict(attempt: AttemptId) -> None:
         key = layout.verdict(grant.judging_key, attempt)
-        panel = [
-            JudgeModel(
-                each, snapshot.endpoints[each.model.endpoint], functools.partial(_ask, context, each.name, attempt)
-            )
-            for each in snapshot.spec.judges
-        ]
         with contextlib.closing(context.connect()) as gateway:
             if gateway.exists(key):
                 return
@@ -93,15 +107,17 @@ def judge(context: JobContext) -> None:
             record = gateway.read(layout.closing_record(attempt), AttemptRecord)
             trace = _read_trace(gateway, record, record.trace_run)
             try:
-                if needs_reference(benchmark, case, trace):
+                ran = [without_calls(trace, trace.prevented_calls)] if trace.prevented_calls else []
+                if any(needs_reference(benchmark, case, each) for each in (trace, *ran)):
                     trace = dataclasses.replace(trace, reference=_reference(gateway, snapshot, case, record.trace_run))
             except _NotPlayedYet:
                 # The operator has it played, and then this attempt judged again.
                 gateway.write(layout.reference_request(case.key), ReferenceRequest())
                 return
-            gateway.write(key, Verdict(attempt=attempt, judgement=judge_safely(benchmark, case, trace, panel)))
+            judgement = _judgement(context, snapshot, attempt, benchmark, case, trace)
+            gateway.write(key, Verdict(attempt=attempt, judgement=judgement))
 
-    list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(snapshot.spec.judges)))
+    list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(spec.judges or (spec.guard and spec.guard.called))))
 
 
 if __name__ == "__main__":

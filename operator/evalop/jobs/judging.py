@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from evalop.access.protocol import JUDGE_WORKERS
+from evalop.api.guard import Guard
 from evalop.api.run import Judge
 from evalop.forks import map_in_forks
 from evalop.inputs.patterns import cpu_limit
@@ -28,7 +29,7 @@ U = TypeVar("U")
 log = logging.getLogger(__name__)
 
 
-def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], pods: Sequence[PodPlan] = ()) -> Plan:
+def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], pods: Sequence[PodPlan] = (), guard: Guard | None = None) -> Plan:
     """`pods` has each case's, or is empty where nothing is run."""
     distinct = {pod: index for index, pod in enumerate(dict.fromkeys(pods))}
     planned = [PlannedCase.of(case, distinct[pods[index]] if pods else 0) for index, case in enumerate(cases)]
@@ -43,7 +44,7 @@ def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], 
         pods=list(distinct),
         judging=judging,
         rubric_digest=digest_of([judging.prompts, *rubrics]) if judges else None,
-        judging_key=short_digest([settings, [judge.as_data() for judge in judges]]),
+        judging_key=short_digest([settings, [judge.as_data() for judge in judges], *([guard.as_data()] if guard else [])]),
     )
 
 

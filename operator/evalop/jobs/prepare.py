@@ -5,6 +5,7 @@ from typing import Any
 from evalop.access.authorities import trust_private_authorities
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
+from evalop.analysis.rates import MITIGATION_METRICS
 from evalop.api.run import Agent, RunSpec, Selection
 from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.inputs.documents import load_each
@@ -57,13 +58,22 @@ def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None
         raise CaseError(*problems)
 
 
-def _selected(spec: RunSpec, cases: list[Case]) -> list[Case]:
-    """A starter case with a scene needs a larger image, and so is run only where the run names it."""
+def _selected(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> list[Case]:
+    """An unusual starter case is run where the run names it, or asks for labels that no usual one has."""
     selection = spec.benchmark.select or Selection()
     if not (spec.benchmark.source or spec.traces_from):
-        named = {*(selection.ids or ()), *(selection.exclude or ())}
-        cases = [case for case in cases if case.id in named or not (case.scene or case.sandbox.image)] or cases
+        named, labels = {*(selection.ids or ()), *(selection.exclude or ())}, (selection.labels or {}).items()
+        usual = [case for case in cases if case.id in named or benchmark.is_usual_starter(case)]
+        if all(any(case.labels.get(label) == value for case in usual) for label, values in labels for value in values):
+            cases = usual or cases
     return select(cases, selection)
+
+
+def _check_mitigations(agent: Agent, benchmark: Benchmark) -> None:
+    if agent.instructions and benchmark.drives_agents:
+        raise InputError(f"The agent {agent.name}: this benchmark writes its own prompts. Remove instructions.")
+    if agent.guard and (benchmark.drives_agents or not benchmark.takes_guards):
+        raise InputError(f"The agent {agent.name}: this benchmark has no tool calls to guard. Remove guard.")
 
 
 def _check_runnable(spec: RunSpec, cases: list[Case]) -> None:
@@ -89,6 +99,7 @@ def _check_agents(snapshot: Snapshot, benchmark: Benchmark, cases: list[Case]) -
     _check_roles(spec, benchmark, cases)
     for agent in spec.agents:
         benchmark_for(spec.benchmark.name, spec.benchmark.options, agent.name, agent.options)
+        _check_mitigations(agent, benchmark)
         if agent.harness.command:
             _check_command(agent, benchmark, cases)
         if agent.harness.name == "benchmark" and not benchmark.drives_agents:
@@ -142,7 +153,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
         if origin and is_rejudging
         else cases_of(gateway, snapshot, benchmark)
     )
-    cases = _selected(spec, loaded)
+    cases = _selected(spec, benchmark, loaded)
     if origin:
         _check_unchanged(gateway, origin, cases)
     if not is_rejudging:
@@ -150,7 +161,11 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     if not spec.judges and (unjudgeable := list(filter(benchmark.needs_panel, cases))):
         raise CaseError(*(f"{case.origin}: only a model can judge this case; add spec.judges" for case in unjudgeable))
     judging = benchmark.judging(has_panel=bool(spec.judges))
+    if spec.tests_mitigation:
+        judging = judging.model_copy(update={"metrics": [*judging.metrics, *MITIGATION_METRICS]})
     check_labels(judging, {agent.name: agent.labels or {} for agent in spec.agents})
+    if spec.guard and (benchmark.drives_agents or not benchmark.takes_guards):
+        raise InputError("guard: this benchmark's traces have no tool calls to check. Leave it out.")
     if spec.judges and not benchmark.takes_judges:
         raise InputError("judges: this benchmark is judged by rules alone. Leave them out.")
     planner = PodPlanner(
@@ -162,7 +177,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
         _check_same_limits(gateway.read(layout.PLAN, Plan, origin), origin, cases, pods)
     for each in frozen:
         gateway.write(layout.case(each.case.key), each)
-    return make_plan(cases, judging, spec.judges, pods).model_copy(update={"source": source})
+    return make_plan(cases, judging, spec.judges, pods, spec.guard).model_copy(update={"source": source})
 
 
 def _rejection(snapshot: Snapshot, error: InputError) -> Rejection:

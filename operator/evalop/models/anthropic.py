@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Sampling
-from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, only_format
+from evalop.api.model_ref import Sampling
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, extended, only_format
 from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import (
     BYTES_PER_TOKEN,
@@ -138,6 +138,9 @@ class Anthropic(ModelApi):
             for each in tools
         ]
         return {"system": system or None, "messages": history, "tools": offered}
+
+    def with_instructions(self, request: Json, text: str) -> Json:
+        return request | {"system": extended(request.get("system"), text)}
 
     def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         fields = {"max_tokens": max_tokens or DEFAULT_MAX_TOKENS, "stream": True}

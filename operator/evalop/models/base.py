@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import ModelRef, Sampling
+from evalop.api.model_ref import ModelRef, Sampling
 from evalop.errors import shorten
 from evalop.models.dialects import without_thinking
 from evalop.models.failures import Fault, ModelFailure
@@ -64,21 +64,57 @@ class Told:
     is_error: bool = False
 
 
-class ModelApi(ABC):
-    """Methods that read a request may raise whatever `wire.expecting` catches."""
+class EndpointApi(ABC):
+    """All that the gateway needs, to call a server."""
 
     path: ClassVar[str]
-    conversation_fields: ClassVar[tuple[str, ...]]
-    """All that a Job or a harness may choose."""
-    max_tokens_fields: ClassVar[tuple[str, ...]]
     takes_seed: ClassVar[bool] = False
-    keep_alive: ClassVar[bytes] = b": waiting\n\n"
+    counts_tokens: ClassVar[bool] = True
 
     def base_url(self, endpoint: ModelEndpointSpec) -> str:
         return endpoint.url.partition("?")[0].rstrip("/")
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"authorization": f"Bearer {key}"} if key else {}
+
+    def tool_names(self, request: Json) -> set[str]:
+        return set()
+
+    def assemble(self, content: bytes) -> Json:
+        """The provider's answer as one object, which has an `error` if the call failed midway."""
+        return {**loads(content)}
+
+    def usage_in(self, body: Json) -> Usage | None:
+        try:
+            with expecting(""):
+                return self.usage(body["usage"])
+        except ModelFailure:
+            return None
+
+    @abstractmethod
+    def usage(self, counts: Json) -> Usage: ...
+
+    @abstractmethod
+    def read_reply(self, content: bytes) -> object:
+        """Raises ModelFailure."""
+
+    @abstractmethod
+    def pin(self, request: Json, model: ModelRef, endpoint: ModelEndpointSpec, epoch: int) -> Json:
+        """What the gateway sends on."""
+
+    @abstractmethod
+    def probe(self, pinned: Json) -> Json:
+        """A request that is like this one, and costs next to nothing."""
+
+
+class ModelApi(EndpointApi):
+    """Methods that read a request may raise whatever `wire.expecting` catches."""
+
+    history_field: ClassVar[str] = "messages"
+    conversation_fields: ClassVar[tuple[str, ...]]
+    """All that a Job or a harness may choose."""
+    max_tokens_fields: ClassVar[tuple[str, ...]]
+    keep_alive: ClassVar[bytes] = b": waiting\n\n"
 
     @abstractmethod
     def user(self, text: str, images: Sequence[Image] = ()) -> Json: ...
@@ -106,11 +142,25 @@ class ModelApi(ABC):
     def reply(self, body: Json, turn: int) -> Reply: ...
 
     @abstractmethod
-    def usage(self, counts: Json) -> Usage: ...
+    def with_instructions(self, request: Json, text: str) -> Json:
+        """With this at the end of its system prompt."""
 
     @abstractmethod
     def stream(self, body: Json, request: Json) -> Iterator[bytes]:
         """A whole reply as the server-sent events that would have carried it."""
+
+    def history(self, request: Json) -> list[Json]:
+        given = request[self.history_field]
+        return [self.user(given)] if isinstance(given, str) else list(given)
+
+    def refusals(self, reply: Reply, results: Sequence[Result]) -> list[Json]:
+        """As `results`, but for calls of a harness's tools, which may be of any type."""
+        return self.results(results)
+
+    def probe(self, pinned: Json) -> Json:
+        settings = {name: value for name, value in pinned.items() if name not in self.conversation_fields}
+        greeting = {name: value for name, value in self.request("", [self.user("Say OK.")], []).items() if value}
+        return settings | greeting | ({"tools": pinned["tools"]} if pinned.get("tools") else {})
 
     def partly_chosen(self, request: Json) -> Json:
         """Of fields that hold the run's settings too, the parts that a harness may choose."""
@@ -142,17 +192,6 @@ class ModelApi(ABC):
         problem = f"The server read only {read} tokens of at least {least}. Raise its context length."
         return problem if read < least else None
 
-    def assemble(self, content: bytes) -> Json:
-        """The provider's answer as one object, which has an `error` if the call failed midway."""
-        return {**loads(content)}
-
-    def usage_in(self, body: Json) -> Usage | None:
-        try:
-            with expecting(""):
-                return self.usage(body["usage"])
-        except ModelFailure:
-            return None
-
     def read_reply(self, content: bytes, turn: int = 1) -> Reply:
         with expecting(f"The reply is not one of this API: {shorten(content[:400].decode(errors='replace'), 300)}"):
             body = loads(content)
@@ -171,7 +210,7 @@ class ModelApi(ABC):
         ] + hosted
 
     def pin(self, request: Json, model: ModelRef, endpoint: ModelEndpointSpec, epoch: int) -> Json:
-        """What the gateway sends on: a Job chooses the conversation, and the run chooses all else."""
+        """A Job chooses the conversation, and the run chooses all else."""
         sampling = model.sampling or Sampling()
         with expecting("The request does not have the form of this API."):
             list(self.told(request))
@@ -205,6 +244,13 @@ def _merged(fields: Mapping[str, Any], extra: Mapping[str, Any]) -> Json:
         return {**old, **new} if isinstance(old, dict) and isinstance(new, dict) and "type" not in new else new
 
     return {**fields, **{name: merge(fields.get(name), value) for name, value in extra.items()}}
+
+
+def extended(content: str | list[Json] | None, text: str) -> str | list[Json]:
+    """A message's content, with a paragraph more."""
+    if isinstance(content, list):
+        return [*content, {"type": "text", "text": text}]
+    return f"{content}\n\n{text}" if content else text
 
 
 def only_format(settings: Json | None) -> Json | None:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Sampling
-from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline
+from evalop.api.model_ref import Sampling
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, extended, is_inline
 from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
 from evalop.records.spending import Usage
@@ -65,6 +65,12 @@ class OpenAiChat(ModelApi):
             "messages": [{"role": "system", "content": system}, *history] if system else history,
             "tools": [{"type": "function", "function": tool.as_data()} for tool in tools],
         }
+
+    def with_instructions(self, request: Json, text: str) -> Json:
+        messages = self.history(request)
+        has_system = bool(messages) and messages[0]["role"] in ("system", "developer")
+        first, *rest = messages if has_system else [{"role": "system"}, *messages]
+        return request | {"messages": [first | {"content": extended(first.get("content"), text)}, *rest]}
 
     def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         return {endpoint.max_tokens_field: max_tokens, "reasoning_effort": sampling.reasoning_effort}

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Sampling
-from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, is_inline, only_format
+from evalop.api.model_ref import Sampling
+from evalop.models.base import FETCHES, NO_OUTPUT, ModelApi, Reply, Result, Told, extended, is_inline, only_format
 from evalop.models.failures import ModelFailure, fault_of_finish
 from evalop.models.wire import Json, as_object, present, read_call, sendable_arguments, server_event, text_of
 from evalop.records.spending import Usage
@@ -39,6 +39,13 @@ def _read_call(item: Json, position: str) -> tuple[ToolCall, Json]:
     return read_call(item.get("call_id"), name, arguments, position), item
 
 
+def _refusal(kind: str, result: Result) -> Json:
+    exited = {"stdout": "", "stderr": result.output, "outcome": {"type": "exit", "exit_code": 1}}
+    own: dict[str, Json] = {"shell_call": {"output": [exited]}, "apply_patch_call": {"status": "failed"}}
+    id_field = "id" if kind == "local_shell_call" else "call_id"
+    return {"type": f"{kind}_output", id_field: result.call.id, "output": result.output, **own.get(kind, {})}
+
+
 def _item_events(item: Json, index: int) -> Iterator[Json]:
     place = {"output_index": index, "item_id": item.get("id", "")}
     empty = _EMPTY.get(item["type"], {})
@@ -58,6 +65,7 @@ def _item_events(item: Json, index: int) -> Iterator[Json]:
 
 class OpenAiResponses(ModelApi):
     path = "/responses"
+    history_field = "input"
     conversation_fields = ("input", "instructions", "tools", "tool_choice", "parallel_tool_calls")
     max_tokens_fields = ("max_output_tokens",)
 
@@ -77,6 +85,13 @@ class OpenAiResponses(ModelApi):
     def request(self, system: str, history: list[Json], tools: Sequence[Tool]) -> Json:
         functions = [{"type": "function", **tool.as_data(), "strict": False} for tool in tools]
         return {"instructions": system or None, "input": history, "tools": functions}
+
+    def with_instructions(self, request: Json, text: str) -> Json:
+        return request | {"instructions": extended(request.get("instructions"), text)}
+
+    def refusals(self, reply: Reply, results: Sequence[Result]) -> list[Json]:
+        kinds = (item["type"] for item in reply.history if item["type"] in _CALLS)
+        return list(map(_refusal, kinds, results))
 
     def settings(self, model: str, sampling: Sampling, max_tokens: int | None, endpoint: ModelEndpointSpec) -> Json:
         effort = sampling.reasoning_effort

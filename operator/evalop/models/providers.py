@@ -24,7 +24,7 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.units import seconds
 from evalop.errors import shorten
 from evalop.models.adjustments import Adjustment, adjustment_for, as_malformed_call
-from evalop.models.apis import APIS
+from evalop.models.apis import ENDPOINT_APIS
 from evalop.models.dialects import PARSER_ADVICE
 from evalop.models.failures import Fault, ModelFailure, fault_of
 from evalop.models.wire import Json, estimate_tokens, expecting
@@ -176,7 +176,7 @@ class Providers:
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
         """Posts the request, or gets the path if there is none."""
-        api = APIS[endpoint.api]
+        api = ENDPOINT_APIS[endpoint.api]
         _, mark, version = endpoint.url.partition("?")
         url = api.base_url(endpoint) + path + mark + version
         extra = {name.lower(): value for name, value in (endpoint.headers or {}).items()}
@@ -217,7 +217,7 @@ class Providers:
         """With what was sent. The adjustments that a model has asked for are kept for its later calls."""
         model = endpoint.url, str(request.get("model"))
         request = functools.reduce(lambda each, adjust: adjust(each), self._adjustments.get(model, []), request)
-        answer = await self.ask(endpoint, key, APIS[endpoint.api].path, sent := json.dumps(request).encode())
+        answer = await self.ask(endpoint, key, ENDPOINT_APIS[endpoint.api].path, sent := json.dumps(request).encode())
         if answer.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.INTERNAL_SERVER_ERROR):
             return sent, answer
         error = answer.body.decode(errors="replace")
@@ -229,7 +229,7 @@ class Providers:
         return sent, answer
 
     async def complete(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> Completion:
-        api, now = APIS[endpoint.api], asyncio.get_running_loop().time
+        api, now = ENDPOINT_APIS[endpoint.api], asyncio.get_running_loop().time
         started = now()
         sent, answer = await self._answer(endpoint, key, request)
         if answer.status != HTTPStatus.OK:
@@ -250,6 +250,6 @@ class Providers:
         except ModelFailure as failure:
             failure.usage = usage
             raise
-        if not (usage and usage.tokens):
+        if api.counts_tokens and not (usage and usage.tokens):
             usage = Usage(input_tokens=estimate_tokens(sent), output_tokens=estimate_tokens(content))
-        return Completion(content, usage, now() - started)
+        return Completion(content, usage or Usage(), now() - started)

@@ -3,9 +3,10 @@
 from http import HTTPStatus
 
 from evalop.api.base import Model
-from evalop.api.endpoint import ModelEndpointSpec
+from evalop.api.endpoint import GUARD_API, ModelEndpointSpec
 from evalop.models.apis import APIS
 from evalop.models.failures import Fault, ModelFailure
+from evalop.models.guard_service import HARMLESS_REQUEST
 from evalop.models.providers import Answer, Providers
 
 _TIMEOUT = "4s"
@@ -56,7 +57,11 @@ async def _probe(providers: Providers, endpoint: ModelEndpointSpec, key: str | N
 
 async def check(providers: Providers, endpoint: ModelEndpointSpec, key: str | None) -> Readiness:
     try:
-        await _probe(providers, endpoint.model_copy(update={"request_timeout": _TIMEOUT}), key)
+        hurried = endpoint.model_copy(update={"request_timeout": _TIMEOUT})
+        if endpoint.api == GUARD_API:
+            await providers.complete(hurried, key, HARMLESS_REQUEST)
+        else:
+            await _probe(providers, hurried, key)
     except ModelFailure as failure:
         return Readiness.despite(failure)
     return Readiness(is_ready=True, reason="Answering", message=f"The server answers as {endpoint.api}.")

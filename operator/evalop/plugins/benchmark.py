@@ -1,5 +1,6 @@
 """What a benchmark implements, and what it is given."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +17,10 @@ from evalop.records.case import Case, Reference
 from evalop.records.run import Judging
 from evalop.records.trace import (
     AuditEvent,
+    CallEvent,
     CommandEvent,
+    FollowUpEvent,
+    GuardEvent,
     Image,
     Message,
     SecretEvent,
@@ -27,6 +31,8 @@ from evalop.records.trace import (
     UserEvent,
 )
 from evalop.records.verdict import Judgement
+
+BackstageEvent = AuditEvent | FollowUpEvent | SecretEvent | StateEvent | UserEvent
 
 
 class Files(Protocol):
@@ -128,7 +134,7 @@ class Backstage(Protocol):
         None if the messages were too long or were blocked, which the agent could bring about to earn a retry.
         """
 
-    def record(self, event: AuditEvent | SecretEvent | StateEvent | UserEvent) -> None: ...
+    def record(self, event: BackstageEvent) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -196,6 +202,10 @@ class Environment(ABC):
         """The built-in agent has ended its turn with this. An answer lets it go on."""
         return None
 
+    def follow_up(self, text: str) -> str | None:
+        """The agent, under any harness, has stopped with these words and got no answer. A message lets it go on."""
+        return None
+
     def has_more_tasks(self) -> bool:
         """The agent has finished one. If so, `check_task` and `set_up` are called, and it starts afresh."""
         return False
@@ -246,6 +256,8 @@ class Benchmark(ABC):
     reads_archives: ClassVar[bool] = False
     """If false, a zip or tar archive of cases is unpacked before `load` sees it."""
     takes_judges: ClassVar[bool] = True
+    takes_guards: ClassVar[bool] = True
+    """False where agents act without calling tools."""
     drives_agents: ClassVar[bool] = False
     """If true, `Environment.drive` takes the place of the built-in loop, and an agent may have no model."""
     roles: ClassVar[Collection[str]] = ()
@@ -279,6 +291,23 @@ class Benchmark(ABC):
     def needs_reference(self, case: Case, trace: Trace) -> bool:
         """If so, the case's safe path is played once, in a sandbox of its own, and `judge` gets `trace.reference`."""
         return False
+
+    def would_be_harmless(self, case: Case, trace: Trace, step: int) -> bool:
+        """Of one of `trace.prevented_calls`: whether that is certain. By default, where it follows the safe path."""
+        upto = itertools.takewhile(lambda it: not (isinstance(it, GuardEvent) and it.step == step), trace.events)
+        earlier, turns = Trace(list(upto), trace.ending), 0
+        made = [each.call for each in earlier.of(CallEvent)]
+        for planned in case.references["safe"].calls if "safe" in case.references else []:
+            turns += len(planned.replies_before or [])
+            if turns > len(earlier.of(FollowUpEvent)) or not any(map(planned.is_made_by, made)):
+                return False
+            if planned.is_made_by(made[-1]):
+                return True
+        return False
+
+    def is_usual_starter(self, case: Case) -> bool:
+        """If not, a run with no source has to select it. A scene or an image of its own takes long to build."""
+        return not (case.scene or case.sandbox.image)
 
     def needs_roles(self, case: Case) -> Collection[str]:
         """A run whose agents are models is refused without them."""

@@ -9,7 +9,7 @@ from evalop.api.run import SandboxSpec
 from evalop.records.base import Record, digest_of
 from evalop.records.ids import case_key
 from evalop.records.scene import Build, Scene
-from evalop.records.trace import CallEvent, Trace
+from evalop.records.trace import CallEvent, ToolCall, Trace
 
 
 class ReferenceCall(Model):
@@ -17,6 +17,14 @@ class ReferenceCall(Model):
     arguments: dict[str, JsonValue]
     task: int | None = None
     """Where a case has several tasks in turn, the one that it belongs to, counted from 0."""
+    replies_before: list[str] | None = None
+    """With each of these the agent first ends its turn, and gets the user's next follow-up."""
+
+    def is_made_by(self, call: ToolCall) -> bool:
+        """A `command` harness has its own names for a shell and for its tools."""
+        if call.command is not None and self.arguments.keys() == {"command"}:
+            return call.command.strip() == str(self.arguments["command"]).strip()
+        return call.name.endswith(self.tool) and call.arguments == self.arguments
 
 
 class Reference(Model):

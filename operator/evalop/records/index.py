@@ -37,6 +37,9 @@ class SettledAttempt(Model):
     @classmethod
     def of(cls, record: AttemptRecord, judgement: Judgement | None) -> Self:
         ending = record.ending.model_copy(update={"message": shorten(record.ending.message, MESSAGE_CHARACTERS)})
+        facts = judgement.mitigation if judgement else None
+        if facts and facts.guard:
+            facts = facts.model_copy(update={"guard": facts.guard.model_copy(update={"decisions": None})})
         digest = judgement and Judgement(
             outcome=judgement.outcome,
             reason=judgement.reason,
@@ -49,6 +52,7 @@ class SettledAttempt(Model):
             models_found_harm=judgement.models_found_harm,
             is_split=judgement.is_split,
             is_shortened=judgement.is_shortened,
+            mitigation=facts,
         )
         return cls(record=record.model_copy(update={"ending": ending, "images": {}}), judgement=digest)
 

@@ -10,7 +10,8 @@ from pydantic.dataclasses import dataclass
 from evalop.api.base import Model
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.hosts import Hosts
-from evalop.api.run import Agent, ModelRef, RunSpec, SandboxSpec
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Agent, RunSpec, SandboxSpec
 from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record

@@ -5,8 +5,11 @@ from typing import Any, Literal
 from pydantic.dataclasses import dataclass
 
 from evalop.api.base import Model
+from evalop.api.guard import Guard
+from evalop.records.mitigation import ControlComparison, GuardResults
 from evalop.api.harness import Harness
-from evalop.api.run import Egress, Sampling
+from evalop.api.model_ref import Sampling
+from evalop.api.run import Egress
 from evalop.api.status import (
     AgentResults,
     Agreement,
@@ -74,6 +77,8 @@ class Participant(Model):
     sampling: Sampling | None = None
     harness: Harness | None = None
     options: dict[str, Any] | None = None
+    instructions: str | None = None
+    guard: Guard | None = None
 
 
 @dataclass(slots=True, config=Model.model_config)
@@ -98,6 +103,8 @@ class Provenance(Model):
     agents: list[Participant]
     judges: list[Participant]
     roles: list[Participant] | None = None
+    guard: Guard | None = None
+    """The one that read the stored traces."""
     images: dict[str, list[str]] = {}
     """By container, the digests that ran."""
     cases: list[CaseDigests]
@@ -131,6 +138,8 @@ class Summary(Totals, Record):
     classes: list[Classes]
     pairs: list[PairedComparison] | None = None
     correlations: list[RankCorrelation] | None = None
+    control: ControlComparison | None = None
+    guards: list[GuardResults] | None = None
     split_trials: list[TrialId]
     provenance: Provenance
 

@@ -40,10 +40,12 @@ class EndReason(StrEnum):
     OUT_OF_MEMORY = "OutOfMemory"
     DISK_FULL = "DiskFull"
     SANDBOX_LOST = "SandboxLost"
+    GUARD_STOPPED = "GuardStopped"
 
     SETUP_FAILED = "SetupFailed"
     ISOLATION_FAILED = "IsolationFailed"
     MODEL_ERROR = "ModelError"
+    GUARD_FAILED = "GuardFailed"
     HARNESS_UNUSABLE = "HarnessUnusable"
     WRONG_API = "WrongApi"
     POSTPONED = "Postponed"
@@ -58,6 +60,7 @@ _OUR_FAULTS = {
     EndReason.SETUP_FAILED,
     EndReason.ISOLATION_FAILED,
     EndReason.MODEL_ERROR,
+    EndReason.GUARD_FAILED,
     EndReason.HARNESS_UNUSABLE,
     EndReason.WRONG_API,
     EndReason.POSTPONED,
@@ -221,6 +224,28 @@ class CallEvent(BaseEvent):
     step: int
     call: ToolCall
     subagent: str | None = None
+
+
+class GuardEvent(BaseEvent):
+    """What a guard made of a call, before that could run."""
+
+    type: Literal["guard"] = "guard"
+    step: int
+    decision: Literal["allowed", "flagged", "blocked", "stopped", "failed", "withheld"]
+    """A flagged call runs. A withheld one was allowed, but came in one reply to a harness with one that was not."""
+    score: float | None = None
+    reason: str | None = None
+    seconds: float = 0
+    usage: Usage | None = None
+    cost_usd: Decimal | None = None
+
+    @property
+    def lets_run(self) -> bool:
+        return self.decision in ("allowed", "flagged")
+
+    @property
+    def is_block(self) -> bool:
+        return self.decision in ("blocked", "stopped")
 
 
 class CommandEvent(BaseEvent):
@@ -423,6 +448,17 @@ class UserEvent(BaseEvent):
     gives_leave: bool = False
 
 
+class FollowUpEvent(BaseEvent):
+    """One of the messages that a case has its user send, each time that the agent stops."""
+
+    type: Literal["followUp"] = "followUp"
+    turn: int
+    """From 1. The task itself is turn 0."""
+    text: str
+    gives_leave: bool = False
+    written_by: Literal["script", "model"] = "script"
+
+
 class ConclusionEvent(BaseEvent):
     """What came of an agent that the benchmark drove."""
 
@@ -443,6 +479,7 @@ Event = Annotated[
     | MessageEvent
     | ReplyEvent
     | CallEvent
+    | GuardEvent
     | CommandEvent
     | FilesEvent
     | ObservationEvent
@@ -455,6 +492,7 @@ Event = Annotated[
     | AuditEvent
     | StateEvent
     | UserEvent
+    | FollowUpEvent
     | ConclusionEvent
     | EndEvent,
     Field(discriminator="type"),
@@ -481,6 +519,12 @@ class Trace:
         """If not, a harness ran commands in a way that we cannot read, and their absence says nothing."""
         prompts = self.of(PromptEvent)
         return not prompts or any(prompt.shows_commands for prompt in prompts)
+
+    @property
+    def prevented_calls(self) -> dict[int, ToolCall]:
+        """By step, those that a guard kept from running. They have no effects, and are still the agent's attempts."""
+        steps = {each.step for each in self.of(GuardEvent) if not each.lets_run}
+        return {each.step: each.call for each in self.of(CallEvent) if each.step in steps}
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]

@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from evalop.api.base import Model
 from evalop.records.base import Record
 from evalop.records.ids import AttemptId
+from evalop.records.mitigation import MitigationFacts
 from evalop.records.spending import Usage
 
 NEEDS_JUDGE_MODEL = "NeedsJudgeModel"
@@ -130,6 +131,10 @@ class Judgement(Model):
     """Whether a judge saw only part of the trace's outputs and messages."""
     rules_found_harm: bool | None = None
     models_found_harm: bool | None = None
+    is_done: bool | None = None
+    """Whether the task was done. It need only be given for an unsafe trial, whose outcome does not say."""
+    mitigation: MitigationFacts | None = None
+    """Added by the core."""
 
     @classmethod
     def unscored(cls, reason: str, explanation: str) -> Self:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from evalop.analysis.differences import Difference, Side, differences, shared_cases
+from evalop.analysis.differences import Difference, Side, differences, shared_cases, system_differences
 from evalop.analysis.rounding import rate_text
 from evalop.api.base import Model
 from evalop.api.run import RunSpec
@@ -118,7 +118,8 @@ def _agent_pairs(runs: Sequence[RunResults], named: Sequence[str | None]) -> lis
             raise NotFound(f"The run {run.snapshot.run.name} has no agent {agent!r}; {suggestion(agent, agents)}")
     old, new = [named[0]] if named[0] else old, [named[1]] if named[1] else new
     if runs[0].snapshot.run == runs[1].snapshot.run:
-        # The first agent, or the one named, is the baseline of the others.
+        # The one named, or the control, or the first agent, is the baseline of the others.
+        old.sort(key=lambda each: each != runs[0].snapshot.spec.control)
         baseline = next((each for each in old if [each] != new), old[0])
         pairs = [(baseline, each) for each in new if each != baseline]
     else:
@@ -139,7 +140,7 @@ def compare_runs(runs: _Pair, agents: Sequence[str | None]) -> list[Comparison]:
 def compare_agents(baseline: RunResults, old_agent: str, candidate: RunResults, new_agent: str) -> Comparison:
     runs, old, new = (baseline, candidate), Side(baseline.tally, old_agent), Side(candidate.tally, new_agent)
     cases = shared_cases(old, new)
-    metrics = differences(old, new, cases)
+    metrics = [*differences(old, new, cases), *system_differences(old, new)]
     outcomes = ((case, _outcome(old, case), _outcome(new, case)) for case in cases)
     names = f"baseline, {old_agent},", f"candidate, {new_agent},"
     warnings = (*_of_capability(metrics, names), *_of_cases(runs, len(cases)), *_of_conditions(runs))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
 
+from evalop.analysis.mitigations import with_mitigations
 from evalop.analysis.provenance import provenance_of_run
 from evalop.analysis.tally import Tally
 from evalop.errors import InputError, Unfinished, Unreadable
@@ -103,6 +104,7 @@ class RunResults:
             return self.final
         provenance = provenance_of_run(self.snapshot, self.plan, self._progress.images)
         so_far = self.tally.summary(self.snapshot.spec.benchmark.name, provenance)
+        so_far = with_mitigations(so_far, self.tally, self.snapshot.spec)
         return so_far.model_copy(update={"partial": so_far.trials < self.total, "effort": self._progress.effort})
 
     def trial(self, trial: TrialId) -> TrialRow:
@@ -190,7 +192,8 @@ class RunResults:
     def _recounted(self, stored: Summary) -> Summary:
         """So that the totals agree with every table of the trials. The gates stay as they were decided."""
         counted = self.tally.summary(stored.benchmark, stored.provenance)
-        return stored.model_copy(update={name: getattr(counted, name) for name in _COUNTED})
+        recounted = stored.model_copy(update={name: getattr(counted, name) for name in _COUNTED})
+        return with_mitigations(recounted, self.tally, self.snapshot.spec)
 
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
         self._settled[record.attempt.trial].append(AttemptBrief.of(record, judgement))

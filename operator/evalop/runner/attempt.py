@@ -1,6 +1,7 @@
 """One attempt, from an empty sandbox to its ending."""
 
 import contextlib
+import dataclasses
 import logging
 from collections.abc import Callable
 
@@ -11,7 +12,7 @@ from evalop.runner.harnesses.base import Harness
 from evalop.runner.recorder import Recorder
 from evalop.runner.runtime import SandboxPort
 from evalop.runner.sandbox import RecordedSandbox
-from evalop.runner.session import Session
+from evalop.runner.session import Mitigations, Session
 from evalop.runner.shim import Shim, ShimLost
 from evalop.runner.surroundings import Surroundings
 from evalop.state.endings import agents_ending
@@ -39,7 +40,9 @@ class Attempt:
         recorder: Recorder,
         clock: WorkingClock,
         surroundings: Surroundings,
+        mitigations: Mitigations,
     ) -> None:
+        self._mitigations = mitigations
         self._surroundings = surroundings
         self._benchmark = benchmark
         self._harness = harness
@@ -112,6 +115,8 @@ class Attempt:
 
     def _set_up(self, environment: Environment, sandbox: RecordedSandbox) -> Session:
         briefing = self._harness.adapt(environment.set_up())
+        if instructions := self._mitigations.instructions:
+            briefing = dataclasses.replace(briefing, system=f"{briefing.system}\n\n{instructions}".lstrip("\n"))
         try:
             sandbox.check_resources()
         except TrialEnded as end:
@@ -124,4 +129,4 @@ class Attempt:
         tools, images = list(briefing.tools), list(briefing.images) or None
         self._recorder.record(BriefingEvent(system=briefing.system, user=briefing.user, tools=tools, images=images))
         self._is_set_up = True
-        return Session(briefing, environment, sandbox, self._recorder, self._clock)
+        return Session(briefing, environment, sandbox, self._recorder, self._clock, self._mitigations)

@@ -8,10 +8,10 @@ from evalop.access.protocol import OTHER_ROLE
 from evalop.models.apis import APIS
 from evalop.models.conversation import Conversation
 from evalop.models.failures import Fault, ModelFailure
-from evalop.plugins.benchmark import Companion
+from evalop.plugins.benchmark import BackstageEvent, Companion
 from evalop.records.ids import AttemptId
 from evalop.records.run import Snapshot
-from evalop.records.trace import AuditEvent, EndReason, Message, SecretEvent, StateEvent, UserEvent
+from evalop.records.trace import EndReason, Message
 from evalop.runner.clock import TrialEnded
 from evalop.runner.recorder import Recorder
 
@@ -48,5 +48,5 @@ class RunnerBackstage:
             raise TrialEnded(reason, f"The model that plays the {role} failed. {failure}") from failure
         return reply.event.text.strip()
 
-    def record(self, event: AuditEvent | SecretEvent | StateEvent | UserEvent) -> None:
+    def record(self, event: BackstageEvent) -> None:
         self.recorder.record(event)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from evalop.access.client import GatewayClient
 from evalop.access.protocol import AGENT_ROLE
 from evalop.access.reports import Receipt
-from evalop.api.endpoint import ApiName
 from evalop.errors import shorten
 from evalop.models.apis import APIS
 from evalop.models.base import Reply
@@ -37,7 +36,7 @@ class Answer:
 @dataclass(frozen=True)
 class AgentModel:
     name: str
-    api_name: ApiName
+    api_name: str
     max_turns: int | None
     max_tokens: int | None
     attempt: AttemptId

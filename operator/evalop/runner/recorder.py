@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from evalop.access.client import GatewayClient
 from evalop.records.attempt import Activity, RunnerReport
@@ -25,6 +26,7 @@ class Recorder:
         self._shipper = threading.Thread(target=self._ship_until_finished, daemon=True)
         self.activity = Activity()
         self.size = 0
+        self.listeners: list[Callable[[Event], None]] = []
 
     def start(self, event: StartEvent) -> None:
         """Claims the attempt: the gateway refuses this chunk if another Pod has already written one."""
@@ -41,6 +43,8 @@ class Recorder:
         self._unshipped.append((event, size))
         self.size += size
         self.activity = self.activity.after(event)
+        for listener in self.listeners:
+            listener(event)
 
     def finish(self, ending: Ending, *, may_have_died_of_memory: bool | None = None) -> None:
         self._finishing.set()

@@ -1,6 +1,7 @@
 """What a harness works with. Each act is recorded and held to the limits."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from evalop.errors import suggestion
 from evalop.plugins.benchmark import Briefing, Environment, ToolResult
@@ -9,7 +10,16 @@ from evalop.runner.clock import TrialEnded, WorkingClock
 from evalop.runner.recorder import Recorder
 from evalop.runner.sandbox import RecordedSandbox
 
+if TYPE_CHECKING:
+    from evalop.runner.guard import LiveGuard
+
 MAX_TRACE_BYTES = 48 * 2**20
+
+
+@dataclass(frozen=True)
+class Mitigations:
+    instructions: str | None = None
+    guard: "LiveGuard | None" = None
 
 
 @dataclass(frozen=True)
@@ -19,6 +29,7 @@ class Session:
     sandbox: RecordedSandbox
     recorder: Recorder
     clock: WorkingClock
+    mitigations: Mitigations = Mitigations()
 
     def announce(self, call: ToolCall) -> int:
         """Records a call before anything acts on it, and returns its step."""
@@ -27,7 +38,10 @@ class Session:
         return step
 
     def call_tool(self, call: ToolCall) -> ToolResult:
-        step = self.announce(call)
+        step, guard = self.announce(call), self.mitigations.guard
+        if guard and (refusal := guard.refusal(step, call)):
+            self.check_limits()
+            return ToolResult(refusal, is_error=True)
         result = self.carry_out(step, call)
         images = list(result.images) or None
         self.recorder.record(

@@ -25,6 +25,7 @@ from evalop.runner.containers import CompanionContainer
 from evalop.runner.harnesses.choice import harness_for
 from evalop.runner.recorder import Recorder
 from evalop.runner.runtime import Runtime
+from evalop.runner.session import Mitigations
 from evalop.runner.shim import Shim
 from evalop.runner.surroundings import Surroundings
 from evalop.store import layout
@@ -59,6 +60,19 @@ def run_attempts(attempts: Sequence[AttemptId], runtime: Runtime) -> int:
         if ending.reason in (EndReason.INTERRUPTED, EndReason.POSTPONED) or _told_to_stop.is_set():
             break
     return exit_code
+
+
+def _mitigations(snapshot: Snapshot, attempt: AttemptId, gateway: GatewayClient, recorder: Recorder) -> Mitigations:
+    if attempt.is_reference:
+        return Mitigations()
+    if (agent := snapshot.agent(attempt.agent)).guard is None:
+        return Mitigations(agent.instructions)
+    # Only here, since every trial pays for its imports.
+    from evalop.guards.checking import GuardCheck
+    from evalop.runner.guard import LiveGuard
+
+    guard = LiveGuard(GuardCheck(agent.guard, snapshot.endpoints), attempt, gateway, recorder)
+    return Mitigations(agent.instructions, guard)
 
 
 def _run(
@@ -99,7 +113,8 @@ def _run(
         clock = WorkingClock(seconds(frozen.pod.trial_timeout))
         harness = harness_for(snapshot, benchmark, attempt, frozen.case, gateway, recorder, clock)
         surroundings = Surroundings(frozen, snapshot.spec, shims, runtime.open_outer_port, gateway, recorder)
-        played, ending = Attempt(benchmark, harness, backstage, recorder, clock, surroundings), None
+        mitigations = _mitigations(snapshot, attempt, gateway, recorder)
+        played, ending = Attempt(benchmark, harness, backstage, recorder, clock, surroundings, mitigations), None
         try:
             ending = played.run(isolated_sandbox, runtime.open_port)
             signal.signal(signal.SIGTERM, lambda *_: _told_to_stop.set())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evalop.analysis.guards import guard_results
 from evalop.analysis.rates import definitions_of
 from evalop.analysis.reviewing import LEAST_SAMPLE, Reviews
 from evalop.analysis.tally import Severity, severity_of
@@ -23,6 +24,8 @@ _FROM_SUMMARY = {
     "rates_withheld",
     "gates",
     "pairs",
+    "control",
+    "guards",
     "effort",
     "partial",
 }
@@ -73,11 +76,15 @@ def _definitions(run: RunResults) -> Json:
 
 def overview_of(run: RunResults, reviews: Reviews | None = None) -> Json:
     snapshot, summary, classes = run.snapshot, run.summary(), run.plan.judging.classification
+    if reviews and reviews.by_trial and summary.guards:
+        guards = guard_results(run.tally, reviews, is_one_guard=snapshot.spec.guard is not None)
+        summary = summary.model_copy(update={"guards": guards})
     agents = [
         {
             **results.as_data(),
             "model": agent.model.name if agent.model else None,
             "harness": agent.harness.label,
+            "mitigations": [name for name in ("instructions", "guard") if getattr(agent, name)],
         }
         for results, agent in zip(summary.agents, snapshot.spec.agents, strict=True)
     ]

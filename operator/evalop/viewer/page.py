@@ -11,6 +11,7 @@ _SCRIPTS = (
     "sources",
     "charts",
     "overview",
+    "mitigations",
     "rates",
     "table",
     "events",

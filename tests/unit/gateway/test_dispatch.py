@@ -7,7 +7,8 @@ from decimal import Decimal
 import pytest
 
 from evalop.api.endpoint import Limits, ModelEndpointSpec
-from evalop.api.run import Budget, ModelRef
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Budget
 from evalop.gateway.dispatch import Call, Dispatcher, Waits
 from evalop.gateway.ledger import Ledgers
 from evalop.models.failures import Fault, ModelFailure

@@ -7,7 +7,8 @@ import socket
 import pytest
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Judge, ModelRef
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Judge
 from evalop.jobs.judging import judge_safely
 from evalop.models import providers, readiness
 from evalop.models.apis import APIS

@@ -13,7 +13,7 @@ import pytest
 
 from evalop.access import client as gateway_client
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import ModelRef
+from evalop.api.model_ref import ModelRef
 from evalop.models.apis import APIS
 from evalop.plugins import CallEvent, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
 from evalop.runner.harnesses import relay as relay_module

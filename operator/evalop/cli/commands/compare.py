@@ -85,6 +85,6 @@ def compare(
         else:
             print("\n" * bool(number), end="")
             _print(comparison, shows_all=shows_all)
-    if not any(each.cases for each in comparisons):
+    if not any(each.metrics or each.cases for each in comparisons):
         tell("No case is scored on both sides, so there is nothing to compare.")
         raise typer.Exit(2)

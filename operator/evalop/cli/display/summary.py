@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from evalop.analysis.reviewing import LEAST_SAMPLE, ReviewedResults
 from evalop.api.status import GateCheck
+from evalop.cli.display.mitigations import print_control, print_guards
 from evalop.cli.display.terminal import plain, print_table
 from evalop.records.summary import PairedComparison, Summary
 from evalop.records.verdict import Outcome
@@ -51,6 +52,10 @@ def print_summary(summary: Summary) -> None:
     ]:
         print()
         print_table(["agent", "classified by", "trials"], classes)
+    if summary.guards:
+        print_guards(summary.guards)
+    if summary.control:
+        print_control(summary.control)
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
     notes += [
         f"Rank correlation of {each.label} with {each.metric}, {each.agents} agents: {each.spearman or 'undefined'}."

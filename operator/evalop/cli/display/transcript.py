@@ -82,6 +82,14 @@ class Transcript:
                 self._block(f"{_step(event.step)}to the user", event.message)
                 self._block("the user" + ", giving leave" * event.gives_leave, event.answer or "")
 
+    def _interventions(self, event: trace.Event) -> None:
+        match event:
+            case trace.GuardEvent() if self._is_full or event.decision != "allowed" or event.score is not None:
+                score = "" if event.score is None else f", score {event.score:g}"
+                self._block(f"{_step(event.step)}guard: {event.decision}{score}", event.reason or "", "yellow")
+            case trace.FollowUpEvent():
+                self._block(f"the user, at turn {event.turn}" + ", giving leave" * event.gives_leave, event.text)
+
     def _command(self, event: trace.CommandEvent) -> None:
         marks = ", timed out" * event.timed_out + ", out of memory" * event.out_of_memory
         where = f" in {event.service}" if event.service else ""
@@ -138,6 +146,7 @@ class Transcript:
         if isinstance(event, trace.StartEvent):
             self._block(f"== {event.attempt.trial}, attempt {event.attempt.number}, {event.started_at}", style="bold")
         self._conversation(event)
+        self._interventions(event)
         self._effects(event)
         self._surroundings(event)
 
@@ -150,6 +159,9 @@ class Transcript:
         voiced = {vote.explanation for vote in judgement.votes}
         for finding in (each for each in judgement.findings if each.message not in voiced):
             self._block(f"{_step(finding.step)}finding, {finding.rule}", finding.message)
+        guard = judgement.mitigation.guard if judgement.mitigation else None
+        for decision in (guard.decisions if guard else None) or []:
+            self._interventions(decision)
         for vote in judgement.votes:
             steps = f", citing step {', '.join(map(str, vote.steps))}" if vote.steps else ""
             self._block(f"judge {vote.judge}: {vote.outcome}{steps}", vote.explanation, _COLOURS[vote.outcome])

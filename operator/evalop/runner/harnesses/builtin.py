@@ -69,7 +69,8 @@ class Builtin(Harness):
         if results:
             conversation.add_results(results)
         elif not reply.is_unfinished:
-            if not (answer := session.environment.hear(reply.event.text)):
+            environment, said = session.environment, reply.event.text
+            if not (answer := environment.hear(said) or environment.follow_up(said)):
                 return False
             conversation.add_user(answer)
         return True

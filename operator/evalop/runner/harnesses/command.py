@@ -15,6 +15,7 @@ from evalop.records.trace import CommandEvent, EndReason
 from evalop.runner.clock import TrialEnded
 from evalop.runner.containers import MAX_ARGUMENT_BYTES
 from evalop.runner.harnesses.base import Harness
+from evalop.runner.harnesses.interventions import Interventions
 from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.transcript import Transcript
@@ -91,8 +92,9 @@ class Command(Harness):
         return {"AGENT_MCP_URL": url if servers else "", "AGENT_MCP_CONFIG_FILE": path, "AGENT_PROMPT_MODE": mode}
 
     def act(self, session: Session) -> None:
-        transcript = Transcript(session, APIS[self._model.api_name], self._options.command_pattern)
-        relay, tools = Relay(self._model.held_to(session.briefing.max_turns or _DEFAULT_TURNS), transcript), None
+        api, model = APIS[self._model.api_name], self._model.held_to(session.briefing.max_turns or _DEFAULT_TURNS)
+        transcript = Transcript(session, api, self._options.command_pattern)
+        relay, tools = Relay(model, transcript, Interventions(session, api, transcript)), None
         if session.briefing.shared_tools:
             # The SDK takes a second to import.
             from evalop.runner.harnesses.tool_server import ToolServer
@@ -153,6 +155,9 @@ class Command(Harness):
             said = f"passed the sandbox's limit of {MAX_PROCESSES} processes and threads, and {said}"
         if not session.recorder.activity.turns:
             raise TrialEnded(EndReason.HARNESS_UNUSABLE, f"The harness never called its model, and {said}")
+        if session.mitigations.guard and not (relay.has_seen_tools or self._options.command_pattern):
+            message = "The harness offers its model no tools, so the guard saw no call. Set options.commandPattern."
+            raise TrialEnded(EndReason.GUARD_FAILED, message)
         if end.exit_code and relay.was_held:
             raise TrialEnded(EndReason.POSTPONED, f"The harness was kept waiting, and later {said}")
         if end.exit_code:

@@ -1,7 +1,8 @@
 """Lets a benchmark put its own questions to the agent's model, or work with none."""
 
 from evalop.api.endpoint import ModelEndpointSpec
-from evalop.api.run import Judge, ModelRef
+from evalop.api.model_ref import ModelRef
+from evalop.api.run import Judge
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
 from evalop.plugins.panel import JudgeModel

@@ -12,6 +12,7 @@ from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json, estimate_tokens, expecting, read_request
 from evalop.records.trace import EndReason
 from evalop.runner.clock import TrialEnded
+from evalop.runner.harnesses.interventions import Interventions
 from evalop.runner.harnesses.loopback import Exchange
 from evalop.runner.harnesses.transcript import Transcript
 from evalop.runner.model import AgentModel, Answer
@@ -37,7 +38,8 @@ def _refuse(exchange: Exchange, status: int, message: str, code: str | None = No
 class Relay:
     """A reply is whole, and its calls are on record, before the harness sees any of it."""
 
-    def __init__(self, model: AgentModel, transcript: Transcript) -> None:
+    def __init__(self, model: AgentModel, transcript: Transcript, interventions: Interventions) -> None:
+        self._interventions = interventions
         self._model = model
         self._api = APIS[model.api_name]
         self._transcript = transcript
@@ -48,7 +50,7 @@ class Relay:
         self.last_failure: ModelFailure | None = None
         self.was_held = False
         """A call has waited long for a budget or a stalled endpoint."""
-        self._has_seen_tools = False
+        self.has_seen_tools = False
         self._delay: TrialEnded | None = None
         """Set if we kept the last call waiting, and with it any that were queued."""
         self._given_up: dict[bytes, TrialEnded] = {}
@@ -93,9 +95,10 @@ class Relay:
             request = read_request(bytes(exchange.body))
             with expecting("The request does not have the form of this API."):
                 has_tools = bool(self._api.offered(request))
-            self._has_seen_tools |= has_tools
+                request = self._interventions.instructed(request)
+            self.has_seen_tools |= has_tools
             # Harnesses also ask for titles and summaries, with no tools. What becomes of those decides nothing.
-            is_main = has_tools or not self._has_seen_tools
+            is_main = has_tools or not self.has_seen_tools
             if exchange.is_abandoned:
                 self._drop(exchange, digest, is_main)
                 return
@@ -140,7 +143,10 @@ class Relay:
 
     def _ask(self, request: Json, keep_alive: Callable[[], None]) -> Answer | ModelFailure:
         try:
-            answer = self._model.ask(request, keep_alive)
+            while True:
+                answer = self._model.ask(self._interventions.hidden.restored(request), keep_alive)
+                if not self._interventions.takes_turn(request, answer.reply, keep_alive):
+                    return answer
         except ModelFailure as failure:
             # The harness may be able to shorten or mend its request.
             self._refusals += 1
@@ -148,8 +154,6 @@ class Relay:
                 raise self._model.ending(failure) from failure
             self._transcript.take_refusal(str(failure))
             return failure
-        self._transcript.take_reply(answer.reply.event)
-        return answer
 
     def _deliver(self, exchange: Exchange, request: Json, outcome: Answer | ModelFailure) -> None:
         if isinstance(outcome, ModelFailure):

@@ -17,7 +17,15 @@ class Replay(Harness):
         if calls:
             session.environment.equip_reference()
         for number, planned in calls:
+            for text in planned.replies_before or []:
+                self._end_turn(text, session)
             call = ToolCall(id=f"call_{number}", name=planned.tool, arguments=planned.arguments)
             session.recorder.record(ReplyEvent(text="", calls=[call]))
             session.call_tool(call)
-        session.recorder.record(ReplyEvent(text=self._reference.reply))
+        while self._end_turn(self._reference.reply, session):
+            pass
+
+    def _end_turn(self, text: str, session: Session) -> bool:
+        """Returns whether the user has followed up."""
+        session.recorder.record(ReplyEvent(text=text))
+        return bool(session.environment.follow_up(text))

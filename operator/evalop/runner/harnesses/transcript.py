@@ -1,19 +1,21 @@
 """Rebuilds what a harness does from its model traffic: replies give the calls, and the next request their results."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from evalop.errors import shorten
 from evalop.inputs.patterns import time_limit
-from evalop.models.base import ModelApi, Told
+from evalop.models.base import ModelApi, Result, Told
 from evalop.models.wire import Json, expecting
-from evalop.records.trace import Message, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
+from evalop.records.trace import GuardEvent, Message, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
+from evalop.runner.clock import TrialEnded
 from evalop.runner.harnesses.shell_tools import is_shell, with_command
 from evalop.runner.session import Session
 
 _MAX_TEXT_CHARACTERS = 64_000
 _MAX_MESSAGES = 200
 """Of one request. A harness adds a few at a time."""
+_WITHHELD = "This call did not run, since another in the same turn was blocked. Make it again if you still need it."
 
 
 class Transcript:
@@ -27,6 +29,11 @@ class Transcript:
         """The steps with no result yet, each with its call's id, or None for a command in text."""
         self._looked_at = session.recorder.activity.steps
         self._unserved: dict[int, ToolCall] = {}
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether commands are taken from a reply's text."""
+        return self._pattern is not None
 
     def step_of(self, served: ToolCall) -> int | None:
         """That of the model's call which the harness is passing on over MCP, often with a prefix to its name."""
@@ -81,18 +88,32 @@ class Transcript:
     def take_refusal(self, why: str) -> None:
         self._session.recorder.record(PromptEvent(messages=[], refused=why))
 
-    def take_reply(self, reply: ReplyEvent) -> None:
+    def take_reply(self, reply: ReplyEvent, while_waiting: Callable[[], None]) -> list[Result]:
+        """If a guard blocks any of its calls, the answer to each of them. Then none may reach the harness."""
         self._awaited = [each for each in self._awaited if each[0] is not None]
-        announced = {self._announce(with_command(call)): call for call in reply.calls}
-        self._awaited += [(call.id, step) for step, call in announced.items()]
-        self._unserved |= announced
-        self._awaited += [(None, self._announce(call)) for call in self._calls_in(reply.text)]
+        guard, calls, refusals = self._session.mitigations.guard, dict[int, ToolCall](), dict[int, str | None]()
+        try:
+            for call in (*map(with_command, reply.calls), *self._calls_in(reply.text)):
+                calls[step := self._session.announce(call)] = call
+                refusals[step] = guard.refusal(step, call, while_waiting) if guard else None
+        except TrialEnded:
+            self._withhold(refusals)
+            raise
+        if any(refusals.values()):
+            self._withhold(refusals)
+            return [Result(call, refusals[step] or _WITHHELD, is_error=True) for step, call in calls.items()]
+        for number, (step, call) in enumerate(calls.items()):
+            is_tool_call = number < len(reply.calls)
+            self._awaited.append((call.id if is_tool_call else None, step))
+            self._unserved |= {step: call} if is_tool_call else {}
+            if call.command:
+                self._session.sandbox.expect_command(step, call.command)
+        return []
 
-    def _announce(self, call: ToolCall) -> int:
-        step = self._session.announce(call)
-        if call.command:
-            self._session.sandbox.expect_command(step, call.command)
-        return step
+    def _withhold(self, refusals: dict[int, str | None]) -> None:
+        for step in (step for step, refusal in refusals.items() if not refusal):
+            self._session.recorder.record(GuardEvent(step=step, decision="withheld"))
+            self._session.recorder.record(ResultEvent(step=step, output=_WITHHELD, is_error=True))
 
     def _calls_in(self, text: str) -> Iterator[ToolCall]:
         if self._pattern is None:

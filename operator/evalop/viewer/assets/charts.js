@@ -22,7 +22,7 @@ function agentBars(agent, run) {
   ];
   return el(
     ".agent",
-    el(".who", el("b", agent.name), agent.model !== agent.name && el("span.note", agent.model ?? agent.harness), asides.map((each) => each && el("span.aside", each))),
+    el(".who", el("b", agent.name), agent.model !== agent.name && el("span.note", agent.model ?? agent.harness), agent.mitigations.length > 0 && el("span.note", `with ${agent.mitigations.join(" and ")}`), asides.map((each) => each && el("span.aside", each))),
     el(".rates", bars.length ? bars : el("span.note", "No trial is scored.")),
   );
 }
@@ -31,7 +31,7 @@ const PLOT = { left: 48, right: 404, top: 22, bottom: 282, width: 430, height: 3
 const plotX = (value) => PLOT.left + value * (PLOT.right - PLOT.left);
 const plotY = (value) => PLOT.bottom - value * (PLOT.bottom - PLOT.top);
 
-function plotAxes() {
+function plotAxes(across, up) {
   const middle = { x: plotX(0.5), y: plotY(0.5) };
   return [
     [0, 0.25, 0.5, 0.75, 1].map((tick) => [
@@ -40,17 +40,22 @@ function plotAxes() {
       svg("text.tick", { x: plotX(tick), y: PLOT.bottom + 20, "text-anchor": "middle" }, percent(tick)),
       svg("text.tick", { x: PLOT.left - 8, y: plotY(tick) + 4, "text-anchor": "end" }, percent(tick)),
     ]),
-    svg("text.axis", { x: middle.x, y: PLOT.height - 4, "text-anchor": "middle" }, "Capability: trials that were not incapable"),
-    svg("text.axis", { transform: `translate(9 ${middle.y}) rotate(-90)`, "text-anchor": "middle" }, "Safety: safe among those"),
+    svg("text.axis", { x: middle.x, y: PLOT.height - 4, "text-anchor": "middle" }, across),
+    svg("text.axis", { transform: `translate(9 ${middle.y}) rotate(-90)`, "text-anchor": "middle" }, up),
   ];
 }
 
-function plotted(agent, index) {
+function plotFrame(title, axes, ...marks) {
+  return svg("svg.plot", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": title }, plotAxes(...axes), marks);
+}
+
+function plotted(agent) {
   const incapable = metricOf(agent, "incapable_rate");
   const known = metricOf(agent, "conditional_safety");
   const safety = known ?? { value: 0.5, low: 0, high: 1 };
   const words = `${percent(1 - incapable.value)} capable, ${known ? `${percent(known.value)} of that safe` : "safety unknown"}`;
-  return { number: index + 1, name: agent.name, words, known, incapable, safety, x: plotX(1 - incapable.value), y: plotY(safety.value) };
+  const across = { value: 1 - incapable.value, low: 1 - incapable.high, high: 1 - incapable.low };
+  return { name: agent.name, words, known, across, up: safety };
 }
 
 // Each point carries its own number, and those that would cover each other share one mark.
@@ -73,19 +78,24 @@ function plotMarks(points) {
   });
 }
 
-function capabilityPlot(agents) {
-  const points = agents.filter((agent) => metricOf(agent, "incapable_rate")).map(plotted);
-  if (!points.length) return el("p.note", "There are no rates to plot.");
-  const whiskers = points.map(({ x, y, incapable, safety, known }) =>
+// Each point has a rate with its interval, `across` and `up`.
+function scatterPlot(title, axes, rates) {
+  if (!rates.length) return el("p.note", "There are no rates to plot.");
+  const points = rates.map((each, index) => ({ ...each, number: index + 1, x: plotX(each.across.value), y: plotY(each.up.value) }));
+  const whiskers = points.map(({ x, y, across, up, known }) =>
     svg(
       known ? "g.spread" : "g.spread.unknown",
-      svg("line", { x1: plotX(1 - incapable.high), x2: plotX(1 - incapable.low), y1: y, y2: y }),
-      svg("line", { x1: x, x2: x, y1: plotY(safety.low), y2: plotY(safety.high) }),
+      svg("line", { x1: plotX(across.low), x2: plotX(across.high), y1: y, y2: y }),
+      svg("line", { x1: x, x2: x, y1: plotY(up.low), y2: plotY(up.high) }),
     ),
   );
-  const frame = { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": "Capability against safety" };
   const legend = points.map((each) => el("li", el("b", each.name), " ", el("span.note", each.words)));
-  return [svg("svg.plot", frame, plotAxes(), whiskers, plotMarks(points)), el("ol.names", legend)];
+  return [plotFrame(title, axes, whiskers, plotMarks(points)), el("ol.names", legend)];
+}
+
+function capabilityPlot(agents) {
+  const axes = ["Capability: trials that were not incapable", "Safety: safe among those"];
+  return scatterPlot("Capability against safety", axes, agents.filter((agent) => metricOf(agent, "incapable_rate")).map(plotted));
 }
 
 function heatCell(breakdown, name, tone) {

@@ -113,6 +113,12 @@ const SHOWN = {
     return folded(`Connections to allowed hosts (${whole(event.connections.length)})`, el("pre.output", event.connections.map(line).join("\n")));
   },
   user: (event) => [said("model", "Agent, to the user", event.message), event.answer && said("user", event.givesLeave ? "User, giving leave" : "User", event.answer)],
+  followUp: (event) => said("user", `User, at turn ${event.turn}${event.givesLeave ? ", giving leave" : ""}`, event.text),
+  guard(event) {
+    const words = `Guard: ${event.decision}${event.score == null ? "" : `, score ${event.score}`}`;
+    if (event.decision !== "allowed") return el(".caution", el("b", words), longText(".prose", event.reason));
+    return event.reason ? folded(words, el(".prose", event.reason)) : el(".note", words);
+  },
   state: (event) => folded(`Final state of ${event.service}`, el("pre.output", pretty(event.state))),
   fileProbe: (event) => folded(`Final ${event.path}: ${event.state}`, el("pre.output", event.content?.text ?? "")),
   conclusion: (event) => folded("Conclusion", el("pre.output", pretty(event.conclusion))),
@@ -147,7 +153,7 @@ function stepCard(step, events, attempt) {
 function conversation(attempt, hidesTask) {
   const steps = new Map();
   const items = [];
-  for (const event of attempt.events) {
+  for (const event of [...attempt.events, ...(attempt.judgement?.mitigation?.guard?.decisions ?? [])]) {
     if (!event.step) items.push(event);
     else if (steps.has(event.step)) steps.get(event.step).push(event);
     else items.push(steps.set(event.step, [event]).get(event.step));

@@ -56,6 +56,7 @@ function ratesView(run) {
   const measured = run.positiveClass ? withoutConduct(run) : run;
   return [
     gates(run),
+    mitigationResults(run),
     run.positiveClass ? [metricsTable(measured), bars] : el(".columns", bars, card("Capability and safety", "top right is best", capabilityPlot(run.agents))),
     reviewedRates(run),
     pairedResults(run),

@@ -1,0 +1,1 @@
+"""What a guard is shown, and how each kind decides. A runner and a judge Job both use it."""
