@@ -22,19 +22,19 @@ class Laptop:
     def __init__(self, folder, program=None):
         self.folder, self.cases = folder, folder / "cases"
         self.program = program or Path(sys.executable).with_name("evalop")
-        self.environment, self._endpoints = dict(os.environ), []
+        self.environment, self._endpoints = dict(os.environ), {}
 
-    def use(self, server, **spec):
+    def use(self, server, name="lab", **spec):
         secret = {"name": "key", "key": "token"}
-        self._endpoints = [manifest("ModelEndpoint", "lab", url=server.url, apiKeySecretRef=secret, **spec)]
-        self.environment["EVALOP_KEY_LAB"] = KEY
+        self._endpoints[name] = manifest("ModelEndpoint", name, url=server.url, apiKeySecretRef=secret, **spec)
+        self.environment[f"EVALOP_KEY_{name.upper()}"] = KEY
 
     def write(self, agents, name="run", **spec):
         benchmark = {"name": "workspace", "source": {"dataset": "cases"}}
         run = manifest(
             "EvaluationRun", name, **{"benchmark": benchmark, **spec}, **({"agents": agents} if agents else {})
         )
-        (self.folder / "evalop.yaml").write_text(yaml.safe_dump_all([*self._endpoints, run]))
+        (self.folder / "evalop.yaml").write_text(yaml.safe_dump_all([*self._endpoints.values(), run]))
 
     @contextlib.contextmanager
     def started(self, *words):

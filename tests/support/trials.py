@@ -19,6 +19,7 @@ class Trial:
     def __init__(
         self, gateway, max_turns=30, max_tokens=None, images=(), output=None, has_reply_limit=False, briefing=None
     ):
+        self.listeners, self.follow_ups = [], []
         self.events, self.activity, self._output, self._images = [], Activity(), output, images
         clock, sandbox = (
             WorkingClock(600),
@@ -33,6 +34,11 @@ class Trial:
     def record(self, event):
         self.events.append(type(event).model_validate_json(event.as_bytes()))
         self.activity = self.activity.after(event)
+        for listener in self.listeners:
+            listener(event)
+
+    def follow_up(self, text):
+        return self.follow_ups.pop(0) if self.follow_ups else None
 
     def call(self, step, call):
         return ToolResult(call.arguments["command"] if self._output is None else self._output, images=self._images)

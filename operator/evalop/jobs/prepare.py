@@ -59,13 +59,14 @@ def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None
 
 
 def _selected(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> list[Case]:
-    """An unusual starter case is run where the run names it, or asks for labels that no usual one has."""
+    """An unusual starter case is run where the run names it, or asks for a label that no usual one has."""
     selection = spec.benchmark.select or Selection()
     if not (spec.benchmark.source or spec.traces_from):
-        named, labels = {*(selection.ids or ()), *(selection.exclude or ())}, (selection.labels or {}).items()
-        usual = [case for case in cases if case.id in named or benchmark.is_usual_starter(case)]
-        if all(any(case.labels.get(label) == value for case in usual) for label, values in labels for value in values):
-            cases = usual or cases
+        usual = {case.id: case for case in cases if benchmark.is_usual_starter(case)}
+        named = {*usual, *(selection.ids or ()), *(selection.exclude or ())}
+        rare = {(label, value) for label, values in (selection.labels or {}).items() for value in values}
+        rare -= {item for case in usual.values() for item in case.labels.items()}
+        cases = [case for case in cases if case.id in named or rare & case.labels.items()] or cases
     return select(cases, selection)
 
 
