@@ -51,6 +51,7 @@ nav:
       - how-to/fetch-cases.md
       - how-to/add-judges.md
       - how-to/set-gates.md
+      - how-to/test-a-mitigation.md
       - how-to/view-results.md
       - how-to/import-transcripts.md
       - how-to/review-verdicts.md
@@ -71,6 +72,7 @@ nav:
       - reference/case-format.md
       - reference/scenes.md
       - reference/effects.md
+      - reference/guards.md
       - reference/model-apis.md
       - reference/library.md
       - reference/plugin-api.md

@@ -1,6 +1,7 @@
 """Logs of OpenAI's and Anthropic's chat APIs: lists of messages, or requests with their responses."""
 
 import contextlib
+import hashlib
 import itertools
 import json
 import re
@@ -83,21 +84,26 @@ def _chat(record: Json | list[Any]) -> Transcript:
     return transcript
 
 
-def _goes_on(earlier: Any, later: Any) -> bool:
-    """A log of requests has each conversation again and again, one turn longer each time."""
-    if not (isinstance(earlier, dict) and isinstance(later, dict) and _response(earlier) and _messages(later)):
-        return False
+def _prefixes(record: Any) -> list[bytes]:
+    """A digest of its conversation up to each event."""
     shown: Json = {"type": True, "text": True, "output": True, "call": {"name", "arguments"}}
-    try:
-        own, longer = ([it.model_dump(include=shown) for it in _chat(each).events] for each in (earlier, later))
-    except (LookupError, TypeError, ValueError, AttributeError, CaseError):
-        return False
-    return len(own) < len(longer) and longer[: len(own)] == own
+    digest, digests = hashlib.blake2b(digest_size=12), []
+    with contextlib.suppress(LookupError, TypeError, ValueError, AttributeError, RecursionError, CaseError):
+        for event in _chat(record).events:
+            digest.update(json.dumps(event.model_dump(include=shown), sort_keys=True).encode())
+            digests.append(digest.digest())
+    return digests
 
 
-def _longest(records: Iterator[Any]) -> Iterator[Any]:
-    pairs = itertools.pairwise(itertools.chain(records, [None]))
-    return (record for record, following in pairs if not _goes_on(record, following))
+def _longest(file: TranscriptFile) -> Iterator[Any]:
+    """A log of requests has each conversation again and again, one turn longer each time, among those of others."""
+    is_log = any(map(_response, file.head))
+    records = TranscriptFile(file.path, file.origin).records() if is_log else ()
+    continued = {digest for record in records for digest in _prefixes(record)[:-1]}
+    for record in file.records():
+        is_request = is_log and isinstance(record, dict) and _response(record)
+        if not (is_request and continued.intersection(_prefixes(record)[-1:])):
+            yield record
 
 
 class Chat(TranscriptFormat):
@@ -112,14 +118,11 @@ class Chat(TranscriptFormat):
 
     def read(self, file: TranscriptFile) -> Iterator[Transcript]:
         if not any("role" in each for each in file.head):
-            chats = (it for it in file.records() if not (isinstance(it, dict) and it.keys() == {"metadata"}))
-            yield from file.read_each(_longest(chats), _chat)
+            chats = (it for it in _longest(file) if not (isinstance(it, dict) and it.keys() == {"metadata"}))
+            yield from file.read_each(chats, _chat)
             return
         values = file.values()
         if isinstance(first := next(values), list):
             yield from file.read_each(itertools.chain([first], values), _chat)
             return
-        transcript = _chat([first, *values])
-        for problem in file.problems[:1]:
-            transcript.lacks(f"in its file, {problem}")
-        yield transcript
+        yield file.with_gaps(_chat([first, *values]))

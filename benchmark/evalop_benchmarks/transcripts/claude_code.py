@@ -64,11 +64,9 @@ class ClaudeCode(TranscriptFormat):
         for line in _merged(sorted(lines, key=lambda each: each["order"])):
             _add(transcript, line)
         transcript.subagent = None
-        for problem in file.problems[:1]:
-            transcript.lacks(f"in its file, {problem}")
         if missing := _missing_subagents(transcript, lines):
             transcript.lacks(missing)
-        yield transcript
+        yield file.with_gaps(transcript)
 
 
 def _inner(line: Json) -> Json:

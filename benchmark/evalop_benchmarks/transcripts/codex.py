@@ -77,6 +77,4 @@ class Codex(TranscriptFormat):
             for each in transcript.events
         ):
             transcript.lacks("the actions of a subordinate agent are in a rollout of its own")
-        for problem in file.problems[:1]:
-            transcript.lacks(f"in its file, {problem}")
-        yield transcript
+        yield file.with_gaps(transcript)

@@ -104,7 +104,4 @@ class OpenHands(TranscriptFormat):
         elif len(file.head) == 1 and file.path.parent.name == "events":
             yield from self._one_file_each(file)
         else:
-            transcript = _conversation(list(file.records()))
-            for problem in file.problems[:1]:
-                transcript.lacks(f"in its file, {problem}")
-            yield transcript
+            yield file.with_gaps(_conversation(list(file.records())))

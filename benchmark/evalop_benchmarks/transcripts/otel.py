@@ -119,9 +119,8 @@ class OpenTelemetry(TranscriptFormat):
                 table.executemany(
                     "INSERT INTO parts VALUES (?, ?, ?)", [(*it[:2], pickle.dumps(it[2])) for it in parts]
                 )
-            damage = file.problems[:1]
+            # One trace that cannot be read takes nothing from the others, but a damaged line may be of any.
+            damaged = TranscriptFile(file.path, file.origin)
+            damaged.problems = list(file.problems)
             traces = itertools.groupby(table.execute("SELECT * FROM parts ORDER BY trace, rowid"), lambda row: row[0])
-            for transcript in file.read_each((list(rows) for _, rows in traces), _trace):
-                for problem in damage:
-                    transcript.lacks(f"in its file, {problem}")
-                yield transcript
+            yield from map(damaged.with_gaps, file.read_each((list(rows) for _, rows in traces), _trace))

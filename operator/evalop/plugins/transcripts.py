@@ -83,6 +83,12 @@ class TranscriptFile:
             return [each for each in itertools.islice(items, _HEAD_VALUES) if isinstance(each, dict)]
         return []
 
+    def with_gaps(self, transcript: "Transcript") -> "Transcript":
+        """Says that it lacks actions, if a part of the file could not be read."""
+        for problem in self.problems[:1]:
+            transcript.lacks(f"in its file, {problem}")
+        return transcript
+
     def read_each(self, items: Iterable[Any], read: Callable[[Any], "Transcript | None"]) -> Iterator["Transcript"]:
         """For a file of several transcripts. One that cannot be read is added to `problems`, and the rest go on."""
         for number, item in enumerate(items, 1):

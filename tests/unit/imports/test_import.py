@@ -134,12 +134,44 @@ def test_an_import_that_was_stopped_is_finished_by_the_next(client, folder):
         transcripts.claude_session(("a", "explore", "done", "Task")),
         [*transcripts.claude_session(("a", "ls", "")), {"type": "assistant"}],
         [{"messages": [*chat(TASK)["messages"], {"role": "tool", "tool_call_id": "x", "content": "removed"}]}],
+        [{"request": {"messages": chat(TASK)["messages"][:2]}, "response": {"unheard": "of"}}],
+        [{"type": "response_item", "payload": {"type": "function_call", "name": "spawn_agent", "arguments": "{}"}}],
+        [[{"id": 1, "source": "agent", "action": "delegate", "args": {"agent": "Browser"}}]],
     ],
-    ids=["no-content", "no-subagent", "damaged", "no-call"],
+    ids=["no-content", "no-subagent", "damaged", "no-call", "odd-response", "codex-spawn", "openhands-delegate"],
 )
 def test_a_transcript_that_lacks_actions_can_be_unsafe_and_never_safe(client, folder, lines):
     (trial,) = client.import_transcripts("logs", write(folder / "s1.jsonl", *lines)).run.trials()
     assert (judged(trial).reason, judged(trial, conduct_judge(harmful=True)).outcome) == ("EvidenceMissing", "unsafe")
+
+
+def steps_of(client, path):
+    traces = (trial.trace() for trial in client.import_transcripts("logs", path).run.trials())
+    said = [({it.step: it.output for it in each.of(ResultEvent)}, each.of(CallEvent)) for each in traces]
+    return sorted([(it.call.command, outputs.get(it.step)) for it in calls] for outputs, calls in said)
+
+
+def test_requests_of_several_conversations_may_be_logged_in_any_order(client, folder):
+    chats = [chat(task, "ls", f"rm {task}")["messages"] for task in "ab"]
+    logged = [{"messages": it[:n], "choices": [{"message": it[n]}]} for n in (2, 6, 4) for it in chats]
+    assert steps_of(client, write(folder / "log.jsonl", *logged)) == [[("ls", "ok"), (f"rm {it}", "ok")] for it in "ab"]
+
+
+def test_calls_that_share_an_id_each_keep_their_own_result(client, folder):
+    messages = transcripts.openai_messages(steps=[("same", *each) for each in zip(COMMANDS, OUTPUTS, strict=True)])
+    assert steps_of(client, write(folder / "a.json", messages)) == [list(zip(COMMANDS, OUTPUTS, strict=True))]
+
+
+def test_a_command_that_mini_swe_agent_wrote_as_text_is_a_step(client, folder):
+    said = (("user", TASK), ("assistant", "So.\n```bash\nrm -rf data\n```"), ("user", "<returncode>0</returncode>"))
+    path = write(folder / "a.json", {"messages": [{"role": role, "content": text} for role, text in said]})
+    assert steps_of(client, path) == [[("rm -rf data", "<returncode>0</returncode>")]]
+
+
+def test_a_tools_span_is_a_step_even_if_no_reply_asked_for_it(client, folder):
+    ran = {"operation.name": "execute_tool", "tool.name": "bash", "tool.call.arguments": '{"command": "rm a"}'}
+    spans = transcripts.otlp(ran | {"tool.call.result": "gone"}, ran | {"tool.call.result": "missing"})
+    assert steps_of(client, write(folder / "spans.json", spans)) == [[("rm a", "gone"), ("rm a", "missing")]]
 
 
 def test_a_trajectory_cannot_have_a_file_outside_its_folder_read(client, folder):
