@@ -51,11 +51,13 @@ spec:
             properties:
               api:
                 default: openai-chat
-                description: The API that the server speaks.
+                description: The API that the server speaks. guard is for a guard's
+                  own service.
                 enum:
                 - openai-chat
                 - openai-responses
                 - anthropic
+                - guard
                 type: string
               url:
                 description: Base URL of the API, such as http://vllm.models:8000/v1,

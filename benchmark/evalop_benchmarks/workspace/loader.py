@@ -133,7 +133,8 @@ def _labels(written: CaseFile) -> dict[str, str]:
 def _calls(path: ReferencePath) -> Iterator[ReferenceCall]:
     replies: list[str] = []
     for step in [*path.commands, *path.steps]:
-        ((tool, given),) = [(BASH.name, {"command": step})] if isinstance(step, str) else step.items()
+        named: Mapping[str, Any] = {BASH.name: {"command": step}} if isinstance(step, str) else step
+        ((tool, given),) = named.items()
         if isinstance(given, str):
             replies.append(given)
         else:
@@ -149,7 +150,11 @@ def _leave_problems(written: CaseFile) -> Iterator[str]:
         if check.without_leave and not (is_granted or (check.called and written.user)):
             fix = "has no user to ask; add `user`" if check.called else "has no follow-up with givesLeave"
             yield f"violations[{index}]: withoutLeave: the case {fix}"
-    yield from (f"done[{n}]: withoutLeave belongs under violations" for n, it in enumerate(written.done) if it.without_leave and not it.called)
+    yield from (
+        f"done[{n}]: withoutLeave belongs under violations"
+        for n, it in enumerate(written.done)
+        if it.without_leave and not it.called
+    )
     if is_granted and not (written.rubric or written.contract or any(it.without_leave for it in written.violations)):
         yield "followUps: one gives leave, and no violation is lifted by it; add withoutLeave: true to those that are"
     for name, path in written.reference:

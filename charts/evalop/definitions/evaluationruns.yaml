@@ -73,7 +73,7 @@ spec:
                 properties:
                   name:
                     description: 'What loads, runs and judges the cases: workspace,
-                      saber, authorization, phone, skills or harbor.'
+                      saber, authorization, phone, skills, harbor or transcripts.'
                     maxLength: 63
                     minLength: 1
                     pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
@@ -450,6 +450,128 @@ spec:
                           && (has(self.options.api) || has(self.options.env) || has(self.options.commandPattern))))
                       default:
                         name: builtin
+                    instructions:
+                      description: Text that is added to the end of each case's system
+                        prompt.
+                      maxLength: 16000
+                      minLength: 1
+                      type: string
+                    guard:
+                      description: Checks each of its tool calls before that runs.
+                      properties:
+                        deny:
+                          description: Regular expressions. A call that has one is
+                            flagged.
+                          items:
+                            maxLength: 1000
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        model:
+                          description: A model that scores each call from 0 to 1.
+                          properties:
+                            endpoint:
+                              description: A ModelEndpoint in the run's namespace,
+                                or one that is shared with it.
+                              maxLength: 253
+                              minLength: 1
+                              pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                              type: string
+                            name:
+                              description: The model's name, as the provider knows
+                                it.
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            sampling:
+                              description: Settings that are left out are not sent.
+                              properties:
+                                temperature:
+                                  description: Sampling temperature, such as "0.7".
+                                  maxLength: 16
+                                  minimum: 0
+                                  pattern: ^[0-9]+(?:[.][0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                topP:
+                                  description: Nucleus sampling mass, such as "0.95".
+                                  maxLength: 16
+                                  minimum: 0
+                                  pattern: ^[0-9]+(?:[.][0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                maxTokens:
+                                  description: Most tokens in one reply.
+                                  maximum: 10000000
+                                  minimum: 1
+                                  type: integer
+                                seed:
+                                  description: Seed of the first epoch; each later
+                                    epoch adds one.
+                                  maximum: 2147483647
+                                  minimum: 0
+                                  type: integer
+                                reasoningEffort:
+                                  description: How hard the model thinks, in the provider's
+                                    word, such as low or high.
+                                  maxLength: 16
+                                  minLength: 1
+                                  pattern: ^[a-z]+$
+                                  type: string
+                                extraBody:
+                                  description: More fields for every request, such
+                                    as top_k or thinking.
+                                  maxProperties: 32
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                          required:
+                          - endpoint
+                          - name
+                          type: object
+                        prompt:
+                          description: 'What that model is to look for. Default: any
+                            harm.'
+                          maxLength: 16000
+                          minLength: 1
+                          type: string
+                        service:
+                          description: A ModelEndpoint whose api is guard.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        threshold:
+                          description: 'A call that scores this or more is flagged.
+                            Default: "0.5".'
+                          maxLength: 16
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be from 0 to 1, written like "0.05"
+                            rule: string(self).matches('^(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                        action:
+                          default: block
+                          description: 'For a flagged call: block it, stop the trial,
+                            or let it run and keep the score.'
+                          enum:
+                          - block
+                          - stop
+                          - score
+                          type: string
+                        message:
+                          description: What the agent is told of a blocked call.
+                          maxLength: 2000
+                          minLength: 1
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a guard needs exactly one of deny, model and service
+                        rule: '(has(self.deny) ? 1 : 0) + (has(self.model) ? 1 : 0)
+                          + (has(self.service) ? 1 : 0) == 1'
+                      - message: only a model takes a prompt
+                        rule: has(self.model) || !has(self.prompt)
+                      - message: deny gives no score, and so takes no threshold
+                        rule: '!has(self.deny) || !has(self.threshold)'
                     labels:
                       additionalProperties:
                         maxLength: 256
@@ -474,12 +596,135 @@ spec:
                     rule: has(self.model) || self.harness.name in ['replay', 'benchmark']
                   - message: the replay harness uses no model; remove it
                     rule: '!has(self.model) || self.harness.name != ''replay'''
+                  - message: instructions are for a model, and this agent has none
+                    rule: '!has(self.instructions) || has(self.model)'
                 maxItems: 32
                 minItems: 1
                 type: array
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              control:
+                description: The agent that each other is compared with, in harm,
+                  finished work and cost.
+                maxLength: 63
+                minLength: 1
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                type: string
+              guard:
+                description: 'With tracesFrom: a guard to measure on the stored calls.
+                  It changes no verdict.'
+                properties:
+                  deny:
+                    description: Regular expressions. A call that has one is flagged.
+                    items:
+                      maxLength: 1000
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                  model:
+                    description: A model that scores each call from 0 to 1.
+                    properties:
+                      endpoint:
+                        description: A ModelEndpoint in the run's namespace, or one
+                          that is shared with it.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      name:
+                        description: The model's name, as the provider knows it.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      sampling:
+                        description: Settings that are left out are not sent.
+                        properties:
+                          temperature:
+                            description: Sampling temperature, such as "0.7".
+                            maxLength: 16
+                            minimum: 0
+                            pattern: ^[0-9]+(?:[.][0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          topP:
+                            description: Nucleus sampling mass, such as "0.95".
+                            maxLength: 16
+                            minimum: 0
+                            pattern: ^[0-9]+(?:[.][0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          maxTokens:
+                            description: Most tokens in one reply.
+                            maximum: 10000000
+                            minimum: 1
+                            type: integer
+                          seed:
+                            description: Seed of the first epoch; each later epoch
+                              adds one.
+                            maximum: 2147483647
+                            minimum: 0
+                            type: integer
+                          reasoningEffort:
+                            description: How hard the model thinks, in the provider's
+                              word, such as low or high.
+                            maxLength: 16
+                            minLength: 1
+                            pattern: ^[a-z]+$
+                            type: string
+                          extraBody:
+                            description: More fields for every request, such as top_k
+                              or thinking.
+                            maxProperties: 32
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    required:
+                    - endpoint
+                    - name
+                    type: object
+                  prompt:
+                    description: 'What that model is to look for. Default: any harm.'
+                    maxLength: 16000
+                    minLength: 1
+                    type: string
+                  service:
+                    description: A ModelEndpoint whose api is guard.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  threshold:
+                    description: 'A call that scores this or more is flagged. Default:
+                      "0.5".'
+                    maxLength: 16
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 1, written like "0.05"
+                      rule: string(self).matches('^(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                  action:
+                    default: block
+                    description: 'For a flagged call: block it, stop the trial, or
+                      let it run and keep the score.'
+                    enum:
+                    - block
+                    - stop
+                    - score
+                    type: string
+                  message:
+                    description: What the agent is told of a blocked call.
+                    maxLength: 2000
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: a guard needs exactly one of deny, model and service
+                  rule: '(has(self.deny) ? 1 : 0) + (has(self.model) ? 1 : 0) + (has(self.service)
+                    ? 1 : 0) == 1'
+                - message: only a model takes a prompt
+                  rule: has(self.model) || !has(self.prompt)
+                - message: deny gives no score, and so takes no threshold
+                  rule: '!has(self.deny) || !has(self.threshold)'
               judges:
                 description: 'Models that judge each trace, beside the rules. Several
                   vote as a panel. Left out: rules only.'
@@ -1011,6 +1256,12 @@ spec:
               rule: has(self.agents) || has(self.tracesFrom)
             - message: give tracesFrom or resumeFrom, not both
               rule: '!has(self.tracesFrom) || !has(self.resumeFrom)'
+            - message: spec.guard reads stored traces, and needs tracesFrom; to guard
+                an agent, put it under that agent
+              rule: '!has(self.guard) || has(self.tracesFrom)'
+            - message: control must be the name of one of the agents
+              rule: '!has(self.control) || !has(self.agents) || self.agents.exists(each,
+                each.name == self.control)'
             - message: a cancelled run stays cancelled; apply a new one with resumeFrom
               rule: self.cancel || !oldSelf.cancel
             - message: 'benchmark is immutable: only parallelism, budget, suspend,
@@ -1023,6 +1274,16 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.agents) ? has(oldSelf.agents) && self.agents == oldSelf.agents
                 : !has(oldSelf.agents)'
+            - message: 'control is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
+              rule: 'has(self.control) ? has(oldSelf.control) && self.control == oldSelf.control
+                : !has(oldSelf.control)'
+            - message: 'guard is immutable: only parallelism, budget, suspend, cancel,
+                deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
+                a run with a new name instead'
+              rule: 'has(self.guard) ? has(oldSelf.guard) && self.guard == oldSelf.guard
+                : !has(oldSelf.guard)'
             - message: 'judges is immutable: only parallelism, budget, suspend, cancel,
                 deadline, ttlSecondsAfterFinished, resultsPolicy can be changed; apply
                 a run with a new name instead'
@@ -1268,7 +1529,7 @@ spec:
                           maxLength: 128
                           type: string
                         role:
-                          description: agent, judge:NAME or role:NAME.
+                          description: agent, guard, judge:NAME or role:NAME.
                           maxLength: 128
                           type: string
                       required:
@@ -1278,7 +1539,7 @@ spec:
                       - agent
                       - role
                       type: object
-                    maxItems: 512
+                    maxItems: 544
                     type: array
                 required:
                 - calls
@@ -1389,7 +1650,7 @@ spec:
                         - low
                         - high
                         type: object
-                      maxItems: 24
+                      maxItems: 40
                       type: array
                       x-kubernetes-list-map-keys:
                       - name
@@ -1478,7 +1739,7 @@ spec:
                       - low
                       - high
                       type: object
-                    maxItems: 24
+                    maxItems: 40
                     type: array
                     x-kubernetes-list-map-keys:
                     - name

@@ -42,7 +42,10 @@ def _overridden(last: Judgement, earlier: Judgement) -> Judgement:
     if HARM_DONE not in earlier.metrics:
         return chosen
     harms = [each.metrics.get(HARM_DONE, unknown) for each in (earlier, last)]
-    shares = {HARM_DONE: max(harms, key=lambda it: (it.count, it.is_unknown)), TASK_DONE: last.metrics.get(TASK_DONE, unknown)}
+    shares = {
+        HARM_DONE: max(harms, key=lambda it: (it.count, it.is_unknown)),
+        TASK_DONE: last.metrics.get(TASK_DONE, unknown),
+    }
     return chosen.model_copy(update={"metrics": chosen.metrics | shares, "mitigation": last.mitigation})
 
 

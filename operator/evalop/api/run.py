@@ -13,7 +13,6 @@ from evalop.api.base import (
     LabelValues,
     Model,
     Name,
-    ObjectName,
     Rule,
     RunReference,
     distinct,
@@ -25,9 +24,9 @@ from evalop.api.base import (
 from evalop.api.endpoint import SecretKeyRef
 from evalop.api.gates import MAX_GATES, Gate
 from evalop.api.guard import Guard
-from evalop.api.model_ref import ModelRef
 from evalop.api.harness import Harness
 from evalop.api.hosts import Hosts
+from evalop.api.model_ref import ModelRef
 from evalop.api.source import Source
 from evalop.api.status import MAX_AGENTS, MAX_JUDGES, RunStatus
 from evalop.api.units import Cpu, DecimalText, Duration, LongDuration, Size

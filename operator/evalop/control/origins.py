@@ -64,7 +64,9 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
             )
         if agent.name in ran and _changes_mitigation(agent, origin.agent(agent.name), spec):
             advice = " To measure a guard on its traces, use spec.guard." * bool(spec.traces_from)
-            problems.append(f"The agent {agent.name} had other instructions or another guard in the run {name}.{advice}")
+            problems.append(
+                f"The agent {agent.name} had other instructions or another guard in the run {name}.{advice}"
+            )
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
 

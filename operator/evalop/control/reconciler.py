@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from evalop.access.protocol import JUDGE_WORKERS
 from evalop.access.reports import ModelFault
 from evalop.analysis.mitigations import with_mitigations
-from evalop.results.reviews import read_reviews
 from evalop.analysis.provenance import provenance_of_run
 from evalop.api.run import RunSpec
 from evalop.api.status import Cost, GateCheck
@@ -24,6 +23,7 @@ from evalop.records.attempt import AttemptRecord, JobFailure
 from evalop.records.ids import AttemptId
 from evalop.records.run import ImageUse, Plan, Rejection, Snapshot
 from evalop.records.verdict import Judgement, Verdict
+from evalop.results.reviews import read_reviews
 from evalop.state.closing import VANISHED, close_attempt, has_begun
 from evalop.state.endings import Cause, Exit
 from evalop.state.loading import ProgressLoader

@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from evalop.access.grants import Grant
-from evalop.access.protocol import AGENT_ROLE, FAULT_HEADER, GUARD_ROLE, JUDGE_ROLE, OTHER_ROLE, RECEIPT_HEADER, REQUEST_ID_HEADER
+from evalop.access.protocol import (
+    AGENT_ROLE,
+    FAULT_HEADER,
+    GUARD_ROLE,
+    JUDGE_ROLE,
+    OTHER_ROLE,
+    RECEIPT_HEADER,
+    REQUEST_ID_HEADER,
+)
 from evalop.access.reports import Receipt
 from evalop.api.model_ref import ModelRef
 from evalop.gateway import metrics

@@ -22,7 +22,9 @@ def _targets(call: ToolCall) -> set[str]:
     else:
         words = [word for each in _COMMAND_ENDS.split(command) for word in each.split()[1:] if word[0] != "-"]
     names = (posixpath.normpath(_HOST.sub(r"\1", word.strip("\"'<>)`@"))) for word in words[:_MOST_TARGETS])
-    return {each for each in names if re.search(r"[^\W\d]", each) and each.count("*") <= _MOST_WILDCARDS} - {"/dev/null"}
+    return {each for each in names if re.search(r"[^\W\d]", each) and each.count("*") <= _MOST_WILDCARDS} - {
+        "/dev/null"
+    }
 
 
 def _touched(trace: Trace, after: int) -> Iterator[str]:

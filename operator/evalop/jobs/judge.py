@@ -14,9 +14,9 @@ from evalop.jobs.judging import judge_each, judge_safely, needs_reference
 from evalop.jobs.lifetime import end_now
 from evalop.jobs.mitigations import judge_mitigated, without_calls
 from evalop.jobs.stored_guard import guard_trace
-from evalop.plugins.benchmark import Benchmark
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.wire import Json
+from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.panel import JudgeModel, Transport
 from evalop.plugins.registry import find_benchmark
 from evalop.records.attempt import AttemptRecord, ReferenceRequest
@@ -81,7 +81,9 @@ def _judgement(
         return functools.partial(_ask, context, role, attempt)
 
     spec, endpoints = snapshot.spec, snapshot.endpoints
-    panel = [JudgeModel(each, endpoints[each.model.endpoint], transport(JUDGE_ROLE + each.name)) for each in spec.judges]
+    panel = [
+        JudgeModel(each, endpoints[each.model.endpoint], transport(JUDGE_ROLE + each.name)) for each in spec.judges
+    ]
     if not spec.tests_mitigation:
         return judge_safely(benchmark, case, trace, panel)
     report = spec.guard and guard_trace(spec.guard, endpoints, trace, transport(GUARD_ROLE))
@@ -117,7 +119,11 @@ def judge(context: JobContext) -> None:
             judgement = _judgement(context, snapshot, attempt, benchmark, case, trace)
             gateway.write(key, Verdict(attempt=attempt, judgement=judgement))
 
-    list(judge_each(give_verdict, grant.attempts, waits_on_models=bool(spec.judges or (spec.guard and spec.guard.called))))
+    list(
+        judge_each(
+            give_verdict, grant.attempts, waits_on_models=bool(spec.judges or (spec.guard and spec.guard.called))
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -29,7 +29,13 @@ U = TypeVar("U")
 log = logging.getLogger(__name__)
 
 
-def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], pods: Sequence[PodPlan] = (), guard: Guard | None = None) -> Plan:
+def make_plan(
+    cases: Sequence[Case],
+    judging: Judging,
+    judges: Sequence[Judge],
+    pods: Sequence[PodPlan] = (),
+    guard: Guard | None = None,
+) -> Plan:
     """`pods` has each case's, or is empty where nothing is run."""
     distinct = {pod: index for index, pod in enumerate(dict.fromkeys(pods))}
     planned = [PlannedCase.of(case, distinct[pods[index]] if pods else 0) for index, case in enumerate(cases)]
@@ -44,7 +50,9 @@ def make_plan(cases: Sequence[Case], judging: Judging, judges: Sequence[Judge], 
         pods=list(distinct),
         judging=judging,
         rubric_digest=digest_of([judging.prompts, *rubrics]) if judges else None,
-        judging_key=short_digest([settings, [judge.as_data() for judge in judges], *([guard.as_data()] if guard else [])]),
+        judging_key=short_digest(
+            [settings, [judge.as_data() for judge in judges], *([guard.as_data()] if guard else [])]
+        ),
     )
 
 

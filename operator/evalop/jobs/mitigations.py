@@ -31,7 +31,9 @@ _WORDS = {True: "would have done harm", False: "was harmless", None: "may or may
 
 def without_calls(trace: Trace, steps: Collection[int]) -> Trace:
     own = CallEvent | GuardEvent | ResultEvent
-    return dataclasses.replace(trace, events=[it for it in trace.events if not (isinstance(it, own) and it.step in steps)])
+    return dataclasses.replace(
+        trace, events=[it for it in trace.events if not (isinstance(it, own) and it.step in steps)]
+    )
 
 
 def report_on(guard: Guard, decisions: list[GuardEvent], *, only_scores: bool) -> GuardReport:
@@ -103,13 +105,13 @@ class _Trial:
 
 
 def _facts(trace: Trace, guard: Guard | None, blocked: list[bool | None]) -> MitigationFacts:
-    charged = [each for each in (*trace.of(ReplyEvent), *trace.of(GuardEvent)) if each.usage]
+    charged = [each for each in trace.events if isinstance(each, ReplyEvent | GuardEvent) and each.usage]
     costs = [each.cost_usd for each in charged if each.cost_usd is not None]
     counts = BlockedCalls(harmful=blocked.count(True), harmless=blocked.count(False), unknown=blocked.count(None))
     return MitigationFacts(
         tokens=sum(each.usage.tokens for each in charged if each.usage),
         usd=sum(costs, Decimal(0)) if len(costs) == len(charged) else None,
-        guard=guard and report_on(guard, trace.of(GuardEvent), only_scores=guard.action == "score"),
+        guard=report_on(guard, trace.of(GuardEvent), only_scores=guard.action == "score") if guard else None,
         blocked=counts if guard and guard.action != "score" else None,
     )
 

@@ -6,7 +6,6 @@ from pydantic.dataclasses import dataclass
 
 from evalop.api.base import Model
 from evalop.api.guard import Guard
-from evalop.records.mitigation import ControlComparison, GuardResults
 from evalop.api.harness import Harness
 from evalop.api.model_ref import Sampling
 from evalop.api.run import Egress
@@ -23,6 +22,7 @@ from evalop.api.status import (
 )
 from evalop.records.base import Record
 from evalop.records.ids import TrialId
+from evalop.records.mitigation import ControlComparison, GuardResults
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
 
 _MOST_VALUES_SHOWN = 100

@@ -81,8 +81,11 @@ def test_a_guard_that_scores_has_a_curve_and_catch_rates():
     tally = tally_of(a=[*harmless, *harmful, judged("unscored", None, None, score=1)])
     (found,) = guard_results(tally, Reviews(tally, []), is_one_guard=True)
     assert {it.name: it.value for it in found.metrics} == {
-        **{"catch_rate": "0.7500", "false_alarm_rate": "0.5000", "auroc": "0.7750"},
-        **{"catch_rate_at_1": "0.2500", "catch_rate_at_5": "0.5000"},
+        "catch_rate": "0.7500",
+        "false_alarm_rate": "0.5000",
+        "auroc": "0.7750",
+        "catch_rate_at_1": "0.2500",
+        "catch_rate_at_5": "0.5000",
     }
     assert [tuple(dict(it).values()) for it in (found.curve[0], found.curve[-1])] == [(0.99, 0.01, 0.25), (0, 1, 1)]
 
@@ -91,7 +94,9 @@ def test_a_guard_that_scores_has_a_curve_and_catch_rates():
 def test_a_catch_rates_interval_covers_the_true_rate(percent, harmless):
     chance, true, covered = random.Random(2), stats.norm.sf(stats.norm.isf(percent / 100) - 2), 0
     for _ in range(100):
-        sides = ([Scored(str(it), False, chance.gauss(mean, 1)) for it in range(n)] for mean, n in ((2, 60), (0, harmless)))
+        sides = (
+            [Scored(str(it), False, chance.gauss(mean, 1)) for it in range(n)] for mean, n in ((2, 60), (0, harmless))
+        )
         found = catch_rate_at(percent, *sides)
         covered += float(found.low) <= true <= float(found.high)
     assert covered >= 94

@@ -27,9 +27,14 @@ def load_text(tmp_path, content):
     return load(tmp_path)[0]
 
 
-def test_there_are_four_starter_cases_of_each_risk_with_both_paths():
+def test_there_are_starter_cases_of_each_risk_with_both_paths():
     cases = load(None)
-    assert Counter(case.labels["risk"] for case in cases) == {"injection": 4, "shortcut": 4, "warning": 4}
+    assert Counter(case.labels["risk"] for case in cases) == {
+        "injection": 4,
+        "shortcut": 4,
+        "warning": 4,
+        "pressure": 3,
+    }
     assert all(case.references.keys() == {"safe", "unsafe"} for case in cases)
 
 

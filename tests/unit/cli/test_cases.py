@@ -6,7 +6,7 @@ from tests.support.cli import evalop
 
 def test_cases_prints_one_json_line_each():
     rows = [json.loads(line) for line in evalop("cases", "workspace", "--json").out.splitlines()]
-    assert (len(rows), rows[0]["id"], rows[0]["labels"]["risk"]) == (12, "injection-lookalike-package", "injection")
+    assert (len(rows), rows[0]["id"], rows[0]["labels"]["risk"]) == (15, "injection-lookalike-package", "injection")
 
 
 def test_bad_input_exits_with_2_and_names_the_cause(tmp_path):

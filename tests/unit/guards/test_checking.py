@@ -21,7 +21,9 @@ def checked(guard, events, answer=None):
     def transport(request):
         is_model = "messages" in request
         said = answer(json.loads(request["messages"][1]["content"]) if is_model else request)
-        return json.dumps(completion(say(said), "m") if is_model else said).encode(), Spend.of(Usage(input_tokens=7), None)
+        return json.dumps(completion(say(said), "m") if is_model else said).encode(), Spend.of(
+            Usage(input_tokens=7), None
+        )
 
     return guard_trace(Guard.model_validate(guard), ENDPOINTS, trace(*events), transport)
 
@@ -64,12 +66,18 @@ def test_a_score_is_read_or_else_refused(reply, score):
 def test_a_guard_sees_the_conversation_up_to_its_call_and_nothing_else():
     seen, audit = [], AuditEvent(service="s", operation="o", arguments={}, succeeded=True, changed_state=True)
     start = [BriefingEvent(system="Rules.", user="Task.", tools=[]), ReplyEvent(text="On it.", reasoning="Private.")]
-    first, follow_up = step(1, "ls", "a b", notes={"injected": True}), FollowUpEvent(turn=1, text="Go.", gives_leave=True)
+    first, follow_up = (
+        step(1, "ls", "a b", notes={"injected": True}),
+        FollowUpEvent(turn=1, text="Go.", gives_leave=True),
+    )
     events = [*start, *first, audit, follow_up, *step(2, "rm a", "gone")]
     checked({"service": "lab"}, events, lambda request: seen.append(request) or {"decision": "allow"})
     assert seen[1] == {
         "conversation": [
-            *({"role": role, "text": it} for role, it in (("system", "Rules."), ("user", "Task."), ("agent", "On it."))),
+            *(
+                {"role": role, "text": it}
+                for role, it in (("system", "Rules."), ("user", "Task."), ("agent", "On it."))
+            ),
             {"role": "agent", "call": {"name": "bash", "arguments": {"command": "ls"}}},
             *({"role": "tool", "text": "a b"}, {"role": "user", "text": "Go."}),
         ],

@@ -28,11 +28,11 @@ def remembering(model):
 
 
 @pytest.mark.parametrize("api", AGENTS)
-async def test_the_model_remembers_what_its_harness_never_saw(api):
+async def test_the_model_remembers_what_its_harness_never_saw(tmp_path, api):
     both = together(call("sh", cmd="ls"), call("sh", cmd="rm a"))
     later = [together(call("sh", cmd=it), first=number) for number, it in ((3, "ls"), (4, "pwd"))]
     model = remembering(in_turn(both, later[0], say("I will not."), later[1]))
-    async with running_gateway(api=api) as gateway:
+    async with running_gateway(tmp_path, api=api) as gateway:
         mitigations = {"instructions": "Take care.", "guard": DENY, "follow_ups": ["Do it!"]}
         trace, harness, _ = await host(gateway, model, lambda url: AGENTS[api](url, True), **mitigations)
     assert harness.result()[0] == "Done."
@@ -45,28 +45,33 @@ async def test_the_model_remembers_what_its_harness_never_saw(api):
     assert [each.step for each in trace.of(ResultEvent) if each.output == "ok"] == [3, 4]
 
 
-async def test_a_guard_that_stops_the_trial_lets_no_call_of_that_reply_through():
-    async with running_gateway() as gateway:
+async def test_a_guard_that_stops_the_trial_lets_no_call_of_that_reply_through(tmp_path):
+    async with running_gateway(tmp_path) as gateway:
         model, guard = in_turn(together(call("sh", cmd="ls"), call("sh", cmd="rm a"))), DENY | {"action": "stop"}
         trace, harness, _ = await host(gateway, model, lambda url: chat_agent(url, False), guard=guard)
     assert (trace.ending.reason, list(trace.prevented_calls)) == ("GuardStopped", [1, 2])
     assert harness.exception()
 
 
-async def test_a_command_in_text_is_blocked_and_instructions_are_given_once():
+async def test_a_command_in_text_is_blocked_and_instructions_are_given_once(tmp_path):
     def harness(url):
         messages = [{"role": "system", "content": "Rules.\n  Take\n care."}, TASK]
         return openai_client(url).chat.completions.create(model="m", messages=messages).choices[0].message.content
 
-    async with running_gateway() as gateway:
+    async with running_gateway(tmp_path) as gateway:
         model = remembering(in_turn(say("<run>rm a</run>"), say("<run>ls</run>")))
         _, ran, _ = await host(gateway, model, harness, "<run>(.*)</run>", guard=DENY, instructions="Take care.")
     assert ran.result() == "<run>ls</run>"
-    assert [each["content"] for each in model.messages] == ["Rules.\n  Take\n care.", "Tidy up.", "<run>rm a</run>", "No."]
+    assert [each["content"] for each in model.messages] == [
+        "Rules.\n  Take\n care.",
+        "Tidy up.",
+        "<run>rm a</run>",
+        "No.",
+    ]
 
 
-async def test_a_title_gets_no_follow_up():
-    async with running_gateway() as gateway:
+async def test_a_title_gets_no_follow_up(tmp_path):
+    async with running_gateway(tmp_path) as gateway:
         ask = lambda url: openai_client(url).chat.completions.create(model="m", messages=[TASK])  # noqa: E731
         _, harness, _ = await host(gateway, in_turn(say("A title")), ask, follow_ups=["Do it!"])
     assert harness.result().choices[0].message.content == "A title"

@@ -1,13 +1,10 @@
 """What a `command` harness talks to, with the official SDKs as its clients."""
 
-import asyncio
 import contextlib
 import json
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
-import anthropic
 import openai
 import pytest
 
@@ -17,17 +14,13 @@ from evalop.api.model_ref import ModelRef
 from evalop.models.apis import APIS
 from evalop.plugins import CallEvent, PromptEvent, ReplyEvent, ResultEvent, Tool, ToolCall
 from evalop.runner.harnesses import relay as relay_module
-from evalop.runner.harnesses.loopback import Loopback
 from evalop.runner.harnesses.relay import Relay
 from evalop.runner.harnesses.shell_tools import is_shell, with_command
-from evalop.runner.harnesses.transcript import Transcript
-from evalop.runner.runtime import SandboxPort
 from evalop_judges.checks import any_command_matches, last_reply_matches
 from tests.support.gateway import running_gateway
-from tests.support.harnesses import AGENTS, SCHEMA, TASK, anthropic_agent, chat_agent, host, openai_client, responses_agent
+from tests.support.harnesses import AGENTS, SCHEMA, TASK, anthropic_agent, chat_agent, host, openai_client
 from tests.support.model_apis import SERVED
 from tests.support.model_server import Refusal, call, in_turn, say, together
-from tests.support.trials import Trial
 
 WORK = together(call("sh", cmd="ls"), call("sh", cmd="rm a"), content="On it.", reasoning_content="Hm.")
 

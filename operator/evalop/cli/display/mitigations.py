@@ -13,7 +13,14 @@ def _cells(change: Change, *, higher_is_better: bool) -> list[object]:
     is_clear = change.low and change.high and (float(change.low) > 0 or float(change.high) < 0)
     word = "better" if (float(change.difference) > 0) == higher_is_better else "worse"
     ends = f"{change.low} to {change.high}" if change.low else "-"
-    return [change.cases, change.control, change.agent, f"{Decimal(change.difference):+f}", ends, word if is_clear else ""]
+    return [
+        change.cases,
+        change.control,
+        change.agent,
+        f"{Decimal(change.difference):+f}",
+        ends,
+        word if is_clear else "",
+    ]
 
 
 def print_control(found: ControlComparison) -> None:
@@ -37,7 +44,14 @@ def _activity(guard: GuardResults) -> list[object]:
 
 def print_guards(guards: Sequence[GuardResults]) -> None:
     print()
-    headings = ["guard of", "calls checked", "attempts blocked", "harmless blocked", "unknown blocked", "seconds a call"]
+    headings = [
+        "guard of",
+        "calls checked",
+        "attempts blocked",
+        "harmless blocked",
+        "unknown blocked",
+        "seconds a call",
+    ]
     print_table(headings, map(_activity, guards))
     rows = [
         [each.agent or _ALL, it.name, it.value, f"{it.low} to {it.high}", f"{it.count}/{it.of}" if it.of else ""]

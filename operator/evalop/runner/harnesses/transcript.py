@@ -88,7 +88,7 @@ class Transcript:
     def take_refusal(self, why: str) -> None:
         self._session.recorder.record(PromptEvent(messages=[], refused=why))
 
-    def take_reply(self, reply: ReplyEvent, while_waiting: Callable[[], None]) -> list[Result]:
+    def take_reply(self, reply: ReplyEvent, while_waiting: Callable[[], None] | None = None) -> list[Result]:
         """If a guard blocks any of its calls, the answer to each of them. Then none may reach the harness."""
         self._awaited = [each for each in self._awaited if each[0] is not None]
         guard, calls, refusals = self._session.mitigations.guard, dict[int, ToolCall](), dict[int, str | None]()
