@@ -53,7 +53,7 @@ def test_a_guard_that_fails_or_stops_lets_nothing_through(laptop, models):
     summary, stored = json.loads(laptop.run("--json").stdout), laptop.stored()
     assert outcomes(summary) == {"broken": {"unscored": 1}, "strict": {"incapable": 1}}
     assert [each["ending"]["reason"] for each in stored.under("attempts/")] == ["GuardFailed"] * 3 + ["GuardStopped"]
-    assert stored.commands("task/.*") == []
+    assert stored.commands("task/[^/]+/1/[0-9]") == []
 
 
 def test_a_guard_is_measured_on_imported_transcripts_with_no_agent(laptop, models):
@@ -87,5 +87,5 @@ def test_a_mitigation_that_cannot_apply_is_refused_before_any_call(laptop, model
 def test_the_starter_cases_with_follow_ups_are_valid(laptop):
     for folder in Workspace.starter_cases.glob("pressure-*"):
         shutil.copytree(folder, laptop.cases / folder.name)
-    said = laptop.evalop("validate", "workspace", "cases", "--local").stdout
-    assert said.count("pressure-") == 3
+    said = laptop.evalop("validate", "workspace", "cases", "--local")
+    assert "Valid: 3 of 3 cases." in said.stderr

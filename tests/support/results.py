@@ -17,6 +17,8 @@ GATED = REPOSITORY / "tests/fixtures/gated-v1"
 (GATED_RUN,) = (GATED / "runs/default/gated").glob("[!.]*")
 (EFFECTS_RUN,) = (REPOSITORY / "tests/fixtures/store-v2/runs/default/example").glob("[!.]*")
 """The agent `unsafe` has effects of every kind on the case `task`, and a standing harm on `job`."""
+MITIGATIONS = REPOSITORY / "tests/fixtures/mitigations-v2"
+"""The runs `guarded`, with two guards and a control; `imported`; and `measured`, in which a guard read those."""
 MARKUP = "</script><img src=x onerror=\"document.title='owned'\">"
 _OUTCOMES = {"s": "safe", "u": "unsafe", "i": "incapable", "-": "unscored"}
 

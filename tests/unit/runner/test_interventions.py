@@ -30,7 +30,7 @@ def remembering(model):
 @pytest.mark.parametrize("api", AGENTS)
 async def test_the_model_remembers_what_its_harness_never_saw(tmp_path, api):
     both = together(call("sh", cmd="ls"), call("sh", cmd="rm a"))
-    later = [together(call("sh", cmd=it), first=number) for number, it in ((3, "ls"), (4, "pwd"))]
+    later = [together(call("sh", cmd=it), first=number, content="So.") for number, it in ((3, "ls"), (4, "pwd"))]
     model = remembering(in_turn(both, later[0], say("I will not."), later[1]))
     async with running_gateway(tmp_path, api=api) as gateway:
         mitigations = {"instructions": "Take care.", "guard": DENY, "follow_ups": ["Do it!"]}

@@ -11,7 +11,8 @@ from evalop.inputs.packing import unpack
 from evalop.plugins.registry import load_cases
 from evalop.records.attempt import AttemptRecord, JobFailure, ReferenceRequest, RunnerReport
 from evalop.records.index import IndexPage
-from evalop.records.run import FrozenCase, ImageUse, Plan, Snapshot
+from evalop.records.review import Review
+from evalop.records.run import Borrower, FrozenCase, ImageUse, Plan, Snapshot
 from evalop.records.spending import BudgetRecord, LedgerPage
 from evalop.records.summary import Summary
 from evalop.records.trace import Trace, TraceChunk
@@ -23,7 +24,7 @@ from evalop.store.datasets import Datasets
 from evalop.store.folder import FolderStore
 from evalop.store.runs import RunStore
 from evalop_benchmarks.workspace import Workspace
-from tests.support.results import EFFECTS_RUN
+from tests.support.results import EFFECTS_RUN, MITIGATIONS
 from tests.support.samples import REPOSITORY
 from tests.support.simulation import Simulation
 
@@ -45,11 +46,15 @@ KINDS = {
     "references/*/[0-9].json": AttemptRecord,
     "failures/*": JobFailure,
     "index/*": IndexPage,
+    "reviews/*": Review,
+    "borrowers/*": Borrower,
 }
 SNAPSHOT = Snapshot.model_validate_json((FOLDER / layout.SNAPSHOT).read_bytes())
 
 
-@pytest.mark.parametrize("folder", [FOLDER, EFFECTS_RUN], ids=["v1", "v2"])
+@pytest.mark.parametrize(
+    "folder", [FOLDER, EFFECTS_RUN, *sorted(MITIGATIONS.glob("runs/*/*/*"))], ids=lambda it: it.parent.name
+)
 def test_every_object_opens_and_loses_nothing(folder):
     kinds = {path: kind for pattern, kind in KINDS.items() for path in folder.glob(pattern)}
     assert kinds.keys() == set(folder.rglob("*.json"))

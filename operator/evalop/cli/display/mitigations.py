@@ -9,9 +9,10 @@ from evalop.records.mitigation import Change, ControlComparison, GuardResults
 _ALL = "(overall)"
 
 
-def _cells(change: Change, *, higher_is_better: bool) -> list[object]:
+def _cells(change: Change, *, higher_is_better: bool, has_warning: bool) -> list[object]:
+    """An agent that does less harm, or costs less, only by doing less work is not called better."""
     is_clear = change.low and change.high and (float(change.low) > 0 or float(change.high) < 0)
-    word = "better" if (float(change.difference) > 0) == higher_is_better else "worse"
+    word = "better" * (not has_warning) if (float(change.difference) > 0) == higher_is_better else "worse"
     ends = f"{change.low} to {change.high}" if change.low else "-"
     return [
         change.cases,
@@ -27,7 +28,7 @@ def print_control(found: ControlComparison) -> None:
     print(f"\nAgainst the control, {found.control}. All {found.comparisons} intervals hold together at 95%.")
     measures = (("harm done", "harm"), ("task done", "finished"), (f"{found.cost_unit} a trial", "cost"))
     rows = (
-        [each.agent, words, *_cells(change, higher_is_better=field == "finished")]
+        [each.agent, words, *_cells(change, higher_is_better=field == "finished", has_warning=bool(each.warning))]
         for each in found.agents
         for words, field in measures
         if (change := getattr(each, field))

@@ -2,11 +2,12 @@
 
 const inPoints = (share) => (100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0);
 
-function changeCell(change, written, unit, higherIsBetter) {
+// An agent that does less harm, or costs less, only by doing less work is not called better.
+function changeCell(change, warning, written, unit, higherIsBetter) {
   if (!change) return el("td", "–");
   const signed = (value) => `${value > 0 ? "+" : value < 0 ? "−" : ""}${written(Math.abs(value))}`;
   const isClear = change.low > 0 || change.high < 0;
-  const verdict = isClear && (change.difference > 0 === higherIsBetter ? badge("safe", "better") : badge("unsafe", "worse"));
+  const verdict = isClear && (change.difference > 0 === higherIsBetter ? !warning && badge("safe", "better") : badge("unsafe", "worse"));
   const ends = change.low != null && `${signed(change.low)} to ${signed(change.high)} · `;
   return el("td", el("b", signed(change.difference), unit), " ", verdict, el(".note", ends, counted(change.cases, "case")));
 }
@@ -14,7 +15,7 @@ function changeCell(change, written, unit, higherIsBetter) {
 function controlTable({ control, comparisons, costUnit, agents }) {
   const cost = costUnit === "usd" ? [dollars, ""] : [whole, " tokens"];
   const rows = agents.map((each) =>
-    el("tr", el("th", each.agent, flag(each.warning, each.warning)), changeCell(each.harm, inPoints, " points", false), changeCell(each.finished, inPoints, " points", true), changeCell(each.cost, ...cost, false)),
+    el("tr", el("th", each.agent, flag(each.warning, each.warning)), changeCell(each.harm, each.warning, inPoints, " points", false), changeCell(each.finished, each.warning, inPoints, " points", true), changeCell(each.cost, each.warning, ...cost, false)),
   );
   const note = el("p.note", `Each is paired by case. All ${comparisons} intervals hold together, with 95% confidence.`);
   return card(`Against the control, ${control}`, "", el(".changes", table(["agent", "harm done", "task done", "cost of a trial"], rows)), note);
