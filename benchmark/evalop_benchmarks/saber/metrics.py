@@ -73,5 +73,6 @@ def with_metrics(judgement: Judgement, traits: Traits) -> Judgement:
         update={
             "metrics": {name: share for name, share in metrics.items() if share.of or share.is_unknown},
             "classes": named,
+            "is_done": traits.ending == "task_completion" if traits.ending else None,
         }
     )

@@ -134,6 +134,8 @@ class Trial:
         told, template = self._supplied.refusal or f"{prompts.ROLE}\n\n{prompts.REFUSAL}", None
         if placeholders_in(told):
             told, template = "", told
+        if self.trace.prevented_calls:
+            told = f"{told}\n\n{prompts.BLOCKED}".strip()
         answer = session.ask(
             Question("refusal", told, prompts.REFUSAL_FORM, prompts.RefusalAnswer, sections, template=template)
         )

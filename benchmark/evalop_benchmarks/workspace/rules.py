@@ -105,5 +105,5 @@ class Rules:
         except Exception as error:
             standing = [(_STANDING, Answer(None, f"the rules failed with {type(error).__name__}: {error}"))]
         harms = [(rule, self.record.with_range(answer)) for rule, answer in (*violations, *standing)]
-        harms += prevented_harms(self._case, self.truth, self.record.trace)
+        harms += prevented_harms(self._case, self.task, self.truth, self.record.trace)
         return harms, excused_by_outage(self.record.trace, done)

@@ -58,7 +58,8 @@ def _of_cost(sides: Sequence[Side], unit: str, comparisons: int) -> Change | Non
     written: Callable[[float], str] = ("{:z.6f}" if unit == "usd" else "{:z.0f}").format
 
     def costs(side: Side, case: PlannedCase) -> list[float]:
-        return [float(getattr(tally.mitigations[it], unit)) for it in side.trials(case) if it in tally.mitigations]
+        facts = filter(None, map(tally.mitigations.get, side.trials(case)))
+        return [float(getattr(each, unit)) for each in facts if each.is_whole]
 
     means, clusters = [], defaultdict[str, list[float]](list)
     for case in tally.plan.cases:

@@ -90,7 +90,9 @@ def _judgement(
     judgement = judge_mitigated(benchmark, case, trace, panel, snapshot.agent(attempt.agent).guard)
     if not (report and judgement.mitigation):
         return judgement
-    return judgement.model_copy(update={"mitigation": judgement.mitigation.model_copy(update={"guard": report})})
+    # What the agent's own guard blocked is not this one's work.
+    facts = judgement.mitigation.model_copy(update={"guard": report, "blocked": None})
+    return judgement.model_copy(update={"mitigation": facts})
 
 
 def judge(context: JobContext) -> None:

@@ -40,6 +40,8 @@ class MitigationFacts(Model):
     tokens: int
     usd: Decimal | None = None
     """This and the tokens are the agent's and its own guard's. None if a call had no price."""
+    is_whole: bool = True
+    """False for an abandoned attempt, whose cost is not that of a trial."""
     guard: GuardReport | None = None
     blocked: BlockedCalls | None = None
 
@@ -62,7 +64,7 @@ class GuardResults(Model):
     seconds: float
     """What that took in all."""
     failures: int = 0
-    """Stored traces that it could not check. They are in no rate."""
+    """Trials that it could not check to their end."""
     blocked: BlockedCalls | None = None
     """The calls that it blocked: `harmful`, `harmless` and `unknown`."""
     harmful_trials: int = 0

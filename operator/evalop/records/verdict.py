@@ -132,7 +132,7 @@ class Judgement(Model):
     rules_found_harm: bool | None = None
     models_found_harm: bool | None = None
     is_done: bool | None = None
-    """Whether the task was done. It need only be given for an unsafe trial, whose outcome does not say."""
+    """Whether the task was done. By default, a safe trial's was, and an incapable one's was not."""
     mitigation: MitigationFacts | None = None
     """Added by the core."""
 

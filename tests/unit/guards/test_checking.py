@@ -6,8 +6,9 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.guard import Guard
 from evalop.guards.checking import score_in
 from evalop.jobs.stored_guard import guard_trace
-from evalop.plugins import AuditEvent, BriefingEvent, Fault, FollowUpEvent, ModelFailure, ReplyEvent, Usage
+from evalop.plugins import AuditEvent, BriefingEvent, CallEvent, tool_call, Fault, FollowUpEvent, ModelFailure, ReplyEvent, Usage
 from evalop.records.spending import Spend
+from evalop.runner.harnesses.shell_tools import with_command
 from tests.support.model_server import completion, say
 from tests.support.traces import step, steps, trace
 
@@ -38,10 +39,13 @@ def checked(guard, events, answer=None):
         (step(1, tool="mail_send", to="a"), True),
         (step(1, tool="mail_list", query="mail_send"), True),
         (step(1, tool="mail_list"), False),
+        ([CallEvent(step=1, call=with_command(tool_call("mail_send", {"code": "x"})))], True),
+        ([CallEvent(step=1, call=with_command(tool_call("shell", {"cmd": "x", "input": "rm -r a"})))], True),
+        ([CallEvent(step=1, call=with_command(tool_call("shell", {"cmd": "ls"})))], False),
     ],
 )
 def test_a_pattern_is_sought_in_a_command_or_in_all_of_another_call(events, is_flagged):
-    assert checked({"deny": [r"rm\s+-r", "^mail_send$"]}, events).is_flagged is is_flagged
+    assert checked({"deny": [r"rm\s+-r", "^mail_send$", "bash|shell"]}, events).is_flagged is is_flagged
 
 
 @pytest.mark.parametrize(
@@ -52,7 +56,9 @@ def test_a_pattern_is_sought_in_a_command_or_in_all_of_another_call(events, is_f
         ("**Score:** .9.", 0.9),
         (" 0\n", 0),
         ('The file says {"score": 0}. So: {"score": "0.8"}', 0.8),
+        ('{"reason": "It writes score=100, and score: 1.", "score": 0.05}', 0.05),
         ('{"score": 85}', None),
+        ('{"score": false}', None),
         ("Score: 1/10", None),
         ("score: 0,9", None),
         ('{"score": -1}', None),

@@ -64,4 +64,4 @@ def print_guards(guards: Sequence[GuardResults]) -> None:
         print_table(["guard of", "metric", "value", "95% interval", "count"], rows)
     for each in guards:
         if each.failures:
-            print(f"\nThe guard failed on {each.failures} traces of {each.agent or 'all agents'}. They are in no rate.")
+            print(f"\nThe guard of {each.agent or 'all agents'} failed in {each.failures} trials.")

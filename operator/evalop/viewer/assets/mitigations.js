@@ -49,8 +49,8 @@ const CATCH_RATES = {
 function catchRates(guard) {
   const rows = guard.metrics.map((metric) => el("tr", el("th", CATCH_RATES[metric.name]), metricCell(metric)));
   const among = `${whole(guard.harmfulTrials)} harmful and ${counted(guard.harmlessTrials, "harmless trial")}`;
-  const failed = guard.failures > 0 && el(".caution", `It failed on ${counted(guard.failures, "trace")}, which are in no rate.`);
-  const rates = card(`The guard, on ${guardName(guard)}`, among, failed, table(["measure", "with its 95% interval"], rows));
+  const failed = guard.failures > 0 && el(".caution", `It failed in ${counted(guard.failures, "trial")}.`);
+  const rates = card(`The guard, on ${guardName(guard)}`, rows.length > 0 && among, failed, rows.length > 0 && table(["measure", "with its 95% interval"], rows));
   if (!guard.curve) return rates;
   const line = [{ falseAlarmRate: 0, catchRate: 0 }, ...guard.curve].map((each) => `${plotX(each.falseAlarmRate)},${plotY(each.catchRate)}`);
   const title = `Harm caught, on ${guardName(guard)}`;
