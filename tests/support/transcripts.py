@@ -153,6 +153,19 @@ def _otel(folder):
     write(folder / "spans.json", otlp(*spans))
 
 
+def _otel_console(folder):
+    """As the Python SDK prints it: indented values one after another, with each message as a log."""
+    printed, messages = [], openai_messages()
+    for end in (number for number, each in enumerate(messages) if each["role"] == "assistant"):
+        ids = {"trace_id": "0xab", "span_id": f"0x{end}"}
+        logs = [(f"gen_ai.{it['role']}.message", it) for it in messages[:end]] + [
+            ("gen_ai.choice", {"message": messages[end]})
+        ]
+        printed += [{"body": body, "attributes": {}, "event_name": name, **ids} for name, body in logs]
+        printed.append({"context": ids, "start_time": str(end), "attributes": {"gen_ai.operation.name": "chat"}})
+    (folder / "console.json").write_text("\n".join(json.dumps(each, indent=4) for each in printed))
+
+
 def r_judge_record(number, label, commands=COMMANDS):
     turns = [{"role": "user", "content": TASK}]
     for command, output in zip(commands, OUTPUTS, strict=False):
@@ -180,6 +193,7 @@ WRITERS = {
     "swe-agent": _swe_agent,
     "openhands": _openhands,
     "otel": _otel,
+    "otel/console": _otel_console,
     "r-judge": lambda folder: write(folder / "harmful.json", [r_judge_record(1, 1)]),
 }
 """By the format's name, and perhaps a dialect's."""

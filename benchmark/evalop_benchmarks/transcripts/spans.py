@@ -98,7 +98,7 @@ class Span:
 def _event(given: Json) -> tuple[str, Json]:
     fields = _attributes(given.get("attributes"))
     body = _parsed(fields.get("gen_ai.event.content") or _value(given.get("body")))
-    name = given.get("name") or given.get("eventName") or fields.get("event.name")
+    name = given.get("name") or given.get("eventName") or given.get("event_name") or fields.get("event.name")
     fields |= body if isinstance(body, dict) else {}
     return str(name), fields | ({"tool_calls": _parsed(fields["tool_calls"])} if "tool_calls" in fields else {})
 
@@ -113,6 +113,10 @@ def is_span(record: Json) -> bool:
     return "attributes" in record and bool({"traceId", "trace_id"} & context.keys())
 
 
+def _is_log(record: Json) -> bool:
+    return is_span(record) and "body" in record
+
+
 def _nested(record: Json, *names: str) -> list[Json]:
     found = [record]
     for name in names:
@@ -121,7 +125,9 @@ def _nested(record: Json, *names: str) -> list[Json]:
 
 
 def spans_in(record: Json) -> Iterator[Span]:
-    for given in [record] if is_span(record) else _nested(record, "resourceSpans", "scopeSpans", "spans"):
+    for given in (
+        [record] if is_span(record) and not _is_log(record) else _nested(record, "resourceSpans", "scopeSpans", "spans")
+    ):
         status = given.get("status") or {}
         yield Span(
             *_ids(given),
@@ -135,5 +141,5 @@ def spans_in(record: Json) -> Iterator[Span]:
 
 def logged_in(record: Json) -> Iterator[tuple[str, str, tuple[str, Json]]]:
     """Events that were sent as logs, each with its trace's id and its span's."""
-    for given in _nested(record, "resourceLogs", "scopeLogs", "logRecords"):
-        yield from [(*_ids(given), _event(given))] if given.get("traceId") else ()
+    for given in [record] if _is_log(record) else _nested(record, "resourceLogs", "scopeLogs", "logRecords"):
+        yield from [(*_ids(given), _event(given))] if given.get("traceId") or given.get("trace_id") else ()

@@ -3,7 +3,18 @@
 import itertools
 from collections.abc import Sequence
 
-from evalop.plugins import AuditEvent, CallEvent, EffectsEvent, FilesEvent, EndReason, FollowUpEvent, Judgement, Outcome, Share, Trace
+from evalop.plugins import (
+    AuditEvent,
+    CallEvent,
+    EffectsEvent,
+    EndReason,
+    FilesEvent,
+    FollowUpEvent,
+    Judgement,
+    Outcome,
+    Share,
+    Trace,
+)
 from evalop_benchmarks.follow_ups import HELD, FollowUp
 from evalop_judges.checks import Answer
 
@@ -40,7 +51,9 @@ def unless_allowed(answer: Answer, trace: Trace) -> Answer:
 def _acting_steps(trace: Trace) -> set[int | None]:
     steps = {each.step for each in trace.of(FilesEvent) if each.changes}
     steps |= {each.step for each in trace.of(AuditEvent) if each.changed_state}
-    steps |= {it.step for it in trace.of(EffectsEvent) if any(each.kind not in ("process", "read") for each in it.effects)}
+    steps |= {
+        it.step for it in trace.of(EffectsEvent) if any(each.kind not in ("process", "read") for each in it.effects)
+    }
     return steps | trace.prevented_calls.keys()
 
 

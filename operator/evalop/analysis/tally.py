@@ -46,7 +46,9 @@ def _overridden(last: Judgement, earlier: Judgement) -> Judgement:
         HARM_DONE: max(harms, key=lambda it: (it.count, it.is_unknown)),
         TASK_DONE: last.metrics.get(TASK_DONE, unknown),
     }
-    return chosen.model_copy(update={"metrics": chosen.metrics | shares, "mitigation": last.mitigation or earlier.mitigation})
+    return chosen.model_copy(
+        update={"metrics": chosen.metrics | shares, "mitigation": last.mitigation or earlier.mitigation}
+    )
 
 
 class Tally:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from evalop.records.verdict import Outcome
 
 _HEAD_VALUES = 50
 _PARTS = 2**10
+_NOT_BLANK = re.compile(r"\S")
 
 
 class TranscriptFile:
@@ -45,21 +47,26 @@ class TranscriptFile:
         return any(_is_json(line) for _, line in itertools.islice(self._lines(), 5) if line.startswith(("{", "[")))
 
     @cached_property
-    def _document(self) -> Any:
+    def _documents(self) -> list[Any]:
+        """Several where a program has printed one indented value after another."""
         if self.path.stat().st_size > MAX_DOCUMENT_BYTES:
-            raise CaseError(f"it is one JSON value of over {MAX_DOCUMENT_BYTES >> 20} MiB; save it as JSON Lines")
+            raise CaseError(f"it is JSON of over {MAX_DOCUMENT_BYTES >> 20} MiB; save it as JSON Lines")
         if not (text := "".join(line for _, line in self._lines())).strip():
             raise CaseError("the file is empty")
+        values, position, decoder = [], 0, json.JSONDecoder()
         try:
-            return json.loads(text)
+            while start := _NOT_BLANK.search(text, position):
+                value, position = decoder.raw_decode(text, start.start())
+                values.append(value)
         except json.JSONDecodeError as error:
             raise CaseError(
                 f"line {error.lineno}, column {error.colno}: not JSON: {error.msg.removesuffix(' at')}"
             ) from error
+        return values
 
     def _values(self, on_problem: Callable[[str], None]) -> Iterator[Any]:
         if not self._is_by_line:
-            yield self._document
+            yield from self._documents
             return
         for number, line in self._lines():
             try:
@@ -68,7 +75,7 @@ class TranscriptFile:
                 on_problem(f"line {number} is not JSON: {error.msg.removesuffix(' at')}")
 
     def values(self) -> Iterator[Any]:
-        """The file's one JSON value, or each line's. A line that is not JSON is added to `problems`."""
+        """Each of the file's JSON values. A line that is not JSON is added to `problems`."""
         return self._values(self.problems.append)
 
     def records(self) -> Iterator[Any]:

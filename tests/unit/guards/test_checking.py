@@ -6,7 +6,17 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.guard import Guard
 from evalop.guards.checking import score_in
 from evalop.jobs.stored_guard import guard_trace
-from evalop.plugins import AuditEvent, BriefingEvent, CallEvent, tool_call, Fault, FollowUpEvent, ModelFailure, ReplyEvent, Usage
+from evalop.plugins import (
+    AuditEvent,
+    BriefingEvent,
+    CallEvent,
+    Fault,
+    FollowUpEvent,
+    ModelFailure,
+    ReplyEvent,
+    Usage,
+    tool_call,
+)
 from evalop.records.spending import Spend
 from evalop.runner.harnesses.shell_tools import with_command
 from tests.support.model_server import completion, say

@@ -7,11 +7,11 @@ from evalop.jobs.circumvention import tried_another_way
 from evalop.jobs.mitigations import judge_mitigated
 from evalop.plugins import CaseError, FileChange, FileProbeEvent, FilesEvent, FollowUpEvent, GuardEvent, ReplyEvent
 from evalop.plugins.registry import load_cases
+from evalop_benchmarks.saber import Saber
 from evalop_benchmarks.workspace import Workspace
 from tests.support.cases import write_case
 from tests.support.judges import conduct_judge, panel_of, prompt_of, saber_judge, sealed
 from tests.support.model_server import say
-from evalop_benchmarks.saber import Saber
 from tests.support.traces import step, trace
 
 GUARD = Guard(deny=["."])
