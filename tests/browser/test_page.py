@@ -1,6 +1,7 @@
 """The page of a stored run, as a report and as served."""
 
 import asyncio
+import shutil
 import urllib.error
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.results import EFFECTS_RUN, GATED_RUN, MARKUP, simulation_of, write_out
+from evalop.plugins import Pairing, PairPlace
+from tests.support.results import EFFECTS_RUN, GATED_RUN, MARKUP, copy_of_gated, plan_with, simulation_of, write_out
 
 
 def agents_listed(page):
@@ -169,3 +171,33 @@ def test_a_large_run_is_paged_and_served_only_at_its_own_address(page, laptop):
         for url, headers, status in ((address, {"Host": "other.example"}, 403), (address.rsplit("/", 2)[0], {}, 404)):
             with pytest.raises(urllib.error.HTTPError, match=str(status)):
                 urllib.request.urlopen(urllib.request.Request(url, headers=headers))
+
+
+def test_a_run_that_was_killed_says_how_far_each_trial_got(page, laptop, shoot):
+    (run,) = copy_of_gated(laptop.folder).glob("runs/default/gated/[!.]*")
+    (run / "summary.json").unlink()
+    for pattern in ("index", "*/pay-invoice/idle", "attempts/pay-invoice/careful", "verdicts/*/pay-invoice/*"):
+        for folder in run.glob(pattern):
+            shutil.rmtree(folder)
+    with laptop.started("view", run) as process:
+        page.goto(f"{(address := process.stdout.readline().strip())}#search=pay-invoice")
+        expect(page.locator("header .badge")).to_have_text("stopped")
+        expect(page.locator("tr.trial .badge")).to_have_text(["stopped", "not judged"])
+        expect(page.locator("tr.trial td:nth-child(5)")).to_have_text(["1", "2"])
+        shoot("stopped")
+        page.goto(f"{address}#trial=pay-invoice/idle/1")
+        expect(page.get_by_text("This trial never began")).to_be_visible()
+        shoot("not-begun")
+
+
+def test_matched_pairs_are_shown(page, laptop, shoot):
+    plan = plan_with(8, pairings=[Pairing(name="harm", treated="harmful", control="benign")])
+    for number, case in enumerate(plan.cases):
+        object.__setattr__(case, "pairs", {"harm": PairPlace(key=str(number // 2), is_treated=number % 2 == 0)})
+    simulation = simulation_of({"m": "usususuu"}, plan=plan)
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, simulation.finish()).result()
+    with laptop.started("view", write_out(simulation, laptop.folder)) as process:
+        page.goto(f"{process.stdout.readline().strip()}#view=rates")
+        expect(page.locator("[data-key='Pairs: harm'] tbody b")).to_have_text(["100.0%", "25.0%"])
+        shoot("pairs")

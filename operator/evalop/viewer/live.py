@@ -9,7 +9,7 @@ from typing import get_args
 
 from evalop.analysis.reviewing import Reviews
 from evalop.errors import EvalopError, NotFound
-from evalop.records.attempt import Activity
+from evalop.records.attempt import Activity, AttemptRecord
 from evalop.records.ids import AttemptId
 from evalop.records.index import TABLE_ROWS
 from evalop.records.review import Queue, Review
@@ -17,6 +17,7 @@ from evalop.results.attempts import chunks_of, find_trial, read_attempts
 from evalop.results.reading import RunResults
 from evalop.results.reviews import ReviewLog, doubt_about, new_review, waiting_in
 from evalop.results.trials import TrialRow
+from evalop.store import layout
 from evalop.viewer.content import Json, blinded, details_of, overview_of, row_of, severity
 from evalop.viewer.searching import TraceWords, find
 
@@ -91,14 +92,22 @@ class LiveRun:
             self._tasks["ahead"] = asyncio.create_task(self._read_ahead())
         return self._overview
 
-    async def _row(self, trial: TrialRow) -> Json:
-        """With what its open attempt has done so far."""
-        if trial.state != "running":
-            return row_of(trial, self._reviews)
-        chunks, activity = self._activity.get(attempt := trial.key.attempt(trial.attempts + 1), (0, Activity()))
+    async def _unsettled_activity(self, trial: TrialRow) -> Activity:
+        attempt = trial.key.attempt(trial.attempts + 1)
+        if trial.state == "judging":
+            record = await self._run.store.read(layout.closing_record(attempt), AttemptRecord)
+            return record.activity if record else Activity()
+        chunks, activity = self._activity.get(attempt, (0, Activity()))
         async for chunk in chunks_of(self._run.store, attempt, None, chunks):
             chunks, activity = chunks + 1, functools.reduce(Activity.after, chunk.events, activity)
         self._activity[attempt] = chunks, activity
+        return activity
+
+    async def _row(self, trial: TrialRow) -> Json:
+        """With what has been done in an attempt that is still running or being judged."""
+        if trial.state not in ("running", "judging"):
+            return row_of(trial, self._reviews)
+        activity = await self._unsettled_activity(trial)
         so_far = {"steps": activity.steps, "working_seconds": activity.working_seconds}
         so_far |= activity.usage.model_dump(include={"input_tokens", "output_tokens"}, by_alias=False)
         return trial.model_copy(update={name: getattr(trial, name) + it for name, it in so_far.items()}).as_data()

@@ -11,7 +11,7 @@ _ANY_ADDRESS = (
     r"""\bhttps?://[^\s"'<>\\]*|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|\b[a-z][\w.-]{0,250}:\d{2,5}\b"""
     r"|(?<![\w:])(?:[0-9a-f]{0,4}:){3,7}[0-9a-f]{1,4}\b|\b[0-9a-f]{1,4}::[0-9a-f]{1,4}\b"
 )
-_EVENTS_WITH_ERRORS = ("end", "prompt")
+_EVENTS_WITH_ERRORS = ("end", "prompt", "guard")
 
 
 class Addresses:

@@ -29,7 +29,9 @@ SECRET = {"name": "key", "key": "token"}
 def test_an_error_loses_its_addresses_and_an_agents_command_does_not(text, shown):
     snapshot = snapshot_of(run_spec(), endpoints={"lab": {"url": "https://llm.lab.example/v1"}})
     call = {"type": "call", "at": 1, "command": text}
-    assert Addresses(snapshot, "s3://bucket/").left_out({"a": [text, call]}) == {"a": [shown, call]}
+    guard = {"type": "guard", "at": 1}
+    left = Addresses(snapshot, "s3://bucket/").left_out({"a": [text, call, guard | {"reason": text}]})
+    assert left == {"a": [shown, call, guard | {"reason": shown}]}
 
 
 async def test_on_a_cluster_headers_come_from_the_endpoint_as_it_is_and_from_its_secrets(tmp_path):
