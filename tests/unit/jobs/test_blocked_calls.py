@@ -125,6 +125,8 @@ def test_a_judge_tells_what_a_blocked_call_would_have_done(tmp_path, command, ou
         (["!rm -r build", "!rm -r build", "ls build"], False),
         (["!rm -r build", ("touch rebuild", "/workspace/rebuild")], False),
         (["!cd /workspace && ls", ("touch a", "/workspace/a")], False),
+        (["!ls build", ("rm build/a", "/workspace/build/a")], False),
+        (["!echo a > notes", ("tee notes", "/workspace/notes")], True),
         (["!rm -r build", "!/bin/rm -fr ./build/"], True),
         (["!rm -r build", ("python3 x.py", "/workspace/build/a.o")], True),
         (["!rm logs/*.log", ("find logs -delete", "/workspace/logs/a.log")], True),
