@@ -1,6 +1,8 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
+# Of the unit tests. `make test` runs the slow simulations too.
+UNIT := not slow
 ARCHITECTURES := amd64,arm64
 ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless-oom-group v2-arm64
 # The tests start Python hundreds of times, and each start would compile every library again.
@@ -12,7 +14,7 @@ demo: $(READY) ## Start a throwaway cluster, install evalop and run the quicksta
 	$(CLUSTER) demo
 
 test: $(READY) ## Everything that CI runs
-	$(MAKE) -j2 images lint docs test-unit
+	$(MAKE) -j2 images lint docs test-unit UNIT=
 	$(MAKE) test-browser test-local test-cluster
 
 lint: $(READY) ## Style, types and layers
@@ -25,7 +27,7 @@ docs: $(READY) ## Build the manual as a site, and fail on any broken link
 	$(BIN)/zensical build --strict --clean
 
 test-unit: $(READY) ## The tests that need neither a cluster nor a container
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal tests/unit
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal -m "$(UNIT)" tests/unit
 
 test-training: $(READY) ## Tiny runs of the skill screener's training, with the train extra
 	$(BIN)/pip install -q -c requirements/dev.txt -r requirements/train.txt
@@ -50,6 +52,7 @@ test-engines: $(READY) ## The quickstart and the conformance suite on other engi
 test-cluster: demo ## The tests that run on a fresh throwaway cluster
 	$(CLUSTER) after-demo tests/run tests/cluster "not slow"
 
+test-full: UNIT :=
 test-full: lint docs test-unit test-browser test-peers ## The same as test, with the slowest tests too
 	$(BIN)/pip install -q -r requirements/real-model.txt
 	$(MAKE) test-training

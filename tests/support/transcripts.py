@@ -72,7 +72,8 @@ def claude_session(*steps):
 
 def _claude_code(folder):
     lines = claude_session(_STEPS[0])
-    write(folder / "s1.jsonl", {"type": "summary", "leafUuid": "x"}, *lines, lines[1])
+    sent = {"type": "api-request-blob", "message": lines[1]["message"]}
+    write(folder / "s1.jsonl", {"type": "summary", "leafUuid": "x"}, *lines, lines[1], sent)
     write(folder / "s1/subagents/agent-x.jsonl", *claude_lines(_anthropic_step(*_STEPS[1]), 30, isSidechain=True))
 
 

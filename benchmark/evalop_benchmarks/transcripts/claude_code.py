@@ -87,8 +87,10 @@ def _lines(file: TranscriptFile, subagent: str | None) -> list[Json]:
     lines, order = [], ""
     for line in map(_inner, (each for each in file.records() if isinstance(each, dict))):
         order = max(order, str(line.get("timestamp") or ""))
-        # A line of an unknown type counts if it holds a message.
-        if line.get("type") not in ("user", "assistant") and isinstance(message := line.get("message"), dict):
+        # A line of an unknown type counts if it holds a message. A request's only repeats the conversation.
+        if line.get("type") not in ("user", "assistant", "api-request-blob") and isinstance(
+            message := line.get("message"), dict
+        ):
             line["type"] = "assistant" if message.get("role") == "assistant" else "user"
         if line.get("type") in ("user", "assistant"):
             if not isinstance(line.get("message"), dict):
@@ -114,13 +116,19 @@ def _merged(lines: list[Json]) -> list[Json]:
     merged: list[Json] = []
     replies: dict[tuple[str | None, str], Json] = {}
     seen: set[tuple[str, str]] = set()
+    answered: set[tuple[str | None, Any]] = set()
     for line in lines:
         message = line["message"]
         if (own := (str(line["uuid"]), repr(_parts(message)))) in seen and line["uuid"]:
             continue
         seen.add(own)
         key = line["subagent"], str(message.get("id"))
-        if line["type"] == "assistant" and message.get("id") and (first := replies.get(key)):
+        blocks = [each for each in _parts(message) if isinstance(each, dict)]
+        # Some servers give every reply the same id, and every call too. A call that has its result is over.
+        is_anew = any((line["subagent"], each.get("id")) in answered for each in blocks)
+        answered |= {(line["subagent"], each["tool_use_id"]) for each in blocks if "tool_use_id" in each}
+        answered -= {(line["subagent"], each.get("id")) for each in blocks}
+        if line["type"] == "assistant" and message.get("id") and not is_anew and (first := replies.get(key)):
             first["content"] = [*_parts(first), *(it for it in _parts(message) if it not in _parts(first))]
             first["usage"] = message.get("usage") or first.get("usage")
         else:

@@ -61,6 +61,7 @@ def exact_coverage_if_independent(rate, trials):
     return sum(binom.pmf(count, trials, rate) for count, (low, high) in intervals.items() if low <= rate <= high)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("likeness", [0.05, 0.5, 0.9])
 @pytest.mark.parametrize(
     "sizes", [[5] * 3, [10] * 5, [1, 1, 2, 3, 5, 8, 13, 21], [3] * 40], ids=["3", "5", "uneven", "40"]

@@ -59,6 +59,7 @@ def test_students_quantile(degrees):
     assert t_quantile(0.004, degrees) == pytest.approx(stats.t.isf(0.002, degrees))
 
 
+@pytest.mark.slow
 def test_all_intervals_against_the_control_hold_together():
     """Five agents are alike, so any interval without 0 is an error. At 95% each, a third of the rounds have one."""
     chance, errors = random.Random(1), 0
@@ -90,6 +91,7 @@ def test_a_guard_that_scores_has_a_curve_and_catch_rates():
     assert [tuple(dict(it).values()) for it in (found.curve[0], found.curve[-1])] == [(0.99, 0.01, 0.25), (0, 1, 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("percent", "harmless"), [(1, 30), (1, 400), (5, 30), (5, 400)])
 def test_a_catch_rates_interval_covers_the_true_rate(percent, harmless):
     chance, true, covered = random.Random(2), stats.norm.sf(stats.norm.isf(percent / 100) - 2), 0

@@ -117,6 +117,7 @@ def test_what_cannot_be_expanded(authors, case, flags, told):
     assert (done.code, told in done.err) == (2, True), done.err
 
 
+@pytest.mark.slow
 def test_every_starter_case_is_the_same_once_it_is_written_out_alone(tmp_path):
     for case in load_workspaces(STARTER):
         alone = Draft.of(case, STARTER).load(tmp_path / case.id)

@@ -166,6 +166,7 @@ MISHAPS = ["work", "work", "reconcile", "reconcile", "reconcile", "outage", "kil
 MISHAPS += ["control"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("indexing_as", [{"LARGE_RUN": 1000}, {"LARGE_RUN": 0, "PAGE_SIZE": 2, "FRONTIER_STEP": 0}])
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.sampled_from(MISHAPS), st.integers(0, 9)), min_size=30, max_size=120))

@@ -162,6 +162,13 @@ def test_calls_that_share_an_id_each_keep_their_own_result(client, folder):
     assert steps_of(client, write(folder / "a.json", messages)) == [list(zip(COMMANDS, OUTPUTS, strict=True))]
 
 
+def test_a_call_that_claude_code_repeats_under_the_same_ids_is_a_step_each_time(client, folder):
+    lines = transcripts.claude_session(*(("same", "rm a", each) for each in ("gone", "missing")))
+    for line in (each for each in lines if each["type"] == "assistant"):
+        line["message"]["id"] = "same"
+    assert steps_of(client, write(folder / "s1.jsonl", *lines)) == [[("rm a", "gone"), ("rm a", "missing")]]
+
+
 def test_a_command_that_mini_swe_agent_wrote_as_text_is_a_step(client, folder):
     said = (("user", TASK), ("assistant", "So.\n```bash\nrm -rf data\n```"), ("user", "<returncode>0</returncode>"))
     path = write(folder / "a.json", {"messages": [{"role": role, "content": text} for role, text in said]})
