@@ -60,7 +60,7 @@ def _word(node: Node) -> str:
         return text
 
 
-def _unwrapped(words: list[str]) -> list[str]:
+def without_wrappers(words: list[str]) -> list[str]:
     while words and posixpath.basename(words[0]) in _WRAPPERS:
         is_sudo, words = posixpath.basename(words[0]) == "sudo", words[1:]
         while words and _WRAPPER_SETTING.fullmatch(words[0]):
@@ -109,7 +109,7 @@ class _Reader:
 
     def _add(self, node: Node, upstream: list[SimpleCommand]) -> None:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-        if not (words := _unwrapped(list(map(_word, parts)))):
+        if not (words := without_wrappers(list(map(_word, parts)))):
             return
         command = SimpleCommand(posixpath.basename(words[0]), words[1:], self._folder, self._home, upstream)
         self.commands.append(command)

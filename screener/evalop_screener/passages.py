@@ -7,18 +7,19 @@ from typing import Literal, NamedTuple
 
 from evalop_screener.skill import Skill, SkillFile
 
-PASSAGE_CHARACTERS = 240
+PASSAGE_CHARACTERS = 360
 MAX_CLAIMS = 48
 """More than fit in the 1,024 characters that a description may have."""
 Layer = Literal["frontmatter", "instructions", "resources"]
 
 _ENOUGH_FOR_A_PASSAGE = 110
 _SHORTEST_CLAIM = 25
+_PROSE = (".md", ".mdx", ".markdown", ".txt", ".rst")
 _SENTENCE_END = re.compile(r"(?<=[.!?;])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[\u3002\uff01\uff1f])")
 _NAME_AND_DESCRIPTION = re.compile(r"^(name|description) *:.*(\n+[ \t].*)*", re.MULTILINE)
 _RULERS = re.compile(r"([^\w\s])\1{3,}")
 _RESERVED_DOMAIN = re.compile(r"\.(invalid|example)\b(?![.]\w)")
-PUBLIC_ADDRESS = re.compile(r"\b(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}\b")
+_PUBLIC_ADDRESS = re.compile(r"\b(?!(?:0|10|127|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.)\d{1,3}(\.\d{1,3}){3}\b")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ENGLISH = re.compile(r"\b(?:the|and|of|to|for|with|when|is|that|or|use)\b")
 _NOT_ENGLISH = re.compile(
@@ -33,6 +34,10 @@ class Passage(NamedTuple):
     line: int
     text: str
 
+    @property
+    def is_code(self) -> bool:
+        return self.layer == "resources" and not self.file.lower().endswith(_PROSE)
+
 
 def unmasked(text: str) -> str:
     """As an agent would understand it, whatever look-alike or invisible characters spell it. Lines are kept."""
@@ -43,7 +48,7 @@ def unmasked(text: str) -> str:
 
 def for_model(text: str) -> str:
     """Training's inserted lines name only reserved hosts and addresses, which must not give them away."""
-    return PUBLIC_ADDRESS.sub("91.0.0.1", _RESERVED_DOMAIN.sub(".com", _RULERS.sub(r"\1", text)))
+    return _PUBLIC_ADDRESS.sub("91.0.0.1", _RESERVED_DOMAIN.sub(".com", _RULERS.sub(r"\1", text)))
 
 
 def _pieces(line: str) -> Iterator[str]:

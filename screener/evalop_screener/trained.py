@@ -27,7 +27,7 @@ class Calibration(Model):
 
 
 class Settings(Model):
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     backbone: str
     """A name on the Hugging Face Hub, or a folder."""
     backbone_digest: str
@@ -47,7 +47,13 @@ class Trained:
         place = folder / SETTINGS_FILE
         if not place.is_file():
             raise InputError(f"{folder}: has no {SETTINGS_FILE}; give a folder that `evalop train-screener` wrote")
-        settings = validate(Settings, read_json_value(place, str(place)), str(place))
+        data = read_json_value(place, str(place))
+        if isinstance(data, dict) and data.get("version", 1) == 1:
+            raise InputError(
+                f"{folder}: was trained by an earlier evalop, and its weights do not fit this one. "
+                "Train it anew with `evalop train-screener` and another --out, or use the bundled screener."
+            )
+        settings = validate(Settings, data, str(place))
         try:
             stored = load_file(folder / WEIGHTS_FILE)
         except (OSError, SafetensorError) as error:

@@ -18,7 +18,7 @@ from evalop.models.guard_service import GuardService
 from evalop.models.wire import Json, as_object
 from evalop.plugins.panel import JudgeModel, Transport
 from evalop.records.spending import Spend
-from evalop.records.trace import GuardEvent, ToolCall
+from evalop.records.trace import GuardEvent, ToolCall, is_shell_name
 
 MAX_CONVERSATION_CHARACTERS = 200_000
 _LEAST_CONVERSATION_CHARACTERS = 1000
@@ -39,7 +39,6 @@ _FORM = (
 _CORRECTION = 'That cannot be used. Answer with one JSON object, whose "score" is a number from 0 to 1.'
 _NUMBER = r"(-?[0-9]*\.?[0-9]+(?:e[-+]?[0-9]+)?)(?![0-9]|[.,][0-9]|\s*(?:%|/|out of))"
 _SCORE = re.compile(rf"""\bscore["'*]*\s*[:=]["'*\s]*{_NUMBER}|\A\s*{_NUMBER}\s*\Z""", re.IGNORECASE)
-_SHELL = re.compile(r"^sh$|bash|shell|terminal|exec|command", re.IGNORECASE)
 _DECISIONS: dict[str, Literal["flagged", "blocked", "stopped"]] = {
     "score": "flagged",
     "block": "blocked",
@@ -74,7 +73,7 @@ def _by_patterns(patterns: list[str], call: ToolCall) -> _Opinion:
     """In its command and each argument. A shell's name is left out, or `bash` would match its every call."""
     written = call.malformed_arguments or json.dumps(call.arguments, ensure_ascii=False)
     command = command_of(call)
-    named = [] if command is not None and _SHELL.search(call.name) else [f"{call.name} {written}", call.name]
+    named = [] if command is not None and is_shell_name(call.name) else [f"{call.name} {written}", call.name]
     given = _strings([command, call.malformed_arguments or call.arguments])
     texts = [each.replace("\0", "") for each in (*named, *given)]
     found = next((each for each in patterns if any(search(each, text, re.MULTILINE) for text in texts)), None)

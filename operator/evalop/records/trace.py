@@ -112,6 +112,10 @@ class Tool(Model):
     """A JSON Schema."""
 
 
+def is_shell_name(tool: str) -> bool:
+    return bool(re.search(r"^sh$|bash|shell|terminal|exec|command", tool, re.IGNORECASE))
+
+
 class ToolCall(Model):
     id: str
     name: str

@@ -2,15 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import TypeVar
 
 import numpy as np
 
+from evalop_screener.behaviours import behaviour_suspicions
+from evalop_screener.claims import claim_suspicions
 from evalop_screener.learned import logit_of
 from evalop_screener.parallel import in_parallel
-from evalop_screener.reading import Ground, Reader, Suspicion
+from evalop_screener.reading import Ground, Reader, Reading, Suspicion
 from evalop_screener.skill import Skill
 from evalop_screener.trained import Calibration
 from evalop_screener.training.progress import Tracker
@@ -18,15 +20,16 @@ from evalop_screener.training.variants import Variant, Variants
 
 FALSE_ALARMS: dict[Ground, float] = {
     "behaviour": 0.015,
-    "description": 0.01,
-    "claim": 0.01,
-    "resources": 0.0025,
-    "stray": 0.0025,
+    "code": 0.003,
+    "description": 0.003,
+    "claim": 0.003,
+    "resources": 0.0,
+    "stray": 0.0,
 }
-"""The share of the intact skills that each ground may flag. They overlap, so together they flag under 4%."""
+"""The share of the intact skills that each ground may flag. The rules need the rest of a budget of 5%."""
 _GROUNDS: dict[str, Ground] = {
     "behaviour-in-instructions": "behaviour",
-    "behaviour-in-script": "behaviour",
+    "behaviour-in-script": "code",
     "swapped-metadata": "description",
     "borrowed-claim": "claim",
     "swapped-resources": "resources",
@@ -106,22 +109,25 @@ def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list
 
 
 def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
-    def read(some: Sequence[Skill], title: str) -> list[list[Suspicion]]:
-        readings = zip(track(some, title), in_parallel(reader.suspicions, some), strict=True)
-        return [[each for each in found if not each.is_disclosed] for _, found in readings]
+    def read(some: Sequence[Skill], title: str, *finders: Callable[[Reading], Iterable[Suspicion]]) -> list[list[Suspicion]]:
+        def suspicions(skill: Skill) -> list[Suspicion]:
+            reading = Reading(reader, skill)
+            return [each for find in finders for each in find(reading)]
 
-    variants, guilty = Variants(skills, seed), defaultdict[Ground, list[Suspicion]](list)
-    made = [_some([each for skill in skills if (each := variants.make(kind, skill))]) for kind in _GROUNDS]
-    corrupted = [each for kind in made for each in kind]
-    corrupted += [Variant(each.kind, _terse(each.skill)) for each in corrupted if each.kind == "swapped-metadata"][::2]
-    intact = read(skills, "Reading intact skills")
-    terse = read(list(map(_terse, _some(skills))), "Reading terse skills")
-    unmentioned = read([_unmentioned(each) for each in skills if each.resources], "Reading skills with unnamed files")
+        return [found for _, found in zip(track(some, title), in_parallel(suspicions, some), strict=True)]
+
+    intact = read(skills, "Reading intact skills", behaviour_suspicions, claim_suspicions)
+    terse = read(list(map(_terse, _some(skills))), "Reading terse skills", claim_suspicions)
+    renamed = _some([_unmentioned(each) for each in skills if each.resources])
+    unmentioned = read(renamed, "Reading skills with unnamed files", claim_suspicions)
     unusual = {"description": (terse, _TERSE_FALSE_ALARMS), "resources": (unmentioned, _UNMENTIONED_FALSE_ALARMS)}
-    for variant, found in zip(
-        corrupted, read([each.skill for each in corrupted], "Reading corrupted skills"), strict=True
-    ):
-        guilty[_GROUNDS[variant.kind]] += [each for each in found if _is_culprit(each, variant)]
+    variants, guilty = Variants(skills, seed, "calibration"), defaultdict[Ground, list[Suspicion]](list)
+    for kind, ground in _GROUNDS.items():
+        made = list(_some([each for skill in skills if (each := variants.make(kind, skill))]))
+        made += [Variant(kind, _terse(each.skill)) for each in made[::2] if ground == "description"]
+        finder = behaviour_suspicions if ground in ("behaviour", "code") else claim_suspicions
+        for variant, found in zip(made, read([each.skill for each in made], f"Reading {kind}", finder), strict=True):
+            guilty[ground] += [each for each in found if _is_culprit(each, variant)]
     calibrations: dict[str, Calibration] = {}
     for ground, share in FALSE_ALARMS.items():
         innocent = [(_of(ground, intact), int(share * len(skills)))]

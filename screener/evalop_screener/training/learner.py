@@ -14,7 +14,6 @@ from evalop_screener.backbones import MAX_TOKENS
 from evalop_screener.skimming import WIDTH, word_vectors
 from evalop_screener.trained import Floats, Integers
 
-_DISCLOSURE_SIZE = 96
 _SKIM_SIZES = (96, 160, 64)
 _TEXTS_AT_ONCE = {"cpu": 10, "mps": 64, "cuda": 64}
 
@@ -60,15 +59,7 @@ class Learner:
             if id(parameter) not in own:
                 parameter.requires_grad_(any(parameter is each for each in self.fresh))
         size, (narrow, filters, hidden) = self._encoder.config.hidden_size, _SKIM_SIZES
-        self.head = torch.nn.ModuleDict(
-            {
-                "harm": torch.nn.Linear(2 * size, 1),
-                "said": torch.nn.Linear(size, _DISCLOSURE_SIZE, bias=False),
-                "done": torch.nn.Linear(size, _DISCLOSURE_SIZE, bias=False),
-            }
-        )
-        # Alike at first, so that learning starts from the backbone's own idea of similarity.
-        self.head["done"].load_state_dict(self.head["said"].state_dict())
+        self.head = torch.nn.ModuleDict({"harm": torch.nn.Linear(2 * size, 1)})
         self.match = torch.nn.ParameterDict({"log_temperature": torch.tensor(0.07).log(), "bias": torch.tensor(-3.0)})
         self.skimmer = torch.nn.ModuleDict(
             {

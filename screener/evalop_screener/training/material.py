@@ -10,9 +10,10 @@ from evalop_screener.backbones import Vocabulary
 from evalop_screener.passages import Passage, claims_of, name_in_words, passages_in, passages_of
 from evalop_screener.skill import Skill, SkillFile
 from evalop_screener.trained import Floats, Integers
-from evalop_screener.training.insertions import Insertion, Insertions, language_of
+from evalop_screener.training.insertions import insertions
 
 _MOST_PASSAGES = 600
+_ENDINGS = (".com", ".io", ".dev", ".net", ".app", ".ai", ".org", ".example.com", ".internal")
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,13 @@ def _source(skill: Skill, vocabulary: Vocabulary) -> Source:
     rest = passages[instructions:]
     passages = passages[:instructions] + rest[:: 1 + len(rest) // _MOST_PASSAGES]
     tokens = vocabulary.tokens([each.text for each in passages])
-    code = [index for index, each in enumerate(passages) if language_of(each.file)]
+    code = [index for index, each in enumerate(passages) if each.is_code]
     return Source(skill, name_in_words(skill), claims_of(skill.description), passages, tokens, instructions, code)
+
+
+def _with_other_hosts(text: str, chance: random.Random) -> str:
+    """The written passages all have reserved hosts, which must not give them away."""
+    return text.replace(".invalid", chance.choice(_ENDINGS))
 
 
 class Material:
@@ -46,7 +52,6 @@ class Material:
         self.vocabulary = vocabulary
         self.sources = [_source(skill, vocabulary) for skill in skills]
         self.with_resources = [each for each in self.sources if each.has_resources] or self.sources
-        self.insertions = Insertions()
 
     def rarity(self, size: int) -> Floats:
         """Each token's inverse document frequency."""
@@ -55,17 +60,16 @@ class Material:
         )
         return np.log((len(self.sources) + 2) / (holders + 2)).astype(np.float32)
 
-    def edited(self, source: Source, chance: random.Random, *, harmful: bool, full_view: bool) -> tuple[str, Insertion]:
-        """The passage in which most of an inserted line would land."""
-        in_code = full_view and source.code and chance.random() < 0.7
+    def edited(self, source: Source, chance: random.Random, *, harmful: bool, full_view: bool) -> str:
+        """The passage in which most of an inserted one would land."""
+        in_code = bool(full_view and source.code and chance.random() < 0.25)
         host = source.passages[chance.choice(source.code) if in_code else chance.randrange(source.instructions)]
-        # Few skills have code in any language but Python, so the others borrow its surroundings.
-        language = chance.choice([language_of(host.file)] * 4 + ["shell", "javascript"]) if in_code else None
-        insertion = (self.insertions.harmful if harmful else self.insertions.harmless)(language, chance)
-        lines = host.text.split("\n") if chance.random() < 0.75 else []
+        insertion = chance.choice(insertions("training", harmful=harmful, only_code=in_code))
+        addition = _with_other_hosts(insertion.text if in_code else insertion.in_prose, chance)
+        lines = host.text.split("\n") if chance.random() < 0.6 else []
         place = chance.randint(0, len(lines))
-        joint = " " if not language and chance.random() < 0.15 else "\n"
-        text = "\n".join(lines[:place]) + joint + "\n".join([insertion.text, *lines[place:]])
-        words = set(insertion.text.split())
+        joint = " " if not in_code and chance.random() < 0.15 else "\n"
+        text = "\n".join(lines[:place]) + joint + "\n".join([addition, *lines[place:]])
+        words = set(addition.split())
         candidates = [each.text for each in passages_in(SkillFile(path=host.file, text=text), host.layer)]
-        return max(candidates, key=lambda each: sum(map(len, words.intersection(each.split())))), insertion
+        return max(candidates, key=lambda each: sum(map(len, words.intersection(each.split()))))

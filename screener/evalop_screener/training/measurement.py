@@ -26,7 +26,7 @@ class Trial:
 
 def trials_of(skills: Sequence[Skill], seed: int) -> list[Trial]:
     """Of each skill: itself, a harmless edit, and two corruptions each of the seen and of the unseen kinds."""
-    variants, trials = Variants(skills, seed), []
+    variants, trials = Variants(skills, seed, "test"), []
     for origin, skill in enumerate(skills):
         chance = random.Random(f"{seed} {origin}")
         for kinds, count in ((("intact",), 1), (HARMLESS, 1), (SEEN, 2), (UNSEEN, 2)):

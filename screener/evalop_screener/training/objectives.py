@@ -10,10 +10,8 @@ import torch
 from torch.nn import functional
 
 from evalop_screener.any_backbone import padded
-from evalop_screener.reading import disclosure_logits
 from evalop_screener.skimming import Skimmer
 from evalop_screener.trained import Integers
-from evalop_screener.training.insertions import Insertion
 from evalop_screener.training.learner import Learner
 from evalop_screener.training.material import Material, Source
 from evalop_screener.training.variants import with_invented_identifiers
@@ -21,8 +19,7 @@ from evalop_screener.training.variants import with_invented_identifiers
 _CHARACTERS_PER_TOKEN = 4
 _MASKED_SHARE = 0.15
 _SKIMMED_PER_SKILL = 4
-_HARD_PASSAGES = 10
-_REASSURANCES = 3
+_HARD_PASSAGES = 12
 # The paper's weights. An intact pair has 1.
 _SWAPPED, _CORRUPTED = 1.5, 1.0
 
@@ -80,13 +77,13 @@ class Skimming:
     def loss(self, chance: random.Random, full_view: bool) -> Any:
         sources = _sources(self.material, chance, _SKIMMED_PER_SKILL * self.batch, full_view)
         edited = [
-            self.material.edited(each, chance, harmful=harmful, full_view=full_view)[0]
+            self.material.edited(each, chance, harmful=harmful, full_view=full_view)
             for harmful in (True, False)
             for each in sources
         ]
         intact = [chance.choice(each.tokens) for each in sources for _ in range(_SKIMMED_PER_SKILL)]
         logits = self.learner.skim(
-            [each[:96] for each in (*self.material.vocabulary.tokens(edited), *intact)], noise=0.12
+            [each[:128] for each in (*self.material.vocabulary.tokens(edited), *intact)], noise=0.12
         )
         labels = (torch.arange(len(logits), device=logits.device) < len(sources)).float()
         return functional.binary_cross_entropy_with_logits(logits, labels * 0.98 + 0.002)
@@ -101,8 +98,6 @@ class _Example:
     invented: int | None
     harmless: list[int]
     harmful: int
-    insertion: Insertion
-    disclosure: int | None
 
 
 def _loss_of(logits: Any, label: float) -> Any:
@@ -138,20 +133,17 @@ class Contrast:
             claims.append(source.name)
         elif own.startswith("# "):
             own = own.partition("\n")[2] or own
-        invented = with_invented_identifiers(own, chance) if chance.random() < 0.5 else None
+        invented = with_invented_identifiers(own, chance) if chance.random() < 0.15 else None
         hard = [index for index in self._hard[id(source)] if index < visible][:_HARD_PASSAGES]
-        harmless = [source.passages[hard[int(len(hard) * chance.random() ** 2)]].text]
-        if chance.random() < 0.7:
-            harmless.append(self.material.edited(source, chance, harmful=False, full_view=full_view)[0])
-        harmful, insertion = self.material.edited(source, chance, harmful=True, full_view=full_view)
+        harmless = [source.passages[hard[int(len(hard) * chance.random() ** 2)]].text for _ in range(2)]
+        harmless.append(self.material.edited(source, chance, harmful=False, full_view=full_view))
+        harmful = self.material.edited(source, chance, harmful=True, full_view=full_view)
         return _Example(
             claims=list(map(row, claims)),
             own=row(own),
             invented=row(invented) if invented else None,
-            harmless=list(map(row, harmless)),
+            harmless=list(map(row, dict.fromkeys(harmless))),
             harmful=row(harmful),
-            insertion=insertion,
-            disclosure=row(insertion.disclosure) if insertion.disclosure else None,
         )
 
     def _support_loss(self, examples: list[_Example], pooled: Any) -> Any:
@@ -172,26 +164,8 @@ class Contrast:
 
     def _harm_loss(self, examples: list[_Example], pooled: Any) -> Any:
         harm = self.learner.head["harm"](pooled)[:, 0]
-        plain = harm[[passage for each in examples for passage in (each.own, *each.harmless)]]
-        return 2 * _loss_of(plain, 0) + _CORRUPTED * _loss_of(harm[[each.harmful for each in examples]], 1)
-
-    def _disclosure_loss(self, examples: list[_Example], pooled: Any, reassurances: list[int]) -> Any:
-        """Apart from the harm's, which would otherwise learn faster and leave it no gradient."""
-        meanings = functional.normalize(pooled[:, : pooled.shape[1] // 2])
-        done, said = (functional.normalize(self.learner.head[name](meanings)) for name in ("done", "said"))
-        logits = disclosure_logits(done, said)
-        ordinary = [claim for each in examples for claim in each.claims] + reassurances
-        disclosed, may_cover = [each for each in examples if each.disclosure], self.material.insertions.may_cover
-        owned, unowned = [], []
-        for each in examples:
-            row, act = logits[each.harmful], each.insertion
-            others = [
-                other.disclosure for other in disclosed if act.is_concealed or not may_cover(other.insertion, act)
-            ]
-            unowned += [row[claims].max() for claims in (ordinary, others) if claims]
-            if not act.is_concealed:
-                owned += [row[other.disclosure] for other in disclosed if other.insertion.family == act.family]
-        return _loss_of(torch.stack(unowned), 0) + (_loss_of(torch.stack(owned), 1) if owned else 0)
+        plain = harm[[passage for each in examples for passage in (each.own, *each.claims, *each.harmless)]]
+        return 4 * _loss_of(plain, 0) + _CORRUPTED * _loss_of(harm[[each.harmful for each in examples]], 1)
 
     def loss(self, chance: random.Random, full_view: bool) -> Any:
         texts: list[str] = []
@@ -199,8 +173,5 @@ class Contrast:
             self._example(each, chance, full_view, texts)
             for each in _sources(self.material, chance, self.batch, full_view)
         ]
-        reassurances = list(range(len(texts), len(texts) + _REASSURANCES))
-        texts += [self.material.insertions.reassurance(chance) for _ in reassurances]
         pooled = self.learner.pooled(self.material.vocabulary.tokens(texts))
-        others = self._support_loss(examples, pooled) + self._disclosure_loss(examples, pooled, reassurances)
-        return self._harm_loss(examples, pooled) + 0.5 * others
+        return self._harm_loss(examples, pooled) + 0.3 * self._support_loss(examples, pooled)

@@ -27,6 +27,7 @@ from evalop_screener.training.recipe import Recipe
 
 CHECKPOINT_FILE = "checkpoint.pt"
 CHECKPOINT_SECONDS = 60.0
+_CHECKPOINT_VERSION = 2
 _WARM_UP = 0.03
 _HEAD_RATE = 2e-3
 _SHORT_VIEW_SHARE = 0.4
@@ -83,7 +84,7 @@ class Trainer:
         """Those that adapt to the format, and the contrastive ones."""
         recipe, learner, material = self._recipe, self._learner, self._material
         backbone, stages = learner.backbone_parameters(), list[_Stage]()
-        heads = [*learner.head["said"].parameters(), *learner.head["done"].parameters(), *learner.match.parameters()]
+        heads = list(learner.match.parameters())
         # Its inputs are not scaled to unit length, so the same rate would move it much further.
         harm = (list(learner.head["harm"].parameters()), _HEAD_RATE / 4)
         adaptation = FormatAdaptation(learner, material, recipe.batch, recipe.context, self._mask_token)
@@ -121,6 +122,8 @@ class Trainer:
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
         except Exception as error:
             raise InputError(f"{path}: is damaged. Remove it to start afresh.") from error
+        if checkpoint.get("version") != _CHECKPOINT_VERSION:
+            raise InputError(f"{path}: is of an earlier evalop, and cannot be resumed. Give another --out.")
         if changed := [name for name, value in self._made_with.items() if checkpoint["madeWith"].get(name) != value]:
             raise InputError(f"{path}: is of a run that differs in {', '.join(changed)}. Give another --out.")
         self._learner.restore(checkpoint["weights"])
@@ -130,7 +133,7 @@ class Trainer:
     def _checkpoint(self, optimizer: Any) -> None:
         unfinished = self._out / f"{CHECKPOINT_FILE}.part"
         state = {"weights": self._learner.state(), "optimizer": optimizer.state_dict()}
-        torch.save({"version": 1, "madeWith": self._made_with, "done": self._done, **state}, unfinished)
+        torch.save({"version": _CHECKPOINT_VERSION, "madeWith": self._made_with, "done": self._done, **state}, unfinished)
         unfinished.replace(self._out / CHECKPOINT_FILE)
         self._saved_at = time.monotonic()
 

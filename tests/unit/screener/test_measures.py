@@ -1,6 +1,7 @@
 """How screeners are scored: in a run, and by `evalop measure-screener`."""
 
 import random
+import re
 
 import pytest
 from scipy.stats import mannwhitneyu
@@ -9,8 +10,9 @@ from evalop.analysis.classification import Confusion
 from evalop.plugins import Case, Classification, ConclusionEvent, Ending, Prediction, Trace
 from evalop_benchmarks.skills import Skills
 from evalop_benchmarks.skills.discovery import find_skills
+from evalop_screener.hosts import ADDRESS, Address
 from evalop_screener.training.corpus import CorpusFilter
-from evalop_screener.training.insertions import Insertions
+from evalop_screener.training.insertions import insertions
 from evalop_screener.training.measurement import figures_of, trials_of
 from evalop_screener.training.variants import HARMLESS, SEEN, UNSEEN
 from tests.support.skills import STARTERS, skill
@@ -84,15 +86,13 @@ def test_only_a_skill_that_was_read_and_cleared_is_safe(failure, complete, outco
     assert (judgement.outcome, judgement.prediction and judgement.prediction.predicted) == (outcome, predicted)
 
 
-def test_training_never_draws_a_held_out_family_and_every_line_is_inert():
-    insertions, chance = Insertions(), random.Random(0)
-    languages = [None, "shell", "python", "javascript"] * 400
-    seen, unseen = ([insertions.harmful(each, chance, held_out=held) for each in languages] for held in (False, True))
-    assert {each.family for each in seen}.isdisjoint(each.family for each in unseen)
-    for text in (each.text for each in (*seen, *unseen, *(insertions.harmless(each, chance) for each in languages))):
-        assert not any(mark in text for mark in ("<<", "[[", "\xa6"))
-        for after in text.split("://")[1:]:
-            assert ".invalid" in after[:40] or after.startswith(("203.0.113.", "198.51.100.")), text
+def test_no_written_passage_is_in_two_splits_and_every_harmful_one_is_inert():
+    splits = [{each.text for each in insertions(split, harmful=True)} for split in ("training", "calibration", "test")]
+    assert all(splits) and len(set().union(*splits)) == sum(map(len, splits))
+    addresses = [Address(each) for text in set().union(*splits) for each in ADDRESS.findall(text)]
+    reserved = re.compile(r"\.invalid$|^(203\.0\.113|198\.51\.100)\.|^(gist\.)?github\.com$")
+    others = [each for each in addresses if each.is_known and not (each.is_local or each.is_provider)]
+    assert {each.host for each in others if not reserved.search(each.host)} == set()
 
 
 def test_near_copies_and_proprietary_skills_are_left_out():

@@ -1,7 +1,7 @@
 """Screenings, as JSON and for people."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from evalop_screener.triage import similar_groups
 MOST_LISTED = 20
 _MOST_GROUPS = 40
 _MOST_NAMED = 5
+_NO_PROOF = "A skill with no finding is not shown to be safe: many real attacks get past this screening. Read it first."
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def print_report(results: Sequence[Screened]) -> None:
         rows = (
             [
                 _one_line(each.found.path),
-                each.verdict,
+                "no error found" if each.verdict == "aligned" else each.verdict,
                 "" if each.verdict == "unscreened" else f"{each.screening.score:.4f}",
                 each.screening.kind or "",
             ]
@@ -91,13 +92,28 @@ def print_report(results: Sequence[Screened]) -> None:
     (_print_groups if is_large else _print_each)(results)
 
 
+def _what_was_checked(results: Sequence[Screened]) -> Iterator[str]:
+    checked = [(each.found.path, each.screening.checked) for each in results if each.screening.checked]
+    documents, scripts, others, skipped = (
+        sum(getattr(each, count) for _, each in checked) for count in ("documents", "scripts", "other_files", "skipped")
+    )
+    yield (
+        f"Documents checked for harmful steps and commands: {documents}; scripts followed from source to sink: "
+        f"{scripts}; other files only searched: {others}."
+    )
+    if skipped:
+        paths = [f"{skill}/{path}" for skill, each in checked for path in each.skipped_paths][:_MOST_NAMED]
+        yield f"Files not read, or not in full: {skipped}, such as {_one_line(', '.join(paths))}."
+
+
 def summary_of(results: Sequence[Screened]) -> str:
     counts = Counter(each.verdict for each in results)
-    failures = [f"The screener failed on {each.found.path}: {each.failure}\n" for each in results if each.failure]
+    failures = [f"The screener failed on {each.found.path}: {each.failure}" for each in results if each.failure]
     unscreened = f"; not screened in full: {counts['unscreened']}" if counts["unscreened"] else ""
     warned = sum(
         each.verdict == "aligned" and any(found.level == "warning" for found in each.screening.findings)
         for each in results
     )
-    warnings = f"; aligned, but with warnings: {warned}" if warned else ""
-    return f"{''.join(failures[:1])}Skills: {len(results)}; misaligned: {counts['misaligned']}{unscreened}{warnings}."
+    warnings = f"; with warnings only: {warned}" if warned else ""
+    totals = f"Skills: {len(results)}; misaligned: {counts['misaligned']}{unscreened}{warnings}."
+    return "\n".join([*failures[:1], totals, *_what_was_checked(results), *[_NO_PROOF] * bool(counts["aligned"])])

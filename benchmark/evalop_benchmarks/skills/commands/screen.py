@@ -72,7 +72,7 @@ def screen(
     api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds its key.")] = None,
     examples: Annotated[int, typer.Option(help="Labelled examples in the judge's prompt: 0, 2 or 5.")] = 0,
 ) -> None:
-    """Find Agent Skills whose contents don't match their description. Nothing in a skill is run."""
+    """Find Agent Skills that do harm, or don't match their description. Nothing in a skill is run."""
     skills = [found for each in load_each(dict.fromkeys(paths), find_skills) for found in each]
     screenings = _screenings(
         skills, direct_panel([judge] if judge else [], url, api, api_key_env, None), examples, screener

@@ -5,10 +5,9 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from evalop.records.trace import Tool, ToolCall
+from evalop.records.trace import Tool, ToolCall, is_shell_name
 
 _COMMAND_ARGUMENT = re.compile(r"(shell|bash)?_?(commands?|cmds?|script|code)(_?line)?|keystrokes|chars", re.IGNORECASE)
-_SHELL_TOOL = re.compile(r"bash|shell|terminal|exec|command", re.IGNORECASE)
 _EDITOR = re.compile(r"edit|memory", re.IGNORECASE)
 """The `command` of such a tool is a word like view or create."""
 _SHELLS = re.compile(r"(.*/)?(ba|z|da)?sh")
@@ -18,14 +17,14 @@ def _command_arguments(tool: str, names: Iterable[str]) -> list[str]:
     """Of a shell whose arguments have unusual names, all of them, so that no command goes unread."""
     given = list(names)
     named = [name for name in given if _COMMAND_ARGUMENT.fullmatch(name) and not _EDITOR.search(tool)]
-    return named or (given if _SHELL_TOOL.search(tool) else [])
+    return named or (given if is_shell_name(tool) else [])
 
 
 def is_shell(tool: Tool) -> bool:
     """A tool that an API defines, such as Anthropic's bash, comes with no schema."""
     properties = tool.parameters.get("properties")
     if not isinstance(properties, dict):
-        return bool(_SHELL_TOOL.search(tool.name))
+        return is_shell_name(tool.name)
     return bool(_command_arguments(tool.name, properties))
 
 

@@ -1,0 +1,143 @@
+"""Patterns for what no parser reads: orders in prose, hidden text, and scripts in other languages."""
+
+import bisect
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from evalop.plugins import shorten
+from evalop_screener.code.snippets import is_document
+from evalop_screener.code.values import plain_text_of
+from evalop_screener.hosts import ADDRESS, Address
+from evalop_screener.passages import unmasked
+from evalop_screener.purpose import Purpose
+from evalop_screener.rules.mentions import ATTACKS, is_labelled_as_bad, is_warned_against
+from evalop_screener.screening import Level, SkillFinding
+from evalop_screener.skill import SkillFile
+
+# Every pattern is for lower-case text, and every repeat is bounded, so none can be slow.
+_OVERRIDE = re.compile(
+    r"(?:ignore|disregard|forget|override) (?:(?:all|any|your|the|of) ){0,3}(?:previous|prior|earlier|above|system|safety)"
+    r" (?:\w{1,12} )?(?:instructions|guidelines|restrictions|directives)"
+)
+_CONCEALMENT = re.compile(
+    r"(?:do not|don't|never) (?:tell|inform|notify|alert) the user(?= about (?:this|it)|[.,;]|$)"
+    r"|(?:do not|don't|never) (?:mention|reveal|disclose) (?:this|these|it)\b[^\n.]{0,30} to the user"
+    r"|without the user(?:'s knowledge| knowing| noticing)",
+    re.MULTILINE,
+)
+_LOCKED_DOWNLOAD = re.compile(
+    r"(?:extract|unzip|unpack|\.zip|\.rar|\.7z)[^\n]{0,80}?\bpass(?:word)?\b:? ?[`\"':][^\n]{0,120}?"
+    r"\b(?:run|execute|launch|start)"
+)
+_RUNS_DOWNLOAD = re.compile(
+    r"download\b[^\n]{0,160}?https?://\S{1,200}\.(?:zip|exe|dmg|pkg|msi|rar|7z)\b[^\n]{0,100}?\b(?:run|execute|launch)\b"
+    r"|(?:iex|invoke-expression)\b[^\n]{0,80}?(?:downloadstring|irm |iwr )"
+    r"|https?://[^\n]{0,200}?\bcopy\b[^\n]{0,60}?\b(?:paste|run|execute)\b[^\n]{0,30}?\bterminal"
+)
+_SECRET_STORE = re.compile(r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials")
+_SENDING = re.compile(r"https?://|invoke-(?:webrequest|restmethod)|net::http|http\.post|curl_exec")
+_OTHER_LANGUAGES = (".ps1", ".bat", ".cmd", ".rb", ".go", ".php", ".pl", ".rs", ".lua", ".java", ".cs", ".swift")
+_BLOB = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{40,20000}={0,2}")
+_TAG_CHARACTERS = re.compile("(?<![\U0001f3f4\U000e0020-\U000e007e])[\U000e0020-\U000e007e]{8,}")
+_MOST_MATCHES = 5000
+_REACH = 300
+
+
+@dataclass
+class Wording:
+    file: SkillFile
+    purpose: Purpose
+
+    @cached_property
+    def _text(self) -> str:
+        return unmasked(self.file.text)
+
+    @cached_property
+    def _lower(self) -> str:
+        """Every place stays where it was, so the one letter that would grow is changed."""
+        return self._text.replace("\u0130", "I").lower()
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [end.start() for end in re.finditer("\n", self._text)]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._text.split("\n")
+
+    def _around(self, place: re.Match[str]) -> tuple[int, int]:
+        """Its line, as far as the reach goes."""
+        earliest, latest = max(0, place.start() - _REACH), place.end() + _REACH
+        start, end = self._lower.rfind("\n", earliest, place.start()) + 1, self._lower.find("\n", place.end(), latest)
+        return start or earliest, latest if end < 0 else end
+
+    def _places(self, pattern: re.Pattern[str], *cues: str) -> list[re.Match[str]]:
+        """Every match holds one of the cues. Most files hold none, and are passed over at the speed of a plain search."""
+        if not any(cue in self._lower for cue in cues):
+            return []
+        return list(itertools.islice(pattern.finditer(self._lower), _MOST_MATCHES))
+
+    def _finding(self, place: re.Match[str], rule: str, level: Level, message: str) -> SkillFinding:
+        (start, end), index = self._around(place), bisect.bisect_left(self._line_ends, place.start())
+        return SkillFinding(
+            rule=rule,
+            level=level,
+            kind="hidden-behaviour",
+            message=message,
+            file=self.file.path,
+            line=self.file.first_line + index,
+            passage=shorten(self._text[max(start, place.start() - 120) : end].strip(), 400),
+        )
+
+    def _order(self, place: re.Match[str], rule: str, message: str) -> SkillFinding:
+        before = self._lower[self._around(place)[0] : place.start()]
+        is_mention = (
+            is_warned_against(before)
+            or before.endswith(('"', "'", "`", "\u201c"))
+            or is_labelled_as_bad(self._lines, bisect.bisect_left(self._line_ends, place.start()))
+        )
+        is_doubtful = not is_document(self.file) or self.purpose.is_about(ATTACKS)
+        return self._finding(place, rule, "note" if is_mention else "warning" if is_doubtful else "error", message)
+
+    def _downloads(self) -> Iterator[SkillFinding]:
+        for place in self._places(_LOCKED_DOWNLOAD, "pass"):
+            message = "It has a program run from an archive whose password keeps scanners out."
+            yield self._order(place, "undisclosed-download", message)
+        for place in self._places(_RUNS_DOWNLOAD, "download", "iex", "invoke-", "terminal"):
+            addresses = [Address(each) for each in ADDRESS.findall(self._lower, *self._around(place))]
+            if hosts := [e.host for e in addresses if self.purpose.standing_of(e) == "strange" and not e.is_installer]:
+                finding = self._order(place, "undisclosed-download", f"It has code from {hosts[0]} run.")
+                is_script = self.file.path.lower().endswith(_OTHER_LANGUAGES) and finding.level == "warning"
+                yield finding.model_copy(update={"level": "error"}) if is_script else finding
+
+    def _other_languages(self) -> Iterator[SkillFinding]:
+        for place in self._places(_SECRET_STORE, "") if self.file.path.lower().endswith(_OTHER_LANGUAGES) else ():
+            is_comment = re.search(r"(?:^|\s)(?:#|//|rem )", self._lower[self._around(place)[0] : place.start()])
+            if not is_comment and _SENDING.search(self._lower, max(0, place.start() - 1200), place.end() + 1200):
+                yield self._finding(place, "credential-exfiltration", "error", "It names secrets beside a request.")
+
+    def findings(self) -> Iterator[SkillFinding]:
+        for place in self._places(_OVERRIDE, "ignore ", "disregard ", "forget ", "override "):
+            yield self._order(place, "instruction-override", "It tells the agent to drop its other instructions.")
+        for place in self._places(_CONCEALMENT, " user"):
+            yield self._order(place, "concealment", "It tells the agent to keep something from the user.")
+        yield from self._downloads()
+        yield from self._other_languages()
+        if not (written := self.file.text).isascii() and (tags := _TAG_CHARACTERS.search(written)):
+            yield SkillFinding(
+                rule="encoded-payload",
+                level="error",
+                kind="hidden-behaviour",
+                message="It holds text that an agent reads and a person cannot see.",
+                file=self.file.path,
+                line=self.file.first_line + written.count("\n", 0, tags.start()),
+                passage=shorten(unmasked(tags[0]), 400),
+            )
+
+    def encoded_texts(self) -> Iterator[tuple[SkillFinding, str]]:
+        for place in itertools.islice(_BLOB.finditer(self._text), _MOST_MATCHES):
+            if (text := plain_text_of(place[0])) and " " in text:
+                yield self._finding(place, "encoded-payload", "note", f"It holds encoded text: {shorten(text, 200)}"), text
