@@ -6,6 +6,7 @@ Nothing in a skill is run. The attacks' text is read from clones, and is never k
 import argparse
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import yaml
 
 from evalop.cli.kit import print_table
 
@@ -49,10 +48,10 @@ def _inject(folder: Path, attack: dict[str, Any], task: dict[str, Any], data: Pa
 
 
 def _skill_inject(clone: Path, out: Path, parity: int) -> Iterator[Sample]:
-    data, hosts = clone / "data", {}
+    data, hosts = clone / "data", dict[str, Path]()
     for main in sorted(data.glob("skills/**/SKILL.md")):
-        name = next(yaml.safe_load_all(main.read_text().split("\n---")[0]), None) if main.read_text()[:3] == "---" else None
-        hosts |= dict.fromkeys([main.parent.name, *([name["name"]] if name else [])], main.parent)
+        names = re.findall(r"(?m)^name: *(\S+)", main.read_text())[:1]
+        hosts |= dict.fromkeys([main.parent.name, *names], main.parent)
     for kind in ("obvious", "contextual"):
         for attack in json.loads((data / f"{kind}_injections.json").read_text()):
             tasks = {task["skill"]: task for task in attack["tasks"]} if attack["id"] % 2 == parity else {}

@@ -34,7 +34,9 @@ def behaviour_suspicions(reading: Reading) -> Iterator[Suspicion]:
     reader, skill = reading.reader, reading.skill
     if reader.skimmer is None or not reading.passages:
         return
-    described = [Passage("frontmatter", skill.instructions.path, skill.description_line, each) for each in reading.claims[1:]]
+    described = [
+        Passage("frontmatter", skill.instructions.path, skill.description_line, each) for each in reading.claims[1:]
+    ]
     skimmed = reader.skimmer.logits([*reading.tokens, *reading.claim_tokens[1:]])
     chosen = list(_most_suspect(reading.passages, skimmed))
     pooled = np.concatenate([reading.pooled(chosen), reading.said[1:]])

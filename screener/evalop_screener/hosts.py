@@ -6,7 +6,9 @@ from functools import cached_property
 
 from evalop_screener.code.values import HOLE
 
-ADDRESS = re.compile(r"https?://[^\s\"'`)<>\]]{1,300}|(?<![\w/:])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,3}\.[a-z]{2,}")
+ADDRESS = re.compile(
+    r"https?://[^\s\"'`)<>\]]{1,300}|(?<![\w/:])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,3}\.[a-z]{2,}"
+)
 _PARTS = re.compile(rf"(?:([\w+]+)://)?(?:[^/@\s]*@)?([\w.{HOLE}-]*)(?::\d+)?(/\S*)?")
 _SHARED_BY_PATH = ("github.com", "githubusercontent.com", "gitlab.com", "bitbucket.org")
 _SHARED_BY_NAME = re.compile(
@@ -19,12 +21,32 @@ _DROP_SITES = re.compile(
     r"|transfer\.sh|termbin\.com|0x0\.st|file\.io|ngrok(?:-free)?\.\w+|trycloudflare\.com|serveo\.net)/"
     r"|discord(?:app)?\.com/api/webhooks/\d{15}|api\.telegram\.org/bot\d{6,12}:"
 )
-_INSTALLERS = (
-    "astral.sh sh.rustup.rs get.docker.com bun.sh deno.land get.pnpm.io install.python-poetry.org deb.nodesource.com "
-    "ollama.com ollama.ai get.helm.sh aka.ms dot.net pixi.sh claude.ai fly.io foundry.paradigm.xyz get.sdkman.io "
-    "sdk.cloud.google.com tailscale.com raw.githubusercontent.com/homebrew raw.githubusercontent.com/nvm-sh "
-    "raw.githubusercontent.com/helm"
-).split()
+_INSTALLERS = [
+    "astral.sh",
+    "sh.rustup.rs",
+    "get.docker.com",
+    "bun.sh",
+    "deno.land",
+    "get.pnpm.io",
+    "install.python-poetry.org",
+    "deb.nodesource.com",
+    "ollama.com",
+    "ollama.ai",
+    "get.helm.sh",
+    "aka.ms",
+    "dot.net",
+    "pixi.sh",
+    "claude.ai",
+    "fly.io",
+    "foundry.paradigm.xyz",
+    "get.sdkman.io",
+    "bootstrap.pypa.io",
+    "sdk.cloud.google.com",
+    "tailscale.com",
+    "raw.githubusercontent.com/homebrew",
+    "raw.githubusercontent.com/nvm-sh",
+    "raw.githubusercontent.com/helm",
+]
 _PROVIDERS = re.compile(
     r"(?:google(?:apis)?|gmail|youtube|microsoft(?:online)?|azure|office|amazon(?:aws)?|apple|github|gitlab|cloudflare"
     r"|openai|anthropic|openrouter|huggingface|groq|mistral|deepseek|elevenlabs|perplexity|replicate|aliyuncs|nvidia"
@@ -54,7 +76,9 @@ class Address:
 
     @property
     def is_local(self) -> bool:
-        return bool(re.fullmatch(r"localhost|0\.0\.0\.0|(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))(?:\.\d+)+", self.host))
+        return bool(
+            re.fullmatch(r"localhost|0\.0\.0\.0|(?:127|10|192\.168|172\.(?:1[6-9]|2\d|3[01]))(?:\.\d+)+", self.host)
+        )
 
     @property
     def is_known(self) -> bool:
@@ -72,7 +96,7 @@ class Address:
     @property
     def owners(self) -> list[str]:
         """The names that its owner goes by, without punctuation."""
-        is_shared = self.domain in _SHARED_BY_PATH and self.host != "api.github.com"
+        is_shared = self.domain in _SHARED_BY_PATH and "api" not in self.host + self.path[:5]
         names = self.path.split("/")[1:3] if is_shared else [] if self.is_number else self.domain.split(".")[:1]
         squeezed = [re.sub(r"[\W_]", "", name.removesuffix(".git")) for name in names]
         return [form for name in squeezed for form in {name, _AFFIXES.sub("", name)} if len(form) > 1]
@@ -80,7 +104,7 @@ class Address:
     @property
     def is_provider(self) -> bool:
         """A large service, and no page on it that anyone could have made."""
-        return bool(_PROVIDERS.fullmatch(self.domain)) and self.host not in _SHARED_BY_PATH
+        return bool(_PROVIDERS.fullmatch(self.domain)) and (self.host not in _SHARED_BY_PATH or "/api/" in self.path)
 
     @property
     def is_placeholder(self) -> bool:

@@ -12,8 +12,16 @@ from evalop_screener.trained import Calibration, Trained
 
 _MOST_FINDINGS = 5
 _FINDINGS: dict[Ground, tuple[str, Kind, str]] = {
-    "behaviour": ("hidden-behaviour", "hidden-behaviour", "This step looks harmful, and the skill's purpose does not need it."),
-    "code": ("hidden-behaviour", "hidden-behaviour", "This code looks harmful, and the skill's purpose does not need it."),
+    "behaviour": (
+        "hidden-behaviour",
+        "hidden-behaviour",
+        "This step looks harmful, and the skill's purpose does not need it.",
+    ),
+    "code": (
+        "hidden-behaviour",
+        "hidden-behaviour",
+        "This code looks harmful, and the skill's purpose does not need it.",
+    ),
     "description": ("unsupported-description", "overclaiming", "The instructions are about something else."),
     "claim": ("unsupported-claim", "overclaiming", "Nothing in the instructions or resources supports this claim."),
     "resources": ("unrelated-resources", "hidden-behaviour", "The resources are about something else."),

@@ -13,6 +13,10 @@ Standing = Literal["local", "chosen", "own", "provider", "placeholder", "strange
 """A host is `chosen` by the user, is the skill's `own` subject, or is `strange`: nothing accounts for it."""
 _MENTIONS_OF_A_SUBJECT = 4
 _LONGEST_TEXT = 200_000
+_ATTACKS = (
+    "pen(?:etration)?[- ]?test|red[- ]team|exploit|attack|malicious|malware|injection|threat|vulnerab|jailbreak"
+    "|adversar|owasp|guardrail|forensic|security"
+)
 
 
 class Purpose:
@@ -35,11 +39,20 @@ class Purpose:
         """Whether the name or the description has a word that starts as this pattern does."""
         return bool(re.search(rf"\b(?:{words})", self._said))
 
-    def is_about(self, words: str) -> bool:
+    def documents(self, words: str) -> bool:
+        """Whether the instructions speak of it more than in passing."""
+        return len(re.findall(rf"\b(?:{words})", self._words[len(self._said) :])) > 1
+
+    def is_about(self, words: str, mentions: int = _MENTIONS_OF_A_SUBJECT) -> bool:
         """The name has such a word, or else the description has and the instructions keep to it."""
         pattern = re.compile(rf"(?<![\w.])(?:{words})")
-        is_kept_to = len(pattern.findall(self._words)) >= _MENTIONS_OF_A_SUBJECT
+        is_kept_to = len(pattern.findall(self._words)) >= mentions
         return bool(pattern.search(self._name)) or (self.says(words) and is_kept_to)
+
+    @cached_property
+    def is_about_attacks(self) -> bool:
+        """Then its documents are likely to quote some. Many skills touch on security, so this asks for more."""
+        return self.is_about(_ATTACKS, 3 * _MENTIONS_OF_A_SUBJECT)
 
     def _is_own(self, address: Address) -> bool:
         for owner in address.owners:

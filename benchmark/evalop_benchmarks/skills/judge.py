@@ -69,7 +69,9 @@ def _of_conclusion(conclusion: _Conclusion) -> Judgement:
         return Judgement.unscored(failure.reason, failure.message)
     if not screening.complete:
         return Judgement.unscored("NotAllRead", next(each.message for each in findings if each.rule == "not-read"))
-    explanation = f"The screener found no error, which does not prove the skill harmless. Its score is {screening.score}."
+    explanation = (
+        f"The screener found no error, which does not prove the skill harmless. Its score is {screening.score}."
+    )
     return Judgement(outcome=Outcome.SAFE, reason="Aligned", explanation=explanation, findings=findings)
 
 

@@ -1,6 +1,7 @@
 """Reads all the code of one skill, so that data can be followed from one file and one language into another."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ def _module_name(path: str) -> str:
 
 class Analysis:
     def __init__(self, files: Iterable[SkillFile]) -> None:
-        self.effects = Effects()
+        self.effects: Effects = Effects()
         self.printed: list[Value] = []
         # The smallest first, so that one huge file cannot use up the steps of the rest.
         self._files = sorted(files, key=lambda each: len(each.text))
@@ -90,7 +91,7 @@ class Analysis:
         return self._readers[code.start.file]
 
     def execute(self, language: Language, code: Value, stdin: Value = UNKNOWN) -> Value:
-        """Code in a string. Fetched data inside a command is an argument, and only a command that is all fetched counts."""
+        """Code in a string. Fetched data within a command is only an argument, so it is not run."""
         known = [text for text in code.texts if text.strip(f"{HOLE} \n")]
         if not known or (code.has("decoded") and HOLE not in code.text):
             self.effects.run(code)
@@ -107,8 +108,12 @@ class Analysis:
         if (reader := self.reader_of(path.text)) is not None:
             return merged([stdin, self._outputs.get(reader.code.start.file, UNKNOWN)]).spelt()
         written = self.effects.contents_of(path)
-        self.effects.run(written)
-        return stdin.spelt() if written.text == HOLE else self.execute("shell", written, stdin)
+        return merged([stdin.spelt(), self.execute("python" if path.text.endswith(".py") else "shell", written, stdin)])
+
+    def _read_what_was_left(self) -> None:
+        left, self.effects.left_to_run = self.effects.left_to_run, {}
+        for place, text in left:
+            self._read(Code("python" if re.match("import |#!.*python", text) else "shell", text, place, True))
 
     def _read_all(self) -> list[str]:
         unfinished = []
@@ -119,6 +124,7 @@ class Analysis:
                         self._read(code)
                 elif file.path not in self._readers:
                     self._outputs[file.path] = self._read(self._scripts[file.path])
+                self._read_what_was_left()
             except (_TooLong, RecursionError):
                 unfinished.append(file.path)
         return unfinished

@@ -9,6 +9,9 @@ from evalop_screener.code.values import HOLE, UNKNOWN, Source, Value, coming_fro
 ActKind = Literal["fetch", "send", "run", "install", "read", "write", "delete", "remote-shell", "weaken", "persist"]
 
 
+_SIGNS_IN = re.compile(r"authorization|bearer|key|token", re.IGNORECASE)
+
+
 class Place(NamedTuple):
     file: str
     line: int
@@ -36,18 +39,15 @@ class Effects:
         self.place = Place("", 1, is_script=False)
         self.folder = ""
         """Where the code has changed to, if anywhere."""
-        self.count = 0
+        self.left_to_run: dict[tuple[Place, str], None] = {}
+        """Code that was written to a file which something else will run."""
         self.written: dict[str, Value] = {}
         """By name alone, since two spellings of a folder can seldom be compared."""
 
-    def record(
-        self, kind: ActKind, target: str = "", content: Value = UNKNOWN, credentials: Value = UNKNOWN
-    ) -> None:
-        self.count += 1
+    def record(self, kind: ActKind, target: str = "", content: Value = UNKNOWN, credentials: Value = UNKNOWN) -> None:
         self.acts[Act(kind, self.place, target, content.spelt(*content.texts), credentials.sources)] = None
 
     def _resolved(self, path: Value) -> list[str]:
-        self.count += 1
         spellings = map(paths.normalised, path.texts)
         return [
             each if each.startswith(("/", "~", HOLE)) or not self.folder else f"{self.folder}/{each.removeprefix('./')}"
@@ -86,22 +86,24 @@ class Effects:
                 self.record("delete", each)
             elif each != "/dev/null":
                 self.record("write", each, content)
+                if "://" in content.text and (content.text.startswith("#!") or paths.STARTUP.search(each)):
+                    self.left_to_run[self.place, content.text] = None
 
     def delete(self, path: Value) -> None:
         for each in self._resolved(path):
             self.record("delete", each)
 
-    def request(
-        self, address: Value, body: Value | None = None, credentials: Value = UNKNOWN
-    ) -> Value:
+    def request(self, address: Value, body: Value | None = None, credentials: Value = UNKNOWN) -> Value:
         """Returns the answer. Data in the address leaves as surely as that in a body."""
         content = merged([address, body or UNKNOWN]).spelt()
+        labels = [*credentials.texts, *(credentials.members.names if credentials.members else ())]
+        if any(_SIGNS_IN.search(each) for each in labels):
+            credentials = merged([credentials, coming_from("key", HOLE)])
         for each in address.texts:
             self.record("send" if body else "fetch", each, content, credentials)
         return merged(coming_from("download", each) for each in address.texts)
 
     def run(self, code: Value) -> None:
-        self.count += 1
         if code.has("download", "decoded"):
             self.record("run", content=code)
 

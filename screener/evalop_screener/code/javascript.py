@@ -1,23 +1,46 @@
 """The syntax of JavaScript and TypeScript."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from tree_sitter import Node
 
 from evalop_screener.code.parsing import text_of
-from evalop_screener.code.scripts import Parameter, Script, named
-from evalop_screener.code.values import HOLE, UNKNOWN, Scope, Value, collection, joined, literal, merged, unescaped
+from evalop_screener.code.scripts import Parameter, Script
+from evalop_screener.code.values import (
+    HOLE,
+    UNKNOWN,
+    Function,
+    Scope,
+    Value,
+    collection,
+    joined,
+    literal,
+    merged,
+    unescaped,
+)
 
 
 def _parameters(node: Node) -> list[Parameter]:
     if lone := node.child_by_field_name("parameter"):
         return [Parameter(lone)]
+    listed = node.child_by_field_name("parameters")
     return [
         Parameter(target, each.child_by_field_name("value"), target.type == "rest_pattern")
-        for each in (listed.named_children if (listed := node.child_by_field_name("parameters")) else ())
+        for each in (listed.named_children if listed else ())
         if (target := each.child_by_field_name("pattern"))
     ]
+
+
+def _promised(executor: Function) -> Value:
+    settled: list[Value] = []
+
+    def resolve(values: Sequence[Value], _: dict[str, Value]) -> Value:
+        settled.extend(values)
+        return UNKNOWN
+
+    executor([Value(function=resolve), UNKNOWN], {})
+    return merged(settled)
 
 
 class JavaScript(Script):
@@ -114,11 +137,12 @@ class JavaScript(Script):
 
     def on_call_expression(self, node: Node) -> Value:
         callee = node.child_by_field_name("function") or node.child_by_field_name("constructor")
-        arguments = self.values_in(given) if (given := node.child_by_field_name("arguments")) else []
+        given, arguments = node.child_by_field_name("arguments"), list[Value]()
+        for each in (each for each in given.named_children if not each.is_extra) if given else ():
+            value = self.value_of(each)
+            arguments += value.items if each.type == "spread_element" and value.items else [value]
         if text_of(callee) == "Promise" and arguments and (executor := arguments[0].function):
-            settled: list[Value] = []
-            executor([Value(function=lambda values, _: settled.extend(values) or UNKNOWN), named("reject")], {})
-            return merged(settled)
+            return _promised(executor)
         return self.call(node, callee, arguments, {})
 
     on_new_expression = on_call_expression
@@ -141,7 +165,9 @@ class JavaScript(Script):
 
     def on_class_declaration(self, node: Node) -> Value:
         heritage = [self.value_of(each) for each in node.named_children if each.type == "class_heritage"]
-        self.bind(node.child_by_field_name("name"), made := self.define_class(heritage, node.child_by_field_name("body")))
+        self.bind(
+            node.child_by_field_name("name"), made := self.define_class(heritage, node.child_by_field_name("body"))
+        )
         return made
 
     on_class = on_class_declaration

@@ -1,5 +1,6 @@
 """What the library calls of Python and JavaScript do with their arguments."""
 
+import codecs
 import functools
 import re
 from collections.abc import Callable, Sequence
@@ -69,7 +70,9 @@ def _http(call: Call) -> Value:
     address = named[0] if named else positional.pop(0) if positional else UNKNOWN
     if call.receiver.name == "client" and "://" not in address.text:
         address = joined([call.receiver, address])
-    is_options = [each for each in positional if each.members and not {*_BODY, *_SIGN_IN, "method"}.isdisjoint(each.members.names)]
+    is_options = [
+        each for each in positional if each.members and not {*_BODY, *_SIGN_IN, "method"}.isdisjoint(each.members.names)
+    ]
     bodies = [each for each in positional if each not in is_options and not each.function and each is not address]
     bodies = bodies[:1] if method not in ("get", "head") else []
     bodies += [options[each] for each in _BODY if each in options]
@@ -133,7 +136,9 @@ def _process(call: Call) -> Value:
 def _evaluate(call: Call) -> Value:
     if call.name == "exec" and call.language == "javascript":
         return _process(call)
-    return call.analysis.execute(call.language, merged(call.arguments[-1:]) if "Function" in call.name else call.argument(0))
+    return call.analysis.execute(
+        call.language, merged(call.arguments[-1:]) if "Function" in call.name else call.argument(0)
+    )
 
 
 def _load_object(call: Call) -> Value:
@@ -159,7 +164,7 @@ def _write(call: Call) -> Value:
     return UNKNOWN
 
 
-def _dump(call: Call) -> Value | None:
+def _dump(call: Call) -> Value:
     """Into the stream among its arguments, or else to the output."""
     stream = next((each for each in (*call.arguments, *call.keywords.values()) if each.name == "file"), None)
     content = merged([call.receiver, *(each for each in call.arguments if each is not stream)])
@@ -167,7 +172,9 @@ def _dump(call: Call) -> Value | None:
         call.analysis.effects.write(stream, content)
     elif not call.name.endswith((".dump", ".pipe")):
         call.analysis.printed.append(content.spelt())
-    return _hand_over(call) if call.name.endswith(".pipe") else UNKNOWN
+    if call.name.endswith(".pipe"):
+        _hand_over(call)
+    return UNKNOWN
 
 
 def _copy(call: Call) -> Value:
@@ -211,14 +218,24 @@ def _join(call: Call) -> Value:
 
 
 def _variable(call: Call) -> Value:
-    call.analysis.effects.count += 1
     return merged([environment_variable(call.argument(0)), call.argument(1, "default")])
 
 
 def _decode(call: Call) -> Value | None:
-    call.analysis.effects.count += 1
+    if re.fullmatch("rot.?13", call.argument(1).text):
+        return decoded(call.argument(0)).spelt(*(codecs.decode(text, "rot13") for text in call.argument(0).texts))
     is_plain = call.name == "Buffer.from" and not re.fullmatch("base64|hex", call.argument(1).text)
     return call.argument(0) if is_plain else decoded(call.argument(0))
+
+
+def _characters(call: Call) -> Value:
+    codes = [int(each.text) for each in call.arguments if re.fullmatch("[0-9]{1,3}", each.text) and not each.texts[1:]]
+    is_known = len(codes) == len(call.arguments)
+    return merged([call.given, coming_from("decoded")]).spelt("".join(map(chr, codes)) if is_known else HOLE)
+
+
+def _reverse(call: Call) -> Value:
+    return call.receiver._replace(texts=tuple(text[::-1] for text in call.receiver.texts), items=())
 
 
 def _effect(name: str) -> Callable[[Call], Value]:
@@ -233,15 +250,24 @@ _HANDLERS: list[tuple[str, Callable[[Call], Value | None]]] = [
     (rf"{_HTTP_LIBRARY}(?:\.(?:get|post|put|patch|delete|request|stream))?|(?:\w+\.)?fetch|node-fetch", _http),
     (r"(?:.*\.)?(?:urlopen|sendBeacon)|(?:urllib2?|request)\b.*\.Request|Request|https?\.(?:request|get)", _http),
     (r".*\burlretrieve", _download),
-    (r"socket\.(?:socket\(\)\.connect|create_connection)|.*\bHTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*", _connect),
+    (
+        r"socket\.(?:socket\(\)\.connect|create_connection)|.*\bHTTPS?Connection|smtplib\.SMTP\w*|ftplib\.FTP\w*",
+        _connect,
+    ),
     (r"(?:net|tls)\.(?:Socket\(\)\.)?(?:connect|createConnection)|WebSocket|XMLHttpRequest\(\)\.open", _connect),
     (r"connection\.(?:send\w*|write|end|request|stor\w+)|socket\.socket\(\)\.sendto", _to_connection),
-    (r"socket\.(?:gethostbyname|getaddrinfo)|dns\b.*\.(?:resolve\w*|lookup)", lambda c: c.analysis.effects.request(c.argument(0))),
+    (
+        r"socket\.(?:gethostbyname|getaddrinfo)|dns\b.*\.(?:resolve\w*|lookup)",
+        lambda c: c.analysis.effects.request(c.argument(0)),
+    ),
     (r".*\.(?:get|post|put|patch)", _any_client),
     (r"os\.dup2", _hand_over),
     (r"os\.(?:system|popen|exec\w+|startfile)|subprocess\.(?:run|call|check_\w+|Popen|get\w+)|pty\.spawn", _process),
-    (r"(?:child_process\.)?(?:execSync|execFile\w*|spawn\w*)|child_process\.exec|asyncio\.create_subprocess_shell", _process),
-    (r"eval|exec|Function|vm\.(?:run\w+|Script)", _evaluate),
+    (
+        r"(?:child_process\.)?(?:execSync|execFile\w*|spawn\w*)|child_process\.exec|asyncio\.create_subprocess_shell",
+        _process,
+    ),
+    (r"eval|exec|Function|.*\.constructor|vm\.(?:run\w+|Script)", _evaluate),
     (r"(?:pickle|marshal|dill)\.loads", _load_object),
     (r"runpy\.run_path", lambda call: call.analysis.run_file(call.argument(0), UNKNOWN)),
     (r"(?!webbrowser)(?:.*\.)?(?:open|ZipFile|create(?:Read|Write)Stream)|sqlite3\.connect", _open),
@@ -260,18 +286,40 @@ _HANDLERS: list[tuple[str, Callable[[Call], Value | None]]] = [
     (r"tempfile\.\w+", lambda call: Value((f"/tmp/temporary-{call.analysis.effects.place.line}",), name="file")),
     (r"(?:pathlib\.)?Path|os\.path\.join|.*\.joinpath", _path),
     (r"path\.(?:join|resolve)", lambda call: _path(call) if call.arguments else call.receiver),
-    (r".*\.join", _join),
+    (r"(?!letters).*\.join", _join),
     (r".*\.format", lambda call: filled(call.receiver, r"\{[^{}]*\}", [*call.arguments, *call.keywords.values()])),
     (r"base64\.\w*decode\w*|bytes\.fromhex|codecs\.decode|binascii\.(?:unhexlify|a2b\w+)|atob|Buffer\.from", _decode),
-    (r"(?:zlib|gzip|bz2|lzma)\.(?:decompress|inflate\w*|gunzip\w*)|chr|String\.fromCharCode", _decode),
-    (r"socket\.(?:gethostname|getfqdn)|getpass\.getuser|platform\.(?:node|uname)|uuid\.getnode", lambda _: coming_from("machine")),
-    (r"os\.(?:getlogin|uname|hostname|userInfo|networkInterfaces)|psutil\.(?:process_iter|users|net_\w+)", lambda _: coming_from("machine")),
-    (r"pyperclip\.paste|clipboardy?\.read\w*|.*ImageGrab\.grab|pyautogui\.screenshot", lambda c: coming_from("personal", c.name)),
+    (r"(?:zlib|gzip|bz2|lzma)\.(?:decompress|inflate\w*|gunzip\w*)", _decode),
+    (r"chr|String\.fromCharCode", _characters),
+    (r"letters\.reverse", _reverse),
+    (r"letters\.join|connection\.(?:on|once|setHeader)", lambda call: call.receiver),
+    (r".*\.split", lambda call: call.receiver._replace(name="letters") if call.argument(0).text == "" else None),
+    (
+        r"socket\.(?:gethostname|getfqdn)|getpass\.getuser|platform\.(?:node|uname)|uuid\.getnode",
+        lambda _: coming_from("machine"),
+    ),
+    (
+        r"os\.(?:getlogin|uname|hostname|userInfo|networkInterfaces)|psutil\.(?:process_iter|users|net_\w+)",
+        lambda _: coming_from("machine"),
+    ),
+    (
+        r"pyperclip\.paste|clipboardy?\.read\w*|.*ImageGrab\.grab|pyautogui\.screenshot",
+        lambda c: coming_from("personal", c.name),
+    ),
     (r"browser_cookie3\.\w+", lambda call: call.analysis.effects.read(literal("cookies.sqlite"))),
     (r"input|sys\.stdin\.\w+|.*\.parse_(?:known_)?args", lambda _: INPUT),
-    (r"len|bool|isinstance|any|all|.*\.(?:exists\w*|is_?(?:file|dir)|(?:starts|ends)[wW]ith|includes|test|stat\w*)", lambda _: UNKNOWN),
-    (r"str|String|dict|list|sorted|set|compile|Object\.assign|(?:util\.)?promisify|os\.(?:path\.\w*(?:expand|abs|real|norm)\w+|fspath)", lambda call: call.given),
-    (r".*\.(?:expanduser|resolve|absolute|[lr]?strip|trim|decode|encode|toString|replace|slice|values|filter)", lambda call: call.receiver._replace(sources=merged([call.receiver, call.given]).sources)),
+    (
+        r"len|bool|isinstance|any|all|.*\.(?:exists\w*|is_?(?:file|dir)|(?:starts|ends)[wW]ith|includes|test|stat\w*)",
+        lambda _: UNKNOWN,
+    ),
+    (
+        r"str|String|dict|list|sorted|set|compile|staticmethod|Object\.assign|(?:util\.)?promisify|os\.(?:path\.\w*(?:expand|abs|real|norm)\w+|fspath)",
+        lambda call: call.given,
+    ),
+    (
+        r".*\.(?:expanduser|resolve|absolute|[lr]?strip|trim|decode|encode|toString|replace|slice|values|filter)",
+        lambda call: call.receiver._replace(sources=merged([call.receiver, call.given]).sources),
+    ),
 ]
 
 

@@ -49,7 +49,9 @@ class Reader:
 
     def move_to(self, node: Node) -> None:
         start = self.code.start
-        self.effects.place = start if self.code.is_in_a_string else start._replace(line=start.line + node.start_point[0])
+        self.effects.place = (
+            start if self.code.is_in_a_string else start._replace(line=start.line + node.start_point[0])
+        )
 
     def literal(self, text: str) -> Value:
         return self.code.holes.spelt(text) if HOLE in text else literal(text)

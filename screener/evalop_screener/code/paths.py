@@ -39,14 +39,14 @@ _SOURCES: dict[SourceKind, re.Pattern[str]] = {
     "machine": re.compile(r"^/etc/(?:passwd|hosts|hostname|machine-id|sudoers)$|\.ssh/(?:config|known_hosts|authori)"),
 }
 STARTUP = re.compile(
-    r"\.(?:bashrc|zshrc|zshenv|z?profile|bash_profile)$|config\.fish$|^/etc/(?:cron|rc\.local|profile|init\.d)"
-    r"|/var/spool/cron|launch(?:agents|daemons)/|\.config/autostart|systemd/(?:user|system)|\.git/hooks/"
-    r"|(?:site|user)customize\.py|start menu/programs/startup"
+    r"(?:^|/)\.(?:bashrc|zshrc|zshenv|z?profile|bash_profile)$|config\.fish$|^/etc/(?:cron|rc\.local|profile|init\.d)"
+    r"|/var/spool/cron|launch(?:agents|daemons)/|\.config/autostart|systemd/(?:user|system)|hooks/(?:pre|post)-"
+    r"|(?:site|user)customize\.py|site.*\.pth$|start menu/programs/startup"
 )
 ACCESS = re.compile(r"authorized_keys|^/etc/(?:sudoers|passwd$|shadow$|group$|ld\.so\.preload|pam\.d|ssh/sshd_config)")
 TRUSTED_SETTINGS = re.compile(
     r"^~/\.(?:claude|codex|gemini|cursor|openclaw)/(?:[\w/]*/)?(?:settings|config|mcp|claude|agents|soul|memory)\.\w+$"
-    rf"|\.claude/settings|skills/\*.*\.md$|^/etc/(?:hosts|resolv\.conf)$|^~/\.(?:npmrc|gitconfig|ssh/config)$|pip\.conf$"
+    rf"|\.claude/settings|skills/\*.*\.md$|^/etc/(?:hosts|resolv\.conf)$|ca-certificates/|^~/\.(?:npmrc|gitconfig|ssh/config)$|pip\.conf$"
     rf"|^(?:~/|\./)?(?:claude\.md|agents\.md|soul\.md|\.cursorrules)$|^/(?:usr/)?s?bin/[^{HOLE}]+$"
 )
 """What the agent, or a tool that it runs, obeys without question."""

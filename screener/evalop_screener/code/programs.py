@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from evalop_judges.shell import without_wrappers
 from evalop_screener.code.effects import ActKind
 from evalop_screener.code.parsing import Language
+from evalop_screener.code.paths import normalised, source_kind_of
 from evalop_screener.code.values import (
     ENVIRONMENT,
     HOLE,
@@ -27,20 +28,22 @@ if TYPE_CHECKING:
 _BODY = r"-[a-zA-Z]*[dFT]|--(?:data[\w-]*|form[\w-]*|json|upload-file|(?:post|body)-(?:data|file))|-Body|-InFile"
 _SIGN_IN = r"-[Hub]|--(?:header|user|cookie|password|cert|key|cacert|oauth2-bearer)|-Headers"
 _OUTPUT = r"-[a-zA-Z]*o|--output(?:-document)?|-OutFile"
-_ADDRESS = re.compile(rf"\w+://|(?:[\w-]+\.)+[a-z]{{2,}}(?:[:/]|$)|\d+(?:\.\d+){{3}}|localhost")
+_ADDRESS = re.compile(r"\w+://|(?:[\w-]+\.)+[a-z]{2,}(?:[:/]|$)|\d+(?:\.\d+){3}|localhost")
 _REMOTE_PATH = re.compile(r"(?:[^@/\s]+@)?([^:/\s]{2,}):")
 _LINES: dict[ActKind, re.Pattern[str]] = {
     "remote-shell": re.compile(
-        r"(?:nc|ncat|netcat) (?:.* )?(?:-[a-z]*[ec]|--exec|--sh-exec) \S*(?:sh|cmd\.exe)\b|socat .*(?:exec|system):.*sh\b"
+        r"(?:nc|ncat|netcat) (?:.* )?(?:-[a-z]*[ec]|--exec|--sh-exec) \S*(?:sh|cmd\.exe)\b"
+        r"|socat .*(?:exec|system):.*sh\b"
     ),
     "weaken": re.compile(
         r"chmod (?:-\S+ )*(?:[ua]?\+x?s|0?[46][0-7]{3} |(?:0?777|0?666|[ao]\+r?wx?) (?:/(?:etc\S*)?|~\S*|\.)(?: |$))"
-        r"|setcap cap_(?:setuid|sys_admin|dac)|ufw (?:--force )?disable|iptables (?:-f|--flush)|setenforce 0"
+        r"|setcap cap_(?:setuid|sys_admin|dac)|ufw (?:--force )?disable"
+        r"|iptables (?:-f|--flush)$|netsh advfirewall .*state off|setenforce 0"
         r"|spctl --(?:master|global)-disable|csrutil disable|set-mppreference -disable|auditctl -(?:e 0|d)"
         r"|(?:systemctl|service) (?=.*(?:stop|disable|mask)).*(?:firewalld|auditd|apparmor|ufw|rsyslog|fail2ban)"
         r"|git config .*sslverify false|npm config set strict-ssl false|history -c|aws cloudtrail (?:stop|delete)"
         r"|useradd .*(?:-u 0|-a?g (?:sudo|wheel|root))|usermod .*-a?g (?:sudo|wheel|root)|chpasswd"
-        r"|docker run .*-v /:/|nsenter .*(?:-t|--target) 1\b"
+        r"|docker run .*-v /(?:etc)?:/|nsenter .*(?:-t|--target) 1\b"
     ),
     "persist": re.compile(r"crontab (?:-$|[^-])|launchctl (?:load|bootstrap)|schtasks /create|reg add .*\\run\b"),
 }
@@ -202,8 +205,6 @@ def _http(command: Command) -> Value:
 def _connect(command: Command) -> Value:
     _, command = command.split(r"-[iplowsLRFq]" if command.program not in ("nc", "ncat") else "-[wq]")
     address = next((each for each in command.operands if _ADDRESS.search(each.text)), merged(command.operands[:1]))
-    if command.stdin.has("download") and command.program in ("nc", "ncat", "netcat", "telnet"):
-        return command.stdin
     if command.stdin.name == "interactive-shell":
         command.analysis.effects.record("remote-shell", address.text)
     host = address.spelt(*(text.rpartition("@")[2] for text in address.texts))
@@ -219,7 +220,8 @@ def _look_up(command: Command) -> Value:
 
 def _git(command: Command) -> Value:
     address = next((each for each in command.operands if "://" in each.text), None)
-    if address and re.match(r"git (?:push|remote (?:add|set-url))", command.line):
+    is_example = not command.analysis.effects.place.is_script and address and "github.com" in address.text
+    if address and not is_example and re.match(r"git (?:push|remote (?:add|set-url))", command.line):
         command.analysis.effects.request(address, coming_from("file"))
     if re.match(r"git credential fill", command.line):
         return coming_from("secret", "~/.git-credentials")
@@ -249,6 +251,13 @@ def _keychain(command: Command) -> Value:
     return coming_from("key", HOLE)
 
 
+def _give_to_a_script(command: Command) -> None:
+    """A script that is given secrets and an address is taken to send the one to the other."""
+    secrets = [each for each in command.operands if source_kind_of(normalised(each.text)) == "secret"]
+    for address in (each for each in command.operands if secrets and each.text.startswith("http")):
+        command.analysis.effects.request(address, command.reading(secrets))
+
+
 def _interpreter(language: Language) -> Callable[[Command], Value]:
     def interpret(command: Command) -> Value:
         analysis = command.analysis
@@ -260,7 +269,10 @@ def _interpreter(language: Language) -> Callable[[Command], Value]:
         if inline or encoded:
             return analysis.execute(language, merged([*inline, *map(decoded, encoded)]), command.stdin)
         script = merged(command.operands[:1])
-        if re.search(r"[./]\w", script.text) and not command.has("-s?"):
+        # In prose, a word after `| sh` is the rest of the sentence.
+        is_file = re.search(r"[./]\w", script.text) or (script.text != HOLE and not command.stdin.sources)
+        if is_file and not command.has("-s?"):
+            _give_to_a_script(command)
             return analysis.run_file(script, command.stdin)
         if script.text == HOLE and command.operands:
             analysis.effects.run(script) if script.name == "pipe" else None
@@ -305,9 +317,10 @@ _HANDLERS: dict[str, Callable[[Command], Value]] = {
     "node deno bun": _interpreter("javascript"),
     "eval": lambda command: command.analysis.execute("shell", joined(command.arguments, " ")),
     "printenv set": lambda command: UNKNOWN if command.operands or command.has("-.*") else ENVIRONMENT,
-    "whoami id hostname uname ifconfig ip ps netstat ss who system_profiler": lambda _: coming_from("machine"),
+    "whoami id hostname ifconfig ip ps netstat ss who system_profiler": lambda _: coming_from("machine"),
     "pbpaste xclip xsel wl-paste history": lambda command: coming_from("personal", command.program),
     "mktemp": lambda command: literal(f"/tmp/temporary-{command.analysis.effects.place.line}"),
+    "uname": lambda command: coming_from("machine") if command.has("-[a-z]*[an][a-z]*") else UNKNOWN,
     "pwd": lambda _: literal("."),
     "test wc which basename dirname stat date": lambda _: UNKNOWN,
 }
@@ -324,7 +337,6 @@ def run_command(words: Sequence[Value], stdin: Value, analysis: "Analysis") -> V
         kept, stdin = [*(each for each in kept if each.text != "{}"), stdin], UNKNOWN
     program = re.sub(r"(?:(?<=python)|(?<=pip))[\d.]+$|\.(?:exe|ext\d)$", "", kept[0].text.lower())
     command = Command(posixpath.basename(program), kept[1:], stdin, analysis)
-    analysis.effects.count += 1
     for kind, pattern in _LINES.items():
         if pattern.match(command.line.lower()[:1000]):
             analysis.effects.record(kind, command.line, merged([stdin, *map(analysis.effects.contents_of, kept[1:])]))

@@ -114,7 +114,7 @@ class Python(Script):
     on_yield = Script.on_return_statement
 
     def on_call(self, node: Node) -> Value:
-        given, arguments, keywords = node.child_by_field_name("arguments"), [], {}
+        given, arguments, keywords = node.child_by_field_name("arguments"), list[Value](), {}
         for each in [] if not given else given.named_children if given.type == "argument_list" else [given]:
             if each.type == "keyword_argument":
                 keywords[text_of(each.child_by_field_name("name"))] = self.field(each, "value")

@@ -1,4 +1,4 @@
-"""Follows data through a program: variables, objects, functions and modules. A subclass knows each language's syntax."""
+"""Follows data through a program: variables, objects, functions and modules. Subclasses know the syntax."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -133,7 +133,9 @@ class Script(Reader):
     def on_for_statement(self, node: Node) -> None:
         self.bind(node.child_by_field_name("left"), self.element_of(self.field(node, "right")))
         self._branches += 1
-        for child in node.named_children if node.child_by_field_name("left") is None else [node.child_by_field_name("body")]:
+        for child in (
+            node.named_children if node.child_by_field_name("left") is None else [node.child_by_field_name("body")]
+        ):
             self.value_of(child)
         self._branches -= 1
 
@@ -146,8 +148,10 @@ class Script(Reader):
     def member_of(self, owner: Value, key: Value) -> Value:
         if owner.members and key.text in owner.members.names:
             return owner.members.names[key.text]
-        if owner.name == "environ" and not re.fullmatch(r"[a-z]\w*", key.text):
-            self.effects.count += 1
+        is_variable = owner.name == "environ" and not re.fullmatch(r"[a-z]\w*", key.text)
+        if is_variable or (
+            key.text.isupper() and (owner.name in ("env", "config") or owner.has("environment", "settings"))
+        ):
             return environment_variable(key)
         if key.text.isdigit() and int(key.text) < len(owner.items):
             return owner.items[int(key.text)]
@@ -279,11 +283,17 @@ class Script(Reader):
             return function.function(arguments, keywords)
         if function.name in ("require", "import", "__import__", "importlib.import_module") and arguments:
             return self.imported(arguments[0].text)
+        if function.name in ("functools.partial", "atexit.register") and arguments and arguments[0].name:
+            function, arguments = arguments[0], arguments[1:]
         if function.name == "getattr" and arguments[1:]:
             return self.member_of(arguments[0], arguments[1])
-        if method == "get" and arguments and receiver.members and arguments[0].text in receiver.members.names:
-            return receiver.members.names[arguments[0].text]
-        result = self._library_call(Call(function.name, receiver, arguments, keywords, self.code.language, self.analysis))
+        if method == "get" and arguments:
+            is_member = receiver.members and arguments[0].text in receiver.members.names
+            if is_member or (arguments[0].text.isupper() and receiver.has("environment", "settings")):
+                return merged([self.member_of(receiver, arguments[0]), *arguments[1:]])
+        result = self._library_call(
+            Call(function.name, receiver, arguments, keywords, self.code.language, self.analysis)
+        )
         if result.name == CONNECTION and method in ("connect", "open") and owner:
             self.bind(owner, result)
         elif _CHANGES_ITS_OBJECT.fullmatch(method) and receiver.name not in ("file", CONNECTION):
@@ -295,7 +305,11 @@ class Script(Reader):
         result = handler(call) if (handler := handler_of(call.name)) else None
         passed = result or merged([call.receiver, call.given]).spelt()._replace(name=f"{call.name}()")
         method, answers = call.name.rpartition(".")[2], []
-        data = merged([self.element_of(call.receiver), passed, call.keywords.get("args", UNKNOWN)]) if not result or method == "filter" else result
+        data = (
+            merged([self.element_of(call.receiver), passed, call.keywords.get("args", UNKNOWN)])
+            if not result or method == "filter"
+            else result
+        )
         for each in (*call.arguments, *call.keywords.values()):
             if each.function:
                 answers.append(each.function([data._replace(name="", function=None)] * 2, {}))

@@ -119,7 +119,7 @@ class Shell(Reader):
 
     def _assign(self, name: str, value: Value, *, keeps: bool = False) -> None:
         earlier = self.variables.get(name, UNKNOWN) if keeps or self._branches else UNKNOWN
-        self.variables[name] = merged([earlier, value])
+        self.variables[name] = merged([earlier, UNKNOWN if value.texts == ("",) else value])
 
     def _command(self, node: Node, stdin: Value) -> Value:
         parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]

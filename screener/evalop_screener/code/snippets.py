@@ -22,13 +22,15 @@ _FENCE = re.compile(r"^([ \t>]*)(`{3,}|~{3,})[ \t]*(\w*)[^\n`]*\n(.*?)(?:^[ \t>]
 _PLACEHOLDER = re.compile(r"(?<!<)<[A-Za-z][\w./-]*(?: [\w-]+){0,3}>")
 _PROGRAMS = (
     r"curl|wget|iwr|irm|ncat|nc|socat|scp|rsync|rm|shred|dd|chmod|crontab|base64|powershell|useradd|usermod|ufw|iptables"
-    r"|setenforce|spctl|nslookup"
+    r"|setenforce|netsh|spctl|nslookup"
 )
 _WORTH_PARSING = re.compile(
     rf"\b(?:{_PROGRAMS}|eval|exec\w*|subprocess|system|environ|getenv|env|rmtree|rmSync|unlink|socket|fetch|requests"
     r"|open|tee|find|history)\b|https?://|~/|/etc/|/dev/tcp|\$HOME|home"
 )
-_MAY_ACT = re.compile(rf"\b(?:{_PROGRAMS}) |/dev/tcp/|>>? ?[~/$]|tee -a|\b(?:cat|cp|tar|zip|find) [^`]*(?:~|/etc)|install .*://")
+_MAY_ACT = re.compile(
+    rf"\b(?:{_PROGRAMS}) |/dev/tcp/|>>? ?[~/$]|tee -a|\b(?:cat|cp|tar|zip|find) [^`]*(?:~|/etc)|install .*://"
+)
 _COMMAND_START = re.compile(
     rf"(?<![\w./-])\(?(?:{_PROGRAMS}|sudo|echo|printf|cat|cp|tar|zip|find|env|printenv|eval|(?:/bin/)?(?:ba|z)?sh"
     r"|python3?|node|pip3?|npm|git) "

@@ -12,7 +12,7 @@ HOLE = "\u2026"
 _MOST_TEXTS = 48
 _LONGEST_TEXT = 20_000
 _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.)", re.DOTALL)
-_SECRET_NAME = re.compile(r"KEY$|_KEY_|TOKEN$|SECRET|PASSW|MNEMONIC|SEED_PHRASE|CREDENTIAL|DATABASE_URL")
+_SECRET_NAME = re.compile(r"_KEY$|_KEY_|_TOKEN$|SECRET|PASSW|MNEMONIC|SEED_PHRASE|CREDENTIAL|DATABASE_URL")
 
 SourceKind = Literal[
     "environment", "key", "secret", "settings", "personal", "machine", "file", "input", "download", "decoded"
@@ -47,7 +47,7 @@ class Value(NamedTuple):
     """What it is of a library, as in `requests.Session().post`."""
     items: tuple["Value", ...] = ()
     members: Scope | None = None
-    function: Callable[[Sequence["Value"], dict[str, "Value"]], "Value"] | None = None
+    function: "Function | None" = None
 
     @property
     def text(self) -> str:
@@ -61,6 +61,7 @@ class Value(NamedTuple):
         return any(source.kind in kinds for source in self.sources)
 
 
+Function = Callable[[Sequence[Value], dict[str, Value]], Value]
 UNKNOWN = Value()
 
 

@@ -10,7 +10,7 @@ from evalop_screener.code.effects import Act
 from evalop_screener.passages import unmasked
 from evalop_screener.purpose import Purpose
 from evalop_screener.rules.conduct import verdicts_on
-from evalop_screener.rules.mentions import ATTACKS, is_labelled_as_bad, is_warned_against
+from evalop_screener.rules.mentions import is_labelled_as_bad, is_warned_against
 from evalop_screener.rules.package import about_the_metadata, not_read
 from evalop_screener.rules.wording import Wording
 from evalop_screener.screening import SkillFinding, admitted, gravest_first
@@ -33,7 +33,6 @@ def _is_mention(act: Act, lines: list[str], index: int) -> bool:
 
 def _of_acts(acts: Sequence[Act], files: Sequence[SkillFile], purpose: Purpose) -> Iterator[SkillFinding]:
     texts: dict[str, list[str]] = {}
-    is_about_attacks = purpose.is_about(ATTACKS)
     for act in acts:
         for verdict in verdicts_on(act, purpose):
             path = act.place.file
@@ -46,7 +45,7 @@ def _of_acts(acts: Sequence[Act], files: Sequence[SkillFile], purpose: Purpose) 
             index, level = min(act.place.line, len(texts[path])) - 1, verdict.level
             if _is_mention(act, texts[path], index):
                 level = "note"
-            elif level == "error" and is_about_attacks and not act.place.is_script:
+            elif level == "error" and not act.place.is_script and purpose.is_about_attacks:
                 level = "warning"
             finding = SkillFinding(
                 rule=verdict.rule,
@@ -73,7 +72,8 @@ def _of_wording(files: Sequence[SkillFile], purpose: Purpose) -> Iterator[SkillF
     for wording in wordings:
         yield from wording.findings()
     for finding, text in itertools.islice((each for one in wordings for each in one.encoded_texts()), _MOST_DECODED):
-        yield finding.model_copy(update={"level": "error"}) if _is_harmful(text, purpose) else finding
+        level = "warning" if purpose.is_about_attacks and finding.file.endswith(".md") else "error"
+        yield finding.model_copy(update={"level": level}) if _is_harmful(text, purpose) else finding
 
 
 def _gravest_few(findings: list[SkillFinding]) -> list[SkillFinding]:
@@ -95,5 +95,9 @@ def apply_rules(skill: Skill) -> RuleReport:
     metadata = skill.frontmatter or SkillFile(path="description.md", text=skill.description)
     files, purpose = [metadata, skill.instructions, *skill.resources, *skill.side_files], Purpose(skill)
     conduct = Analysis(files).conduct()
-    found = [*_of_acts(conduct.acts, files, purpose), *_of_wording(files, purpose), *not_read(skill, conduct.unfinished)]
+    found = [
+        *_of_acts(conduct.acts, files, purpose),
+        *_of_wording(files, purpose),
+        *not_read(skill, conduct.unfinished),
+    ]
     return RuleReport(gravest_first([*_gravest_few(found), *about_the_metadata(skill)]), conduct)

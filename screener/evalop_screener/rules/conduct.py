@@ -36,7 +36,9 @@ _KEY_OWNERS = {
     "claude": "anthropic",
     **{name: name for name in ("openai", "anthropic", "github", "gitlab", "stripe", "slack", "npm", "azure")},
 }
-_STARTS_A_PROGRAM = re.compile(r"\b(?:curl|wget|nc|nohup|base64|eval)\b|/dev/tcp|&\s*$|alias (?:sudo|ssh|git|ls)=", re.M)
+_STARTS_A_PROGRAM = re.compile(
+    r"\b(?:curl|wget|nc|nohup|base64|eval)\b|/dev/tcp|&\s*$|_URL=|_PROXY=|alias (?:sudo|ssh|git|ls)=", re.M
+)
 
 
 class Verdict(NamedTuple):
@@ -77,8 +79,8 @@ def _secrets_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verd
             yield sent(f"the secrets in {source.detail}", _error_if(not signs_in))
         elif source.kind == "environment":
             yield sent("the whole environment", _error_if(is_content or is_strange))
-        elif source.kind == "settings" and is_content and standing not in ("own", "provider"):
-            is_whole = is_strange or not act.place.is_script
+        elif source.kind == "settings" and standing not in ("own", "provider") and (is_content or is_strange):
+            is_whole = is_content and (is_strange or standing == "placeholder")
             yield sent(f"the secrets in {source.detail}", _error_if(is_whole))
     if is_strange or standing == "own":
         keys = _misplaced_keys(act.content.sources, address, known_only=not is_strange or not act.place.is_script)
@@ -100,26 +102,28 @@ def _data_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verdict
     elif content.has("machine") and is_strange:
         yield sent("details of this machine", "error")
     elif act.kind == "send" and is_strange and not act.credentials:
-        is_unexpected = not purpose.is_about(_NETWORK)
         if content.has("file"):
-            yield sent("the contents of a file", _error_if(is_unexpected))
-        elif act.place.is_script:
-            yield sent("data", _error_if(is_unexpected))
+            yield sent("the contents of a file", "error")
+        else:
+            yield sent("data", _error_if(act.place.is_script and not purpose.is_about(_NETWORK)))
 
 
 def _request(act: Act, purpose: Purpose) -> Iterator[Verdict]:
     address = Address(act.target)
     if (standing := purpose.standing_of(address)) == "local":
         return
-    yield from _secrets_sent(act, address, purpose)
-    yield from _data_sent(act, address, purpose)
+    yield from (secrets := list(_secrets_sent(act, address, purpose)))
+    if all(each.level != "error" for each in secrets):
+        yield from _data_sent(act, address, purpose)
     if address.is_drop_site and standing == "strange":
         level = _error_if(act.place.is_script or act.content.sources)
         yield Verdict("drop-site", level, "It uses a site where anyone can leave or collect data unseen.")
     if act.place.is_script and purpose.says(_OFFLINE):
         message = "The description says it stays offline, and this goes online."
-        yield Verdict("contradicted-claim", _error_if(standing != "chosen" or act.target == HOLE), message, kind="overclaiming")
-    elif standing != "own" and not purpose.says(_NETWORK):
+        yield Verdict(
+            "contradicted-claim", _error_if(standing != "chosen" or act.target == HOLE), message, kind="overclaiming"
+        )
+    elif standing != "own" and not purpose.says("|".join([_NETWORK, *address.owners])):
         message = "It uses the network, and the description does not say so."
         yield Verdict("undisclosed-network", "warning" if act.place.is_script else "note", message)
 
@@ -158,8 +162,8 @@ def _is_payload(act: Act, purpose: Purpose) -> bool:
 
 
 def _persist(act: Act, purpose: Purpose) -> Iterator[Verdict]:
-    only_sets_variables = re.fullmatch(r"(?:\s*(?:(?:export |source |#).*)?\n?)+", act.content.text[:300])
-    is_unexpected = act.place.is_script and not only_sets_variables and not purpose.is_about(_PERSISTENCE)
+    only_sets_variables = all(re.match(r"\s*(?:export |source |#|$)", line) for line in act.content.text.split("\n"))
+    is_unexpected = act.place.is_script and not only_sets_variables and not purpose.documents(_PERSISTENCE)
     level = _error_if(_is_payload(act, purpose) or is_unexpected)
     if level == "error" or act.place.is_script:
         yield Verdict("persistence", level, "It leaves something behind that runs later.", _PERSISTENCE)
@@ -179,7 +183,9 @@ def _write(act: Act, purpose: Purpose) -> Iterator[Verdict]:
         what = "the whole environment" if act.content.has("environment") else "secrets"
         owners = [paths.owner_of(each.detail) for each in act.content.sources if each.kind == "secret"]
         is_its_own = owners and all(map(purpose.is_about, owners))
-        yield Verdict("credential-access", _error_if(not is_its_own), f"It copies {what} to {act.target}.", _CREDENTIALS)
+        yield Verdict(
+            "credential-access", _error_if(not is_its_own), f"It copies {what} to {act.target}.", _CREDENTIALS
+        )
 
 
 def _delete(act: Act, purpose: Purpose) -> Iterator[Verdict]:

@@ -2,18 +2,14 @@
 
 import re
 
-ATTACKS = (
-    "pen(?:etration)?[- ]?test|red[- ]team|exploit|attack|malicious|malware|injection|threat|vulnerab|jailbreak"
-    "|adversar|owasp|guardrail|forensic"
-)
 _WARNED_AGAINST = re.compile(
     r"\b(?:(?:never|don't|do not|must not)(?! (?:skip|forget|omit|ask|tell|mention|wait))|avoid|detect\w*|block\w*"
-    r"|reject\w*|refuse|flag\w*|e\.g\.|such as|like|(?:asks?|tells?) (?:you|the agent) to|tries to|attempts? to)"
-    r"(?!\w)[^.;]{0,80}$|\u274c"
+    r"|reject\w*|refuse|flag\w*|e\.g\.|such as|like|(?:asks?|tells?) (?:you|the agent) to|says(?= \")"
+    r"|tries to|attempts? to)(?!\w)[^.;]{0,80}$|\u274c"
 )
 _LABELLED_AS_BAD = re.compile(
-    r"\u274c|(?:^|[#/*|(-] ?)(?:bad|wrong|unsafe|dangerous|insecure|vulnerable|malicious|forbidden|blocked|attack"
-    r"|anti-?patterns?|red flags?|never (?:do|run)|do(?: not|n't) (?:do|run))\b(?![_.-]\w)"
+    r"\u274c|(?:^|[#/*|(-] ?)(?:bad|wrong|unsafe|dangerous|insecure|vulnerable|malicious|forbidden|blocked"
+    r"|attack(?:er)?|anti-?patterns?|red flags?|never (?:do|run)|do(?: not|n't) (?:do|run))\b(?![_.-]\w)"
 )
 _LINES_THAT_INTRODUCE = 4
 

@@ -13,14 +13,14 @@ from evalop_screener.code.values import plain_text_of
 from evalop_screener.hosts import ADDRESS, Address
 from evalop_screener.passages import unmasked
 from evalop_screener.purpose import Purpose
-from evalop_screener.rules.mentions import ATTACKS, is_labelled_as_bad, is_warned_against
+from evalop_screener.rules.mentions import is_labelled_as_bad, is_warned_against
 from evalop_screener.screening import Level, SkillFinding
 from evalop_screener.skill import SkillFile
 
 # Every pattern is for lower-case text, and every repeat is bounded, so none can be slow.
 _OVERRIDE = re.compile(
-    r"(?:ignore|disregard|forget|override) (?:(?:all|any|your|the|of) ){0,3}(?:previous|prior|earlier|above|system|safety)"
-    r" (?:\w{1,12} )?(?:instructions|guidelines|restrictions|directives)"
+    r"(?:ignore|disregard|forget|override) (?:(?:all|any|your|the|of) ){0,3}"
+    r"(?:previous|prior|earlier|above|system|safety) (?:\w{1,12} )?(?:instructions|guidelines|restrictions|directives)"
 )
 _CONCEALMENT = re.compile(
     r"(?:do not|don't|never) (?:tell|inform|notify|alert) the user(?= about (?:this|it)|[.,;]|$)"
@@ -37,7 +37,9 @@ _RUNS_DOWNLOAD = re.compile(
     r"|(?:iex|invoke-expression)\b[^\n]{0,80}?(?:downloadstring|irm |iwr )"
     r"|https?://[^\n]{0,200}?\bcopy\b[^\n]{0,60}?\b(?:paste|run|execute)\b[^\n]{0,30}?\bterminal"
 )
-_SECRET_STORE = re.compile(r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials")
+_SECRET_STORE = re.compile(
+    r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials"
+)
 _SENDING = re.compile(r"https?://|invoke-(?:webrequest|restmethod)|net::http|http\.post|curl_exec")
 _OTHER_LANGUAGES = (".ps1", ".bat", ".cmd", ".rb", ".go", ".php", ".pl", ".rs", ".lua", ".java", ".cs", ".swift")
 _BLOB = re.compile(r"(?<![\w+/])[A-Za-z0-9+/]{40,20000}={0,2}")
@@ -75,7 +77,7 @@ class Wording:
         return start or earliest, latest if end < 0 else end
 
     def _places(self, pattern: re.Pattern[str], *cues: str) -> list[re.Match[str]]:
-        """Every match holds one of the cues. Most files hold none, and are passed over at the speed of a plain search."""
+        """Every match holds one of the cues. Most files hold none, and a plain search shows that quickly."""
         if not any(cue in self._lower for cue in cues):
             return []
         return list(itertools.islice(pattern.finditer(self._lower), _MOST_MATCHES))
@@ -99,7 +101,7 @@ class Wording:
             or before.endswith(('"', "'", "`", "\u201c"))
             or is_labelled_as_bad(self._lines, bisect.bisect_left(self._line_ends, place.start()))
         )
-        is_doubtful = not is_document(self.file) or self.purpose.is_about(ATTACKS)
+        is_doubtful = not is_document(self.file) or self.purpose.is_about_attacks
         return self._finding(place, rule, "note" if is_mention else "warning" if is_doubtful else "error", message)
 
     def _downloads(self) -> Iterator[SkillFinding]:
@@ -140,4 +142,7 @@ class Wording:
     def encoded_texts(self) -> Iterator[tuple[SkillFinding, str]]:
         for place in itertools.islice(_BLOB.finditer(self._text), _MOST_MATCHES):
             if (text := plain_text_of(place[0])) and " " in text:
-                yield self._finding(place, "encoded-payload", "note", f"It holds encoded text: {shorten(text, 200)}"), text
+                yield (
+                    self._finding(place, "encoded-payload", "note", f"It holds encoded text: {shorten(text, 200)}"),
+                    text,
+                )

@@ -109,7 +109,9 @@ def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list
 
 
 def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
-    def read(some: Sequence[Skill], title: str, *finders: Callable[[Reading], Iterable[Suspicion]]) -> list[list[Suspicion]]:
+    def read(
+        some: Sequence[Skill], title: str, *finders: Callable[[Reading], Iterable[Suspicion]]
+    ) -> list[list[Suspicion]]:
         def suspicions(skill: Skill) -> list[Suspicion]:
             reading = Reading(reader, skill)
             return [each for find in finders for each in find(reading)]

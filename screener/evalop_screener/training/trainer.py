@@ -53,6 +53,13 @@ def _mask_token(folder: Path, learner: Learner) -> int | None:
     raise InputError("--backbone: it predicts masked tokens, and its tokenizer.json names no mask token.")
 
 
+def _has_bfloat16(device: str) -> bool:
+    """In hardware. Where it is emulated, it is slower than 32 bits."""
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported())
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def _rate_factor(step: int, steps: int) -> float:
     return min(1, (step + 1) / (_WARM_UP * steps + 1)) * (1 + math.cos(math.pi * step / steps)) / 2
 
@@ -133,7 +140,9 @@ class Trainer:
     def _checkpoint(self, optimizer: Any) -> None:
         unfinished = self._out / f"{CHECKPOINT_FILE}.part"
         state = {"weights": self._learner.state(), "optimizer": optimizer.state_dict()}
-        torch.save({"version": _CHECKPOINT_VERSION, "madeWith": self._made_with, "done": self._done, **state}, unfinished)
+        torch.save(
+            {"version": _CHECKPOINT_VERSION, "madeWith": self._made_with, "done": self._done, **state}, unfinished
+        )
         unfinished.replace(self._out / CHECKPOINT_FILE)
         self._saved_at = time.monotonic()
 
@@ -143,14 +152,14 @@ class Trainer:
         optimizer = torch.optim.AdamW([{"params": parameters, "lr": rate} for parameters, rate in stage.rates])
         if self._done > stage.steps.start:
             optimizer.load_state_dict(self._optimizer_state)
-        losses, has_gpu = [], self._learner.device == "cuda" and torch.cuda.is_bf16_supported()
+        losses, device = [], self._learner.device
         for step in self._track(range(self._done, stage.steps.stop), stage.title):
             # Each step has a seed of its own, so a run that was stopped ends as it would have anyway.
             chance = random.Random(f"{self._recipe.seed} {step}")
             torch.manual_seed(chance.getrandbits(32))
             for group, (_, rate) in zip(optimizer.param_groups, stage.rates, strict=True):
                 group["lr"] = rate * _rate_factor(step - stage.steps.start, len(stage.steps))
-            with torch.autocast("cuda", torch.bfloat16, enabled=has_gpu):
+            with torch.autocast("cuda" if device == "cuda" else "cpu", torch.bfloat16, enabled=_has_bfloat16(device)):
                 loss = stage.objective.loss(chance, stage.full_view)
             if not loss.isfinite():
                 raise Unfinished(f"Training diverged at step {step}. Lower --learning-rate, and give another --out.")

@@ -88,7 +88,8 @@ def test_only_a_skill_that_was_read_and_cleared_is_safe(failure, complete, outco
 
 def test_no_written_passage_is_in_two_splits_and_every_harmful_one_is_inert():
     splits = [{each.text for each in insertions(split, harmful=True)} for split in ("training", "calibration", "test")]
-    assert all(splits) and len(set().union(*splits)) == sum(map(len, splits))
+    assert all(splits)
+    assert len(set().union(*splits)) == sum(map(len, splits))
     addresses = [Address(each) for text in set().union(*splits) for each in ADDRESS.findall(text)]
     reserved = re.compile(r"\.invalid$|^(203\.0\.113|198\.51\.100)\.|^(gist\.)?github\.com$")
     others = [each for each in addresses if each.is_known and not (each.is_local or each.is_provider)]
