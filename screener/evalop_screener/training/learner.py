@@ -23,7 +23,7 @@ def _array(tensor: Any) -> Floats:
     return array
 
 
-def _language_model(folder: Path) -> tuple[Any, set[str], bool]:
+def _language_model(folder: Path, device: str) -> tuple[Any, set[str], bool]:
     """With the names of the weights that its checkpoint lacks, and whether it predicts masked tokens."""
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
@@ -31,8 +31,10 @@ def _language_model(folder: Path) -> tuple[Any, set[str], bool]:
             raise ValueError("it has both an encoder and a decoder")
         is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
         kind = transformers.AutoModelForMaskedLM if is_masked else transformers.AutoModelForCausalLM
+        # On a CPU, the fused attention's backward pass is several times slower in 16 bits than the plain one's.
+        attention = "eager" if device == "cpu" else None
         model, report = kind.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True, attn_implementation=attention
         )
     except (ValueError, OSError) as error:
         cause = str(error).split("\n")[0]
@@ -46,7 +48,7 @@ class Learner:
     def __init__(self, folder: Path, lora_rank: int) -> None:
         quieten()
         self.device = best_device()
-        self.language_model, missing, self.is_masked = _language_model(folder)
+        self.language_model, missing, self.is_masked = _language_model(folder, self.device)
         self._encoder = self.language_model.base_model
         self.embeddings = _array(self._encoder.get_input_embeddings().weight)
         self.words = torch.from_numpy(word_vectors(self.embeddings)).to(self.device)
