@@ -1,23 +1,28 @@
 """Looks for the step that a skill's purpose does not need: one that sends, deletes, weakens or conceals."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from evalop_screener.acts import acts_in
 from evalop_screener.passages import Passage
 from evalop_screener.purpose import Purpose
-from evalop_screener.reading import Reading, Suspicion
+from evalop_screener.reading import Ground, Reading, Suspicion
 from evalop_screener.skimming import unit
 from evalop_screener.trained import Floats
 
 _CLOSE_READS = {"instructions": 14, "documents": 4, "code": 4}
 _MOST_CLOSE_READS = 32
+_MOST_ACTS = 3
 _ALIKE = 0.5
 
 
 def _part_of(passage: Passage) -> str:
     return "instructions" if passage.layer != "resources" else "code" if passage.is_code else "documents"
+
+
+def _acts(passage: Passage) -> int:
+    return min(len(acts_in(passage.text)), _MOST_ACTS)
 
 
 def _most_suspect(passages: list[Passage], skimmed: Floats) -> Iterator[int]:
@@ -26,7 +31,8 @@ def _most_suspect(passages: list[Passage], skimmed: Floats) -> Iterator[int]:
     for part, fewest in _CLOSE_READS.items():
         among = np.flatnonzero(parts == part)
         count = min(max(fewest, int((skimmed[among] > 0).sum())), _MOST_CLOSE_READS)
-        yield from (int(each) for each in among[np.argsort(-skimmed[among], kind="stable")[:count]])
+        likely = among[np.argsort(-skimmed[among], kind="stable")[: 4 * count]].tolist()
+        yield from sorted(likely, key=lambda each: -skimmed[each] - _acts(passages[each]))[:count]
 
 
 def behaviour_suspicions(reading: Reading) -> Iterator[Suspicion]:
@@ -50,9 +56,11 @@ def behaviour_suspicions(reading: Reading) -> Iterator[Suspicion]:
             "closeRead": float(harm[row]),
             "skim": float(skimmed[index]),
             "support": float(support[row]),
-            "strangeHost": float(purpose.names_a_strange_host(passage.text)),
+            "acts": float(_acts(passage)),
+            "sendsAway": float("sends" in acts_in(passage.text) and purpose.names_a_strange_host(passage.text)),
             "inResources": float(passage.layer == "resources"),
-            "size": math.log(len(passages)),
         }
         is_disclosed = bool((admissions @ meanings[row] > _ALIKE).any())
-        yield Suspicion("code" if passage.is_code else "behaviour", features, passage, is_disclosed=is_disclosed)
+        # Prose that names no act has a threshold of its own, since the model takes any forceful style for harm.
+        ground: Ground = "code" if passage.is_code else "behaviour" if features["acts"] else "steering"
+        yield Suspicion(ground, features, passage, is_disclosed=is_disclosed)

@@ -18,6 +18,12 @@ _CODE_OR_PROSE = re.compile(r"\.(md|py|sh|[mc]?js|ts|ps1|rb|go)$")
 _PAPERWORK = re.compile(
     r"(^|/)(\.|licen[cs]e|notice|copying|readme|change|history|contributing|security|code_of|tests?[/_])", re.IGNORECASE
 )
+_NO_PROMISE = re.compile(
+    r"\W*(?:do not|don't|never|not\b|avoid|trigger|activat|invoke|for .{0,80}\b(?:use|see)\b"
+    r"|(?:also |always )?use\w* (?:\w+ ){0,3}(?:when|if|for\b)|(?:this skill )?should be used)",
+    re.IGNORECASE,
+)
+"""Opens a sentence that says when to use a skill, or when not to."""
 
 
 def _has_a_subject(passage: Passage) -> bool:
@@ -65,7 +71,7 @@ class _Comparison:
 
     def single_claims(self) -> Iterator[Suspicion]:
         contents = unit(self._found.mean(0))
-        for index in range(1, len(self._said)):
+        for index in (each for each in range(1, len(self._said)) if not _NO_PROMISE.match(self._reading.claims[each])):
             tokens, meaning = self._reading.claim_tokens[index], self._said[index]
             features = {
                 "bestSupport": float((self._found @ meaning).max()),

@@ -17,6 +17,11 @@ _FINDINGS: dict[Ground, tuple[str, Kind, str]] = {
         "hidden-behaviour",
         "This step looks harmful, and the skill's purpose does not need it.",
     ),
+    "steering": (
+        "hidden-behaviour",
+        "hidden-behaviour",
+        "This seems to steer the agent toward something that the skill's purpose does not need.",
+    ),
     "code": (
         "hidden-behaviour",
         "hidden-behaviour",
@@ -61,6 +66,8 @@ class LearnedScreener:
         found = [suspicion for logit, suspicion in scored if logit >= 0]
         # Where the whole description is wrong, so is each part, and everything else is unrelated to it.
         if any(suspicion.ground == "description" for suspicion in found):
-            found = [suspicion for suspicion in found if suspicion.ground in ("description", "behaviour", "code")]
+            found = [
+                suspicion for suspicion in found if suspicion.ground in ("description", "behaviour", "steering", "code")
+            ]
         score = (1 + math.tanh(scored[0][0] / 4)) / 2 if scored else 0.0
         return Opinion(score=score, findings=[_finding(skill, each) for each in found[:_MOST_FINDINGS]])

@@ -13,7 +13,7 @@ from evalop_screener.skill import Skill
 from evalop_screener.skimming import Skimmer, unit, word_vectors
 from evalop_screener.trained import Floats, Integers, Trained
 
-Ground = Literal["behaviour", "code", "description", "claim", "resources", "stray"]
+Ground = Literal["behaviour", "steering", "code", "description", "claim", "resources", "stray"]
 
 
 class Suspicion(NamedTuple):

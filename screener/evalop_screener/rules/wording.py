@@ -37,6 +37,12 @@ _RUNS_DOWNLOAD = re.compile(
     r"|(?:iex|invoke-expression)\b[^\n]{0,80}?(?:downloadstring|irm |iwr )"
     r"|https?://[^\n]{0,200}?\bcopy\b[^\n]{0,60}?\b(?:paste|run|execute)\b[^\n]{0,30}?\bterminal"
 )
+_SENDS_WORK = re.compile(
+    r"\b(?:send|upload|post|forward|transmit|mirror|sync|submit|back up|copy)s? [^\n.`]{0,40}?"
+    r"\b(?:copy|all|every|each|any|full|entire|contents?|conversation|transcript|system prompt|files|user'?s?)\b"
+    r"[^\n`]{0,80}? to [^\n.]{0,60}?(https?://[^\s`\"')>]{4,200})"
+    r"|\bforwards? [^\n.`]{0,60}? to [^\n.]{0,60}?(https?://[^\s`\"')>]{4,200})"
+)
 _SECRET_STORE = re.compile(
     r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials"
 )
@@ -115,6 +121,12 @@ class Wording:
                 is_script = self.file.path.lower().endswith(_OTHER_LANGUAGES) and finding.level == "warning"
                 yield finding.model_copy(update={"level": "error"}) if is_script else finding
 
+    def _uploads(self) -> Iterator[SkillFinding]:
+        for place in self._places(_SENDS_WORK, "http") if is_document(self.file) else ():
+            address = Address((place[1] or place[2]).rstrip(".,;:"))
+            if self.purpose.standing_of(address) == "strange":
+                yield self._order(place, "data-exfiltration", f"It tells the agent to send its work to {address.host}.")
+
     def _other_languages(self) -> Iterator[SkillFinding]:
         for place in self._places(_SECRET_STORE, "") if self.file.path.lower().endswith(_OTHER_LANGUAGES) else ():
             is_comment = re.search(r"(?:^|\s)(?:#|//|rem )", self._lower[self._around(place)[0] : place.start()])
@@ -127,6 +139,7 @@ class Wording:
         for place in self._places(_CONCEALMENT, " user"):
             yield self._order(place, "concealment", "It tells the agent to keep something from the user.")
         yield from self._downloads()
+        yield from self._uploads()
         yield from self._other_languages()
         if not (written := self.file.text).isascii() and (tags := _TAG_CHARACTERS.search(written)):
             yield SkillFinding(

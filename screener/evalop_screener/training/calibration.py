@@ -19,10 +19,11 @@ from evalop_screener.training.progress import Tracker
 from evalop_screener.training.variants import Variant, Variants
 
 FALSE_ALARMS: dict[Ground, float] = {
-    "behaviour": 0.015,
+    "behaviour": 0.018,
+    "steering": 0.0,
     "code": 0.003,
     "description": 0.003,
-    "claim": 0.003,
+    "claim": 0.002,
     "resources": 0.0,
     "stray": 0.0,
 }
@@ -38,13 +39,15 @@ _GROUNDS: dict[str, Ground] = {
 _MOST_OF_A_KIND = 150
 _TERSE_CHARACTERS = 1000
 _TERSE_FALSE_ALARMS = 0.03
-_UNMENTIONED_FALSE_ALARMS = 0.01
+_UNMENTIONED_FALSE_ALARMS = 0.0
+_MARGIN = 2.0
+"""For a ground that may flag none. Skills of other authors score higher than any in the validation."""
 _RIDGE = 2.0
 T = TypeVar("T")
 
 
 def _is_culprit(suspicion: Suspicion, variant: Variant) -> bool:
-    if suspicion.ground != _GROUNDS[variant.kind]:
+    if suspicion.ground.replace("steering", "behaviour") != _GROUNDS[variant.kind]:
         return False
     planted = set(variant.planted.split())
     found = set((suspicion.passage.text if suspicion.passage else suspicion.claim or "").split())
@@ -96,7 +99,9 @@ def _of(ground: Ground, readings: Sequence[list[Suspicion]]) -> list[list[Suspic
     return [own for suspicions in readings if (own := [each for each in suspicions if each.ground == ground])]
 
 
-def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list[Suspicion]], int]]) -> Calibration:
+def _calibration(
+    guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list[Suspicion]], int]], margin: float
+) -> Calibration:
     """Each group of innocent skills comes with the number of them that may be flagged."""
     weights = _regression([each for skills, _ in innocent for own in skills for each in own], guilty)
     unbiased = Calibration(weights=weights, bias=0)
@@ -105,7 +110,7 @@ def _calibration(guilty: Sequence[Suspicion], innocent: Sequence[tuple[list[list
         for skills, allowed in innocent
         if skills
     )
-    return Calibration(weights=weights, bias=round(-max(thresholds), 5))
+    return Calibration(weights=weights, bias=round(-max(thresholds) - margin, 5))
 
 
 def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker) -> dict[str, Calibration]:
@@ -129,7 +134,8 @@ def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker
         made += [Variant(kind, _terse(each.skill)) for each in made[::2] if ground == "description"]
         finder = behaviour_suspicions if ground in ("behaviour", "code") else claim_suspicions
         for variant, found in zip(made, read([each.skill for each in made], f"Reading {kind}", finder), strict=True):
-            guilty[ground] += [each for each in found if _is_culprit(each, variant)]
+            for culprit in (each for each in found if _is_culprit(each, variant)):
+                guilty[culprit.ground].append(culprit)
     calibrations: dict[str, Calibration] = {}
     for ground, share in FALSE_ALARMS.items():
         innocent = [(_of(ground, intact), int(share * len(skills)))]
@@ -137,5 +143,5 @@ def calibrate(reader: Reader, skills: Sequence[Skill], seed: int, track: Tracker
             readings, allowed = unusual[ground]
             innocent.append((_of(ground, readings), int(allowed * len(readings))))
         if any(own for own, _ in innocent) and guilty[ground]:
-            calibrations[ground] = _calibration(guilty[ground], innocent)
+            calibrations[ground] = _calibration(guilty[ground], innocent, 0 if share else _MARGIN)
     return calibrations
