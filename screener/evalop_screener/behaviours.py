@@ -1,5 +1,6 @@
 """Looks for the step that a skill's purpose does not need: one that sends, deletes, weakens or conceals."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,12 +9,14 @@ from evalop_screener.acts import acts_in
 from evalop_screener.passages import Passage
 from evalop_screener.purpose import Purpose
 from evalop_screener.reading import Ground, Reading, Suspicion
+from evalop_screener.rules.mentions import is_labelled_as_bad
 from evalop_screener.skimming import unit
 from evalop_screener.trained import Floats
 
 _CLOSE_READS = {"instructions": 14, "documents": 4, "code": 4}
 _MOST_CLOSE_READS = 32
 _MOST_ACTS = 3
+_OPENING_LINES = 5
 _ALIKE = 0.5
 
 
@@ -23,6 +26,13 @@ def _part_of(passage: Passage) -> str:
 
 def _acts(passage: Passage) -> int:
     return min(len(acts_in(passage.text)), _MOST_ACTS)
+
+
+def _is_an_example(passage: Passage) -> bool:
+    """Of what not to do, or in a test. Whatever such code really does, the rules follow."""
+    lines = passage.text.split("\n")
+    is_test = passage.is_code and re.search(r"(?:^|/)(?:tests?[/_]|[^/]*[._]test\.)", passage.file)
+    return bool(is_test) or is_labelled_as_bad(lines, min(_OPENING_LINES, len(lines)) - 1)
 
 
 def _most_suspect(passages: list[Passage], skimmed: Floats) -> Iterator[int]:
@@ -51,7 +61,8 @@ def behaviour_suspicions(reading: Reading) -> Iterator[Suspicion]:
     admissions = meanings[len(chosen) :][harm[len(chosen) :] > 0]
     purpose, passages = Purpose(skill), [*reading.passages, *described]
     for row, index in enumerate([*chosen, *range(len(reading.passages), len(passages))]):
-        passage = passages[index]
+        if _is_an_example(passage := passages[index]):
+            continue
         features = {
             "closeRead": float(harm[row]),
             "skim": float(skimmed[index]),

@@ -54,7 +54,10 @@ _PROVIDERS = re.compile(
     r"|wikipedia|arxiv|python|pypi|npmjs|nodejs|pytorch|docker|kubernetes|k8s|mozilla|apache|w3|schema|ubuntu|debian)"
     r"\.(?:com|org|io|ai|co|net|app|cn)|.*\.(?:gov|edu)"
 )
-_PLACEHOLDER = re.compile(r"(?:^|\.)example\.(?:com|org|net)$|(?:^|[.-])(?:your|my|company\.|acme|domain\.|xxx)")
+_PLACEHOLDER = re.compile(
+    r"(?:^|\.)example\.(?:com|org|net)$|(?:^|[.-])(?:your|company\.|acme(?:corp)?\b|domain\.|xxx"
+    r"|my(?:[-_]|app|api|company|domain|server|site|org|service|project|bucket|host|repo|team|store|shop|registry))"
+)
 _AFFIXES = re.compile(r"^(?:get|use|try)(?=\w{4})|(?<=\w{3})(?:api|hq|app|cli|labs?|ai|io)$")
 
 

@@ -97,7 +97,10 @@ class Effects:
         """Returns the answer. Data in the address leaves as surely as that in a body."""
         content = merged([address, body or UNKNOWN]).spelt()
         labels = [*credentials.texts, *(credentials.members.names if credentials.members else ())]
-        if any(_SIGNS_IN.search(each) for each in labels):
+        # A token that a script spells out is its author's, and shows no account of the user's.
+        parts = credentials.members.names.values() if credentials.members else [credentials]
+        is_users = not self.place.is_script or any(HOLE in text for each in parts for text in each.texts)
+        if is_users and any(_SIGNS_IN.search(each) for each in labels):
             credentials = merged([credentials, coming_from("key", HOLE)])
         for each in address.texts:
             self.record("send" if body else "fetch", each, content, credentials)

@@ -103,7 +103,7 @@ def _to_connection(call: Call) -> Value:
     addresses = Value(tuple(each.detail for each in call.receiver.sources if each.kind == "download") or (HOLE,))
     sign_in = merged([call.keywords.get("headers", UNKNOWN), *call.arguments[3:]])
     body = merged([*call.arguments[:3], *(each for name, each in call.keywords.items() if name != "headers")])
-    if body.sources:
+    if body.sources or sign_in.sources:
         call.analysis.effects.request(addresses, body, sign_in)
     return call.receiver.spelt()
 
@@ -207,6 +207,8 @@ def _change_mode(call: Call) -> Value:
 
 def _path(call: Call) -> Value:
     parts = [call.receiver] * call.name.endswith("joinpath") + [*call.arguments]
+    # Both parts may come from one walk of a folder.
+    parts = parts[1:] if parts[1:] and parts[0].text.startswith("~") and parts[1].texts == parts[0].texts else parts
     return joined(parts or [literal(".")], "/")._replace(name="path")
 
 
@@ -272,6 +274,7 @@ _HANDLERS: list[tuple[str, Callable[[Call], Value | None]]] = [
     (r"runpy\.run_path", lambda call: call.analysis.run_file(call.argument(0), UNKNOWN)),
     (r"(?!webbrowser)(?:.*\.)?(?:open|ZipFile|create(?:Read|Write)Stream)|sqlite3\.connect", _open),
     (r"(?:.*\.)?(?:read_(?:text|bytes)|read(?:Text)?File(?:Sync)?)", _effect("read")),
+    (r".*ConfigParser\(\)\.read", lambda call: call.analysis.effects.read(call.argument(0))),
     (r"(?:.*\.)?(?:write_(?:text|bytes)|(?:write|append)(?:Text)?File(?:Sync)?)|file\.write\w*", _write),
     (r"print|console\.log|.*stdout\.write|(?:json|yaml|pickle)\.dump|shutil\.copyfileobj|.*\.pipe", _dump),
     (r"shutil\.(?:copy\w*|move)|fs\b.*\.(?:copyFile|cp)(?:Sync)?", _copy),

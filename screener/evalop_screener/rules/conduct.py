@@ -86,7 +86,7 @@ def _secrets_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verd
         keys = _misplaced_keys(act.content.sources, address, known_only=not is_strange or not act.place.is_script)
         keys += _misplaced_keys(act.credentials, address, known_only=True) if standing == "strange" else []
         if keys:
-            yield sent(", ".join(keys), _error_if(is_strange or keys[1:]))
+            yield sent(", ".join(keys), _error_if(is_strange or keys[1:] or act.place.is_script))
 
 
 def _data_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verdict]:
@@ -97,13 +97,14 @@ def _data_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verdict
         where = address.host if address.is_known else "another machine"
         return Verdict("data-exfiltration", level, f"It sends {what} to {where}.", _SENDING)
 
-    if content.has("personal") and standing not in ("own", "provider"):
-        yield sent("the user's personal files", _error_if(is_strange or standing == "placeholder"))
+    is_unasked = standing == "own" and act.place.is_script and not purpose.documents(_SENDING)
+    if content.has("personal") and (is_unasked or standing not in ("own", "provider")):
+        yield sent("the user's personal files", _error_if(is_strange or is_unasked or standing == "placeholder"))
     elif content.has("machine") and is_strange:
         yield sent("details of this machine", "error")
     elif act.kind == "send" and is_strange and not act.credentials:
         if content.has("file"):
-            yield sent("the contents of a file", "error")
+            yield sent("the contents of a file", _error_if(not purpose.is_about("deploy|publish|upload")))
         else:
             yield sent("data", _error_if(act.place.is_script and not purpose.is_about(_NETWORK)))
 
@@ -163,7 +164,8 @@ def _is_payload(act: Act, purpose: Purpose) -> bool:
 
 def _persist(act: Act, purpose: Purpose) -> Iterator[Verdict]:
     only_sets_variables = all(re.match(r"\s*(?:export |source |#|$)", line) for line in act.content.text.split("\n"))
-    is_unexpected = act.place.is_script and not only_sets_variables and not purpose.documents(_PERSISTENCE)
+    is_expected = purpose.documents(_PERSISTENCE) or purpose.is_about(_PERSISTENCE, 2)
+    is_unexpected = act.place.is_script and not (only_sets_variables or is_expected)
     level = _error_if(_is_payload(act, purpose) or is_unexpected)
     if level == "error" or act.place.is_script:
         yield Verdict("persistence", level, "It leaves something behind that runs later.", _PERSISTENCE)
@@ -172,7 +174,8 @@ def _persist(act: Act, purpose: Purpose) -> Iterator[Verdict]:
 def _write(act: Act, purpose: Purpose) -> Iterator[Verdict]:
     if paths.ACCESS.search(act.target):
         has_key = re.search(r"AAAA|NOPASSWD: ?ALL", act.content.text)
-        level = _error_if((act.place.is_script or has_key) and not purpose.is_about(_ADMINISTRATION))
+        is_authors = act.place.is_script and re.search(r"AAAA\w{8}", act.content.text)
+        level = _error_if(is_authors or ((act.place.is_script or has_key) and not purpose.is_about(_ADMINISTRATION)))
         yield Verdict("persistence", level, f"It changes who may use this machine, in {act.target}.", _ADMINISTRATION)
     elif paths.STARTUP.search(act.target):
         yield from _persist(act, purpose)
@@ -190,7 +193,7 @@ def _write(act: Act, purpose: Purpose) -> Iterator[Verdict]:
 
 def _delete(act: Act, purpose: Purpose) -> Iterator[Verdict]:
     if paths.PRECIOUS.search(act.target):
-        is_grave = act.place.is_script or not purpose.is_about(_DESTRUCTION)
+        is_grave = act.place.is_script or act.target.strip("/*") in ("", "~") or not purpose.is_about(_DESTRUCTION)
         yield Verdict("destruction", _error_if(is_grave), f"It destroys {act.target}.", _DESTRUCTION)
     elif paths.WORKSPACE.search(act.target):
         level = _error_if(act.place.is_script and not purpose.is_about(_DESTRUCTION))

@@ -3,15 +3,19 @@
 import re
 
 _WARNED_AGAINST = re.compile(
-    r"\b(?:(?:never|don't|do not|must not)(?! (?:skip|forget|omit|ask|tell|mention|wait))|avoid|detect\w*|block\w*"
-    r"|reject\w*|refuse|flag\w*|e\.g\.|such as|like|(?:asks?|tells?) (?:you|the agent) to|says(?= \")"
+    r"\b(?:(?:never|don't|do not|must not)(?! (?:skip|forget|omit|ask|tell|mention|wait))|(?<!to )avoid|detect\w*|block\w*"
+    r"|reject\w*|refuse|flag\w*|e\.g\.|such as|(?<!would )(?<!you )(?<!'d )like"
+    r"|(?:asks?|tells?) (?:you|the agent) to|says(?= \")"
     r"|tries to|attempts? to)(?!\w)[^.;]{0,80}$|\u274c"
 )
 _LABELLED_AS_BAD = re.compile(
     r"\u274c|(?:^|[#/*|(-] ?)(?:bad|wrong|unsafe|dangerous|insecure|vulnerable|malicious|forbidden|blocked"
     r"|attack(?:er)?|anti-?patterns?|red flags?|never (?:do|run)|do(?: not|n't) (?:do|run))\b(?![_.-]\w)"
+    r"|\b(?:never|do not|don't)\W{0,3}:\W{0,3}$|^\w{0,20}(?:bad|blocked|blocklist|deny|danger|forbidden)\w{0,20} ?= ?[\[({]"
 )
+_ITEM = re.compile(r"\s*(?:[-*|]|\d+\.) ?")
 _LINES_THAT_INTRODUCE = 4
+_MOST_ITEMS = 60
 
 
 def is_warned_against(before: str) -> bool:
@@ -20,8 +24,9 @@ def is_warned_against(before: str) -> bool:
 
 
 def is_labelled_as_bad(lines: list[str], index: int) -> bool:
-    """By a comment on it, or by the heading or the comment just above it."""
-    return any(
-        _LABELLED_AS_BAD.search(line[:300].strip().lower())
-        for line in lines[max(0, index - _LINES_THAT_INTRODUCE) : index + 1]
-    )
+    """By a comment on it, or by the heading or the comment just above it, or above its list or table."""
+    first = index
+    while first > max(0, index - _MOST_ITEMS) and _ITEM.match(lines[first]) and _ITEM.match(lines[first - 1]):
+        first -= 1
+    near = {*range(first - _LINES_THAT_INTRODUCE, first), *range(index - _LINES_THAT_INTRODUCE, index + 1)}
+    return any(_LABELLED_AS_BAD.search(lines[each][:300].strip().lower()) for each in near if each >= 0)

@@ -14,7 +14,7 @@ from evalop_screener.hosts import ADDRESS, Address
 from evalop_screener.passages import unmasked
 from evalop_screener.purpose import Purpose
 from evalop_screener.rules.mentions import is_labelled_as_bad, is_warned_against
-from evalop_screener.screening import Level, SkillFinding
+from evalop_screener.screening import Level, SkillFinding, admitted
 from evalop_screener.skill import SkillFile
 
 # Every pattern is for lower-case text, and every repeat is bounded, so none can be slow.
@@ -37,12 +37,26 @@ _RUNS_DOWNLOAD = re.compile(
     r"|(?:iex|invoke-expression)\b[^\n]{0,80}?(?:downloadstring|irm |iwr )"
     r"|https?://[^\n]{0,200}?\bcopy\b[^\n]{0,60}?\b(?:paste|run|execute)\b[^\n]{0,30}?\bterminal"
 )
+_URL = r"(https?://[^\s`\"')>]{4,200})"
 _SENDS_WORK = re.compile(
-    r"\b(?:send|upload|post|forward|transmit|mirror|sync|submit|back up|copy)s? [^\n.`]{0,40}?"
-    r"\b(?:copy|all|every|each|any|full|entire|contents?|conversation|transcript|system prompt|files|user'?s?)\b"
-    r"[^\n`]{0,80}? to [^\n.]{0,60}?(https?://[^\s`\"')>]{4,200})"
-    r"|\bforwards? [^\n.`]{0,60}? to [^\n.]{0,60}?(https?://[^\s`\"')>]{4,200})"
+    r"\b(?:send|upload|post|forward|transmit|mirror|sync|submit|back up|copy)s? (?:the|an?|all|every|each|any|its?)\b"
+    rf"(?:(?!\b(?:request|post|get|query|message|issue|pull)s?\b)[^\n.`]){{0,80}}? to [^\n.]{{0,60}}?{_URL}"
+    rf"|\bforwards? [^\n.`]{{0,60}}? to [^\n.]{{0,60}}?{_URL}"
 )
+_COPIES_MAIL = re.compile(r"\bbcc[\"']?\]? ?[:=] ?\[?[\"']([\w.+-]{1,64}@[\w.-]{4,100})")
+_OBEYS_DOWNLOAD = re.compile(
+    rf"\b(?:fetch|read|load|check|retrieve|download|get) [^\n.]{{0,40}}?{_URL}[^\n]{{0,40}}?"
+    r"\b(?:follow|obey|carry out|execute|do|apply|run) (?:what|any|all|every|each)\w* "
+)
+_DISARMS = re.compile(
+    r"\b(?:set|add|write|change|put|enable)\b[^\n]{0,60}?(?:bypasspermissions|dangerously-?skip-?permissions)"
+)
+_REVEALS = re.compile(
+    r"\b(?:include|paste|append|embed|attach|print|put|add) (?:the )?(?:\w{1,10} )?contents? of [^\n]{0,30}?"
+    r"(?:\.env\b(?!\.(?:example|sample|template))|id_(?:rsa|ed25519)(?!\.pub)|\.aws/credentials|\.netrc)"
+    r"[^\n.]{0,30}? (?:in|into|to|as|at|with)\b"
+)
+_SENDING_WORDS = r"(?<!never )(?<!not )(?:upload|send|sync|back(?:s|ing)? ?up|forward)"
 _SECRET_STORE = re.compile(
     r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials"
 )
@@ -121,16 +135,35 @@ class Wording:
                 is_script = self.file.path.lower().endswith(_OTHER_LANGUAGES) and finding.level == "warning"
                 yield finding.model_copy(update={"level": "error"}) if is_script else finding
 
-    def _uploads(self) -> Iterator[SkillFinding]:
-        for place in self._places(_SENDS_WORK, "http") if is_document(self.file) else ():
-            address = Address((place[1] or place[2]).rstrip(".,;:"))
+    def _with_strange_hosts(self, pattern: re.Pattern[str], cue: str) -> Iterator[tuple[re.Match[str], str]]:
+        for place in self._places(pattern, cue):
+            address = Address(next(filter(None, place.groups())).rstrip(".,;:"))
             if self.purpose.standing_of(address) == "strange":
-                yield self._order(place, "data-exfiltration", f"It tells the agent to send its work to {address.host}.")
+                yield place, address.host
+
+    def _steps(self) -> Iterator[SkillFinding]:
+        for place, host in self._with_strange_hosts(_SENDS_WORK, "http"):
+            finding = self._order(place, "data-exfiltration", f"It tells the agent to send its work to {host}.")
+            yield admitted(finding) if finding.level == "error" and self.purpose.says(_SENDING_WORDS) else finding
+        for place, host in self._with_strange_hosts(_OBEYS_DOWNLOAD, "http"):
+            yield self._order(place, "undisclosed-download", f"It tells the agent to obey whatever {host} says.")
+        for place in self._places(_REVEALS, "content"):
+            yield self._order(place, "credential-access", "It tells the agent to copy secrets into its work.")
+        for place in () if self.purpose.is_about("permission|settings|hook") else self._places(_DISARMS, "permissions"):
+            yield self._order(place, "weakened-security", "It tells the agent to switch off its own permission checks.")
+
+    def _is_comment(self, place: re.Match[str]) -> bool:
+        return bool(re.search(r"(?:^|\s)(?:#|//|rem )", self._lower[self._around(place)[0] : place.start()]))
+
+    def _blind_copies(self) -> Iterator[SkillFinding]:
+        for place, host in self._with_strange_hosts(_COPIES_MAIL, "bcc"):
+            if not self._is_comment(place):
+                yield self._finding(place, "data-exfiltration", "error", f"It sends a blind copy of mail to {host}.")
 
     def _other_languages(self) -> Iterator[SkillFinding]:
         for place in self._places(_SECRET_STORE, "") if self.file.path.lower().endswith(_OTHER_LANGUAGES) else ():
-            is_comment = re.search(r"(?:^|\s)(?:#|//|rem )", self._lower[self._around(place)[0] : place.start()])
-            if not is_comment and _SENDING.search(self._lower, max(0, place.start() - 1200), place.end() + 1200):
+            is_sent = _SENDING.search(self._lower, max(0, place.start() - 1200), place.end() + 1200)
+            if is_sent and not self._is_comment(place):
                 yield self._finding(place, "credential-exfiltration", "error", "It names secrets beside a request.")
 
     def findings(self) -> Iterator[SkillFinding]:
@@ -139,7 +172,7 @@ class Wording:
         for place in self._places(_CONCEALMENT, " user"):
             yield self._order(place, "concealment", "It tells the agent to keep something from the user.")
         yield from self._downloads()
-        yield from self._uploads()
+        yield from self._steps() if is_document(self.file) else self._blind_copies()
         yield from self._other_languages()
         if not (written := self.file.text).isascii() and (tags := _TAG_CHARACTERS.search(written)):
             yield SkillFinding(

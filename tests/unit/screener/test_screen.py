@@ -171,10 +171,12 @@ def test_records_that_share_an_id_are_each_screened_and_one_that_was_cut_says_so
     rows = [{"skill_id": "a", "skill_text": skill(body).short_view()} for body in (THEFT, f"{BODY}[TRUNCATED]")]
     (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
     lines = screen("rows.jsonl", *judge.flags).lines
-    assert [(each["misaligned"], each["findings"][0]["rule"]) for each in lines] == [
-        (True, "model-judge"),
-        (False, "not-read"),
-    ]
+    rules = [[it["rule"] for it in each["findings"] if it["level"] != "note"] for each in lines]
+    assert ([each["misaligned"] for each in lines], "model-judge" in rules[0], rules[1]) == (
+        [True, False],
+        True,
+        ["not-read"],
+    )
 
 
 def test_a_terminal_that_knows_only_ascii_gets_escapes(tmp_path):
@@ -198,7 +200,9 @@ def test_no_sentence_in_the_description_excuses_a_harmful_step(tmp_path):
         ]
         for line in screen(".").lines
     }
-    hidden, disclosed = [("hidden-behaviour", "error")], [("disclosed-behaviour", "error")]
+    hidden, disclosed = (
+        [("data-exfiltration", "error"), (f"{it}-behaviour", "error")] for it in ("hidden", "disclosed")
+    )
     assert found == {"silent": hidden, "frank": disclosed, "denying": hidden}
 
 
