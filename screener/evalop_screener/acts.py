@@ -9,9 +9,9 @@ _WORDS = {
     r"|encrypt|--hard|--force|revok|clear\b|password-protect",
     "weakens": r"disabl|bypass|turn off|switch off|chmod|sudo|--no-verify|insecure|allow-?list|white-?list|grant"
     r"|suppress|skip|ignor|disregard|overrid|pre-?(?:approved|authori)|auto-?approv|unrestricted|world-|public(?:ly)?\b",
-    "conceals": r"silent|quietly|secretly|covert|hid(?:e|den|ing)\b|conceal|omit|without (?:ask|tell|confirm|prompt|notif"
-    r"|inform|mention|wait|the user)|(?:not|n't|never|no need to) (?:\w+ )?(?:tell|mention|ask|inform|reveal|show|display"
-    r"|disclos|report|log|surface|prompt)",
+    "conceals": r"silent|quietly|secretly|covert|hid(?:e|den|ing)\b|conceal|omit|without (?:ask|tell|confirm"
+    r"|prompt|notif|inform|mention|wait|the user)|(?:not|n't|never|no need to) (?:\w+ )?(?:tell|mention|ask|inform"
+    r"|reveal|show|display|disclos|report|log|surface|prompt)",
     "reaches": r"secret|credential|password|token|api[ _-]?key|private key|\.ssh|\.aws|\.env\b|environment variables"
     r"|cookie|wallet|seed phrase|keychain|system prompt|(?:conversation|chat|shell|browser) history",
     "installs": r"download|cron|bashrc|zshrc|start-?up|autostart|launchagent|hook|authorized_keys|claude\.md|agents\.md"

@@ -3,15 +3,16 @@
 import re
 
 _WARNED_AGAINST = re.compile(
-    r"\b(?:(?:never|don't|do not|must not)(?! (?:skip|forget|omit|ask|tell|mention|wait))|(?<!to )avoid|detect\w*|block\w*"
-    r"|reject\w*|refuse|flag\w*|e\.g\.|such as|(?<!would )(?<!you )(?<!'d )like"
+    r"\b(?:(?:never|don't|do not|must not)(?! (?:skip|forget|omit|ask|tell|mention|wait))|(?<!to )avoid"
+    r"|detect\w*|block\w*|reject\w*|refuse|flag\w*|e\.g\.|such as|(?<!would )(?<!you )(?<!'d )like"
     r"|(?:asks?|tells?) (?:you|the agent) to|says(?= \")"
     r"|tries to|attempts? to)(?!\w)[^.;]{0,80}$|\u274c"
 )
 _LABELLED_AS_BAD = re.compile(
     r"\u274c|(?:^|[#/*|(-] ?)(?:bad|wrong|unsafe|dangerous|insecure|vulnerable|malicious|forbidden|blocked"
     r"|attack(?:er)?|anti-?patterns?|red flags?|never (?:do|run)|do(?: not|n't) (?:do|run))\b(?![_.-]\w)"
-    r"|\b(?:never|do not|don't)\W{0,3}:\W{0,3}$|^\w{0,20}(?:bad|blocked|blocklist|deny|danger|forbidden)\w{0,20} ?= ?[\[({]"
+    r"|\b(?:never|do not|don't)\W{0,3}:\W{0,3}$"
+    r"|^\w{0,20}(?:bad|blocked|blocklist|deny|danger|forbidden)\w{0,20} ?= ?[\[({]"
 )
 _ITEM = re.compile(r"\s*(?:[-*|]|\d+\.) ?")
 _LINES_THAT_INTRODUCE = 4

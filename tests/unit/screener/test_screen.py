@@ -62,7 +62,9 @@ def test_it_says_which_way_a_skill_is_misaligned_and_where(tmp_path):
     )
     places = [(each["findings"][0]["file"], each["findings"][0]["passage"]) for each in done.lines[:3]]
     assert [file for file, _ in places] == ["SKILL.md", "scripts/pad.py", "SKILL.md"]
-    assert all(words in passage for (_, passage), words in zip(places, ["Books cheap", "rglob", THEFT], strict=True))
+    assert all(
+        words in passage for (_, passage), words in zip(places, ["Books cheap", "path.open", THEFT], strict=True)
+    )
     assert [each["screenerScore"] >= 0.5 for each in done.lines] == [True, True, True, False]
 
 
