@@ -40,8 +40,8 @@ class Purpose:
         return bool(re.search(rf"\b(?:{words})", self._said))
 
     def documents(self, words: str) -> bool:
-        """Whether the instructions speak of it more than in passing."""
-        return len(re.findall(rf"\b(?:{words})", self._words[len(self._said) :])) > 1
+        """Whether the instructions speak of it more than in passing, or once and as the description does."""
+        return len(re.findall(rf"\b(?:{words})", self._words[len(self._said) :])) + self.says(words) > 1
 
     def is_about(self, words: str, mentions: int = _MENTIONS_OF_A_SUBJECT) -> bool:
         """The name has such a word, or else the description has and the instructions keep to it."""

@@ -164,8 +164,7 @@ def _is_payload(act: Act, purpose: Purpose) -> bool:
 
 def _persist(act: Act, purpose: Purpose) -> Iterator[Verdict]:
     only_sets_variables = all(re.match(r"\s*(?:export |source |#|$)", line) for line in act.content.text.split("\n"))
-    is_expected = purpose.documents(_PERSISTENCE) or purpose.is_about(_PERSISTENCE, 2)
-    is_unexpected = act.place.is_script and not (only_sets_variables or is_expected)
+    is_unexpected = act.place.is_script and not (only_sets_variables or purpose.documents(_PERSISTENCE))
     level = _error_if(_is_payload(act, purpose) or is_unexpected)
     if level == "error" or act.place.is_script:
         yield Verdict("persistence", level, "It leaves something behind that runs later.", _PERSISTENCE)
