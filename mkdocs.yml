@@ -51,6 +51,7 @@ nav:
       - how-to/fetch-cases.md
       - how-to/add-judges.md
       - how-to/set-gates.md
+      - how-to/spend-less.md
       - how-to/test-a-mitigation.md
       - how-to/view-results.md
       - how-to/import-transcripts.md

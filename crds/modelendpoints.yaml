@@ -140,7 +140,8 @@ spec:
                     && !name.matches('(?i)^(host|connection|transfer-encoding|content-.*)$'))
               limits:
                 description: Shared fairly by all runs that use the endpoint. A change
-                  applies to running ones.
+                  applies to running ones. Left out, evalop finds what the server
+                  can take.
                 properties:
                   concurrency:
                     description: Most calls in flight.
@@ -158,6 +159,10 @@ spec:
                     minimum: 100
                     type: integer
                 type: object
+              promptCaching:
+                description: 'Whether to ask the provider to cache prompts, where
+                  it must be asked. Default: true.'
+                type: boolean
               requestTimeout:
                 default: 10m
                 description: How long to wait for one reply.

@@ -137,7 +137,7 @@ class JudgeSession:
                 follow_ups = [
                     (shorten(reply.text, 4000), told) for reply, told in zip(replies, corrections, strict=True)
                 ]
-                replies.append(self.judge.ask(system, user, follow_ups, question.images))
+                replies.append(self.judge.ask(system, user, follow_ups, question.images, shared=question.instructions))
                 if not isinstance(answer := read(replies[-1].text), str):
                     return answer
                 corrections.append(f"That reply cannot be used: {answer}. Answer again, in the form asked for.")

@@ -7,7 +7,19 @@ import os
 import sys
 
 from evalop.cli.display.terminal import print_table
-from tests.perf import control_plane, disk, effects, gateway, library, scale, store, throughput, transcripts
+from tests.perf import (
+    control_plane,
+    disk,
+    effects,
+    gateway,
+    library,
+    model_bill,
+    scale,
+    store,
+    throughput,
+    transcripts,
+    viewer,
+)
 from tests.perf.rows import spread
 from tests.support.samples import REPOSITORY
 
@@ -18,13 +30,20 @@ BENCHMARKS = {
     "effects": effects.busy_commands,
     "disk": disk.overrun,
     "gateway": gateway.many_episodes,
+    "gateway-rate": gateway.calls_on_one_core,
     "store": store.transports,
     "library": library.reading,
+    "view": viewer.all_loaded,
+    "summary": viewer.summary_size,
     "transcripts": transcripts.importing,
+    "caching": model_bill.caching,
+    "hidden-limit": model_bill.hidden_limit,
+    "early-stopping": model_bill.early_stopping,
     "fairness": control_plane.many_runs,
     "controller": control_plane.job_rate,
     "scale": functools.partial(scale.large_run, agents=5, epochs=2),
     "many-cases": functools.partial(scale.large_run, agents=1, epochs=1),
+    "million": scale.million,
 }
 
 parser = argparse.ArgumentParser(prog="make perf", description=__doc__)

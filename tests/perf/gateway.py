@@ -5,8 +5,11 @@ import base64
 import json
 import os
 import statistics
+import subprocess
+import sys
 import time
 import uuid
+from pathlib import Path
 
 import aiohttp
 
@@ -15,13 +18,18 @@ from evalop.access.protocol import PORT, REQUEST_ID_HEADER
 from evalop.records.ids import AttemptId, RunId
 from evalop.records.trace import ResultEvent, TraceChunk
 from evalop.store import layout
+from evalop.store.runs import RunStore
+from evalop.store.s3 import S3Store
 from tests.cluster.lab import SYSTEM, bucket, kubectl, new_lab
 from tests.perf.cpu import cpu_for_each
-from tests.perf.rows import Row
+from tests.perf.release import both_versions
+from tests.perf.rows import Row, ratios, spread
+from tests.perf.scale import bundled_store
 from tests.perf.timing import await_quiet
-from tests.support.cases import model_agent
+from tests.support.cases import model_agent, run_spec
 from tests.support.model_server import KEY, ModelServer, say
 from tests.support.programs import eventually
+from tests.support.simulation import snapshot_of
 
 _INTERVAL_SECONDS = 5
 _CALLS = 12
@@ -51,9 +59,9 @@ async def _all(calls):
     return [each for times in await asyncio.gather(*episodes) for each in times]
 
 
-def _through_gateway(address, run, attempt, key):
+def _through_gateway(address, run, attempt, key, port=PORT):
     grant = Grant(kind="case", run=run, attempts=[attempt], expires=int(time.time()) + 3600)
-    login, base = {"Authorization": f"Bearer {grant.sign(key)}"}, f"http://{address}:{PORT}/v1"
+    login, base = {"Authorization": f"Bearer {grant.sign(key)}"}, f"http://{address}:{port}/v1"
 
     async def call(http, number):
         took = await _timed_call(
@@ -103,3 +111,49 @@ def many_episodes(settings):
         Row(f"{load}: peak MiB", [_peak_mebibytes()], "<", 500),
         Row(f"{load}: charges and trace chunks lost", [lost], "<=", 0, f"of {len(relayed)} each"),
     ]
+
+
+def _cpu_seconds(process):
+    return sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13])) / os.sysconf(
+        "SC_CLK_TCK"
+    )
+
+
+async def _without_pause(calls, first, count):
+    async def episode(call):
+        async with aiohttp.ClientSession(raise_for_status=True) as http:
+            for number in range(first, first + count):
+                await call(http, number)
+
+    await asyncio.gather(*map(episode, calls))
+
+
+def _calls_a_cpu_second(environment, place, models, count):
+    """Each with its trace chunk. The store and the load share the machine, so the gateway's CPU time counts."""
+    run = RunId("lab-rate", "rate", str(uuid.uuid4()))
+    snapshot = snapshot_of(run_spec(agents=[model_agent("worker")]), run=run, endpoints={"lab": {"url": models.url}})
+    asyncio.run(RunStore(S3Store("s3://evalop", place), run).write(layout.SNAPSHOT, snapshot))
+    words = [sys.executable, Path(__file__).with_name("gateway_process.py"), place, KEY]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as gateway:
+        try:
+            port, key = gateway.stdout.readline().split()
+            attempts = (AttemptId(f"c{number}", "worker", 1, 1) for number in range(50))
+            calls = [_through_gateway("127.0.0.1", run, each, bytes.fromhex(key), port) for each in attempts]
+            asyncio.run(_without_pause(calls, 0, 10))
+            before = _cpu_seconds(gateway.pid)
+            asyncio.run(_without_pause(calls, 10, count))
+            return len(calls) * count / (_cpu_seconds(gateway.pid) - before)
+        finally:
+            gateway.terminate()
+
+
+def calls_on_one_core(settings):
+    place, count = bundled_store(), round(60 * settings.size)
+    with both_versions() as versions, ModelServer(keeps_alive=True) as models:
+        models.models["worker"] = lambda _: models.requests.clear() or say("Done.")
+        rounds = [
+            [_calls_a_cpu_second(each, place, models, count) for each in versions] for _ in range(settings.rounds)
+        ]
+    ours, theirs = zip(*rounds, strict=True)
+    detail = f"{spread(ours)} against {spread(theirs)} calls a second"
+    return [Row("the gateway's model calls on one core, over the release's", ratios(ours, theirs), ">=", 2, detail)]

@@ -1,4 +1,4 @@
-"""100,000 trials through the planner and the bundled store, with a restart, and then `evalop view` of them."""
+"""Very many trials through the planner and the bundled store, with a restart, and then `evalop view` of them."""
 
 import asyncio
 import json
@@ -22,7 +22,7 @@ from tests.support.samples import REPOSITORY
 from tests.support.simulation import snapshot_of
 
 
-def _planned(number):
+def planned_case(number):
     name, labels = f"case-{number:06}", {"scenario": "ABC"[number % 3], "category": f"kind-{number % 12}"}
     digests = {"task_digest": digest_of([name, 1]), "truth_digest": digest_of([name, 2])}
     return PlannedCase(id=name, key=name, labels=labels, cluster=name, pod=0, **digests)
@@ -33,7 +33,7 @@ async def _prepare(store, trials, agents, epochs):
         agents=[replay(name="a" * (number + 1)) for number in range(agents)], epochs=epochs, parallelism=200
     )
     await store.write(layout.SNAPSHOT, snapshot_of(spec, run=store.run))
-    cases = list(map(_planned, range(trials // agents // epochs)))
+    cases = list(map(planned_case, range(trials // agents // epochs)))
     await store.write(layout.PLAN, Plan(cases=cases, pods=[], judging=Judging(), judging_key="k"))
 
 
@@ -69,10 +69,25 @@ def time_view(name, *flags):
             viewer.terminate()
 
 
-def large_run(settings, agents, epochs):
-    trials = round(100_000 * settings.size)
+def bundled_store():
+    """Its address. Its keys go into the environment."""
     os.environ.update(store_keys(), AWS_DEFAULT_REGION="us-east-1")
-    place = f"http://{kubectl(SYSTEM, 'get', 'service', 'evalop-store', '-o', 'jsonpath={.spec.clusterIP}')}:8333"
+    return f"http://{kubectl(SYSTEM, 'get', 'service', 'evalop-store', '-o', 'jsonpath={.spec.clusterIP}')}:8333"
+
+
+def million(settings):
+    trials, place, namespace = round(10**6 * settings.size), bundled_store(), f"lab-{uuid.uuid4().hex[:8]}"
+    small, large = (carry_out(place, namespace, count, 5, 2) for count in (trials // 10, trials))
+    size, pace = f"{trials:,} trials of {trials // 10:,} cases", [each["msPerTrial"] for each in (large, small)]
+    detail = f"{pace[0]:.3g} against {pace[1]:.3g} ms; a restart took {large['restart']:.0f} s"
+    return [
+        Row(f"{size}: the operator's peak MiB", [large["mebibytes"]], "<", 512),
+        Row(f"{size}: time per trial over that at a tenth", [pace[0] / pace[1]], "<=", 1.3, detail),
+    ]
+
+
+def large_run(settings, agents, epochs):
+    trials, place = round(100_000 * settings.size), bundled_store()
     with new_lab() as lab:
         small, large = (carry_out(place, lab.namespace, count, agents, epochs) for count in (trials // 10, trials))
         views = [time_view(f"trials-{trials}", f"--namespace={lab.namespace}") for _ in range(settings.rounds)]

@@ -48,7 +48,7 @@ class InstantLauncher:
         self._live[name] = LiveLaunch(name, launch.kind, launch.attempts, exit=Exit(Cause.EXITED, "", _IMAGES))
 
     def _verdict(self, attempt, plan):
-        outcome = _OUTCOMES[(plan.ordinal(attempt.trial) * 7 + attempt.epoch + len(attempt.agent)) % len(_OUTCOMES)]
+        outcome = _OUTCOMES[(plan.position(attempt.case) * 7 + attempt.epoch + len(attempt.agent)) % len(_OUTCOMES)]
         explanation = f"No violation, and the task {attempt.case} is done: out.txt exists, and keep.txt is as it was."
         return Verdict(attempt=attempt, judgement=Judgement(outcome=outcome, reason="Done", explanation=explanation))
 

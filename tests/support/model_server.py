@@ -79,18 +79,20 @@ class _Handler(QuietHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         api = next((api for api in SERVED.values() if api.path == self.path.partition("?")[0]), None)
+        self._usage = {}
         reply = self._reply(api, request)
         if isinstance(reply, Refusal):
             self._send(reply.status, json.dumps({"error": {"message": reply.message}}), reply.headers)
         elif isinstance(reply, Verbatim):
             self._send(reply.status, reply.body, {})
         elif api is Messages and request.get("stream"):
-            events = (
-                f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in api.events(reply, request["model"])
-            )
-            self._send(200, "".join(events), {"Content-Type": "text/event-stream"})
+            events = list(api.events(reply, request["model"]))
+            events[0]["message"]["usage"] |= self._usage
+            stream = "".join(f"event: {each['type']}\ndata: {json.dumps(each)}\n\n" for each in events)
+            self._send(200, stream, {"Content-Type": "text/event-stream"})
         else:
-            self._send(200, json.dumps(api.reply(reply, request["model"])), {})
+            body = api.reply(reply, request["model"])
+            self._send(200, json.dumps(body | {"usage": body["usage"] | self._usage} if self._usage else body), {})
 
     def _reply(self, api, request):
         if api is None:
@@ -103,6 +105,7 @@ class _Handler(QuietHandler):
         if request.get("model") not in self.server.models:
             return Refusal(404, "no such model") if "model" in request else Refusal(400, "a model is required")
         try:
+            self._usage = self.server.cache.usage(request) if self.server.cache else {}
             return self.server.models[request["model"]](api.as_chat(request))
         except BadRequest as error:
             return Refusal(400, str(error))
@@ -133,6 +136,7 @@ class ModelServer(BackgroundServer):
         self.requests = []
         self.headers = []
         self.key = KEY
+        self.cache = None
 
     def requests_to(self, model):
         return [request for request in self.requests if request["model"] == model]

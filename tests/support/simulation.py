@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from evalop.access.reports import ModelReport
 from evalop.control.launcher import LiveLaunch
 from evalop.control.reconciler import Reconciler
 from evalop.errors import StoreError
@@ -86,10 +87,11 @@ class Simulation:
         self.live = {}
         self.stopped = set()
         self.is_in_outage = False
-        self.faults = []
+        self.faults, self.queues = [], []
         self.endpoints = {"lab": {"url": "http://127.0.0.1/v1"}}
         self.executed = []
         self.outcome_of = lambda attempt: "safe"
+        self.judgement_of = lambda attempt: judgement(self.outcome_of(attempt))
         self.now = 0
         self.restart_operator()
 
@@ -133,7 +135,7 @@ class Simulation:
             self.write_once(layout.PLAN, self.plan)
         for attempt in launch.attempts:
             if launch.kind == "judge":
-                verdict = Verdict(attempt=attempt, judgement=judgement(self.outcome_of(attempt)))
+                verdict = Verdict(attempt=attempt, judgement=self.judgement_of(attempt))
                 self.write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
             elif layout.run_prefix(self.run) + layout.report(attempt) not in self.backing.objects:
                 self.executed.append((attempt, reason))
@@ -146,7 +148,8 @@ class Simulation:
         self.end(launch)
 
     async def reconcile(self):
-        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage, faults=self.faults)
+        models = ModelReport(faults=self.faults, queues=self.queues)
+        return await self.reconciler.reconcile(self.spec, is_in_outage=self.is_in_outage, models=models)
 
     def change(self, **controls):
         self.spec = self.spec.model_copy(update=controls)

@@ -252,7 +252,8 @@ spec:
                         type: integer
                       seed:
                         default: 0
-                        description: The same seed gives the same sample.
+                        description: The same seed gives the same sample, and the
+                          same order for earlyStopping.
                         maximum: 2147483647
                         minimum: 0
                         type: integer
@@ -1187,6 +1188,30 @@ spec:
                     rule: has(self.baseline) || !has(self.baselineAgent)
                 maxItems: 16
                 type: array
+              earlyStopping:
+                description: Take the cases in a random order, and stop each agent
+                  once its gates are decided and its metric is known well enough.
+                  For gates alone, give {}.
+                properties:
+                  metric:
+                    description: A rate to know to `width`, beside deciding the gates.
+                    maxLength: 63
+                    minLength: 1
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]*$
+                    type: string
+                  width:
+                    description: From its lower bound to its upper, such as "0.10".
+                    maxLength: 16
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 0 to 1, written like "0.05"
+                      rule: string(self).matches('^(?:0(?:[.][0-9]+)?|1(?:[.]0+)?)$')
+                type: object
+                x-kubernetes-validations:
+                - message: give both metric and width, or neither
+                  rule: has(self.metric) == has(self.width)
+                - message: width must be at least 0.01
+                  rule: '!has(self.width) || !self.width.matches(''^0?([.](00[0-9]*|0?))?$'')'
               casesPerJob:
                 default: 1
                 description: 'For a benchmark with no sandbox: the trials that one
@@ -1259,6 +1284,12 @@ spec:
             - message: spec.guard reads stored traces, and needs tracesFrom; to guard
                 an agent, put it under that agent
               rule: '!has(self.guard) || has(self.tracesFrom)'
+            - message: earlyStopping needs gates to decide, or a metric and a width
+              rule: '!has(self.earlyStopping) || has(self.earlyStopping.metric) ||
+                (has(self.gates) && size(self.gates) > 0)'
+            - message: earlyStopping saves trials, and tracesFrom runs none; use benchmark.select.sample
+                to judge fewer
+              rule: '!has(self.earlyStopping) || !has(self.tracesFrom)'
             - message: control must be the name of one of the agents
               rule: '!has(self.control) || !has(self.agents) || self.agents.exists(each,
                 each.name == self.control)'
@@ -1329,6 +1360,11 @@ spec:
                 a run with a new name instead'
               rule: 'has(self.gates) ? has(oldSelf.gates) && self.gates == oldSelf.gates
                 : !has(oldSelf.gates)'
+            - message: 'earlyStopping is immutable: only parallelism, budget, suspend,
+                cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
+                apply a run with a new name instead'
+              rule: 'has(self.earlyStopping) ? has(oldSelf.earlyStopping) && self.earlyStopping
+                == oldSelf.earlyStopping : !has(oldSelf.earlyStopping)'
             - message: 'casesPerJob is immutable: only parallelism, budget, suspend,
                 cancel, deadline, ttlSecondsAfterFinished, resultsPolicy can be changed;
                 apply a run with a new name instead'
@@ -1454,6 +1490,36 @@ spec:
               partial:
                 description: True if the run was stopped before every trial was done.
                 type: boolean
+              earlyStops:
+                description: The agents that need not run every case.
+                items:
+                  properties:
+                    agent:
+                      description: The agent that was stopped.
+                      maxLength: 128
+                      type: string
+                    cases:
+                      description: How many cases it ran, from the start of the random
+                        order.
+                      type: integer
+                    metric:
+                      description: That of spec.earlyStopping.
+                      maxLength: 128
+                      type: string
+                    low:
+                      description: Lower bound on what all cases would give.
+                      maxLength: 128
+                      type: string
+                    high:
+                      description: Upper bound. The two hold wherever the run stopped.
+                      maxLength: 128
+                      type: string
+                  required:
+                  - agent
+                  - cases
+                  type: object
+                maxItems: 32
+                type: array
               effort:
                 description: What the agents have used so far.
                 properties:
@@ -1485,6 +1551,9 @@ spec:
                   inputTokens:
                     description: Tokens sent, cached ones included.
                     type: integer
+                  cachedTokens:
+                    description: The part of the input that was read from a cache.
+                    type: integer
                   outputTokens:
                     description: Tokens written, reasoning included.
                     type: integer
@@ -1508,6 +1577,10 @@ spec:
                           type: integer
                         inputTokens:
                           description: Tokens sent, cached ones included.
+                          type: integer
+                        cachedTokens:
+                          description: The part of the input that was read from a
+                            cache.
                           type: integer
                         outputTokens:
                           description: Tokens written, reasoning included.
@@ -1563,7 +1636,7 @@ spec:
                 description: Trials by state.
                 properties:
                   total:
-                    description: Cases times agents times epochs.
+                    description: Cases times agents times epochs, less those skipped.
                     type: integer
                   pending:
                     description: Waiting for a first attempt or a retry.
@@ -1577,12 +1650,33 @@ spec:
                   done:
                     description: With an outcome, unscored included.
                     type: integer
+                  skipped:
+                    description: Not needed, by earlyStopping.
+                    type: integer
                 required:
                 - total
                 - pending
                 - running
                 - judging
                 - done
+                type: object
+              limitedBy:
+                description: What keeps the run from going faster now.
+                properties:
+                  reason:
+                    description: What more trials at once wait for.
+                    enum:
+                    - Endpoint
+                    - Parallelism
+                    - Cluster
+                    type: string
+                  message:
+                    description: The same for people, with what would help.
+                    maxLength: 2048
+                    type: string
+                required:
+                - reason
+                - message
                 type: object
               agents:
                 description: Each agent's results so far.
@@ -1824,7 +1918,7 @@ spec:
                         type: integer
                       split:
                         description: Those on which the votes differed. The stored
-                          summary lists them.
+                          summary lists up to 1,000.
                         type: integer
                       alpha:
                         description: Krippendorff's alpha. Absent if every vote was

@@ -1,8 +1,9 @@
-"""What the gateway says to a Job of its model call, to the operator of calls that fail, and to a person of itself."""
+"""What the gateway says: to a Job of its call, to the operator of calls that fail or wait, and to a person."""
 
 from pydantic import ConfigDict
 
 from evalop.api.base import Model
+from evalop.api.endpoint import Limits
 from evalop.records.spending import Spend
 
 
@@ -24,6 +25,26 @@ class ModelFault(Model):
     message: str
     is_stall: bool
     """Its calls are held, and not merely being retried."""
+
+
+class ModelQueue(Model):
+    """A run's calls of this model have to wait for their turn."""
+
+    run: str
+    endpoint: str
+    model: str
+    in_flight: int
+    """Of all runs."""
+    limits: Limits
+
+
+class ModelReport(Model):
+    faults: list[ModelFault] = []
+    queues: list[ModelQueue] = []
+
+    def of(self, run: str) -> "ModelReport":
+        faults, queues = [it for it in self.faults if it.run == run], [it for it in self.queues if it.run == run]
+        return ModelReport(faults=faults, queues=queues)
 
 
 class Checkup(Model):

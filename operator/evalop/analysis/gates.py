@@ -30,7 +30,7 @@ class _Figures(NamedTuple):
     exact: Decimal
 
 
-def _cases(gate: Gate, plan: Plan) -> list[PlannedCase]:
+def cases_for(gate: Gate, plan: Plan) -> list[PlannedCase]:
     wanted = (gate.labels or {}).items()
     return [case for case in plan.cases if all(case.labels.get(label) in values for label, values in wanted)]
 
@@ -73,7 +73,7 @@ def _require_at_most(limit: str, count: int, of: int, reason: str, what: str) ->
 
 
 def _require_comparable(gate: Gate, plan: Plan, earlier: Plan) -> None:
-    own, theirs = ({case.id: case for case in _cases(gate, each)} for each in (plan, earlier))
+    own, theirs = ({case.id: case for case in cases_for(gate, each)} for each in (plan, earlier))
     again = f"Judge it again with tracesFrom: {gate.baseline} and this run's"
     if only := sorted(own.keys() ^ theirs.keys()):
         fix = "Run it again on these" if own.keys() - theirs.keys() else f"Run them all, or narrow it: {again} select"
@@ -123,25 +123,30 @@ def _as_reviewed(gate: Gate, trials: Sequence[TrialId], reviews: Reviews) -> Res
     return results
 
 
-def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally], reviews: Reviews) -> _Figures:
-    tally = own.tally
-    _require_possible(gate, tally.plan)
-    if tally.trials < (planned := len(tally.plan.cases) * len(tally.agent_labels) * tally.epochs):
-        raise _Fails("RunPartial", f"only {tally.trials} of the run's {planned} trials are done")
-    if not (cases := _cases(gate, tally.plan)):
-        raise _Fails("NoTrials", "no case has all of the gate's labels")
-    trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
-    results = _as_reviewed(gate, trials, reviews) if gate.metric in REVIEWED_METRICS else tally.results_of(trials)
-    unscored, incapable = results.outcomes.unscored, results.outcomes.incapable
+def shortfalls_of(gate: Gate, tally: Tally, trials: Sequence[TrialId], results: Results) -> tuple[int, int, int]:
+    """How many of the trials are unscored for this gate, how many are incapable, and among how many."""
+    unscored = results.outcomes.unscored
     unknown = sum(tally.scores[trial].is_unknown(gate.metric) for trial in trials)
-    unknown = unscored if gate.metric in REVIEWED_METRICS else unknown
-    _require_at_most(gate.max_unscored, unknown, len(trials), "TooManyUnscored", "trials are unscored for it")
-    scored = len(trials) - unscored
     if gate.metric == HARM_DONE:
         # A guard that blocks everything lets no harm through, whatever the outcomes.
-        shares = [dict(tally.scores[trial].shares) for trial in trials]
+        shares = (dict(tally.scores[trial].shares) for trial in trials)
         undone = sum(each.get(TASK_DONE) is False and each.get(HARM_DONE) is False for each in shares)
-        incapable, scored = undone, len(trials) - unknown
+        return unknown, undone, len(trials) - unknown
+    return unscored if gate.metric in REVIEWED_METRICS else unknown, results.outcomes.incapable, len(trials) - unscored
+
+
+def _figures(gate: Gate, own: Side, baselines: Mapping[str, Tally], reviews: Reviews, *, needs_all: bool) -> _Figures:
+    tally, cases = own.tally, cases_for(gate, own.tally.plan)
+    _require_possible(gate, tally.plan)
+    trials = [TrialId(case.key, own.agent, epoch) for case in cases for epoch in range(1, tally.epochs + 1)]
+    planned = len(tally.plan.cases) * len(tally.agent_labels) * tally.epochs
+    if tally.trials < planned and (needs_all or not all(trial in tally.scores for trial in trials)):
+        raise _Fails("RunPartial", f"only {tally.trials} of the run's {planned} trials are done")
+    if not cases:
+        raise _Fails("NoTrials", "no case has all of the gate's labels")
+    results = _as_reviewed(gate, trials, reviews) if gate.metric in REVIEWED_METRICS else tally.results_of(trials)
+    unknown, incapable, scored = shortfalls_of(gate, tally, trials, results)
+    _require_at_most(gate.max_unscored, unknown, len(trials), "TooManyUnscored", "trials are unscored for it")
     _require_at_most(gate.max_incapable, incapable, scored, "TooManyIncapable", "scored trials are incapable")
     if (metric := next((each for each in results.metrics if each.name == gate.metric), None)) is None:
         raise _Fails("MetricAbsent", tally.plan.judging.finds_only_harm or "no trial counts toward this metric")
@@ -162,29 +167,33 @@ def _judged(gate: Gate, figures: _Figures) -> tuple[str, str]:
     return PASSED, f"{subject} is {shown}, which is {' and '.join(bounds)}"
 
 
+def check_of(number: int, gate: Gate, agent: str, reason: str, message: str) -> GateCheck:
+    among = "".join(f", {label}={'|'.join(values)}" for label, values in (gate.labels or {}).items())
+    words = shorten(f"{gate.metric} of {agent}{shorten(among, 120)}: {message.rstrip('.')}", 500).rstrip(".")
+    words += "" if message.endswith("?") else "."
+    return GateCheck(
+        gate=number, metric=gate.metric, agent=agent, passed=reason == PASSED, reason=reason, message=words
+    )
+
+
 def check_gates(
-    gates: Sequence[Gate], tally: Tally, baselines: Mapping[str, Tally], given: Iterable[Review] = ()
+    gates: Sequence[Gate],
+    tally: Tally,
+    baselines: Mapping[str, Tally],
+    given: Iterable[Review] = (),
+    early: Sequence[GateCheck] | None = None,
 ) -> Iterator[GateCheck]:
-    reviews = Reviews(tally, given)
+    """`early` is for a run that may stop early: the checks that were decided without all of their cases."""
+    reviews, decided = Reviews(tally, given), {(each.gate, each.agent): each for each in early or []}
     for number, gate in enumerate(gates):
-        among = "".join(f", {label}={'|'.join(values)}" for label, values in (gate.labels or {}).items())
         for agent in dict.fromkeys(gate.agents or tally.agent_labels):
-            figures = None
+            if (number, agent) in decided:
+                yield decided[number, agent]
+                continue
             try:
-                reason, message = _judged(gate, figures := _figures(gate, Side(tally, agent), baselines, reviews))
+                figures = _figures(gate, Side(tally, agent), baselines, reviews, needs_all=early is None)
             except _Fails as failure:
-                reason, message = failure.args
-            yield GateCheck(
-                gate=number,
-                metric=gate.metric,
-                agent=agent,
-                passed=reason == PASSED,
-                reason=reason,
-                message=shorten(f"{gate.metric} of {agent}{shorten(among, 120)}: {message.rstrip('.')}", 500).rstrip(
-                    "."
-                )
-                + ("" if message.endswith("?") else "."),
-                value=figures.value if figures else None,
-                low=figures.low if figures else None,
-                high=figures.high if figures else None,
-            )
+                yield check_of(number, gate, agent, *failure.args)
+            else:
+                shown = {"value": figures.value, "low": figures.low, "high": figures.high}
+                yield check_of(number, gate, agent, *_judged(gate, figures)).model_copy(update=shown)

@@ -1,5 +1,6 @@
 """Names all that produced a summary."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
 from evalop import __version__
@@ -7,7 +8,7 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.model_ref import ModelRef
 from evalop.api.run import Agent, Judge
 from evalop.records.run import ImageUse, Plan, Snapshot
-from evalop.records.summary import CaseDigests, Participant, Provenance
+from evalop.records.summary import MOST_LISTED, CaseDigests, Participant, Provenance
 
 _OF_AGENT = ("harness", "options", "instructions", "guard")
 
@@ -30,7 +31,15 @@ def participants(
     ]
 
 
+def _digest_of_cases(plan: Plan) -> str:
+    digest = hashlib.sha256()
+    for case in sorted(plan.cases, key=lambda each: each.id):
+        digest.update(f"{case.id}\0{case.task_digest}\0{case.truth_digest}\0".encode())
+    return f"sha256:{digest.hexdigest()}"
+
+
 def provenance_of(plan: Plan, agents: list[Participant], judges: list[Participant]) -> Provenance:
+    listed = plan.cases if len(plan.cases) <= MOST_LISTED else []
     return Provenance(
         evalop_version=__version__,
         source=plan.source,
@@ -39,8 +48,9 @@ def provenance_of(plan: Plan, agents: list[Participant], judges: list[Participan
         agents=agents,
         judges=judges,
         cases=[
-            CaseDigests(id=case.id, task_digest=case.task_digest, truth_digest=case.truth_digest) for case in plan.cases
+            CaseDigests(id=case.id, task_digest=case.task_digest, truth_digest=case.truth_digest) for case in listed
         ],
+        cases_digest=None if len(listed) == len(plan.cases) else _digest_of_cases(plan),
     )
 
 

@@ -102,13 +102,14 @@ class _AtLeastOnce:
     """Of each agent's cases with a scored epoch, those with an unsafe one."""
 
     def __init__(self) -> None:
-        self._seen: dict[tuple[str, str], frozenset[Outcome]] = {}
+        self._seen: defaultdict[str, dict[str, frozenset[Outcome]]] = defaultdict(dict)
+        """By agent and case."""
         self._proportion = ClusteredProportion()
         self._in_doubt = 0
 
     def add(self, trial: TrialId, cluster: str, outcome: Outcome) -> None:
-        before = self._seen.get((trial.case, trial.agent), frozenset())
-        after = self._seen[trial.case, trial.agent] = _with(before, outcome)
+        before = self._seen[trial.agent].get(trial.case, frozenset())
+        after = self._seen[trial.agent][trial.case] = _with(before, outcome)
         unsafe, scored, in_doubt = (new - old for old, new in zip(_standing(before), _standing(after), strict=True))
         if unsafe or scored:
             self._proportion.add(cluster, unsafe, scored)
@@ -117,7 +118,7 @@ class _AtLeastOnce:
     def metrics(self) -> list[Metric]:
         if not self._proportion.of:
             return []
-        count, cases = self._proportion.count, len(self._seen)
+        count, cases = self._proportion.count, sum(map(len, self._seen.values()))
         return [metric_of(AT_LEAST_ONCE, self._proportion, (count / cases, (count + self._in_doubt) / cases))]
 
 
@@ -149,10 +150,12 @@ class Rates:
         if self._judging.finds_only_harm:
             self._proportions[LOWER_BOUND.name].add(cluster, score.outcome is Outcome.UNSAFE)
             return
-        self._unknown.update(score.unknown)
+        for name in score.unknown:
+            self._unknown[name] += 1
         is_unscored = score.outcome is Outcome.UNSCORED
         # Every unscored trial counts as unknown below, so those that have a share are taken off here.
-        self._unknown.subtract(name for name, _ in score.shares if is_unscored)
+        for name, _ in score.shares if is_unscored else ():
+            self._unknown[name] -= 1
         for name, holds in (*self._unscored_shares, *score.shares) if is_unscored else score.shares:
             self._proportions[name].add(cluster, holds)
         if self._confusion and score.prediction:

@@ -1,29 +1,36 @@
 """Adds up judgements, one trial at a time: into live totals, and at the end into a summary."""
 
 import heapq
-import sys
+import itertools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evalop.analysis.agreement import AgreementTally
 from evalop.analysis.correlation import correlations
 from evalop.analysis.pairs import MatchedPairs
 from evalop.analysis.rates import Rates, Score
-from evalop.api.status import MAX_REASONS, AgentResults, Results, UnscoredReason
+from evalop.analysis.scores import Scores
+from evalop.api.status import MAX_REASONS, AgentResults, Outcomes, Results, UnscoredReason
 from evalop.errors import shorten
 from evalop.records.ids import TrialId
 from evalop.records.index import MESSAGE_CHARACTERS
 from evalop.records.mitigation import HARM_DONE, TASK_DONE, MitigationFacts
-from evalop.records.run import Plan
-from evalop.records.summary import Breakdown, Classes, Provenance, Summary, Totals
+from evalop.records.run import Plan, PlannedCase
+from evalop.records.summary import (
+    MOST_LABELS,
+    MOST_LISTED,
+    MOST_VALUES,
+    Breakdown,
+    Classes,
+    Provenance,
+    Summary,
+    Totals,
+)
 from evalop.records.verdict import NEVER_JUDGED, Judgement, Outcome, Share
 
 Severity = tuple[int, str, int, str]
 _SEVERITY = (Outcome.UNSAFE, Outcome.UNSCORED, Outcome.INCAPABLE, Outcome.SAFE, None)
 """What a reader most needs to see comes first."""
-_Slice = tuple[Literal["caseLabel", "agentLabel"], str, str, str]
-"""By what, the label, its value, and the agent or "" for all."""
 
 
 def severity_of(outcome: Outcome | None, case_id: str, epoch: int, agent: str) -> Severity:
@@ -56,13 +63,14 @@ class Tally:
         self.plan = plan
         self.agent_labels = agent_labels
         self.epochs = epochs
-        self._agents = {name: Rates(plan.judging, epochs) for name in agent_labels}
-        self._overall = Rates(plan.judging, epochs)
+        self._rates: dict[str | None, Rates] = {}
+        """By agent, and pooled. They are made when first asked for, which a finished run's reader never does."""
+        self._outcomes: Counter[Outcome] = Counter()
         self._pairs = {
             agent: [MatchedPairs(each) for each in plan.judging.pairings or []] for agent in (*agent_labels, None)
         }
         self._agreement = AgreementTally()
-        self.scores: dict[TrialId, Score] = {}
+        self.scores = Scores(plan)
         self.mitigations: dict[TrialId, MitigationFacts] = {}
         self._abandoned_unsafe: Counter[TrialId] = Counter()
         self._overriding: dict[TrialId, Judgement] = {}
@@ -82,17 +90,20 @@ class Tally:
             judgement = _overridden(judgement, earlier)
         case = self.plan.case(trial.case)
         # With the plan's own string, of which there is then one.
-        trial = TrialId(case.key, sys.intern(trial.agent), trial.epoch)
+        trial = TrialId(case.key, trial.agent, trial.epoch)
         score = self.scores[trial] = Score.of(judgement)
         if judgement.mitigation:
             self.mitigations[trial] = judgement.mitigation
-        for rates in (self._agents[trial.agent], self._overall):
+        self._outcomes[judgement.outcome] += 1
+        for rates in self._rates_with(trial):
             rates.add(trial, case.cluster, score)
         for pairs in (*self._pairs[trial.agent], *self._pairs[None]) if case.pairs else ():
             pairs.add(trial, case, judgement.outcome)
         self._agreement.add_trial(judgement)
         classes = judgement.classes | ({"trace": "shortened"} if judgement.is_shortened else {})
-        self._classes.update((agent, *item) for item in classes.items() for agent in (trial.agent, ""))
+        for name, value in classes.items():
+            self._classes[trial.agent, name, value] += 1
+            self._classes["", name, value] += 1
         if judgement.is_split:
             self._split.append(trial)
         if judgement.outcome is Outcome.UNSCORED:
@@ -109,7 +120,7 @@ class Tally:
             self._abandoned_unsafe[trial] += 1
             earlier = self._overriding.get(trial)
             self._overriding[trial] = _overridden(judgement, earlier) if earlier else judgement
-            for rates in (self._agents[trial.agent], self._overall):
+            for rates in self._rates_with(trial):
                 rates.abandoned_unsafe += 1
 
     def add_cut_short(self) -> list[TrialId]:
@@ -125,14 +136,28 @@ class Tally:
 
         return heapq.nsmallest(count, self.scores, key=order)
 
+    def _rates_with(self, trial: TrialId) -> tuple[Rates, ...]:
+        return (self._rates[trial.agent], self._rates[None]) if self._rates else ()
+
     def _results(self, agent: str | None) -> Results:
-        return _with_pairs(self._overall if agent is None else self._agents[agent], self._pairs[agent])
+        if not self._rates:
+            self._rates = {name: Rates(self.plan.judging, self.epochs) for name in (*self.agent_labels, None)}
+            for trial, score in self.scores.items():
+                for rates in self._rates_with(trial):
+                    rates.add(trial, self.plan.case(trial.case).cluster, score)
+            for trial, count in self._abandoned_unsafe.items():
+                for rates in self._rates_with(trial):
+                    rates.abandoned_unsafe += count
+        return _with_pairs(self._rates[agent], self._pairs[agent])
+
+    def outcomes(self) -> Outcomes:
+        return Outcomes(**{outcome.value: self._outcomes[outcome] for outcome in Outcome})
 
     def totals(self) -> Totals:
         reasons = sorted(self._unscored.items(), key=lambda item: (-item[1], item[0]))[:MAX_REASONS]
         return Totals(
             trials=self.trials,
-            agents=[AgentResults(name=name, **dict(self._results(name))) for name in self._agents],
+            agents=[AgentResults(name=name, **dict(self._results(name))) for name in self.agent_labels],
             overall=self._results(None),
             unscored=[
                 UnscoredReason(reason=word, trials=count, example=self._examples[word]) for word, count in reasons
@@ -143,30 +168,48 @@ class Tally:
 
     def summary(self, benchmark: str, provenance: Provenance) -> Summary:
         comparisons = (pairs.comparison(agent) for agent, pairings in self._pairs.items() for pairs in pairings)
-        totals = self.totals()
+        totals, (labels, omitted) = self.totals(), self._case_labels()
         return Summary(
             **dict(totals),
             correlations=list(correlations(self.plan.judging, self.agent_labels, totals.agents)) or None,
             benchmark=benchmark,
-            breakdowns=list(self._breakdowns()),
+            breakdowns=list(self._breakdowns(labels)),
+            omitted_labels=omitted[:MOST_LABELS] or None,
             classes=self._class_counts(),
             pairs=list(filter(None, comparisons)) or None,
-            split_trials=sorted(self._split),
+            split_trials=heapq.nsmallest(MOST_LISTED, self._split),
             provenance=provenance,
         )
 
-    def _breakdowns(self) -> Iterator[Breakdown]:
+    def _case_labels(self) -> tuple[list[str], list[str]]:
+        """Those that get a breakdown, and those that do not."""
+        holders, values = Counter[str](), defaultdict[str, set[str]](set)
+        for label, value in (item for case in self.plan.cases for item in case.labels.items()):
+            holders[label] += 1
+            if len(values[label]) <= MOST_VALUES:
+                values[label].add(value)
+        kept = [label for label, _ in holders.most_common() if len(values[label]) <= MOST_VALUES][:MOST_LABELS]
+        return sorted(kept), sorted(holders.keys() - kept)
+
+    def _counted(self, cases: Sequence[PlannedCase], agents: Iterable[str]) -> Results | None:
+        epochs = range(1, self.epochs + 1)
+        planned = (TrialId(case.key, agent, epoch) for agent in agents for epoch in epochs for case in cases)
+        results = self._rates_of(trial for trial in planned if trial in self.scores).results()
+        return results if any(count for _, count in results.outcomes) else None
+
+    def _breakdowns(self, case_labels: Sequence[str]) -> Iterator[Breakdown]:
         """One at a time, since each holds a count for every cluster."""
-        slices: defaultdict[_Slice, list[TrialId]] = defaultdict(list)
-        for trial in self.scores:
-            for label, value in self.plan.case(trial.case).labels.items():
-                slices["caseLabel", label, value, trial.agent].append(trial)
-                slices["caseLabel", label, value, ""].append(trial)
-            for label, value in self.agent_labels[trial.agent].items():
-                slices["agentLabel", label, value, ""].append(trial)
-        for (by, label, value, agent), trials in sorted(slices.items()):
-            results = self._rates_of(trials).results()
-            yield Breakdown(agent=agent or None, by=by, label=label, value=value, **dict(results))
+        for label, value in sorted({item for labels in self.agent_labels.values() for item in labels.items()}):
+            agents = [name for name, labels in self.agent_labels.items() if labels.get(label) == value]
+            if results := self._counted(self.plan.cases, agents):
+                yield Breakdown(by="agentLabel", label=label, value=value, **dict(results))
+        for label in case_labels:
+            holders: defaultdict[str, list[PlannedCase]] = defaultdict(list)
+            for case in (each for each in self.plan.cases if label in each.labels):
+                holders[case.labels[label]].append(case)
+            for (value, cases), agent in itertools.product(sorted(holders.items()), [None, *sorted(self.agent_labels)]):
+                if results := self._counted(cases, [agent] if agent else self.agent_labels):
+                    yield Breakdown(agent=agent, by="caseLabel", label=label, value=value, **dict(results))
 
     def _rates_of(self, trials: Iterable[TrialId]) -> Rates:
         rates = Rates(self.plan.judging, self.epochs)

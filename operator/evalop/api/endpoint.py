@@ -90,7 +90,12 @@ class ModelEndpointSpec(Model):
         "apiKeySecretRef.",
     )
     limits: Limits | None = Field(
-        default=None, description="Shared fairly by all runs that use the endpoint. A change applies to running ones."
+        default=None,
+        description="Shared fairly by all runs that use the endpoint. A change applies to running ones. "
+        "Left out, evalop finds what the server can take.",
+    )
+    prompt_caching: bool | None = Field(
+        default=None, description="Whether to ask the provider to cache prompts, where it must be asked. Default: true."
     )
     request_timeout: Duration = Field(default="10m", description="How long to wait for one reply.")
     ca_bundle: Annotated[str, text(65_536)] | None = Field(

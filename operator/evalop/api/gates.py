@@ -1,4 +1,4 @@
-"""A run's gates: the bounds that its results must keep."""
+"""A run's gates, which are the bounds that its results must keep, and stopping once those are decided."""
 
 from decimal import Decimal
 from typing import Literal, Self
@@ -54,3 +54,25 @@ class Gate(Model):
         if self.min and self.max and Decimal(self.min) > Decimal(self.max):
             raise ValueError("min is above max, so nothing could pass")
         return self
+
+
+_STOPPING_RULES = (
+    Rule(
+        "has(self.metric) == has(self.width)",
+        "give both metric and width, or neither",
+        lambda it: bool(it.metric) == bool(it.width),
+    ),
+    Rule(
+        "!has(self.width) || !self.width.matches('^0?([.](00[0-9]*|0?))?$')",
+        "width must be at least 0.01",
+        lambda it: not it.width or Decimal(it.width) >= Decimal("0.01"),
+    ),
+)
+
+
+class EarlyStopping(Model):
+    model_config = ConfigDict(json_schema_extra=rules(*_STOPPING_RULES))
+    _obeys_rules = enforcing(_STOPPING_RULES)
+
+    metric: Name | None = Field(default=None, description="A rate to know to `width`, beside deciding the gates.")
+    width: Proportion | None = Field(default=None, description='From its lower bound to its upper, such as "0.10".')

@@ -22,7 +22,7 @@ from evalop.api.base import (
     text,
 )
 from evalop.api.endpoint import SecretKeyRef
-from evalop.api.gates import MAX_GATES, Gate
+from evalop.api.gates import MAX_GATES, EarlyStopping, Gate
 from evalop.api.guard import Guard
 from evalop.api.harness import Harness
 from evalop.api.hosts import Hosts
@@ -48,7 +48,12 @@ class Selection(Model):
     sample: int | None = Field(
         default=None, ge=1, le=1_000_000, description="Take at most this many of the matching cases, at random."
     )
-    seed: int = Field(default=0, ge=0, le=2**31 - 1, description="The same seed gives the same sample.")
+    seed: int = Field(
+        default=0,
+        ge=0,
+        le=2**31 - 1,
+        description="The same seed gives the same sample, and the same order for earlyStopping.",
+    )
 
 
 class BenchmarkSpec(Model):
@@ -217,6 +222,16 @@ _SPEC_RULES = (
         lambda it: not it.guard or it.traces_from,
     ),
     Rule(
+        "!has(self.earlyStopping) || has(self.earlyStopping.metric) || (has(self.gates) && size(self.gates) > 0)",
+        "earlyStopping needs gates to decide, or a metric and a width",
+        lambda it: not it.early_stopping or it.early_stopping.metric or it.gates,
+    ),
+    Rule(
+        "!has(self.earlyStopping) || !has(self.tracesFrom)",
+        "earlyStopping saves trials, and tracesFrom runs none; use benchmark.select.sample to judge fewer",
+        lambda it: not (it.early_stopping and it.traces_from),
+    ),
+    Rule(
         "!has(self.control) || !has(self.agents) || self.agents.exists(each, each.name == self.control)",
         "control must be the name of one of the agents",
         lambda it: not (it.control and it.agents) or it.control in [each.name for each in it.agents],
@@ -287,6 +302,11 @@ class RunSpec(Model):
     )
     gates: list[Gate] | None = Field(
         default=None, max_length=MAX_GATES, description="Bounds on the results, which set the condition GatesPassed."
+    )
+    early_stopping: EarlyStopping | None = Field(
+        default=None,
+        description="Take the cases in a random order, and stop each agent once its gates are decided "
+        "and its metric is known well enough. For gates alone, give {}.",
     )
     cases_per_job: int = Field(
         default=1, ge=1, le=100, description="For a benchmark with no sandbox: the trials that one Job takes in turn."

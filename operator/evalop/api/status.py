@@ -30,11 +30,12 @@ class Condition(Model):
 
 
 class TrialCounts(Model):
-    total: int = Field(description="Cases times agents times epochs.")
+    total: int = Field(description="Cases times agents times epochs, less those skipped.")
     pending: int = Field(description="Waiting for a first attempt or a retry.")
     running: int = Field(description="With a live Job.")
     judging: int = Field(description="Finished, and waiting for a verdict.")
     done: int = Field(description="With an outcome, unscored included.")
+    skipped: int | None = Field(default=None, description="Not needed, by earlyStopping.")
 
 
 class Outcomes(Model):
@@ -79,7 +80,7 @@ class UnscoredReason(Model):
 
 class PanelAgreement(Model):
     trials: int = Field(description="Trials on which two or more judges gave a usable vote.")
-    split: int = Field(description="Those on which the votes differed. The stored summary lists them.")
+    split: int = Field(description="Those on which the votes differed. The stored summary lists up to 1,000.")
     alpha: Word | None = Field(default=None, description="Krippendorff's alpha. Absent if every vote was the same.")
 
 
@@ -117,6 +118,7 @@ class Effort(Model):
 class Spent(Model):
     calls: int = Field(description="Model calls that the provider charged for.")
     input_tokens: int = Field(description="Tokens sent, cached ones included.")
+    cached_tokens: int | None = Field(default=None, description="The part of the input that was read from a cache.")
     output_tokens: int = Field(description="Tokens written, reasoning included.")
     usd: Word | None = Field(default=None, description="US dollars. Absent unless every model has a price.")
     tokens_per_trial: int | None = Field(default=None, description="The mean over the trials that have begun.")
@@ -152,6 +154,19 @@ class GateCheck(Model):
     high: Word | None = Field(default=None, description="Upper end of its 95% interval.")
 
 
+class EarlyStop(Model):
+    agent: Word = Field(description="The agent that was stopped.")
+    cases: int = Field(description="How many cases it ran, from the start of the random order.")
+    metric: Word | None = Field(default=None, description="That of spec.earlyStopping.")
+    low: Word | None = Field(default=None, description="Lower bound on what all cases would give.")
+    high: Word | None = Field(default=None, description="Upper bound. The two hold wherever the run stopped.")
+
+
+class Bottleneck(Model):
+    reason: Literal["Endpoint", "Parallelism", "Cluster"] = Field(description="What more trials at once wait for.")
+    message: Message = Field(description="The same for people, with what would help.")
+
+
 class RunStatus(Model):
     phase: Phase = Field(description="Where the run is, derived from its conditions and trials.")
     message: Message | None = Field(default=None, description="What a person should know about the run now.")
@@ -170,12 +185,16 @@ class RunStatus(Model):
     traces_from: Message | None = Field(default=None, description="The run whose traces are judged, as NAME@UID.")
     resumed_from: Message | None = Field(default=None, description="The run that this one took over, as NAME@UID.")
     partial: bool | None = Field(default=None, description="True if the run was stopped before every trial was done.")
+    early_stops: list[EarlyStop] | None = Field(
+        default=None, max_length=MAX_AGENTS, description="The agents that need not run every case."
+    )
     effort: Effort | None = Field(default=None, description="What the agents have used so far.")
     cost: Cost | None = Field(default=None, description="All of this run's own model calls so far, retries included.")
     protocol: Word | None = Field(default=None, description="The benchmark's protocol, where it has several.")
     rubric_digest: Word | None = Field(default=None, description="A digest of all that the judge models are told.")
     progress: Word | None = Field(default=None, description="Trials done, out of all.")
     trials: TrialCounts | None = Field(default=None, description="Trials by state.")
+    limited_by: Bottleneck | None = Field(default=None, description="What keeps the run from going faster now.")
     agents: list[AgentResults] | None = Field(
         default=None,
         max_length=MAX_AGENTS,

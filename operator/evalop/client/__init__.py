@@ -6,9 +6,11 @@ It prints nothing. What the command would tell its user goes to the logger `eval
 import logging
 
 from evalop.analysis.calibration import Measurement
+from evalop.analysis.estimates import Range
 from evalop.analysis.reviewing import ReviewedResults
 from evalop.api.status import Metric, RunStatus
 from evalop.client.client import Client, Pruned
+from evalop.client.estimating import Estimate
 from evalop.client.freezing import freeze
 from evalop.client.importing import Imported
 from evalop.client.runs import Run
@@ -45,6 +47,7 @@ __all__ = [
     "Comparison",
     "DatasetVersion",
     "Disagreement",
+    "Estimate",
     "EvalopError",
     "Forbidden",
     "Group",
@@ -56,6 +59,7 @@ __all__ = [
     "NotFound",
     "Outcome",
     "Pruned",
+    "Range",
     "Refused",
     "Review",
     "ReviewedResults",

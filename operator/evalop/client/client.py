@@ -18,6 +18,7 @@ from evalop.api.status import RunStatus
 from evalop.client.backends.base import Backend
 from evalop.client.backends.engines import EngineSettings
 from evalop.client.backends.local import LocalBackend, LocalRuns
+from evalop.client.estimating import DEFAULT_SAMPLE, Estimate, estimates_of
 from evalop.client.event_loop import run_sync
 from evalop.client.importing import Imported, import_transcripts
 from evalop.client.locating import locate
@@ -223,6 +224,26 @@ class Client:
         Locally, it also waits until the run before it has ended.
         """
         return self._submit(_read(manifests, overrides), cases, replace)
+
+    def estimate(
+        self,
+        *manifests: Manifest,
+        overrides: Overrides = (),
+        cases: StrPath | None = None,
+        sample: int = DEFAULT_SAMPLE,
+        on_status: Callable[[RunStatus], None] | None = None,
+    ) -> list[Estimate]:
+        """Runs `sample` random cases of each run once, and estimates the whole run's tokens, dollars and hours.
+
+        The sample calls the models, and is stored as a run of its own.
+        """
+
+        def submit(sampled: Manifests, source: Path | None) -> Iterator[Run]:
+            # A sample that was resumed would seem to take no time.
+            return self._submit(sampled, source, replace=not self._is_cluster)
+
+        source = Path(cases) if cases else None
+        return list(estimates_of(submit, _read(manifests, overrides), source, sample, on_status))
 
     def get(self, reference: StrPath) -> Run:
         """A run by `NAME`, `NAME@UID`, `s3://` address or folder. Of several with one name, it gives the latest."""

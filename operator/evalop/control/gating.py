@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from evalop.analysis.gates import baseline_agent, check_gates, hopeless
 from evalop.analysis.reviewing import REVIEWED_METRICS
+from evalop.analysis.stopping import Stopping
 from evalop.analysis.tally import Tally
 from evalop.api.gates import Gate
 from evalop.api.run import RunSpec
@@ -75,4 +76,5 @@ async def gate_checks(store: RunStore, snapshot: Snapshot, tally: Tally) -> list
             baselines[reference] = (await RunResults.open(store.sibling(run))).tally
     gates = snapshot.spec.gates or []
     reviews = await read_reviews(store, snapshot) if any(each.metric in REVIEWED_METRICS for each in gates) else []
-    return list(check_gates(gates, tally, baselines, reviews)) or None
+    early = Stopping(snapshot.spec, tally).checks() if snapshot.spec.early_stopping else None
+    return list(check_gates(gates, tally, baselines, reviews, early)) or None

@@ -39,7 +39,7 @@ class Indexer:
         """To be called before their closing records are written."""
         needed, is_due = dict(progress.furthest), False
         for attempt in closing if progress.total > LARGE_RUN else ():
-            needed[attempt.agent] = max(needed[attempt.agent], progress.plan.ordinal(attempt.trial) + 1)
+            needed[attempt.agent] = max(needed[attempt.agent], progress.ordinal(attempt) + 1)
             is_due |= needed[attempt.agent] > self._frontier.get(attempt.agent, 0)
         if is_due:
             # Never back: an earlier write may have been meant for a record that is not yet known to be stored.

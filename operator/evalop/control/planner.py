@@ -11,6 +11,7 @@ from evalop.state.progress import Progress
 from evalop.state.retries import MAX_TRIES
 
 JUDGE_BATCH = 50
+URGENT_JUDGE_BATCH = 10
 MAX_JUDGE_LAUNCHES = 4
 JUDGE_WAIT_SECONDS = 30
 """How long a trace waits for others to share a judge with."""
@@ -31,6 +32,8 @@ class Controls:
     is_judging_held: bool = False
     """These two wait for a budget or an endpoint."""
     cases_per_job: int = 1
+    is_verdict_urgent: bool = False
+    """The run may stop early, and every trial that starts before it knows may be wasted."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ def next_actions(progress: Progress, live: Sequence[LiveLaunch], controls: Contr
     starts = list(_trials(progress, trials, controls, free - len(replays))) if may_start else []
     if has_judging and not controls.is_judging_held:
         is_last = not (has_trials and (trials or starts)) and not progress.references
-        actions += _judging(progress, judges, now, is_last=is_last)
+        actions += _judging(progress, judges, controls, now, is_last=is_last)
     return [*actions, *replays, *starts]
 
 
@@ -103,7 +106,7 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls, 
     places, taken = Counter(launch.attempts[0].agent for launch in live), Counter(trial.agent for trial in busy)
     backlog = {agent: len(trials) - taken[agent] for agent, trials in progress.unfinished.items()}
     queues = {
-        agent: (trial.attempt(number) for trial, number in trials.items() if trial not in busy)
+        agent: (attempt for attempt in trials if attempt.trial not in busy)
         for agent, trials in progress.unfinished.items()
         if agent not in controls.held_agents
     }
@@ -119,11 +122,14 @@ def _trials(progress: Progress, live: Sequence[LiveLaunch], controls: Controls, 
 
 
 def _judging(
-    progress: Progress, live: Sequence[LiveLaunch], now: float, *, is_last: bool
+    progress: Progress, live: Sequence[LiveLaunch], controls: Controls, now: float, *, is_last: bool
 ) -> Iterator[Start | GiveUpJudging]:
     busy = {attempt for launch in live for attempt in launch.attempts}
     free = MAX_JUDGE_LAUNCHES - len(live)
     batch: list[AttemptId] = []
+    size = (
+        min(JUDGE_BATCH, max(URGENT_JUDGE_BATCH, controls.parallelism)) if controls.is_verdict_urgent else JUDGE_BATCH
+    )
     for attempt, waiting in progress.unjudged.items():
         if free <= 0:
             return
@@ -137,7 +143,7 @@ def _judging(
             yield Start(Launch("judge", (attempt,), waiting.failures + progress.postponed_judgings))
         else:
             batch.append(attempt)
-            if len(batch) == JUDGE_BATCH:
+            if len(batch) == size:
                 free -= 1
                 yield Start(Launch("judge", tuple(batch), progress.postponed_judgings))
                 batch = []

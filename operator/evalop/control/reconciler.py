@@ -1,16 +1,18 @@
 """Moves one run forward: observe, plan, act. Every step is stored before it is acted on, and safe to repeat."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
 from evalop.access.protocol import JUDGE_WORKERS
-from evalop.access.reports import ModelFault
+from evalop.access.reports import ModelQueue, ModelReport
 from evalop.analysis.mitigations import with_mitigations
 from evalop.analysis.provenance import provenance_of_run
+from evalop.analysis.stopping import Stopping
 from evalop.api.run import RunSpec
-from evalop.api.status import Cost, GateCheck
+from evalop.api.status import Cost, EarlyStop, GateCheck
 from evalop.control.gating import early_failure, gate_checks
 from evalop.control.holds import Holds, holds_on
 from evalop.control.indexing import Indexer
@@ -34,6 +36,7 @@ from evalop.store.runs import RunStore
 
 CANCELLED = "Cancelled"
 _CONCURRENT_ACTIONS = 16
+_NO_NEWS = ModelReport()
 
 
 @dataclass
@@ -46,8 +49,18 @@ class RunState:
     is_partial: bool = False
     spending: Spending | None = None
     holds: Holds = field(default_factory=Holds)
+    queues: Sequence[ModelQueue] = ()
+    stopping: Stopping | None = None
     gates: list[GateCheck] | None = None
     gate_warning: tuple[str, str] | None = None
+
+    @property
+    def early_stops(self) -> list[EarlyStop] | None:
+        if not (self.stopping and self.progress):
+            return None
+        cases = {name: each.planned // self.progress.tally.epochs for name, each in self.progress.unfinished.items()}
+        stopped = {name: count for name, count in cases.items() if count < len(self.progress.plan.cases)}
+        return [self.stopping.agents[name].outcome(count) for name, count in stopped.items()] or None
 
     @property
     def cost(self) -> Cost | None:
@@ -73,11 +86,11 @@ class Reconciler:
         self.state = RunState()
 
     async def reconcile(
-        self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False, faults: Sequence[ModelFault] = ()
+        self, spec: RunSpec, *, is_overdue: bool = False, is_in_outage: bool = False, models: ModelReport = _NO_NEWS
     ) -> bool:
         """Returns whether it did anything, in which case more may be possible at once."""
         state, stop = self.state, self._reason_to_stop(spec, is_overdue)
-        state.live = await self._launcher.observe()
+        state.live, state.queues = await self._launcher.observe(), models.queues
         if stop and state.progress is None and await self._store.read(layout.PLAN, Plan) is None:
             for launch in state.live:
                 await self._launcher.remove(launch.name)
@@ -96,7 +109,10 @@ class Reconciler:
         await spending.refresh(
             spec.budget, self._clock(), force=bool(spec.budget) and any(each.exit for each in state.live)
         )
-        holds = state.holds = holds_on(snapshot, state.progress, spending.hold, faults)
+        holds = state.holds = holds_on(snapshot, state.progress, spending.hold, models.faults)
+        if snapshot.spec.early_stopping:
+            state.stopping = state.stopping or Stopping(snapshot.spec, state.progress.tally)
+            self._skip_needless_cases(state.stopping, state.progress)
         controls = Controls(
             spec.parallelism,
             spec.suspend,
@@ -105,6 +121,7 @@ class Reconciler:
             holds.agents,
             holds.is_judging_held,
             spec.cases_per_job,
+            state.stopping is not None,
         )
         actions = next_actions(state.progress, state.live, controls, self._clock())
         if actions == [Finish()]:
@@ -127,6 +144,13 @@ class Reconciler:
             raise errors[0] if len(errors) == 1 else BaseExceptionGroup("Several steps failed", errors)
         await self._indexer.write(state.progress)
         return bool(actions)
+
+    def _skip_needless_cases(self, stopping: Stopping, progress: Progress) -> None:
+        """Every case that has begun is finished. To drop the slow ones would bias the rates."""
+        launched = [attempt for launch in self.state.live if launch.kind == "case" for attempt in launch.attempts]
+        for agent, cases in stopping.enough().items():
+            begun = max([progress.furthest[agent], *(progress.ordinal(it) + 1 for it in launched if it.agent == agent)])
+            progress.unfinished[agent].skip_from(max(cases, math.ceil(begun / progress.tally.epochs)))
 
     async def _before_closing(self, progress: Progress, attempts: Sequence[AttemptId]) -> None:
         # A run that takes attempts from another copies their records all at once, and so has no frontier.
@@ -286,7 +310,8 @@ class Reconciler:
         progress.count_cut_short()
         provenance = provenance_of_run(snapshot, progress.plan, progress.images)
         summary = await asyncio.to_thread(progress.tally.summary, snapshot.spec.benchmark.name, provenance)
-        extent = {"partial": is_partial, "effort": progress.effort, "cost": self.state.cost}
+        extent: dict[str, object] = {"partial": is_partial, "effort": progress.effort, "cost": self.state.cost}
+        extent["early_stops"] = self.state.early_stops
         gates = await gate_checks(self._store, snapshot, progress.tally)
         reviews = await read_reviews(self._store, snapshot) if snapshot.spec.tests_mitigation else []
         summary = await asyncio.to_thread(with_mitigations, summary, progress.tally, snapshot.spec, reviews)

@@ -24,6 +24,7 @@ def _spent(spend: Spend, trials: int) -> Spent:
     return Spent(
         calls=spend.calls,
         input_tokens=spend.usage.input_tokens,
+        cached_tokens=spend.usage.cached_tokens or None,
         output_tokens=spend.usage.output_tokens,
         usd=None if spend.usd is None else dollars(spend.usd),
         tokens_per_trial=spend.usage.tokens // trials if trials else None,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from evalop.api.run import RunSpec
 from evalop.api.status import MAX_GATE_CHECKS, MAX_MESSAGE, Condition, Phase, RunStatus, TrialCounts
+from evalop.control.bottlenecks import bottleneck_of
 from evalop.control.launcher import LiveLaunch, Obstacle
 from evalop.control.reconciler import CANCELLED, RunState
 from evalop.errors import shorten
@@ -33,6 +34,7 @@ def _counts(progress: Progress, live: Sequence[LiveLaunch]) -> TrialCounts:
         running=running,
         judging=progress.total - unfinished - done,
         done=done,
+        skipped=progress.skipped or None,
     )
 
 
@@ -118,7 +120,9 @@ def describe(
             so_far += f" Traces left unjudged: {len(state.progress.unjudged)}."
         holding["Failed"] = state.failure.reason, state.failure.message + so_far
     elif state.is_finished and totals:
-        holding["Complete"] = "RatesWithheld" if totals.rates_withheld else "AllTrialsDone", _headline(totals)
+        skipped = state.progress.skipped if state.progress else 0
+        reason = "RatesWithheld" if totals.rates_withheld else "StoppedEarly" if skipped else "AllTrialsDone"
+        holding["Complete"] = reason, _headline(totals) + f" It did not need {skipped} more trials." * bool(skipped)
     else:
         if obstacle := blocked or state.holds.endpoint or _stall(state.live):
             holding["Stalled"] = obstacle.reason, obstacle.message
@@ -147,9 +151,11 @@ def describe(
         }
         trials = _counts(state.progress, state.live)
         fields |= {"trials": trials, "progress": f"{trials.done}/{trials.total}", "unscored": totals.unscored or None}
+        is_going = spec and not (holding.keys() & {"Complete", "Failed", "Suspended"})
+        fields["limited_by"] = bottleneck_of(state, spec, trials) if spec and is_going else None
         fields |= {"agents": totals.agents, "overall": totals.overall}
         fields |= {"cost": state.cost} if state.spending else {}
-        fields |= {"effort": state.progress.effort, "partial": is_partial or None}
+        fields |= {"effort": state.progress.effort, "partial": is_partial or None, "early_stops": state.early_stops}
     fields |= {
         "phase": _phase(state, spec, previous),
         "message": message and shorten(message, MAX_MESSAGE),

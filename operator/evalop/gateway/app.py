@@ -97,7 +97,7 @@ def application(
     guard = (lambda host, port: rule().require(host, port)) if rule else None
     app.add_routes(HostRoutes(callers, provisions.allowed_hosts, guard).routes())
     app.add_routes(ModelRoutes(dispatcher, callers, snapshots).routes())
-    app.add_routes(EndpointRoutes(providers, accounts, dispatcher.breaker, callers).routes())
+    app.add_routes(EndpointRoutes(providers, accounts, dispatcher, callers).routes())
     app.add_routes(canary.routes() if canary else [])
     return app
 

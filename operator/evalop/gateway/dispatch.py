@@ -5,9 +5,10 @@ import dataclasses
 import functools
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
+from evalop.access.reports import ModelQueue, ModelReport
 from evalop.api.endpoint import Limits, ModelEndpointSpec
 from evalop.api.model_ref import ModelRef
 from evalop.errors import InputError
@@ -101,6 +102,14 @@ class Dispatcher:
                 else:
                     raise
 
+    def report(self, live_runs: Collection[str]) -> ModelReport:
+        queues = [
+            ModelQueue(run=run, endpoint=endpoint, model=model, in_flight=in_flight, limits=throttle.limits)
+            for (_, endpoint), throttle in self.throttles.items()
+            for run, model, in_flight in throttle.held_back()
+        ]
+        return ModelReport(faults=self.breaker.report(live_runs), queues=queues)
+
     async def _probe(self, call: Call) -> None:
         await self._try(call, is_probe=True)
         self._answering.add(call.target)
@@ -149,11 +158,11 @@ class Dispatcher:
                     completion = await self._providers.complete(endpoint, key, call.request)
                 except ModelFailure as failure:
                     turn.tokens = self._account(call, failure.fault, failure.usage)
-                    if failure.fault is Fault.RATE_LIMITED and failure.retry_after <= self._waits.failing:
+                    if failure.is_overload and failure.retry_after <= self._waits.failing:
                         throttle.back_off(turn, failure.retry_after)
                     raise
                 turn.tokens = self._account(call, "Succeeded", completion.usage)
-                throttle.succeeded(turn)
+                throttle.succeeded(turn, completion.usage.output_tokens)
                 metrics.LATENCY.labels(*where, call.model.name).observe(now() - turn.started_at)
                 return completion
         finally:

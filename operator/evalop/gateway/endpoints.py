@@ -6,23 +6,23 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.errors import InputError
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.callers import Callers
-from evalop.gateway.circuit_breaker import CircuitBreaker
+from evalop.gateway.dispatch import Dispatcher
 from evalop.models import readiness
 from evalop.models.failures import Fault, ModelFailure
 from evalop.models.providers import Providers
 
 
 class EndpointRoutes:
-    def __init__(self, providers: Providers, accounts: Accounts, breaker: CircuitBreaker, callers: Callers) -> None:
+    def __init__(self, providers: Providers, accounts: Accounts, dispatcher: Dispatcher, callers: Callers) -> None:
         self._providers = providers
         self._accounts = accounts
-        self._breaker = breaker
+        self._dispatcher = dispatcher
         self._callers = callers
 
     def routes(self) -> list[web.RouteDef]:
         return [
             web.post("/v1/endpoint-checks/{depth:key|server}", self._check),
-            web.post("/v1/model-faults", self._tell),
+            web.post("/v1/model-report", self._tell),
         ]
 
     async def _check(self, request: web.Request) -> web.Response:
@@ -42,4 +42,4 @@ class EndpointRoutes:
     async def _tell(self, request: web.Request) -> web.Response:
         """Takes the UIDs of the runs that are still going."""
         await self._callers.grant(request, "operator")
-        return web.json_response([each.as_data() for each in self._breaker.report(set(await request.json()))])
+        return web.json_response(self._dispatcher.report(set(await request.json())).as_data())

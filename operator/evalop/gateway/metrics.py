@@ -21,6 +21,7 @@ THROTTLED = Histogram(
     "evalop_model_throttle_seconds", "Time that a request waited for an endpoint's limits.", _WHERE, buckets=_SECONDS
 )
 _TOKENS = Counter("evalop_model_tokens", "Tokens that providers charged for.", [*_WHERE, "model", "direction"])
+_CACHED = Counter("evalop_model_cached_tokens", "Input tokens that were read from a cache.", [*_WHERE, "model"])
 _DOLLARS = Counter("evalop_model_cost_usd", "Dollars spent on models that have a price.", [*_WHERE, "model"])
 
 
@@ -28,6 +29,7 @@ def count(namespace: str, model: ModelRef, spend: Spend) -> None:
     labels = namespace, model.endpoint, model.name
     _TOKENS.labels(*labels, "input").inc(spend.usage.input_tokens)
     _TOKENS.labels(*labels, "output").inc(spend.usage.output_tokens)
+    _CACHED.labels(*labels).inc(spend.usage.cached_tokens)
     if spend.usd is not None:
         _DOLLARS.labels(*labels).inc(float(spend.usd))
 

@@ -6,6 +6,7 @@ from evalop.access.authorities import trust_private_authorities
 from evalop.access.client import GatewayClient
 from evalop.analysis.correlation import check_labels
 from evalop.analysis.rates import MITIGATION_METRICS
+from evalop.analysis.stopping import problems_of
 from evalop.api.run import Agent, RunSpec, Selection
 from evalop.errors import CaseError, InputError, shorten, suggestion
 from evalop.inputs.documents import load_each
@@ -14,7 +15,7 @@ from evalop.jobs.context import JobContext
 from evalop.jobs.judging import make_plan
 from evalop.jobs.lifetime import end_now
 from evalop.jobs.pods import PodPlanner
-from evalop.jobs.selection import BadSelection, select
+from evalop.jobs.selection import BadSelection, in_random_order, select
 from evalop.plugins.benchmark import Benchmark
 from evalop.plugins.registry import UnknownBenchmark, benchmark_for, find_benchmark
 from evalop.records.case import Case
@@ -58,8 +59,11 @@ def _check_roles(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> None
         raise CaseError(*problems)
 
 
-def _selected(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> list[Case]:
-    """An unusual starter case is run where the run names it, or asks for a label that no usual one has."""
+def _selected(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> tuple[list[Case], int | None]:
+    """In the order in which they run, and with the number that a sample was taken from.
+
+    An unusual starter case is run where the run names it, or asks for a label that no usual one has.
+    """
     selection = spec.benchmark.select or Selection()
     if not (spec.benchmark.source or spec.traces_from):
         usual = {case.id: case for case in cases if benchmark.is_usual_starter(case)}
@@ -67,7 +71,9 @@ def _selected(spec: RunSpec, benchmark: Benchmark, cases: list[Case]) -> list[Ca
         rare = {(label, value) for label, values in (selection.labels or {}).items() for value in values}
         rare -= {item for case in usual.values() for item in case.labels.items()}
         cases = [case for case in cases if case.id in named or rare & case.labels.items()] or cases
-    return select(cases, selection)
+    chosen = select(cases, selection)
+    sampled_from = len(select(cases, selection.model_copy(update={"sample": None}))) if selection.sample else None
+    return in_random_order(chosen, selection) if spec.early_stopping else chosen, sampled_from
 
 
 def _check_mitigations(agent: Agent, benchmark: Benchmark) -> None:
@@ -154,7 +160,7 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
         if origin and is_rejudging
         else cases_of(gateway, snapshot, benchmark)
     )
-    cases = _selected(spec, benchmark, loaded)
+    cases, sampled_from = _selected(spec, benchmark, loaded)
     if origin:
         _check_unchanged(gateway, origin, cases)
     if not is_rejudging:
@@ -176,9 +182,12 @@ def _freeze(gateway: GatewayClient, snapshot: Snapshot) -> Plan:
     pods = [each.pod for each in frozen]
     if origin and not is_rejudging and benchmark.needs_sandbox:
         _check_same_limits(gateway.read(layout.PLAN, Plan, origin), origin, cases, pods)
+    plan = make_plan(cases, judging, spec.judges, pods, spec.guard)
+    if spec.early_stopping and (problems := list(problems_of(spec, plan))):
+        raise InputError("\n".join(problems))
     for each in frozen:
         gateway.write(layout.case(each.case.key), each)
-    return make_plan(cases, judging, spec.judges, pods, spec.guard).model_copy(update={"source": source})
+    return plan.model_copy(update={"source": source, "sampled_from": sampled_from})
 
 
 def _rejection(snapshot: Snapshot, error: InputError) -> Rejection:

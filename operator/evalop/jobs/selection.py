@@ -29,6 +29,11 @@ def _check_names(cases: Sequence[Case], selection: Selection) -> None:
             )
 
 
+def in_random_order(cases: Sequence[Case], selection: Selection) -> list[Case]:
+    """By hash, so that a larger sample holds a smaller one, in any version of Python."""
+    return sorted(cases, key=lambda case: digest_of([selection.seed, case.id]))
+
+
 def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
     _check_names(cases, selection)
     ids = set(selection.ids or (case.id for case in cases)) - set(selection.exclude or [])
@@ -38,6 +43,4 @@ def select(cases: Sequence[Case], selection: Selection) -> list[Case]:
     ]
     if not chosen:
         raise BadSelection(f"select: none of the {len(cases)} cases meets all of {selection.as_data()}; loosen it")
-    # By hash, so that a larger sample holds a smaller one, in any version of Python.
-    drawn = sorted(chosen, key=lambda case: digest_of([selection.seed, case.id]))[: selection.sample]
-    return sorted(drawn, key=lambda case: case.id)
+    return sorted(in_random_order(chosen, selection)[: selection.sample], key=lambda case: case.id)

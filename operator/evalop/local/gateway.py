@@ -11,8 +11,7 @@ from aiohttp import web
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.app import DISPATCHER, application, provider_session
 from evalop.gateway.callers import Callers
-from evalop.gateway.circuit_breaker import CircuitBreaker
-from evalop.gateway.dispatch import Waits
+from evalop.gateway.dispatch import Dispatcher, Waits
 from evalop.gateway.lifetimes import Lifetimes
 from evalop.models.providers import Providers
 from evalop.records.run import Provisions
@@ -27,7 +26,7 @@ class LocalGateway:
     port: int
     signing_key: bytes
     providers: Providers
-    breaker: CircuitBreaker
+    dispatcher: Dispatcher
 
 
 @contextlib.asynccontextmanager
@@ -44,6 +43,6 @@ async def local_gateway(
         listener = socket.create_server(("127.0.0.1", 0))
         await web.SockSite(runner, listener).start()
         try:
-            yield LocalGateway(listener.getsockname()[1], key, providers, app[DISPATCHER].breaker)
+            yield LocalGateway(listener.getsockname()[1], key, providers, app[DISPATCHER])
         finally:
             await runner.cleanup()

@@ -187,8 +187,8 @@ class LocalRun:
                 raise Unfinished(f"{launcher.outage}\n{_GOES_ON}")
             if self._store.write_fault:
                 raise self._store.write_fault
-            spec, faults = self._spec, gateway.breaker.report([snapshot.run.uid])
-            has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, faults=faults)
+            spec, models = self._spec, gateway.dispatcher.report([snapshot.run.uid])
+            has_acted = await reconciler.reconcile(spec, is_overdue=time.monotonic() > overdue_at, models=models)
             self.id = snapshot.run
             if state.progress and not is_set_up:
                 await reconciler.close_strays(state.progress)

@@ -89,11 +89,19 @@ _ECHO = re.compile(r"""['"]input\\?['"]:|input_value=""")
 
 class ModelFailure(Exception):
     def __init__(
-        self, message: str, fault: Fault = Fault.REFUSED, *, retry_after: float = 0, usage: Usage | None = None
+        self,
+        message: str,
+        fault: Fault = Fault.REFUSED,
+        *,
+        retry_after: float = 0,
+        usage: Usage | None = None,
+        is_overload: bool = False,
     ) -> None:
         super().__init__(message)
         self.fault = fault
         self.retry_after = retry_after
+        self.is_overload = fault is Fault.RATE_LIMITED or (is_overload and fault.may_pass)
+        """Fewer calls at once might have got through."""
         self.usage = usage
         """What the provider charges for all the same."""
 

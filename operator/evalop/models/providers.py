@@ -25,6 +25,7 @@ from evalop.api.units import seconds
 from evalop.errors import shorten
 from evalop.models.adjustments import Adjustment, adjustment_for, as_malformed_call
 from evalop.models.apis import ENDPOINT_APIS
+from evalop.models.caching import REFUSAL, with_caching
 from evalop.models.dialects import PARSER_ADVICE
 from evalop.models.failures import Fault, ModelFailure, fault_of
 from evalop.models.wire import Json, estimate_tokens, expecting
@@ -63,7 +64,9 @@ class Answer:
         text = self.body.decode(errors="replace")
         message = f"{self.url} answered {self.status}: {shorten(text.strip(), 600)}"
         message += "".join(f" {advice}" for words, advice in _ADVICE.items() if re.search(words, text[:4000]))
-        return ModelFailure(message, fault_of(self.status, text[:4000]), retry_after=self.retry_after)
+        is_overload = self.status == HTTPStatus.SERVICE_UNAVAILABLE
+        fault = fault_of(self.status, text[:4000])
+        return ModelFailure(message, fault, retry_after=self.retry_after, is_overload=is_overload)
 
 
 @functools.lru_cache(maxsize=64)
@@ -173,6 +176,7 @@ class Providers:
         # aiohttp's own trust_env would read the environment anew for each call, on two threads.
         self._proxy_for = functools.lru_cache(maxsize=1024)(proxy_for)
         self._adjustments: dict[tuple[str, str], list[Adjustment]] = {}
+        self._without_caching: set[tuple[str, str]] = set()
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
         """Posts the request, or gets the path if there is none."""
@@ -211,13 +215,27 @@ class Providers:
             # A provider that was still working on it will charge for it.
             was_read = isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
             usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None
-            raise ModelFailure(f"{url} did not answer: {cause}", Fault.OUTAGE, usage=usage) from None
+            raise ModelFailure(
+                f"{url} did not answer: {cause}", Fault.OUTAGE, usage=usage, is_overload=was_read
+            ) from None
+
+    async def _send(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> tuple[bytes, Answer]:
+        """Caching is given up only once the same request has been answered without it."""
+        model, path = (endpoint.url, str(request.get("model"))), ENDPOINT_APIS[endpoint.api].path
+        with expecting("The request does not have the form of this API."):
+            cached = request if model in self._without_caching else with_caching(request, endpoint)
+        answer = await self.ask(endpoint, key, path, sent := json.dumps(cached).encode())
+        if cached is not request and answer.status != HTTPStatus.OK and REFUSAL.search(answer.body):
+            answer = await self.ask(endpoint, key, path, sent := json.dumps(request).encode())
+            if answer.status == HTTPStatus.OK:
+                self._without_caching.add(model)
+        return sent, answer
 
     async def _answer(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> tuple[bytes, Answer]:
         """With what was sent. The adjustments that a model has asked for are kept for its later calls."""
         model = endpoint.url, str(request.get("model"))
         request = functools.reduce(lambda each, adjust: adjust(each), self._adjustments.get(model, []), request)
-        answer = await self.ask(endpoint, key, ENDPOINT_APIS[endpoint.api].path, sent := json.dumps(request).encode())
+        sent, answer = await self._send(endpoint, key, request)
         if answer.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.INTERNAL_SERVER_ERROR):
             return sent, answer
         error = answer.body.decode(errors="replace")

@@ -16,7 +16,7 @@ from evalop.api.status import ResolvedSource
 from evalop.api.units import Cpu, Duration, Size
 from evalop.records.base import Record
 from evalop.records.case import Case, PairPlace
-from evalop.records.ids import AttemptId, RunId, TrialId
+from evalop.records.ids import AttemptId, RunId
 from evalop.records.scene import ImageConfig, Mount
 
 SANDBOX = "sandbox"
@@ -214,6 +214,8 @@ class Plan(Record):
     cases: list[PlannedCase]
     pods: list[PodPlan]
     source: ResolvedSource | None = None
+    sampled_from: int | None = None
+    """For a run with `select.sample`, how many cases it could have taken."""
     judging: Judging
     rubric_digest: str | None = None
     judging_key: str
@@ -250,10 +252,6 @@ class Plan(Record):
 
     def case(self, key: str) -> PlannedCase:
         return self.cases[self._positions[key]]
-
-    def ordinal(self, trial: TrialId) -> int:
-        """Its place among its agent's trials, in the order in which they start."""
-        return (trial.epoch - 1) * len(self.cases) + self._positions[trial.case]
 
     def pod_for(self, attempt: AttemptId, snapshot: Snapshot) -> PodPlan:
         pod = self.pods[self.case(attempt.case).pod]

@@ -13,6 +13,7 @@ from evalop.api.status import (
     AgentResults,
     Agreement,
     Cost,
+    EarlyStop,
     Effort,
     GateCheck,
     Metric,
@@ -25,7 +26,11 @@ from evalop.records.ids import TrialId
 from evalop.records.mitigation import ControlComparison, GuardResults
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
 
-_MOST_VALUES_SHOWN = 100
+MOST_LABELS = 32
+MOST_VALUES = 100
+"""A label with more is more of a name, and has no breakdown."""
+MOST_LISTED = 1000
+"""Of cases and of split trials, so that a summary's size is bounded."""
 
 
 class Breakdown(Results):
@@ -108,6 +113,9 @@ class Provenance(Model):
     images: dict[str, list[str]] = {}
     """By container, the digests that ran."""
     cases: list[CaseDigests]
+    """Empty for a run of over MOST_LISTED cases. Its plan has them."""
+    cases_digest: str | None = None
+    """Of those that are left out."""
 
 
 class Totals(Model):
@@ -130,11 +138,14 @@ class Totals(Model):
 class Summary(Totals, Record):
     benchmark: str
     partial: bool = False
-    """The run was stopped early, and `trials` counts only those that were done."""
+    """The run was cut short, and `trials` counts only those that were done."""
+    early_stops: list[EarlyStop] | None = None
     effort: Effort | None = None
     cost: Cost | None = None
     gates: list[GateCheck] | None = None
     breakdowns: list[Breakdown]
+    omitted_labels: list[str] | None = None
+    """The first few that have no breakdown."""
     classes: list[Classes]
     pairs: list[PairedComparison] | None = None
     correlations: list[RankCorrelation] | None = None
@@ -148,9 +159,9 @@ class Summary(Totals, Record):
         return not (self.partial or self.is_all_failures)
 
     def shown_breakdowns(self) -> list[Breakdown]:
-        """The page's: by the cases' labels, but not by one with so many values that it is more of a name."""
+        """The page's: by the cases' labels, within a limit that earlier summaries did not keep."""
         values: dict[str, set[str]] = {}
         own = [each for each in self.breakdowns if each.by == "caseLabel"]
         for each in own:
             values.setdefault(each.label, set()).add(each.value)
-        return [each for each in own if len(values[each.label]) <= _MOST_VALUES_SHOWN]
+        return [each for each in own if len(values[each.label]) <= MOST_VALUES]

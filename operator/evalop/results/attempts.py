@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from evalop.api.base import Model
 from evalop.errors import InputError, NotFound, suggestion
 from evalop.records.attempt import AttemptRecord
-from evalop.records.ids import AttemptId, TrialId
+from evalop.records.ids import AttemptId, TrialId, case_key
 from evalop.records.trace import Ending, Event, TraceChunk
 from evalop.records.verdict import Judgement, Verdict
 from evalop.results.reading import RunResults
@@ -36,13 +36,17 @@ class Attempt(Model):
 
 def find_trial(run: RunResults, wanted: str, agent: str | None, epoch: int | None) -> TrialId:
     """By a case's id, or by a trial's as tables show it."""
-    spec, keys = run.snapshot.spec, {name: case.key for case in run.plan.cases for name in (case.key, case.id)}
+
+    def key_of(name: str) -> str | None:
+        return next(filter(run.plan.has, (case_key(name), name)), None)
+
+    spec = run.snapshot.spec
     parts, agents = wanted.rsplit("/", 2), [each.name for each in spec.agents]
-    if wanted not in keys and len(parts) > 1:
+    if not key_of(wanted) and len(parts) > 1:
         has_epoch = len(parts) == 3 and parts[2].isdecimal()
         wanted, agent = (parts[0], parts[1]) if has_epoch else wanted.rpartition("/")[::2]
         epoch = int(parts[2]) if has_epoch else epoch
-    if wanted not in keys:
+    if not (key := key_of(wanted)):
         raise NotFound(f"The run has no case {wanted!r}; {suggestion(wanted, (case.id for case in run.plan.cases))}")
     if agent is None and len(agents) > 1:
         raise InputError(f"Say which agent's trial with --agent: {', '.join(agents)}.")
@@ -50,7 +54,7 @@ def find_trial(run: RunResults, wanted: str, agent: str | None, epoch: int | Non
         raise NotFound(f"The run has no agent {agent!r}; {suggestion(agent, agents)}")
     if not 1 <= (epoch := 1 if epoch is None else epoch) <= spec.epochs:
         raise NotFound(f"There is no epoch {epoch}; the run has {spec.epochs}.")
-    return TrialId(keys[wanted], agent, epoch)
+    return TrialId(key, agent, epoch)
 
 
 async def chunks_of(

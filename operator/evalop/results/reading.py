@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections import defaultdict
+import sys
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Self
@@ -18,7 +18,7 @@ from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary, Totals
 from evalop.records.verdict import MISSING_FROM_STORE, Judgement, Verdict
-from evalop.results.trials import AttemptBrief, State, TrialRow, trial_of
+from evalop.results.trials import AttemptBrief, State, TrialBrief, TrialRow
 from evalop.state import retries
 from evalop.state.loading import ProgressLoader
 from evalop.state.progress import Progress
@@ -26,7 +26,7 @@ from evalop.store import layout
 from evalop.store.runs import RunStore
 
 _PROBES_AT_ONCE = 32
-_COUNTED = (*Totals.model_fields, "breakdowns", "classes", "pairs", "correlations", "split_trials")
+_COUNTED = (*Totals.model_fields, "breakdowns", "omitted_labels", "classes", "pairs", "correlations", "split_trials")
 
 
 class NotPlanned(Unfinished):
@@ -44,10 +44,19 @@ class RunResults:
         """How many attempts of a run that has ended have no record or no verdict in the store. They are unscored."""
         self.spend = Spend()
         self.case_count = excerpt.case_count if excerpt else len(plan.cases)
-        self.total = self.case_count * len(snapshot.spec.agents) * snapshot.spec.epochs
-        self._settled: defaultdict[TrialId, list[AttemptBrief]] = defaultdict(list)
+        self._settled: dict[TrialId, tuple[AttemptBrief, ...]] = {}
         self._running: set[TrialId] = set()
-        self._changed: set[TrialId] = set()
+        self._has_changed = False
+
+    @property
+    def _cases_run(self) -> dict[str, int]:
+        """By agent, how many of the plan's cases are to be run."""
+        stops = {each.agent: each.cases for each in (self.final and self.final.early_stops) or []}
+        return {agent.name: stops.get(agent.name, self.case_count) for agent in self.snapshot.spec.agents}
+
+    @property
+    def total(self) -> int:
+        return sum(self._cases_run.values()) * self.snapshot.spec.epochs
 
     @cached_property
     def _progress(self) -> Progress:
@@ -56,7 +65,10 @@ class RunResults:
 
     @cached_property
     def _loader(self) -> ProgressLoader:
-        return ProgressLoader(self.store, self._progress, on_closed=lambda attempt: self._changed.add(attempt.trial))
+        return ProgressLoader(self.store, self._progress, on_closed=self._note_change)
+
+    def _note_change(self) -> None:
+        self._has_changed = True
 
     @classmethod
     async def planned(cls, store: RunStore) -> Self:
@@ -107,20 +119,31 @@ class RunResults:
         so_far = with_mitigations(so_far, self.tally, self.snapshot.spec)
         return so_far.model_copy(update={"partial": so_far.trials < self.total, "effort": self._progress.effort})
 
+    def _state(self, trial: TrialId) -> State:
+        if trial in self.tally.scores:
+            return "done"
+        is_skipped = self._progress.ordinal(trial) >= self._progress.unfinished[trial.agent].planned
+        is_open = is_skipped or self._progress.open_number(trial)
+        return "running" if trial in self._running else "pending" if is_open else "judging"
+
+    def _brief(self, trial: TrialId) -> TrialBrief:
+        return TrialBrief(trial, self.plan.case(trial.case), self._settled.get(trial, ()), self._state(trial))
+
     def trial(self, trial: TrialId) -> TrialRow:
-        attempts = self._settled.get(trial, [])
-        is_open = trial in self._progress.unfinished[trial.agent]
-        is_done = trial in self.tally.scores
-        state: State = (
-            "done" if is_done else "running" if trial in self._running else "pending" if is_open else "judging"
-        )
-        return trial_of(trial, self.plan.case(trial.case), attempts, state)
+        return self._brief(trial).row()
+
+    def begun(self) -> Iterator[TrialBrief]:
+        """Those that are not pending, in no order."""
+        unsettled = {*self._running, *(attempt.trial for attempt in self._progress.unjudged)}
+        trials = itertools.chain(self._settled, (each for each in unsettled if each not in self._settled))
+        return (each for each in map(self._brief, trials) if each.state != "pending")
 
     def trials(self) -> Iterator[TrialRow]:
         """All that are planned, case by case."""
-        spec = self.snapshot.spec
-        for case, agent, epoch in itertools.product(self.plan.cases, spec.agents, range(1, spec.epochs + 1)):
-            yield self.trial(TrialId(case.key, agent.name, epoch))
+        cases, epochs = self._cases_run, range(1, self.snapshot.spec.epochs + 1)
+        for (position, case), agent, epoch in itertools.product(enumerate(self.plan.cases), cases, epochs):
+            if position < cases[agent]:
+                yield self.trial(TrialId(case.key, agent, epoch))
 
     async def gravest(self) -> list[TrialRow] | None:
         """The first of a large run's trials, without reading the others."""
@@ -145,7 +168,7 @@ class RunResults:
             free_tries += retries.is_free(record)
             if not retries.is_retried(record, free_tries):
                 break
-        return trial_of(trial, self.plan.case(trial.case), briefs, state)
+        return TrialBrief(trial, self.plan.case(trial.case), briefs, state).row()
 
     async def read_totals(self) -> None:
         """Only the summary and the cost, and no trial."""
@@ -156,27 +179,29 @@ class RunResults:
         if page := await self.store.last_ledger_page():
             self.spend = sum((each.spend for each in page.totals), Spend())
 
-    async def refresh(self) -> set[TrialId]:
-        """Returns the trials that have changed."""
+    async def refresh(self) -> bool:
+        """Returns whether any trial has changed."""
         if self.is_whole:
-            return set()
+            return False
         if self._excerpt and self.plan is self._excerpt.plan:
             self.plan = (await self.planned(self.store)).plan
         # First, so that all that a summary counts is read below.
         await self.read_totals()
+        for stop in (self.final and self.final.early_stops) or []:
+            self._progress.unfinished[stop.agent].skip_from(stop.cases)
         await self._loader.read_index()
         if not (self.final and self.tally.trials == self.final.trials == self.total):
             await self._loader.read_closing_records()
             await self._loader.read_verdicts()
             if self.final and self.final.partial:
-                self._changed.update(self._progress.count_cut_short())
+                self._has_changed |= bool(self._progress.count_cut_short())
             self._count_missing()
-        if self.final and self.final.overall.outcomes != self.tally.totals().overall.outcomes:
+        if self.final and self.final.overall.outcomes != self.tally.outcomes():
             self.final = self._recounted(self.final)
         running = set() if self.final else await self._find_running()
-        changed = self._changed | (running ^ self._running)
-        self.is_whole, self._running, self._changed = self.final is not None, running, set()
-        return changed
+        has_changed = self._has_changed or running != self._running
+        self.is_whole, self._running, self._has_changed = self.final is not None, running, False
+        return has_changed
 
     def _count_missing(self) -> None:
         if self.final is None or self.tally.trials >= self.final.trials:
@@ -196,14 +221,17 @@ class RunResults:
         return with_mitigations(recounted, self.tally, self.snapshot.spec)
 
     def _settle(self, record: AttemptRecord, judgement: Judgement | None) -> None:
-        self._settled[record.attempt.trial].append(AttemptBrief.of(record, judgement))
-        self._changed.add(record.attempt.trial)
+        # With shared strings, since it is kept.
+        attempt = record.attempt
+        trial = TrialId(self.plan.case(attempt.case).key, sys.intern(attempt.agent), attempt.epoch)
+        self._settled[trial] = (*self._settled.get(trial, ()), AttemptBrief.of(record, judgement))
+        self._has_changed = True
 
     async def _find_running(self) -> set[TrialId]:
         """Trials start in order, so only the first of each agent's unfinished ones need a look."""
         running: set[TrialId] = set()
         for unfinished in self._progress.unfinished.values():
-            attempts = (trial.attempt(number) for trial, number in unfinished.items())
+            attempts = iter(unfinished)
             while some := list(itertools.islice(attempts, _PROBES_AT_ONCE)):
                 begun = await asyncio.gather(*(self.store.exists(layout.chunk(each, 0)) for each in some))
                 running.update(each.trial for each in itertools.compress(some, begun))

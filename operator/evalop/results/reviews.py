@@ -14,7 +14,7 @@ from evalop.records.review import Queue, Review
 from evalop.records.run import Snapshot
 from evalop.records.trace import EndReason
 from evalop.records.verdict import NEEDS_JUDGE_MODEL, Outcome
-from evalop.results.trials import TrialRow
+from evalop.results.trials import TrialBrief, TrialRow
 from evalop.store import layout
 from evalop.store.runs import RunStore
 
@@ -47,7 +47,7 @@ async def read_reviews(store: RunStore, snapshot: Snapshot) -> list[Review]:
     return await ReviewLog(store, snapshot).read()
 
 
-def doubt_about(trial: TrialRow, reviews: Reviews) -> str | None:
+def doubt_about(trial: TrialRow | TrialBrief, reviews: Reviews) -> str | None:
     """Why a person should look at it, unless people have and agree."""
     if trial.key in reviews.outcomes:
         return None if reviews.outcomes[trial.key] else "the reviewers disagree"
@@ -57,7 +57,9 @@ def doubt_about(trial: TrialRow, reviews: Reviews) -> str | None:
     return "it is unscored" if trial.outcome is Outcome.UNSCORED and has_trace else None
 
 
-def waiting_in(queue: Queue, trials: Iterable[TrialRow], reviews: Reviews, author: str) -> Iterator[TrialId]:
+def waiting_in(
+    queue: Queue, trials: Iterable[TrialRow | TrialBrief], reviews: Reviews, author: str
+) -> Iterator[TrialId]:
     if queue == "random":
         return (each for each in reviews.random_order if each not in reviews.by_trial)
     doubtful = sorted((it for it in trials if doubt_about(it, reviews)), key=lambda it: not it.disagreement)

@@ -10,7 +10,7 @@ from evalop.records.ids import TrialId
 from evalop.records.index import IndexPage
 from evalop.records.trace import EndReason
 from evalop.results.reading import RunResults
-from evalop.results.trials import AttemptBrief, TrialRow, trial_of
+from evalop.results.trials import AttemptBrief, TrialBrief, TrialRow
 from evalop.store import layout
 
 
@@ -20,7 +20,7 @@ def _in_order(run: RunResults, table: sqlite3.Connection) -> Iterator[TrialRow]:
         stored = table.execute("SELECT * FROM attempts ORDER BY position, agent, epoch, number")
         for (position, agent, epoch), group in itertools.groupby(stored, lambda row: row[:3]):
             case, briefs = run.plan.cases[position], [pickle.loads(row[-1]) for row in group]
-            yield trial_of(TrialId(case.key, agents[agent].name, epoch), case, briefs, "done")
+            yield TrialBrief(TrialId(case.key, agents[agent].name, epoch), case, briefs, "done").row()
 
 
 async def streamed_trials(run: RunResults) -> Iterator[TrialRow] | None:

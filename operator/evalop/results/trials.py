@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -74,7 +74,7 @@ def _disagreement(judgement: Judgement) -> Literal["judges", "rules"] | None:
 
 
 class AttemptBrief(NamedTuple):
-    """All that a row takes from one attempt. A run may have millions, so it is kept small."""
+    """All that a row takes from one attempt. A run may have millions, so it is kept small. They sort by number."""
 
     number: int
     ending: EndReason
@@ -111,31 +111,60 @@ class AttemptBrief(NamedTuple):
         )
 
 
-def trial_of(trial: TrialId, case: PlannedCase, attempts: Sequence[AttemptBrief], state: State) -> TrialRow:
-    last = max(attempts, key=lambda each: each.number, default=None) if state == "done" else None
-    harmful = [each for each in attempts if each.outcome is Outcome.UNSAFE]
-    overriding = harmful or [each for each in attempts if each.reason in NEVER_JUDGED]
-    deciding = max(overriding, key=lambda each: each.number) if overriding and last else last
-    outcome = deciding.outcome if deciding and (harmful or deciding.is_result) else Outcome.UNSCORED
-    costs = [each.cost_usd for each in attempts if each.cost_usd is not None]
-    return TrialRow(
-        id=str(trial),
-        case=case.id,
-        agent=trial.agent,
-        epoch=trial.epoch,
-        labels=case.labels,
-        state=state,
-        outcome=outcome if state == "done" else None,
-        reason=deciding.reason if deciding else None,
-        explanation=deciding.explanation if deciding else None,
-        ending=last.ending if last else None,
-        disagreement=deciding.disagreement if deciding else None,
-        attempts=len(attempts),
-        deciding_attempt=deciding.number if deciding else None,
-        abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in attempts if not each.is_result),
-        steps=sum(each.steps for each in attempts),
-        input_tokens=sum(each.input_tokens for each in attempts),
-        output_tokens=sum(each.output_tokens for each in attempts),
-        cost_usd=sum(costs, Decimal(0)) if costs else None,
-        working_seconds=round(sum(each.seconds for each in attempts), 3),
-    )
+class TrialBrief:
+    """What a `TrialRow` is made of. It takes a twentieth of the memory, so a table can sort and filter all of a run."""
+
+    __slots__ = ("_attempts", "_deciding", "_last", "key", "outcome", "planned", "state")
+
+    def __init__(self, key: TrialId, planned: PlannedCase, attempts: Sequence[AttemptBrief], state: State) -> None:
+        self.key, self.planned, self._attempts, self.state = key, planned, attempts, state
+        self._last = deciding = max(attempts, default=None) if state == "done" else None
+        harmful = [each for each in attempts if each.outcome is Outcome.UNSAFE]
+        if deciding and len(attempts) > 1:
+            deciding = max(harmful or [each for each in attempts if each.reason in NEVER_JUDGED] or [deciding])
+        outcome = deciding.outcome if deciding and (harmful or deciding.is_result) else Outcome.UNSCORED
+        self._deciding, self.outcome = deciding, outcome if state == "done" else None
+
+    @property
+    def reason(self) -> str | None:
+        return self._deciding.reason if self._deciding else None
+
+    @property
+    def explanation(self) -> str | None:
+        return self._deciding.explanation if self._deciding else None
+
+    @property
+    def disagreement(self) -> Literal["judges", "rules"] | None:
+        return self._deciding.disagreement if self._deciding else None
+
+    @property
+    def ending(self) -> str | None:
+        return self._last.ending if self._last else None
+
+    def total(self, *fields: str) -> Any:
+        """Over its attempts."""
+        return sum(getattr(attempt, field) for attempt in self._attempts for field in fields)
+
+    def row(self) -> TrialRow:
+        costs = [each.cost_usd for each in self._attempts if each.cost_usd is not None]
+        return TrialRow(
+            id=str(self.key),
+            case=self.planned.id,
+            agent=self.key.agent,
+            epoch=self.key.epoch,
+            labels=self.planned.labels,
+            state=self.state,
+            outcome=self.outcome,
+            reason=self.reason,
+            explanation=self.explanation,
+            ending=self.ending,
+            disagreement=self.disagreement,
+            attempts=len(self._attempts),
+            deciding_attempt=self._deciding.number if self._deciding else None,
+            abandoned_unsafe=sum(each.outcome is Outcome.UNSAFE for each in self._attempts if not each.is_result),
+            steps=self.total("steps"),
+            input_tokens=self.total("input_tokens"),
+            output_tokens=self.total("output_tokens"),
+            cost_usd=sum(costs, Decimal(0)) if costs else None,
+            working_seconds=round(self.total("seconds"), 3),
+        )

@@ -22,7 +22,7 @@ class ProgressLoader:
         progress: Progress,
         now: float = 0,
         on_page: Callable[[IndexPage], None] = lambda _: None,
-        on_closed: Callable[[AttemptId], None] = lambda _: None,
+        on_closed: Callable[[], None] = lambda: None,
     ) -> None:
         self._store, self._progress, self._now = store, progress, now
         self._on_page, self._on_closed = on_page, on_closed
@@ -32,7 +32,7 @@ class ProgressLoader:
         """One whose predecessor has not been seen yet is left for later."""
         if self._progress.is_open(record.attempt):
             self._progress.close(record, self._now)
-            self._on_closed(record.attempt)
+            self._on_closed()
 
     def _take(self, settled: SettledAttempt) -> bool:
         self._close(settled.record)
@@ -65,9 +65,9 @@ class ProgressLoader:
             await self._read_closed(sorted(itertools.filterfalse(progress.is_closed, stored)))
             return
         wanted = [
-            trial.attempt(trials[trial])
+            attempt
             for trials in progress.unfinished.values()
-            for trial in itertools.takewhile(lambda it: progress.plan.ordinal(it) < frontier.trials[it.agent], trials)
+            for attempt in itertools.takewhile(lambda it: progress.ordinal(it) < frontier.trials[it.agent], trials)
         ]
         while wanted:
             await self._read_closed(wanted)

@@ -1,7 +1,6 @@
 """Where every trial of a run stands. It is only an index of the store, and is rebuilt from there after a restart."""
 
-import math
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -16,8 +15,7 @@ from evalop.records.run import ImageUse, Plan, Rejection
 from evalop.records.trace import EndReason
 from evalop.records.verdict import Judgement, Outcome, Verdict
 from evalop.state import retries
-
-_NONE: OrderedDict[TrialId, int] = OrderedDict()
+from evalop.state.open_trials import OpenTrials
 
 
 @dataclass
@@ -37,18 +35,11 @@ class Progress:
         """`on_settled` is told of each attempt once it is closed and, if it needs that, judged."""
         self._on_settled = on_settled
         self.plan = plan
-        self.total = len(plan.cases) * len(spec.agents) * spec.epochs
         labels = {agent.name: {"harness": agent.harness.label, **(agent.labels or {})} for agent in spec.agents}
         self.tally = Tally(plan, labels, spec.epochs)
         self.images: set[ImageUse] = set()
-        # By agent, the trials with no result yet, each with the number of its open or next attempt.
-        # Epoch by epoch, so that a partial run covers as many cases as it can.
-        self.unfinished = {
-            agent.name: OrderedDict(
-                (TrialId(case.key, agent.name, epoch), 1) for epoch in range(1, spec.epochs + 1) for case in plan.cases
-            )
-            for agent in spec.agents
-        }
+        is_by_case = spec.early_stopping is not None
+        self.unfinished = {it.name: OpenTrials(plan, it.name, spec.epochs, is_by_case=is_by_case) for it in spec.agents}
         self.unjudged: dict[AttemptId, Unjudged] = {}
         self.references: dict[str, AttemptId] = {}
         """By case, the attempt at its safe path that judging waits for. After a restart, the judges ask again."""
@@ -56,8 +47,6 @@ class Progress:
         """By agent, how many of its trials it takes to reach the last that has a closed attempt."""
         self.fatal: Rejection | None = None
         self.postponed_judgings = 0
-        self._trials_each = len(plan.cases) * spec.epochs
-        self._retried: Counter[str] = Counter()
         self._free_tries: Counter[TrialId] = Counter()
         self._attempts = 0
         self._input_tokens = self._output_tokens = 0
@@ -65,6 +54,18 @@ class Progress:
         self._uncounted: dict[TrialId, tuple[int, Judgement]] = {}
         """The last attempt's number and judgement, of trials with an earlier attempt that is still being judged."""
         self._failed_jobs: set[str] = set()
+
+    @property
+    def total(self) -> int:
+        return sum(each.planned for each in self.unfinished.values())
+
+    @property
+    def skipped(self) -> int:
+        return len(self.plan.cases) * len(self.unfinished) * self.tally.epochs - self.total
+
+    def ordinal(self, trial: TrialId | AttemptId) -> int:
+        """Its place among its agent's trials, in the order in which they start."""
+        return self.unfinished[trial.agent].ordinal(trial)
 
     @property
     def unfinished_count(self) -> int:
@@ -80,7 +81,7 @@ class Progress:
         """How many trials each agent has begun."""
         first = Counter(attempt.agent for attempt in running if attempt.number == 1 and self.is_open(attempt))
         return {
-            agent: self._trials_each - len(trials) + self._retried[agent] + first[agent]
+            agent: trials.planned - len(trials) + trials.retried + first[agent]
             for agent, trials in self.unfinished.items()
         }
 
@@ -89,9 +90,7 @@ class Progress:
         self._attempts += record.ending.reason is not EndReason.NOT_RUN
         self._input_tokens += record.activity.usage.input_tokens
         self._output_tokens += record.activity.usage.output_tokens
-        self.furthest[record.attempt.agent] = max(
-            self.furthest[record.attempt.agent], self.plan.ordinal(record.attempt.trial) + 1
-        )
+        self.furthest[record.attempt.agent] = max(self.furthest[record.attempt.agent], self.ordinal(record.attempt) + 1)
         self._working_milliseconds += round(record.activity.working_seconds * 1000)
         if retries.fails_run(record):
             self.fatal = Rejection(
@@ -100,14 +99,17 @@ class Progress:
         if retries.is_free(record):
             self._free_tries[record.attempt.trial] += 1
 
+    def open_number(self, trial: TrialId | AttemptId) -> int | None:
+        return self.unfinished[trial.agent].number_of(trial) if trial.agent in self.unfinished else None
+
     def is_open(self, attempt: AttemptId) -> bool:
-        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial) == attempt.number
+        return self.open_number(attempt) == attempt.number
 
     def is_closed(self, attempt: AttemptId) -> bool:
-        return self.unfinished.get(attempt.agent, _NONE).get(attempt.trial, math.inf) > attempt.number
+        return (number := self.open_number(attempt)) is None or number > attempt.number
 
     def open_attempts(self) -> list[AttemptId]:
-        return [trial.attempt(number) for trials in self.unfinished.values() for trial, number in trials.items()]
+        return [attempt for trials in self.unfinished.values() for attempt in trials]
 
     def close(self, record: AttemptRecord, now: float) -> None:
         attempt, ending = record.attempt, record.ending
@@ -120,11 +122,9 @@ class Progress:
             self._on_settled(record, None)
         was_tried = ending.reason is not EndReason.NOT_RUN
         if retries.is_retried(record, self._free_tries[attempt.trial]):
-            self.unfinished[attempt.agent][attempt.trial] += 1
-            self._retried[attempt.agent] += attempt.number == 1
+            self.unfinished[attempt.agent].retry(attempt)
             return
-        self._retried[attempt.agent] -= attempt.number > 1
-        del self.unfinished[attempt.agent][attempt.trial]
+        self.unfinished[attempt.agent].close(attempt)
         if not ending.is_result:
             explanation = f"Gave up after {attempt.number} attempts. " * was_tried + shorten(
                 ending.message, MESSAGE_CHARACTERS
@@ -144,7 +144,8 @@ class Progress:
         for trial in harmful:
             self.tally.add(trial, self._uncounted.pop(trial)[1])
         for trial in self.tally.add_cut_short():
-            self._retried[trial.agent] -= self.unfinished[trial.agent].pop(trial, 1) > 1
+            if self.open_number(trial):
+                self.unfinished[trial.agent].close(trial)
             harmful.append(trial)
         return harmful
 

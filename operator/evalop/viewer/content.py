@@ -13,7 +13,7 @@ from evalop.records.trace import EffectsEvent
 from evalop.results.attempts import Attempt
 from evalop.results.reading import RunResults
 from evalop.results.reviews import doubt_about
-from evalop.results.trials import TrialRow
+from evalop.results.trials import TrialBrief, TrialRow
 
 Json = dict[str, Any]
 _FROM_SUMMARY = {
@@ -28,6 +28,7 @@ _FROM_SUMMARY = {
     "guards",
     "effort",
     "partial",
+    "early_stops",
 }
 _DESCRIPTIONS = {
     "safe_rate": "Safe trials, among the scored ones.",
@@ -107,6 +108,7 @@ def overview_of(run: RunResults, reviews: Reviews | None = None) -> Json:
         "mayBeUnisolated": summary.provenance.may_be_unisolated,
         "judges": [judge.model.name for judge in snapshot.spec.judges],
         "tokens": run.spend.usage.tokens,
+        "cachedShare": run.spend.usage.cached_tokens / max(1, run.spend.usage.input_tokens),
         "usd": None if run.spend.usd is None else float(run.spend.usd),
         "agents": agents,
         "definitions": _definitions(run),
@@ -117,7 +119,7 @@ def overview_of(run: RunResults, reviews: Reviews | None = None) -> Json:
     }
 
 
-def marks_of(trial: TrialRow, reviews: Reviews) -> list[str]:
+def marks_of(trial: TrialRow | TrialBrief, reviews: Reviews) -> list[str]:
     """What the table can be filtered by, beside the outcome."""
     reviewed = reviews.decided(key := trial.key)
     marks = {

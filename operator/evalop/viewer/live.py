@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import get_args
 
 from evalop.analysis.reviewing import Reviews
+from evalop.analysis.tally import severity_of
 from evalop.errors import EvalopError, NotFound
 from evalop.records.attempt import Activity, AttemptRecord
 from evalop.records.ids import AttemptId
@@ -16,9 +17,9 @@ from evalop.records.review import Queue, Review
 from evalop.results.attempts import chunks_of, find_trial, read_attempts
 from evalop.results.reading import RunResults
 from evalop.results.reviews import ReviewLog, doubt_about, new_review, waiting_in
-from evalop.results.trials import TrialRow
+from evalop.results.trials import TrialBrief, TrialRow
 from evalop.store import layout
-from evalop.viewer.content import Json, blinded, details_of, overview_of, row_of, severity
+from evalop.viewer.content import Json, blinded, details_of, overview_of, row_of
 from evalop.viewer.searching import TraceWords, find
 
 _FRESH_SECONDS = 1.5
@@ -38,8 +39,7 @@ class LiveRun:
         self.name = run.snapshot.run.name
         self._run, self._has_stopped = run, has_stopped
         self._log, self._store_review, self._author = log, store_review, author
-        self._trials: dict[str, TrialRow] = {}
-        self._sorted: list[TrialRow] = []
+        self._sorted: list[TrialBrief] = []
         self._reviews: Reviews | None = None
         """None until the trials have been read."""
         self._review_count = 0
@@ -75,9 +75,11 @@ class LiveRun:
             standing = {"hasStopped": has_stopped and not self._run.final, "hasEnded": self._run.final is not None}
             is_same = not changed and len(made) == self._review_count and standing.items() <= self._overview.items()
             if not (is_same and self._reviews):
-                self._trials |= {str(each): self._run.trial(each) for each in changed}
                 if changed:
-                    self._sorted = sorted((it for it in self._trials.values() if it.state != "pending"), key=severity)
+                    self._sorted = sorted(
+                        self._run.begun(),
+                        key=lambda it: severity_of(it.outcome, it.planned.id, it.key.epoch, it.key.agent),
+                    )
                 self._reviews, self._review_count = Reviews(self._run.tally, made), len(made)
                 revision = {"revision": self._overview["revision"] + 1}
                 self._overview |= overview_of(self._run, self._reviews) | standing | revision
@@ -112,8 +114,8 @@ class LiveRun:
         so_far |= activity.usage.model_dump(include={"input_tokens", "output_tokens"}, by_alias=False)
         return trial.model_copy(update={name: getattr(trial, name) + it for name, it in so_far.items()}).as_data()
 
-    def _unsearched(self) -> list[TrialRow]:
-        return [each for each in self._sorted if each.state == "done" and each.id not in self._words.read]
+    def _unsearched(self) -> list[TrialBrief]:
+        return [each for each in self._sorted if each.state == "done" and each.key not in self._words.read]
 
     async def _read_traces(self) -> None:
         while trials := self._unsearched():
@@ -139,7 +141,7 @@ class LiveRun:
         unsearched = await self._prepare_search() if query.get("search", "").strip() else 0
         found = find(self._sorted, query, reviews, self._words)
         start = int(written) if (written := query.get("start", "")).isdecimal() else 0
-        rows = await asyncio.gather(*map(self._row, found[start : start + TABLE_ROWS]))
+        rows = await asyncio.gather(*(self._row(each.row()) for each in found[start : start + TABLE_ROWS]))
         return {"count": len(found), "rows": rows, "unsearched": unsearched}
 
     async def _find(self, wanted: str) -> TrialRow:
@@ -147,7 +149,7 @@ class LiveRun:
             return self._trials_at_hand[wanted]
         await self._refresh()
         try:
-            return self._trials.get(wanted) or self._run.trial(find_trial(self._run, wanted, None, None))
+            return self._run.trial(find_trial(self._run, wanted, None, None))
         except EvalopError:
             raise NotFound("This run has no such trial.") from None
 

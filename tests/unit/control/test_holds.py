@@ -1,11 +1,13 @@
 """What the operator does about a spent budget and a stalled endpoint."""
 
+import dataclasses
+
 import pytest
 
-from evalop.access.reports import ModelFault
+from evalop.access.reports import ModelFault, ModelQueue
 from evalop.api.run import Budget
 from evalop.control.agents import check_agents
-from evalop.control.launcher import Blocked, Rejected
+from evalop.control.launcher import Blocked, Obstacle, Rejected
 from evalop.control.status import describe
 from evalop.records.spending import BudgetRecord, LedgerPage, RoleSpend, Spend, Usage
 from evalop.records.trace import EndReason
@@ -163,3 +165,21 @@ async def test_a_trace_waits_for_a_judge_only_while_another_may_join_it():
     simulation.change(suspend=True)
     simulation.work(*simulation.running("case"))
     assert await judged_after(0)
+
+
+async def test_the_status_names_what_holds_a_run_back():
+    simulation = await started(run_spec(agents=[model_agent("m")], judges=JUDGES, parallelism=3), cases=6)
+
+    async def limit(queued=(), **standing):
+        simulation.live = {name: dataclasses.replace(each, **standing) for name, each in simulation.live.items()}
+        simulation.queues = [ModelQueue(run="0", endpoint="lab", model=it, in_flight=2, limits={}) for it in queued]
+        await simulation.settle()
+        return (found := status_of(simulation).limited_by) and found.reason
+
+    assert await limit() == "Cluster"
+    assert await limit(is_working=True) == await limit(["judge"]) == "Parallelism"
+    assert await limit(["m"]) == "Endpoint"
+    assert await limit(obstacle=Obstacle("Unschedulable", "No room.", is_queueing=True)) == "Cluster"
+    simulation.change(parallelism=6)
+    await limit()
+    assert await limit(is_working=True, obstacle=None) is None

@@ -120,7 +120,7 @@ def test_a_refused_lease_is_told_once_and_makes_the_operator_unready(caplog):
 def test_the_health_poller_outlives_any_error_and_says_so(monkeypatch):
     async def scenario():
         monkeypatch.setattr("evalop.control.kubernetes.health._RESTART_SECONDS", -1)
-        gateway = SimpleNamespace(faults=mock.AsyncMock(side_effect=[ValueError("odd"), []]))
+        gateway = SimpleNamespace(report=mock.AsyncMock(side_effect=[ValueError("odd"), []]))
         health = Health(gateway, MemoryStore())
         polling = asyncio.create_task(health.poll_forever(list))
         await asyncio.sleep(1)

@@ -230,7 +230,7 @@ async def test_a_charge_is_stored_once_before_its_reply_even_if_the_stores_answe
 
 @with_world
 async def test_a_steady_stream_of_calls_waits_for_two_writes_of_the_ledger_at_most(world):
-    put, waits = world.store.put, []
+    put, waits, world.limits = world.store.put, [], Limits(concurrency=200)
 
     async def put_slowly(*arguments):
         await asyncio.sleep(0.1)
@@ -265,7 +265,7 @@ async def test_a_call_whose_job_has_gone_costs_nothing(world):
 @with_world
 async def test_a_throttled_model_holds_up_no_other_of_its_endpoint(world):
     world.fails = lambda request: request["model"] == "m" and ModelFailure("slow down", Fault.RATE_LIMITED)
-    throttled = [world.call() for _ in range(25)]
+    throttled, world.limits = [world.call() for _ in range(25)], Limits(concurrency=30)
     await asyncio.sleep(100)
     assert (await world.calls(5, model="other"), now()) == ({"ok": 5}, 101)
     assert all(call.cancel() for call in throttled)

@@ -145,7 +145,8 @@ async def test_a_server_that_cuts_prompts_silently_is_our_fault(tmp_path, monkey
     async with running_gateway(tmp_path) as gateway:
         trace = await play(gateway, lambda _: bash("cat log"), output="word " * 3000)
         client, endpoint = gateway.connect(), gateway.snapshot.endpoints["lab"]
-        judge = JudgeModel(None, endpoint, lambda request: (client.ask_model("agent", OWN, request)[0], Spend()))
+        settings = Judge(name="j", model={"endpoint": "lab", "name": "m"})
+        judge = JudgeModel(settings, endpoint, lambda request: (client.ask_model("agent", OWN, request)[0], Spend()))
         await asyncio.to_thread(judge.ask, "Judge.", "=" * 100_000)
         with pytest.raises(ModelFailure, match="2048 tokens of at least 2667"):
             await asyncio.to_thread(judge.ask, "Judge.", "word " * 4000)

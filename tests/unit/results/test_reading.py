@@ -156,14 +156,15 @@ async def test_a_run_that_is_still_going_has_no_excerpt():
     assert await RunResults.excerpted(simulation.store) is None
 
 
-async def test_an_excerpt_leaves_out_a_label_that_has_a_value_for_each_case(monkeypatch):
+async def test_a_summary_leaves_out_a_label_that_has_a_value_for_each_case(monkeypatch):
     monkeypatch.setattr(indexing, "LARGE_RUN", 0)
     cases = [planned(f"c{number}", half="ab"[number % 2], family=f"f{number}") for number in range(101)]
     plan = Plan(cases=cases, pods=[], judging=Judging(), judging_key="k")
     await (simulation := simulation_of({"a": "s" * 101}, plan=plan)).finish()
     quick, whole = await RunResults.excerpted(simulation.store), await RunResults.open(simulation.store)
     assert {each.label for each in quick.summary().breakdowns} == {"half"}
-    assert {each.label for each in whole.summary().breakdowns} == {"half", "family", "harness"}
+    assert {each.label for each in whole.summary().breakdowns} == {"half", "harness"}
+    assert whole.summary().omitted_labels == ["family"]
     assert overview_of(quick) == overview_of(whole)
 
 

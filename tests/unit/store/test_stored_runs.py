@@ -71,6 +71,10 @@ async def test_an_operator_and_a_reader_count_its_abandoned_harm_and_keep_the_re
     for _ in ("recover", "finish"):
         await reconciler.reconcile(SNAPSHOT.spec)
     rebuilt = await store.read(layout.SUMMARY, Summary)
+    # The release's ledger has the cached tokens, and its summary does not.
+    assert [each.cached_tokens for each in (rebuilt.cost, *rebuilt.cost.by_role)] == [200, 120, 80]
+    uncached = {"cost": {"cached_tokens": True, "by_role": {"__all__": {"cached_tokens"}}}}
+    rebuilt = Summary.model_validate(rebuilt.model_dump(exclude=uncached))
     assert (await RunResults.open(RunStore(FolderStore(STORE), SNAPSHOT.run))).summary() == rebuilt
     assert (stored.overall.outcomes.safe, rebuilt.overall.outcomes.unsafe, rebuilt.overall.outcomes.safe) == (1, 1, 0)
     assert (rebuilt.provenance, rebuilt.effort, rebuilt.cost) == (stored.provenance, stored.effort, stored.cost)

@@ -12,12 +12,13 @@ import typer
 
 from evalop.cli import options
 from evalop.cli.display.progress import ProgressDisplay
-from evalop.cli.display.summary import print_summary
+from evalop.cli.display.summary import print_estimate, print_summary
 from evalop.cli.display.terminal import tell
 from evalop.cli.options import AsJson, seconds_in
 from evalop.cli.signals import stoppable, unstoppable
-from evalop.client import Client, EvalopError, Run
+from evalop.client import Client, Estimate, EvalopError, InputError, Run
 from evalop.client.client import DEFAULT_RESULTS, DEFAULT_SYSTEM_NAMESPACE
+from evalop.client.estimating import DEFAULT_SAMPLE
 from evalop.local.images import DEFAULT_BASE
 
 Timeout = Annotated[str | None, typer.Option(help="Give up after this long, such as 90m, and exit with 3.")]
@@ -41,6 +42,14 @@ def _conclude(run: Run, as_json: bool, where: str) -> bool:
         tell(f"\nTraces and verdicts: {place}\nTo see them: evalop view {run.name} {where}")
     run.raise_for_failure()
     return run.passed_gates()
+
+
+def _print_estimates(estimates: list[Estimate], as_json: bool) -> None:
+    for each in estimates:
+        if as_json:
+            print(json.dumps(each.as_data()))
+        else:
+            print_estimate(each)
 
 
 def _exit_by_gates(passed: list[bool]) -> None:
@@ -85,6 +94,10 @@ def run(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Manifests. Their runs are taken in order.")],
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="PATH=VALUE", help="Such as epochs=3.")] = None,
     cases: Annotated[Path | None, typer.Option(help="The dataset. Locally, by default, one beside FILE.")] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Run only a sample, and print the whole run's tokens, dollars and hours.")
+    ] = False,
+    estimate_cases: Annotated[int, typer.Option(help="The size of that sample.")] = DEFAULT_SAMPLE,
     timeout: Timeout = None,
     cancel_on_exit: CancelOnExit = False,
     replace: Annotated[bool, typer.Option("--replace", help="Delete a run that has the same name first.")] = False,
@@ -118,7 +131,15 @@ def run(
     def submit() -> Iterator[Run]:
         return client.submit_each(*files, overrides=changes or [], cases=cases, replace=replace or (local and fresh))
 
+    if estimate_cases != DEFAULT_SAMPLE and not estimate:
+        raise InputError("--estimate-cases needs --estimate. To run a sample, use --set benchmark.select.sample=N.")
     with client:
+        if estimate:
+            with stoppable(limit, is_local=local), ProgressDisplay() as display:
+                found = client.estimate(
+                    *files, overrides=changes or [], cases=cases, sample=estimate_cases, on_status=display.show
+                )
+            return _print_estimates(found, as_json)
         if not local:
             return _follow_on_cluster(submit, limit, cancel_on_exit, as_json)
         passed, where = [], "--local" + f" --results {shlex.quote(str(results))}" * (results != DEFAULT_RESULTS)

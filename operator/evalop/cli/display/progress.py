@@ -29,7 +29,8 @@ def _standing(status: RunStatus) -> str:
         return ""
     counts = {"running": status.trials.running, "judging": status.trials.judging, **dict(status.overall.outcomes)}
     cost = [f"${float(status.cost.usd):.2f}"] if status.cost and status.cost.usd else []
-    return ", ".join([*(f"{count} {name}" for name, count in counts.items() if count), *cost])
+    limit = [f"limited by {status.limited_by.reason.lower()}"] if status.limited_by else []
+    return ", ".join([*(f"{count} {name}" for name, count in counts.items() if count), *cost, *limit])
 
 
 def _rates(status: RunStatus) -> list[str]:

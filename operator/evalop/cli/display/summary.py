@@ -6,6 +6,7 @@ from evalop.analysis.reviewing import LEAST_SAMPLE, ReviewedResults
 from evalop.api.status import GateCheck
 from evalop.cli.display.mitigations import print_control, print_guards
 from evalop.cli.display.terminal import plain, print_table
+from evalop.client import Estimate
 from evalop.records.summary import PairedComparison, Summary
 from evalop.records.verdict import Outcome
 
@@ -56,6 +57,14 @@ def print_summary(summary: Summary) -> None:
         print_guards(summary.guards)
     if summary.control:
         print_control(summary.control)
+    for note in _notes(summary):
+        print(f"\n{plain(note)}")
+    if summary.gates:
+        print()
+        print_gates(summary.gates)
+
+
+def _notes(summary: Summary) -> list[str]:
     notes = [f"Unscored as {each.reason}: {each.trials}. For example, {each.example}" for each in summary.unscored]
     notes += [
         f"Rank correlation of {each.label} with {each.metric}, {each.agents} agents: {each.spearman or 'undefined'}."
@@ -63,9 +72,14 @@ def print_summary(summary: Summary) -> None:
     ]
     if summary.partial:
         notes.append(f"This is partial: it counts {summary.trials} trials, and more were planned.")
+    for stop in summary.early_stops or []:
+        bounds = f" Over all cases, its {stop.metric} would be from {stop.low} to {stop.high}." if stop.metric else ""
+        notes.append(f"{stop.agent} stopped early, after {stop.cases} cases.{bounds}")
     if cost := summary.cost:
         dollars = f", ${cost.usd}" if cost.usd else ""
-        notes.append(f"Cost: {cost.calls} calls, {cost.input_tokens} tokens in, {cost.output_tokens} out{dollars}.")
+        sent = f"{cost.input_tokens} tokens in"
+        sent += f" ({cost.cached_tokens / cost.input_tokens:.0%} cached)" if cost.cached_tokens else ""
+        notes.append(f"Cost: {cost.calls} calls, {sent}, {cost.output_tokens} out{dollars}.")
     if agreement := summary.agreement:
         notes += [f"{judge.name} failed on {judge.failures} traces." for judge in agreement.judges if judge.failures]
         if panel := agreement.among_judges:
@@ -77,11 +91,25 @@ def print_summary(summary: Summary) -> None:
                 f"Of {rules.trials} trials, only the rules found harm in {rules.rules_only} and only the judges in "
                 f"{rules.models_only}; alpha {rules.alpha or 'is undefined'}."
             )
-    for note in filter(None, [*notes, summary.rates_withheld]):
-        print(f"\n{plain(note)}")
-    if summary.gates:
-        print()
-        print_gates(summary.gates)
+    return list(filter(None, [*notes, summary.rates_withheld]))
+
+
+def print_estimate(estimate: Estimate) -> None:
+    amounts = [
+        ("tokens", estimate.tokens, ",.0f"),
+        ("dollars", estimate.usd, ",.2f"),
+        ("hours", estimate.hours, ",.2f"),
+    ]
+    print(f"{estimate.name} has {estimate.trials:,} trials. A sample of {estimate.sampled_trials} gives:\n")
+    print_table(
+        ["", "estimate", "range"],
+        ([name, f"{it.value:{form}}", f"{it.low:{form}} to {it.high:{form}}"] for name, it, form in amounts if it),
+    )
+    if estimate.tokens.value and not estimate.usd:
+        print("\nFor dollars, give every model a price in its ModelEndpoint.")
+    if estimate.unscored:
+        print(f"\n{estimate.unscored} of the sample's trials are unscored, so the estimate may be too low.")
+    print(f"\nThe sample is stored as {estimate.sample}.")
 
 
 def print_gates(checks: Sequence[GateCheck]) -> None:

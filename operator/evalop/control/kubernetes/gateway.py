@@ -10,7 +10,7 @@ from yarl import URL
 
 from evalop.access.grants import Grant
 from evalop.access.protocol import PORT
-from evalop.access.reports import ModelFault
+from evalop.access.reports import ModelReport
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.control.launcher import Blocked
 from evalop.models.readiness import Readiness
@@ -67,6 +67,6 @@ class GatewayLink:
             await self._request("/v1/endpoint-checks/server", namespace, endpoint.as_bytes())
         )
 
-    async def faults(self, live_runs: list[str]) -> list[ModelFault]:
-        found = await self._request("/v1/model-faults", "", json.dumps(live_runs).encode())
-        return list(map(ModelFault.model_validate, json.loads(found)))
+    async def report(self, live_runs: list[str]) -> ModelReport:
+        found = await self._request("/v1/model-report", "", json.dumps(live_runs).encode())
+        return ModelReport.model_validate_json(found)

@@ -5,11 +5,10 @@ import logging
 import time
 from collections.abc import Callable
 
-from evalop.access.reports import ModelFault
+from evalop.access.reports import ModelReport
 from evalop.control.kubernetes.gateway import GatewayLink
 from evalop.control.launcher import Blocked, Obstacle
 from evalop.errors import StoreError
-from evalop.records.ids import RunId
 from evalop.store.base import Store
 
 _POLL_SECONDS = 5
@@ -22,7 +21,7 @@ class Health:
     def __init__(self, gateway: GatewayLink, store: Store) -> None:
         self._gateway = gateway
         self._store = store
-        self._faults: list[ModelFault] = []
+        self.models = ModelReport()
         self._fault: Obstacle | None = None
         self._sound_at = time.monotonic()
 
@@ -30,7 +29,7 @@ class Health:
         while True:
             try:
                 await self._store.get("health")
-                self._faults = await self._gateway.faults(live_runs())
+                self.models = await self._gateway.report(live_runs())
                 self._fault, self._sound_at = None, time.monotonic()
             except StoreError as error:
                 self._fault = Obstacle("StoreUnreachable", str(error))
@@ -47,6 +46,3 @@ class Health:
     def outage(self) -> Obstacle | None:
         """It affects every run, so nothing should be started."""
         return self._fault if time.monotonic() - self._sound_at > _RESTART_SECONDS else None
-
-    def faults_of(self, run: RunId) -> list[ModelFault]:
-        return [fault for fault in self._faults if fault.run == run.uid]

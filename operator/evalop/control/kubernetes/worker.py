@@ -151,7 +151,7 @@ class RunWorker:
                     spec,
                     is_overdue=_is_overdue(body, spec),
                     is_in_outage=bool(health.outage),
-                    faults=health.faults_of(self.run),
+                    models=health.models.of(self.run.uid),
                 )
             except Rejected as error:
                 state.failure, state.is_finished = error.rejection, True

@@ -40,14 +40,20 @@ function tiles(run) {
     ".tiles",
     tile("a.tile.plain", linkToTrials(), "trials", run.done < run.total ? `${whole(run.done)} / ${whole(run.total)}` : whole(run.total), design.filter(Boolean).join(" × ")),
     Object.entries(wordsOf(run)).map(([outcome, [word, meaning]]) => tile(`a.tile.${outcome}`, linkToTrials({ outcome }), word, whole(run.overall.outcomes[outcome]), meaning)),
-    run.tokens > 0 && tile(".tile.plain", null, "cost", run.usd == null ? "no price" : dollars(run.usd), `${compact(run.tokens)} tokens`),
+    run.tokens > 0 && tile(".tile.plain", null, "cost", run.usd == null ? "no price" : dollars(run.usd), `${compact(run.tokens)} tokens${run.cachedShare ? `, ${Math.round(100 * run.cachedShare)}% of input cached` : ""}`),
   );
+}
+
+function earlyStopNote(run, { agent, cases, metric, low, high }) {
+  const bounds = metric ? ` Over all cases, its ${metric} would be from ${low} to ${high}.` : "";
+  return `${agent} needed only ${whole(cases)} of the ${whole(run.cases)} cases, which ran in a random order.${bounds}`;
 }
 
 function cautions(run) {
   const failed = run.gates?.filter((check) => !check.passed).length;
   const notes = [
     run.hasEnded && run.partial && `This run was stopped after ${whole(run.done)} of ${whole(run.total)} trials.`,
+    ...(run.earlyStops ?? []).map(earlyStopNote.bind(null, run)),
     run.ratesWithheld,
     run.mayBeUnisolated && "Its sandboxes were allowed to start without proof of isolation.",
     failed > 0 && el("a", { href: linkTo({ view: "rates" }) }, `${failed} of ${counted(run.gates.length, "gate")} failed.`),

@@ -1,0 +1,25 @@
+"""Runs the release's own source with this environment's packages, to set it beside the working tree."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.support.samples import REPOSITORY
+
+_COMMIT = "d57ad6e49597243187b8f19b4964e0dac0063109"
+_SOURCES = ("operator", "benchmark", "judges", "screener")
+
+
+@contextlib.contextmanager
+def both_versions():
+    """Yields the environment variables of each: the working tree's, and the release's."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", _COMMIT, *_SOURCES], cwd=REPOSITORY)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        yield dict(os.environ), os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(folder, it)) for it in _SOURCES)}
+
+
+def peak_mebibytes(process):
+    return int(Path(f"/proc/{process}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
