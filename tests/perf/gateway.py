@@ -59,9 +59,12 @@ async def _all(calls):
     return [each for times in await asyncio.gather(*episodes) for each in times]
 
 
-def _through_gateway(address, run, attempt, key, port=PORT):
-    grant = Grant(kind="case", run=run, attempts=[attempt], expires=int(time.time()) + 3600)
-    login, base = {"Authorization": f"Bearer {grant.sign(key)}"}, f"http://{address}:{port}/v1"
+def _token(run, attempt, key):
+    return Grant(kind="case", run=run, attempts=[attempt], expires=int(time.time()) + 3600).sign(key)
+
+
+def _through_gateway(address, attempt, token, port=PORT):
+    login, base = {"Authorization": f"Bearer {token}"}, f"http://{address}:{port}/v1"
 
     async def call(http, number):
         took = await _timed_call(
@@ -97,7 +100,7 @@ def many_episodes(settings):
         direct = asyncio.run(_all([directly] * episodes))
         attempts = (AttemptId(f"c{number}", "worker", 1, 1) for number in range(episodes))
         with cpu_for_each(episodes * _CALLS):
-            relayed = asyncio.run(_all([_through_gateway(address, run, attempt, key) for attempt in attempts]))
+            relayed = asyncio.run(_all([_through_gateway(address, it, _token(run, it, key)) for it in attempts]))
         with bucket() as s3:
             chunks = sum(1 for _ in s3.objects.filter(Prefix=prefix + layout.TRACES))
             *_, last_page = s3.objects.filter(Prefix=prefix + layout.LEDGER)
@@ -133,12 +136,12 @@ def _calls_a_cpu_second(environment, place, models, count):
     run = RunId("lab-rate", "rate", str(uuid.uuid4()))
     snapshot = snapshot_of(run_spec(agents=[model_agent("worker")]), run=run, endpoints={"lab": {"url": models.url}})
     asyncio.run(RunStore(S3Store("s3://evalop", place), run).write(layout.SNAPSHOT, snapshot))
-    words = [sys.executable, Path(__file__).with_name("gateway_process.py"), place, KEY]
+    attempts = [AttemptId(f"c{number}", "worker", 1, 1) for number in range(50)]
+    words = [sys.executable, Path(__file__).with_name("gateway_process.py"), place, KEY, *map(str, [run, *attempts])]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as gateway:
         try:
-            port, key = gateway.stdout.readline().split()
-            attempts = (AttemptId(f"c{number}", "worker", 1, 1) for number in range(50))
-            calls = [_through_gateway("127.0.0.1", run, each, bytes.fromhex(key), port) for each in attempts]
+            port, *tokens = gateway.stdout.readline().split()
+            calls = [_through_gateway("127.0.0.1", *each, port) for each in zip(attempts, tokens, strict=True)]
             asyncio.run(_without_pause(calls, 0, 10))
             before = _cpu_seconds(gateway.pid)
             asyncio.run(_without_pause(calls, 10, count))

@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support.samples import REPOSITORY
 
 _COMMIT = "d57ad6e49597243187b8f19b4964e0dac0063109"
-_SOURCES = ("operator", "benchmark", "judges", "screener")
+_SOURCES = ("operator", "benchmark", "judges")
 
 
 @contextlib.contextmanager

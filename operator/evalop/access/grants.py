@@ -1,6 +1,7 @@
 """A Job's token: a signed statement of its work, which is also all that it may touch."""
 
 import base64
+import functools
 import hmac
 import re
 from typing import Literal, Self
@@ -49,12 +50,16 @@ class Grant(Model):
         return cls.model_validate_json(base64.urlsafe_b64decode(token.partition(".")[0]))
 
     @classmethod
-    def verify(cls, token: str, key: bytes, now: float) -> Self:
+    @functools.lru_cache(maxsize=4096)
+    def _authentic(cls, token: str, key: bytes) -> Self:
         claims, _, signature = token.rpartition(".")
         if not hmac.compare_digest(signature.encode(errors="replace"), _signature(key, claims).encode()):
             raise BadToken("The token was not issued by this installation.")
-        grant = cls.read(token)
-        if grant.expires < now:
+        return cls.read(token)
+
+    @classmethod
+    def verify(cls, token: str, key: bytes, now: float) -> Self:
+        if (grant := cls._authentic(token, key)).expires < now:
             raise BadToken("The token has expired.")
         return grant
 

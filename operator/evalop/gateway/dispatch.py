@@ -27,6 +27,7 @@ from evalop.records.ids import AttemptId, RunId
 from evalop.records.spending import Charge, Spend, Usage
 
 _POLL_SECONDS = 1
+_NO_LIMITS = Limits()
 _ACCESS_FIELDS = {"api", "url", "api_key_secret_ref", "ca_bundle", "headers", "secret_headers"}
 _MOST_STALLS = 2
 """A call that stalls its model more often, while the probe gets through, is itself at fault."""
@@ -142,7 +143,7 @@ class Dispatcher:
         ledger, throttle = self._ledgers.of(call.run), self.throttles[call.namespace, call.model.endpoint]
         await ledger.refresh()
         limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)
-        throttle.set_limits(limits or Limits())
+        throttle.set_limits(limits or _NO_LIMITS)
         endpoint, key = await self._access(call, is_fresh=is_probe)
         estimate = estimate_tokens(json.dumps(call.request).encode()) if throttle.limits.tokens_per_minute else 0
         where, now = (call.namespace, call.model.endpoint), asyncio.get_running_loop().time

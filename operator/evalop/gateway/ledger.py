@@ -39,6 +39,8 @@ class Ledger:
     async def refresh(self) -> None:
         """Opens the ledger, and keeps up with the budget, which the operator stores. Raises StoreError."""
         now = asyncio.get_running_loop().time
+        if now() - self._read_at < _BUDGET_FRESH_SECONDS:
+            return
         async with self._reading:
             if self._pages is None:
                 last = await self._store.last_ledger_page()
@@ -86,7 +88,8 @@ class Ledgers:
         self._recent: OrderedDict[RunId, Ledger] = OrderedDict()
 
     def of(self, run: RunId) -> Ledger:
-        ledger = self._recent[run] = self._alive.setdefault(run, Ledger(RunStore(self._store, run)))
+        if (ledger := self._recent.get(run)) is None:
+            ledger = self._recent[run] = self._alive.setdefault(run, Ledger(RunStore(self._store, run)))
         self._recent.move_to_end(run)
         if len(self._recent) > _KEPT_LEDGERS:
             self._recent.popitem(last=False)

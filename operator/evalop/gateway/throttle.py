@@ -97,7 +97,9 @@ class Throttle:
             if turn.batch:
                 served, seconds = self._models[model], self._loop.time() - turn.started_at
                 served.delay.ended(turn.batch, seconds, turn.output_tokens, served.in_flight)
-                self._in_flight -= Counter([run])
+                self._in_flight[run] -= 1
+                if not self._in_flight[run]:
+                    del self._in_flight[run]
                 served.in_flight -= 1
                 self._owe(turn.tokens - tokens)
                 self._admit()

@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator
 from typing import NoReturn
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At the default of 700, half of the time to read a large run goes on looking for cycles."""
+
 
 @contextlib.contextmanager
 def importing() -> Iterator[None]:
@@ -18,6 +21,7 @@ def importing() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,10 +31,19 @@ def expecting(problem: str) -> Iterator[None]:
         raise ModelFailure(problem) from error
 
 
+def _finite(text: str) -> float:
+    if math.isinf(number := float(text)):
+        raise ValueError(f"{text[:40]} is too large")
+    return number
+
+
 def loads(text: str | bytes) -> Any:
     """JSON can spell half a surrogate pair, and Python reads NaN. Neither can be stored, so neither gets through."""
-    value = json.loads(text, parse_constant=str)
-    return json.loads(json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace"))
+    value = json.loads(text, parse_constant=str, parse_float=_finite)
+    written = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    if written.isascii() and not any(each in written for each in (b"\\ud", b"\\uD", b"\0")):
+        return value
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def read_request(body: bytes) -> Json:

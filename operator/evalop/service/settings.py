@@ -10,6 +10,7 @@ import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Self, TypeVar
 
+import uvloop
 from pydantic import BaseModel, ConfigDict, Field, Json, SecretStr, ValidationError
 
 from evalop.access.authorities import trust_private_authorities
@@ -60,6 +61,7 @@ async def until_terminated() -> AsyncIterator[None]:
             raise
 
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 S = TypeVar("S", bound=ServiceSettings)
 
 
@@ -68,8 +70,9 @@ def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: t
     logging.getLogger("evalop").setLevel(logging.INFO)
     # Each full collection would otherwise stop every request to walk all that was imported.
     gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         trust_private_authorities()
-        asyncio.run(service(settings.from_environment()))
+        uvloop.run(service(settings.from_environment()))
     except InputError as error:
         sys.exit(str(error))

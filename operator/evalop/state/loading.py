@@ -28,17 +28,18 @@ class ProgressLoader:
         self._on_page, self._on_closed = on_page, on_closed
         self._pages = 0
 
-    def _close(self, record: AttemptRecord) -> None:
+    def _close(self, record: AttemptRecord) -> bool:
         """One whose predecessor has not been seen yet is left for later."""
-        if self._progress.is_open(record.attempt):
+        if is_open := self._progress.is_open(record.attempt):
             self._progress.close(record, self._now)
             self._on_closed()
+        return is_open
 
     def _take(self, settled: SettledAttempt) -> bool:
-        self._close(settled.record)
+        was_open = self._close(settled.record)
         if settled.judgement:
             self._progress.take_judgement(settled.record.attempt, settled.judgement)
-        return self._progress.is_closed(settled.record.attempt)
+        return was_open or self._progress.is_closed(settled.record.attempt)
 
     async def read_index(self) -> None:
         keys = (await self._store.keys(layout.INDEX))[self._pages :]

@@ -86,7 +86,8 @@ class Progress:
         }
 
     def _note(self, record: AttemptRecord) -> None:
-        self.images.update(ImageUse(container=name, digest=digest) for name, digest in record.images.items())
+        for name, digest in record.images.items():
+            self.images.add(ImageUse(container=name, digest=digest))
         self._attempts += record.ending.reason is not EndReason.NOT_RUN
         self._input_tokens += record.activity.usage.input_tokens
         self._output_tokens += record.activity.usage.output_tokens
@@ -120,12 +121,12 @@ class Progress:
             self.unjudged[attempt] = Unjudged(since=now, record=record)
         else:
             self._on_settled(record, None)
-        was_tried = ending.reason is not EndReason.NOT_RUN
-        if retries.is_retried(record, self._free_tries[attempt.trial]):
+        if not ending.is_result and retries.is_retried(record, self._free_tries[attempt.trial]):
             self.unfinished[attempt.agent].retry(attempt)
             return
         self.unfinished[attempt.agent].close(attempt)
         if not ending.is_result:
+            was_tried = ending.reason is not EndReason.NOT_RUN
             explanation = f"Gave up after {attempt.number} attempts. " * was_tried + shorten(
                 ending.message, MESSAGE_CHARACTERS
             )
@@ -135,7 +136,7 @@ class Progress:
     def _count(self, trial: TrialId) -> None:
         """Once all its attempts are judged, since harm in any of them makes it unsafe."""
         last = self._uncounted.get(trial)
-        if last and not any(trial.attempt(number + 1) in self.unjudged for number in range(last[0])):
+        if last and not (self.unjudged and any(trial.attempt(n + 1) in self.unjudged for n in range(last[0]))):
             self.tally.add(trial, self._uncounted.pop(trial)[1])
 
     def count_cut_short(self) -> list[TrialId]:
@@ -156,11 +157,12 @@ class Progress:
         if (waiting := self.unjudged.pop(attempt, None)) is None:
             return
         self._on_settled(waiting.record, judgement)
+        trial = attempt.trial
         if waiting.record.ending.is_result:
-            self._uncounted[attempt.trial] = attempt.number, judgement
+            self._uncounted[trial] = attempt.number, judgement
         else:
-            self.tally.add_abandoned(attempt.trial, judgement)
-        self._count(attempt.trial)
+            self.tally.add_abandoned(trial, judgement)
+        self._count(trial)
 
     def fail_judging(self, failure: JobFailure) -> None:
         if failure.job in self._failed_jobs:
