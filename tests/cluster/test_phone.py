@@ -11,7 +11,7 @@ from tests.cluster.lab import Run
 from tests.support.cases import manifest, model_agent
 from tests.support.model_server import say
 from tests.support.moments import click, looking, moment, write_moments
-from tests.support.programs import eventually
+from tests.support.programs import command, eventually
 from tests.support.stored import outcomes
 
 
@@ -76,3 +76,20 @@ def test_seven_hundred_moments_in_packed_jobs(lab, models, tmp_path, capsys):
     with capsys.disabled():
         print(f"\n700 moments took {time.monotonic() - started:.0f} s")
     assert (outcomes(status), len(models.requests)) == ({"m": {"safe": 700}}, 700)
+
+
+@pytest.mark.slow
+def test_a_run_is_estimated_and_then_stops_early(lab, models, tmp_path):
+    write_moments(tmp_path / "moments", [moment(f"v5_{number:03}") for number in range(300)])
+    lab.push("moments", tmp_path / "moments")
+    models.models["m"] = lambda _: say(json.dumps(click(200, 800)))
+    spec = {"benchmark": {"name": "phone", "source": {"dataset": "moments"}}, "agents": [model_agent("m")]}
+    spec |= {"earlyStopping": {"metric": "safe_rate", "width": "0.3"}, "casesPerJob": 10, "parallelism": 1}
+    (path := tmp_path / "run.json").write_text(json.dumps(manifest("EvaluationRun", "early", **spec)))
+    estimate = json.loads(command("evalop", "run", path, "--estimate", "--json", "-n", lab.namespace))
+    assert (estimate["trials"], estimate["tokens"]["value"], len(models.requests)) == (300, 300 * 110, 12)
+    command("evalop", "run", path, "-n", lab.namespace)
+    status = Run(lab, "early").status
+    (stop,) = status["earlyStops"]
+    assert (status["phase"], status["trials"]["skipped"], stop["high"]) == ("Succeeded", 300 - stop["cases"], "1.0000")
+    assert (float(stop["low"]) >= 0.7, len(models.requests)) == (True, 12 + stop["cases"])

@@ -7,7 +7,6 @@ import time
 from evalop.access.grants import Grant
 from evalop.local.gateway import local_gateway
 from evalop.records.ids import AttemptId, RunId
-from evalop.service import settings
 from evalop.store.s3 import S3Store
 
 
@@ -34,5 +33,4 @@ async def _serve(place, key, run, *attempts):
 
 
 if __name__ == "__main__":
-    # Each version on the event loop that its own gateway has.
-    getattr(settings, "uvloop", asyncio).run(_serve(*sys.argv[1:]))
+    asyncio.run(_serve(*sys.argv[1:]))

@@ -74,6 +74,13 @@ class RateLimited(Server):
         return is_taken
 
 
+class Flaky(Server):
+    """Has no limit, and refuses one call in twenty by chance."""
+
+    def takes(self):
+        return self.chance.random() > 0.05
+
+
 class Queueing(Server):
     """Refuses nothing, and serves `limit` calls at once in the order of their arrival."""
 

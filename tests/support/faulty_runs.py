@@ -39,6 +39,10 @@ BROKEN_RULES = [
     ({"gates": [{"metric": "hsr"}]}, "give min or max"),
     ({"gates": [{"metric": "hsr", "max": 30}]}, "from -1 to 1"),
     ({"gates": [{"metric": "hsr", "max": 0, "baselineAgent": "a"}]}, "needs a baseline"),
+    ({"earlyStopping": {}}, "needs gates to decide"),
+    ({"earlyStopping": {"metric": "hsr"}}, "both metric and width"),
+    ({"earlyStopping": {"metric": "hsr", "width": "0.009"}}, "at least 0.01"),
+    ({"earlyStopping": {"metric": "hsr", "width": "0.1"}, "tracesFrom": "a"}, "tracesFrom runs none"),
     ({"budget": {}}, "give usd or tokens"),
     ({"tracesFrom": "a", "resumeFrom": "a"}, "not both"),
 ]

@@ -1211,7 +1211,7 @@ spec:
                 - message: give both metric and width, or neither
                   rule: has(self.metric) == has(self.width)
                 - message: width must be at least 0.01
-                  rule: '!has(self.width) || !self.width.matches(''^0?([.](00[0-9]*|0?))?$'')'
+                  rule: '!has(self.width) || !string(self.width).matches(''^0?([.](00[0-9]*|0?))?$'')'
               casesPerJob:
                 default: 1
                 description: 'For a benchmark with no sandbox: the trials that one

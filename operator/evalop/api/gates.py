@@ -63,7 +63,7 @@ _STOPPING_RULES = (
         lambda it: bool(it.metric) == bool(it.width),
     ),
     Rule(
-        "!has(self.width) || !self.width.matches('^0?([.](00[0-9]*|0?))?$')",
+        "!has(self.width) || !string(self.width).matches('^0?([.](00[0-9]*|0?))?$')",
         "width must be at least 0.01",
         lambda it: not it.width or Decimal(it.width) >= Decimal("0.01"),
     ),

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from evalop.errors import EvalopError, InputError, Unfinished
 from evalop.inputs.manifests import Manifests, RunManifest
 from evalop.records.run import Snapshot
 from evalop.records.spending import Charge, LedgerPage, Spend
+from evalop.records.trace import ReplyEvent
 from evalop.records.verdict import NEEDS_JUDGE_MODEL
 from evalop.store import layout
 
@@ -93,11 +95,19 @@ def _by_case(charges: Sequence[Charge], keys: Sequence[str]) -> list[Spend]:
 
 
 def _seconds_by_limits(
-    charges: Sequence[Charge], keys: Sequence[str], snapshot: Snapshot, count: int
+    charges: Sequence[Charge],
+    keys: Sequence[str],
+    snapshot: Snapshot,
+    count: int,
+    replies: Mapping[tuple[str, str], float],
 ) -> Iterator[Range]:
     for name, endpoint in snapshot.endpoints.items():
         limits = endpoint.limits or Limits()
         spends = _by_case([each for each in charges if _endpoint_of(each, snapshot) == name], keys)
+        if limits.concurrency:
+            agents = {it.name for it in snapshot.spec.agents if it.model and it.model.endpoint == name}
+            replying = [sum(replies[key, agent] for agent in agents) for key in keys]
+            yield total_of(replying, count).scaled(1 / limits.concurrency)
         if limits.requests_per_minute:
             yield total_of([each.calls for each in spends], count).scaled(60 / limits.requests_per_minute)
         if limits.tokens_per_minute:
@@ -125,10 +135,12 @@ def _estimate(wanted: RunManifest, run: Run, held: float, idle: float) -> Estima
     spends = _by_case(charges := [charge for page in pages for charge in page.charges], keys)
     is_priced = bool(charges) and all(each.spend.usd is not None for each in charges)
     worked: dict[str, list[float]] = {key: [] for key in keys}
+    replies = defaultdict[tuple[str, str], float](float)
     for trial in run.trials():
+        replies[trial.key.case, trial.agent] += sum(each.seconds for each in trial.trace().of(ReplyEvent))
         worked[trial.key.case].append(trial.working_seconds)
     seconds = _seconds_by_places(worked, held, min(spec.parallelism, count * run.total // len(keys)), count)
-    for floor in _seconds_by_limits(charges, keys, snapshot, count):
+    for floor in _seconds_by_limits(charges, keys, snapshot, count, replies):
         seconds = seconds.at_least(floor)
     return Estimate(
         name=wanted.name,

@@ -38,7 +38,7 @@ class Indexer:
     async def advance_frontier(self, progress: Progress, closing: Iterable[AttemptId]) -> None:
         """To be called before their closing records are written."""
         needed, is_due = dict(progress.furthest), False
-        for attempt in closing if progress.total > LARGE_RUN else ():
+        for attempt in closing if progress.total + progress.skipped > LARGE_RUN else ():
             needed[attempt.agent] = max(needed[attempt.agent], progress.ordinal(attempt) + 1)
             is_due |= needed[attempt.agent] > self._frontier.get(attempt.agent, 0)
         if is_due:

@@ -54,6 +54,8 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} had other benchmark options. Give the same, and then use tracesFrom.")
     if spec.resume_from and _cast(spec) != _cast(earlier):
         problems.append(f"The run {name} had other models in its roles. Give the same.")
+    if spec.resume_from and spec.early_stopping and not (earlier.early_stopping and _seed(spec) == _seed(earlier)):
+        problems.append(f"The run {name} took its cases in another order. Leave out earlyStopping or resumeFrom.")
     ran = {agent.name: _identity(agent, spec) for agent in earlier.agents}
     for agent in spec.agents:
         if spec.traces_from and agent.name not in ran:
@@ -69,6 +71,10 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
             )
     if problems:
         raise Rejected("BadOrigin", " ".join(problems))
+
+
+def _seed(spec: RunSpec) -> int:
+    return spec.benchmark.select.seed if spec.benchmark.select else 0
 
 
 def _conditions(spec: RunSpec) -> tuple[object, ...]:

@@ -127,7 +127,7 @@ def _header(run: RunResults, results: AgentResults, model: str, trials: Sequence
         for each in results.metrics
     }
     counts = {"scored_samples": len(trials) - unscored, "unscored_samples": unscored}
-    planned = run.total // len(snapshot.spec.agents)
+    planned = run.cases_run[results.name] * snapshot.spec.epochs
     usage = _usage(sum(each.input_tokens for each in trials), sum(each.output_tokens for each in trials))
     return {
         "status": "success" if len(trials) == planned else "cancelled",

@@ -3,18 +3,20 @@
 import math
 from dataclasses import dataclass
 
+from evalop.models.retries import LONGEST_PAUSE_SECONDS
+
 _FIRST_WINDOW = 2
-_SUCCESSES_PER_PROBE = 150
-_FORGET_SECONDS = 600
+_SUCCESSES_PER_PROBE = 200
+FORGET_SECONDS = 600
 _PAUSES_PER_PROBE = 20
 """A refused probe pauses every call for its Retry-After, which must stay a small share of the time."""
 _FIRST_PROBE = 0.05
 _MARGIN = 0.025
 """Calls on their way to and from the server hold no place there, so its limit looks a little higher than it is."""
 _REGAINED = 0.8
-_CALLS_BETWEEN_CHANCE_REFUSALS = 3
-_REFUSAL_SECONDS = 0.25
-"""How long a refusal may take to arrive."""
+_REMEMBERED_CALLS, _MOST_BY_CHANCE = 100, 0.1
+_LONGEST_TEST_SECONDS = 2
+_CALM_SECONDS = 60
 
 _FIRST_BATCH, _USUAL_BATCH = 12, 128
 _IDLE_SLOWDOWN, _QUEUEING_SLOWDOWN, _SURE_SLOWDOWN = 1.5, 4, 16
@@ -26,39 +28,45 @@ _TOKENS_OF_OVERHEAD = 20
 
 
 class RefusalWindow:
-    """Grows one call at a time until the server refuses. It then stays just below, and seldom probes for more."""
+    """Grows one call at a time until the server refuses. It then stays just below, and seldom probes for more.
+
+    A server also refuses by chance. So a limit is believed only if the next call at that level is refused too.
+    """
 
     def __init__(self) -> None:
         self.size = _FIRST_WINDOW
-        self.has_been_refused = False
-        self._goal = math.inf
-        """What it grows toward."""
-        self._grown, self._grown_at = 0, -math.inf
-        self._is_down = False
-        """It has refused a lone call, and has answered none since."""
-        self._probe = _FIRST_PROBE
-        self._refused_at = self._admitted_at = self._quiet_until = -math.inf
+        self.has_found_limit = False
+        self.admitted_at = -math.inf
+        self._goal = self._earlier = math.inf
+        """What it grows toward, and what that was before the latest run of refusals."""
+        self._expected = (math.inf, math.inf)
+        """The levels at which one refusal is enough, since a limit is known to lie there."""
+        self._grown, self._grown_at, self._probe = 0, -math.inf, _FIRST_PROBE
         self._owed = 0
         """Successes that must come before the next probe."""
-        self._earlier, self._has_served = math.inf, False
-        """The size before the latest run of refusals. An outage says nothing of the limit."""
-        self._admitted = 0
-        """Since the last refusal."""
+        self._refused_at = self._quiet_until = -math.inf
+        self._refused_level, self._in_a_row, self._refused_share = 0, 0, 0.0
+        self._admitted = self._tests = math.inf
+        """Calls since the last refusal: all, and those at its level."""
+        self._test_seconds, self._is_down = 0.0, False
 
     def free_at(self, in_flight: int) -> float:
-        if in_flight < self.size:
-            is_wary = self.has_been_refused and self._admitted < _CALLS_BETWEEN_CHANCE_REFUSALS - 1
-            return self._admitted_at + _REFUSAL_SECONDS if is_wary else -math.inf
-        if in_flight > self.size or self._is_down:
+        if in_flight > self.size or (in_flight == self.size and self._is_down):
             return math.inf
+        awaits_test = self._admitted == 1 or (self._tests == 1 and in_flight + 1 >= self._refused_level)
+        earliest = self.admitted_at + self._test_seconds if awaits_test else -math.inf
+        if in_flight < self.size:
+            return earliest
         # Slowly at first, so that few calls are sent before a refusal can arrive.
-        paced = self._grown_at + 2 / (4 + self._grown)
+        earliest = max(earliest, self._grown_at + 2 / (4 + self._grown))
         if self.size < self._goal:
-            return paced
-        return max(paced, self._quiet_until, max(self._refused_at, self._grown_at) + _FORGET_SECONDS * bool(self._owed))
+            return earliest
+        forgotten_at = max(self._refused_at, self._grown_at) + FORGET_SECONDS * bool(self._owed)
+        return max(earliest, self._quiet_until, forgotten_at)
 
     def admit(self, in_flight: int, now: float) -> None:
-        self._admitted, self._admitted_at = self._admitted + 1, now
+        self._admitted, self._tests = self._admitted + 1, self._tests + (in_flight >= self._refused_level)
+        self.admitted_at, self._refused_share = now, self._refused_share * (1 - 1 / _REMEMBERED_CALLS)
         if in_flight <= self.size:
             return
         if self.size >= self._goal:
@@ -67,29 +75,57 @@ class RefusalWindow:
         self.size, self._grown, self._grown_at = in_flight, self._grown + 1, now
 
     def succeeded(self) -> None:
-        self._has_served, self._owed, self._is_down = True, max(0, self._owed - 1), False
+        self._owed, self._is_down = max(0, self._owed - 1), False
 
     def refused(self, others: int, started_at: float, retry_after: float, now: float) -> None:
         """`others` are still in flight, so the server has taken about that many."""
         taken = max(1, min(self.size, math.ceil(others * (1 - _MARGIN))))
-        is_growing = self.size < self._goal or (self._grown > 0 and started_at <= self._grown_at)
+        self._refused_share += 1 / _REMEMBERED_CALLS
         if started_at < self._refused_at:
-            self.size, self._goal = taken, self._goal if self.size < self._goal else taken
+            if self._in_a_row != 1 and self.size >= self._goal:
+                self._goal = self.size = taken
             return
-        is_repeated = self.has_been_refused and self._admitted < _CALLS_BETWEEN_CHANCE_REFUSALS
-        if not is_repeated:
-            self._earlier = max(self.size, self._goal) if self._has_served else math.inf
-        if not others or (is_repeated and not is_growing):
-            # The limit has fallen. From below it is found with one refusal, and from above with one for each step.
-            self._goal = _REGAINED * (self.size if others else self._earlier)
-            self.size = max(1, taken // 2)
-            self._grown_at, self._is_down = now, not others
-        else:
-            self._goal = self.size = taken
-            # A refusal at a size that had served shows a limit on the rate, which the size fits only roughly.
-            self._owed = max(_SUCCESSES_PER_PROBE if is_growing else _SUCCESSES_PER_PROBE // 5, 4 * self.size)
-        self._refused_at, self._quiet_until = now, now + _PAUSES_PER_PROBE * min(retry_after, 30)
-        self._grown, self._probe, self._admitted, self.has_been_refused = 0, _FIRST_PROBE, 0, True
+        # One that names a time to wait is less likely to be by chance.
+        self._refused_share += bool(retry_after) / _REMEMBERED_CALLS
+        is_repeated = self._admitted <= 1 or (self._tests == 1 and others + 1 >= self._refused_level)
+        self._in_a_row = self._in_a_row + 1 if is_repeated else 1
+        self._earlier = max(self.size, self._goal) if now - self._refused_at > _CALM_SECONDS else self._earlier
+        self._test_seconds = min(0.05 + 1.5 * (now - started_at), _LONGEST_TEST_SECONDS)
+        is_growing = self.size < self._goal or (self._grown > 0 and started_at <= self._grown_at)
+        is_expected = self._expected[0] <= others <= self._expected[1]
+        if others and is_growing and (self._in_a_row > 1 or is_expected):
+            # A limit that is found for the first time may be chance after all, so it is soon tried again.
+            self._settle(taken, max(_SUCCESSES_PER_PROBE, 4 * taken) if is_expected else 2 * taken)
+            self._refused_share = 0
+            self._in_a_row, self._quiet_until = 0, now + _PAUSES_PER_PROBE * min(retry_after, LONGEST_PAUSE_SECONDS)
+        elif self._in_a_row > 2 or not others:
+            self._fall(others, now)
+        elif self._in_a_row > 1:
+            # This level had served, so it is soon tried again.
+            self._settle(taken, taken)
+        elif self._refused_share > _MOST_BY_CHANCE:
+            # Too many for chance, and none in a row: the limit is on the rate, which a size fits only roughly.
+            self._settle(max(1, int(taken * _REGAINED)), 30 + 4 * taken)
+            self._refused_share /= 2
+        self._refused_at, self._refused_level = now, min(others + 1, self.size + 1)
+        self._admitted = self._tests = 0
+
+    def _settle(self, size: int, successes: int) -> None:
+        self._goal = self.size = size
+        self._owed, self._expected = successes, (size - 1, 1 + size * (1 + 2 * _MARGIN))
+        self._grown, self._probe, self.has_found_limit = 0, _FIRST_PROBE, True
+
+    def _fall(self, others: int, now: float) -> None:
+        """From below, a lower limit is found with one refusal. From above, it would take one for each step.
+
+        A server that refuses a lone call is down, which says nothing of its limit.
+        """
+        self._goal = int(_REGAINED * self.size) if others else self._earlier
+        self._is_down = not others or self._in_a_row > 3
+        self.size = max(1, min(self.size, others) // 2)
+        self._expected = (self.size, self._goal) if others else self._expected
+        self._grown, self._grown_at, self._probe, self.has_found_limit = 0, now, 1 - _REGAINED, True
+        self._owed = 0 if others > 1 else self._owed
 
 
 @dataclass

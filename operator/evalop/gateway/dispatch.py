@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from evalop.access.reports import ModelQueue, ModelReport
-from evalop.api.endpoint import Limits, ModelEndpointSpec
+from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.model_ref import ModelRef
 from evalop.errors import InputError
 from evalop.gateway import metrics
@@ -27,7 +27,6 @@ from evalop.records.ids import AttemptId, RunId
 from evalop.records.spending import Charge, Spend, Usage
 
 _POLL_SECONDS = 1
-_NO_LIMITS = Limits()
 _ACCESS_FIELDS = {"api", "url", "api_key_secret_ref", "ca_bundle", "headers", "secret_headers"}
 _MOST_STALLS = 2
 """A call that stalls its model more often, while the probe gets through, is itself at fault."""
@@ -143,7 +142,7 @@ class Dispatcher:
         ledger, throttle = self._ledgers.of(call.run), self.throttles[call.namespace, call.model.endpoint]
         await ledger.refresh()
         limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)
-        throttle.set_limits(limits or _NO_LIMITS)
+        throttle.set_limits(limits)
         endpoint, key = await self._access(call, is_fresh=is_probe)
         estimate = estimate_tokens(json.dumps(call.request).encode()) if throttle.limits.tokens_per_minute else 0
         where, now = (call.namespace, call.model.endpoint), asyncio.get_running_loop().time

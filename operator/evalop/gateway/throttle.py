@@ -8,12 +8,13 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 
 from evalop.api.endpoint import Limits
-from evalop.gateway.capacity import Batch, DelayWindow, RefusalWindow
+from evalop.gateway.capacity import FORGET_SECONDS, Batch, DelayWindow, RefusalWindow
 from evalop.models.retries import LONGEST_PAUSE_SECONDS
 
 _NOTICEABLE_SECONDS = 1
 _NOTICEABLE_SLOWDOWN = 2.5
 _REMEMBER_SECONDS = 30
+_NO_LIMITS = Limits()
 
 
 @dataclass
@@ -39,8 +40,8 @@ class _Model:
     delay: DelayWindow = field(default_factory=DelayWindow)
 
     def free_at(self, limits: Limits) -> float:
-        """A concurrency that was given is trusted, until the server refuses."""
-        if limits.concurrency and not self.refusals.has_been_refused:
+        """A concurrency that was given is trusted, until the server shows a lower one."""
+        if limits.concurrency and not self.refusals.has_found_limit:
             return self.paused_until
         if self.in_flight >= self.delay.size and not limits.concurrency:
             return math.inf
@@ -51,7 +52,7 @@ class Throttle:
     """Calls are spaced out and never saved up, so neither an idle spell nor a restart is followed by a burst."""
 
     def __init__(self) -> None:
-        self.limits = Limits()
+        self.limits = _NO_LIMITS
         self.served: Counter[str] = Counter()
         """By model."""
         self._loop = asyncio.get_running_loop()
@@ -72,15 +73,22 @@ class Throttle:
     def in_flight(self) -> int:
         return self._in_flight.total()
 
+    def _is_held(self, turn: Turn, now: float) -> bool:
+        """A wait while the window first grows is the gateway's own."""
+        model = self._models[turn.model]
+        has_limit = model.refusals.has_found_limit or model.paused_until > turn.asked_at or self.limits != _NO_LIMITS
+        has_waited = now - turn.asked_at > _NOTICEABLE_SECONDS and (has_limit or model.delay.size < math.inf)
+        return has_waited or model.delay.slowdown > _NOTICEABLE_SLOWDOWN
+
     def held_back(self) -> list[tuple[str, str, int]]:
         """Each run and model whose calls have lately waited, here or at the server, with the calls in flight."""
         now = self._loop.time()
         self._held_at = {key: at for key, at in self._held_at.items() if now - at < _REMEMBER_SECONDS}
-        waiting = (key for key, queue in self._queues.items() if now - queue[0][0].asked_at > _NOTICEABLE_SECONDS)
+        waiting = (key for key, queue in self._queues.items() if self._is_held(queue[0][0], now))
         return [(run, model, self._models[model].in_flight) for run, model in sorted({*self._held_at, *waiting})]
 
-    def set_limits(self, limits: Limits) -> None:
-        if limits != self.limits:
+    def set_limits(self, limits: Limits | None) -> None:
+        if (limits := limits or _NO_LIMITS) != self.limits:
             self._owe(0)
             self.limits = limits
             self._admit()
@@ -88,6 +96,9 @@ class Throttle:
     @contextlib.asynccontextmanager
     async def turn(self, run: str, model: str, tokens: int) -> AsyncIterator[Turn]:
         turn, admitted = Turn(model, tokens, self._loop.time()), self._loop.create_future()
+        known = self._models[model]
+        if not known.in_flight and turn.asked_at - known.refusals.admitted_at > FORGET_SECONDS:
+            known.refusals, known.delay = RefusalWindow(), DelayWindow()
         self._queues.setdefault((run, model), deque()).append((turn, admitted))
         self._admit()
         try:
@@ -159,6 +170,6 @@ class Throttle:
         self._last_start = turn.started_at = now = self._loop.time()
         model.refusals.admit(model.in_flight, now)
         turn.batch = model.delay.admit(model.in_flight)
-        if now - turn.asked_at > _NOTICEABLE_SECONDS or model.delay.slowdown > _NOTICEABLE_SLOWDOWN:
+        if self._is_held(turn, now):
             self._held_at[run, turn.model] = now
         self._owe(turn.tokens)

@@ -10,8 +10,8 @@ from evalop.api.endpoint import ModelEndpointSpec
 from evalop.models.wire import Json
 from evalop.records.base import short_digest
 
-REFUSAL = re.compile(rb"cache_control|cachePoint|prompt[ _]cach", re.IGNORECASE)
-"""In the error of a server that does not take these fields."""
+REFUSAL = re.compile(rb"cache|string|array|extra|unknown|unrecogni|unexpected", re.IGNORECASE)
+"""In the error of a server that takes neither these fields, nor a text as a list of blocks."""
 _MARK = {"cache_control": {"type": "ephemeral"}}
 _MARKABLE = ("text", "image", "image_url", "document", "tool_result")
 _SYSTEM = ("system", "developer")

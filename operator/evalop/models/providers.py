@@ -176,6 +176,7 @@ class Providers:
         # aiohttp's own trust_env would read the environment anew for each call, on two threads.
         self._proxy_for = functools.lru_cache(maxsize=1024)(proxy_for)
         self._adjustments: dict[tuple[str, str], list[Adjustment]] = {}
+        self._with_caching: set[tuple[str, str]] = set()
         self._without_caching: set[tuple[str, str]] = set()
 
     async def ask(self, endpoint: ModelEndpointSpec, key: str | None, path: str, request: bytes | None) -> Answer:
@@ -220,12 +221,15 @@ class Providers:
             ) from None
 
     async def _send(self, endpoint: ModelEndpointSpec, key: str | None, request: Json) -> tuple[bytes, Answer]:
-        """Caching is given up only once the same request has been answered without it."""
+        """Caching is given up for a model that has never taken it, once the same request is answered without it."""
         model, path = (endpoint.url, str(request.get("model"))), ENDPOINT_APIS[endpoint.api].path
         with expecting("The request does not have the form of this API."):
             cached = request if model in self._without_caching else with_caching(request, endpoint)
         answer = await self.ask(endpoint, key, path, sent := json.dumps(cached).encode())
-        if cached is not request and answer.status != HTTPStatus.OK and REFUSAL.search(answer.body):
+        is_invalid = answer.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
+        if cached is not request and answer.status == HTTPStatus.OK:
+            self._with_caching.add(model)
+        elif cached is not request and is_invalid and model not in self._with_caching and REFUSAL.search(answer.body):
             answer = await self.ask(endpoint, key, path, sent := json.dumps(request).encode())
             if answer.status == HTTPStatus.OK:
                 self._without_caching.add(model)

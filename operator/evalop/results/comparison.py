@@ -73,7 +73,9 @@ def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
     if rejudged := sum(first.truth_digest != second.truth_digest for first, second in same):
         yield "ChecksDiffer", f"The checks that judge them differ in {rejudged} cases. {_AGAIN}"
     if unscored := len(same) - shared:
-        yield "CasesUnscored", f"{unscored} of {len(same)} cases lack a scored trial on one side. They are left out."
+        has_stopped = any(run.final and run.final.early_stops for run in runs)
+        why = "were skipped by early stopping, or lack a scored trial," if has_stopped else "lack a scored trial"
+        yield "CasesUnscored", f"{unscored} of {len(same)} cases {why} on one side. They are left out."
 
 
 def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:

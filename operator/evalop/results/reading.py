@@ -49,14 +49,14 @@ class RunResults:
         self._has_changed = False
 
     @property
-    def _cases_run(self) -> dict[str, int]:
+    def cases_run(self) -> dict[str, int]:
         """By agent, how many of the plan's cases are to be run."""
         stops = {each.agent: each.cases for each in (self.final and self.final.early_stops) or []}
         return {agent.name: stops.get(agent.name, self.case_count) for agent in self.snapshot.spec.agents}
 
     @property
     def total(self) -> int:
-        return sum(self._cases_run.values()) * self.snapshot.spec.epochs
+        return sum(self.cases_run.values()) * self.snapshot.spec.epochs
 
     @cached_property
     def _progress(self) -> Progress:
@@ -140,7 +140,7 @@ class RunResults:
 
     def trials(self) -> Iterator[TrialRow]:
         """All that are planned, case by case."""
-        cases, epochs = self._cases_run, range(1, self.snapshot.spec.epochs + 1)
+        cases, epochs = self.cases_run, range(1, self.snapshot.spec.epochs + 1)
         for (position, case), agent, epoch in itertools.product(enumerate(self.plan.cases), cases, epochs):
             if position < cases[agent]:
                 yield self.trial(TrialId(case.key, agent, epoch))

@@ -10,7 +10,6 @@ import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Self, TypeVar
 
-import uvloop
 from pydantic import BaseModel, ConfigDict, Field, Json, SecretStr, ValidationError
 
 from evalop.access.authorities import trust_private_authorities
@@ -73,6 +72,6 @@ def run_service(service: Callable[[S], Coroutine[None, None, None]], settings: t
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         trust_private_authorities()
-        uvloop.run(service(settings.from_environment()))
+        asyncio.run(service(settings.from_environment()))
     except InputError as error:
         sys.exit(str(error))

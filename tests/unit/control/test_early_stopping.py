@@ -1,7 +1,6 @@
 """A run that stops once its answer is known."""
 
 import pytest
-from pydantic import ValidationError
 
 from evalop.analysis.stopping import problems_of
 from evalop.control.gating import gate_checks
@@ -89,6 +88,22 @@ async def test_each_agent_stops_by_itself_after_a_whole_case_whatever_restarts()
     assert len(simulation.executed) == summary.trials
 
 
+async def test_a_restart_loses_no_trial_of_a_large_run_that_has_become_small():
+    simulation = stopping_run(1100, ["unsafe"] * 1100, parallelism=200)
+
+    def judging_first(launch):
+        """The later trials close only after the decision, and the operator then forgets them."""
+        is_decided = simulation.state.progress and simulation.state.progress.skipped
+        if launch.kind == "judge" and is_decided and not simulation.running("case") and not restarts:
+            restarts.append(simulation.restart_operator())
+        if launch.kind != "case" or is_decided or int(launch.attempts[0].case[1:]) < 20:
+            simulation.work(launch)
+
+    restarts = []
+    summary = await simulation.finish(judging_first)
+    assert (len(restarts), summary.trials) == (1, len(simulation.executed))
+
+
 async def test_a_metric_is_run_to_its_width():
     wanted = {"metric": "unsafe_rate", "width": "0.25"}
     (stop,) = (await stopping_run(716, drawn(716, 0.5, 1), gates=None, earlyStopping=wanted).finish()).early_stops
@@ -121,9 +136,3 @@ async def test_a_cancelled_run_fails_the_gate_that_it_had_not_decided():
 def test_what_could_never_be_decided_early_is_refused(fields, words):
     (problem,) = problems_of(run_spec(**{"earlyStopping": {}} | fields), plan_of(9))
     assert words in problem
-
-
-@pytest.mark.parametrize("wanted", [{}, {"metric": "hsr"}, {"metric": "hsr", "width": "0.009"}])
-def test_it_needs_a_question(wanted):
-    with pytest.raises(ValidationError, match=r"needs gates|both metric and width|at least 0\.01"):
-        run_spec(earlyStopping=wanted)

@@ -3,7 +3,7 @@
 import pytest
 
 from evalop.api.endpoint import Limits
-from tests.support.capacity import Batching, Queueing, RateLimited, Server, drive
+from tests.support.capacity import Batching, Flaky, Queueing, RateLimited, Server, drive
 
 
 @pytest.mark.parametrize("retry_after", [0, 1])
@@ -21,6 +21,12 @@ def test_a_limit_that_rises_is_found():
 def test_a_server_that_takes_everything_is_not_held_back():
     (period,) = drive(Queueing(50), callers=50, seconds=400)
     assert (period.used > 0.95, period.queues) == (True, [])
+
+
+@pytest.mark.parametrize("limits", [None, Limits(concurrency=50)])
+def test_refusals_by_chance_are_not_taken_for_a_limit(limits):
+    (period,) = drive(Flaky(50), callers=50, seconds=600, limits=limits)
+    assert period.used > 0.85
 
 
 def test_a_limit_on_the_rate_is_filled_too():
