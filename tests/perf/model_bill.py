@@ -24,7 +24,8 @@ from tests.support.simulation import judgement, plan_of
 from tests.support.stopping import GATE, drawn, stopping_run, taking_time
 
 _CASES = 716
-_LIMIT = 32
+_LIMIT, _TRIALS = 24, 28
+"""No more trials fit on a node of two cores."""
 
 
 def _worker(turns):
@@ -81,16 +82,16 @@ class _Limited:
 
 
 def hidden_limit(settings):
-    rows, server, trials = [], _Limited(), _LIMIT * 3 // 2
+    rows, server = [], _Limited()
     with new_lab() as lab, ModelServer(os.environ["EVALOP_DEV_HOST_ADDRESS"], keeps_alive=True) as models:
         models.models["worker"] = server
-        _set_up(lab, models, trials)
+        _set_up(lab, models, _TRIALS)
         agent = model_agent("worker", harness={"options": {"maxTurns": 200}})
-        run = lab.run("full", [agent], dataset="cases", parallelism=trials, sandbox={"memory": "128Mi", "cpu": "100m"})
+        run = lab.run("full", [agent], dataset="cases", parallelism=_TRIALS, sandbox={"memory": "128Mi", "cpu": "100m"})
         eventually(lambda: server.refused, 600)
         for limit, title in ((_LIMIT, f"a hidden limit of {_LIMIT}"), (_LIMIT // 2, "after it halves")):
             server.limit = limit
-            used, refused, detail = server.watch(240 * settings.size)
+            used, refused, detail = server.watch(300 * settings.size)
             assert run.status["limitedBy"]["reason"] == "Endpoint", run.status
             rows += [
                 Row(f"{title}: share of the capacity in use", [used], ">=", 0.9),
