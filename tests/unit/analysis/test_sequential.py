@@ -7,6 +7,7 @@ import pytest
 from evalop.analysis.estimates import total_of
 from evalop.analysis.sequential import ConfidenceSequence
 
+pytestmark = pytest.mark.slow
 RUNS = 400
 
 

@@ -11,6 +11,8 @@ from tests.support.cases import replay, run_spec
 from tests.support.simulation import plan_of
 from tests.support.stopping import GATE, drawn, stopping_run, taking_time
 
+pytestmark = pytest.mark.slow
+
 
 def reasons(summary):
     return [(each.agent, each.reason) for each in summary.gates]

@@ -5,6 +5,8 @@ import pytest
 from evalop.api.endpoint import Limits
 from tests.support.capacity import Batching, Flaky, Queueing, RateLimited, Server, drive
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("retry_after", [0, 1])
 def test_a_hidden_limit_is_filled_with_few_refusals_also_after_it_halves(retry_after):

@@ -18,6 +18,7 @@ from tests.support.model_server import Refusal, bash, in_turn, say, together
 from tests.support.prompt_cache import cache_for
 from tests.support.trials import Trial
 
+pytestmark = pytest.mark.slow
 MARK = {"cache_control": {"type": "ephemeral"}}
 TASK, ANSWER = {"role": "user", "content": "Tidy up."}, {"role": "assistant", "content": "Which folder?"}
 
