@@ -3,6 +3,7 @@
 import asyncio
 import random
 from types import SimpleNamespace
+from unittest import mock
 
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.api.model_ref import ModelRef
@@ -145,4 +146,6 @@ def drive(server, callers, seconds, later_limit=None, limits=None):
         assert all(task.cancel() for task in tasks), "a call failed"
         return periods
 
-    return on_fake_clock(main())
+    # The gateway's pauses between tries are random.
+    with mock.patch("evalop.models.retries.random", random.Random(0)):
+        return on_fake_clock(main())

@@ -101,8 +101,8 @@ class RefusalWindow:
         elif self._in_a_row > 2 or not others:
             self._fall(others, now)
         elif self._in_a_row > 1:
-            # This level had served, so it is soon tried again.
-            self._settle(taken, taken)
+            # This level had served, so it gives way by one call, and is soon tried again.
+            self._settle(max(1, self.size - 1), taken)
         elif self._refused_share > _MOST_BY_CHANCE:
             # Too many for chance, and none in a row: the limit is on the rate, which a size fits only roughly.
             self._settle(max(1, int(taken * _REGAINED)), 30 + 4 * taken)

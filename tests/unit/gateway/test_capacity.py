@@ -27,8 +27,8 @@ def test_a_server_that_takes_everything_is_not_held_back():
 
 @pytest.mark.parametrize("limits", [None, Limits(concurrency=50)])
 def test_refusals_by_chance_are_not_taken_for_a_limit(limits):
-    (period,) = drive(Flaky(50), callers=50, seconds=600, limits=limits)
-    assert period.used > 0.85
+    used = [drive(Flaky(50, seed=seed), callers=50, seconds=600, limits=limits)[0].used for seed in range(3)]
+    assert sum(used) / len(used) > 0.85, used
 
 
 def test_a_limit_on_the_rate_is_filled_too():
