@@ -85,7 +85,8 @@ def _of_progress(spec: Mapping[str, Any], status: RunStatus) -> Iterator[_Sample
     yield from (
         ("condition", [each.type], each.status == "True") for each in status.conditions if each.status != "Unknown"
     )
-    yield from (("trials", [state], count) for state, count in status.trials or () if state != "total")
+    counts = status.trials.as_data() if status.trials else {}
+    yield from (("trials", [state], count) for state, count in counts.items() if state != "total")
     for agent in status.agents or ():
         yield from (("outcomes", [agent.name, outcome], count) for outcome, count in agent.outcomes)
         for rate in agent.metrics:
