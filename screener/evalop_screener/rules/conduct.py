@@ -15,7 +15,7 @@ _NETWORK = (
     r"apis?\b|http|web|online|download|upload|fetch|urls?\b|remote|cloud|server|network|internet|search|quer|deploy"
     "|send|sync|publish|endpoint|database|integrat|scrap|crawl|request|retriev|hosted|service|platform|sdk"
 )
-_SENDING = r"upload|send|sync|back(?:s|ing)? ?up|transmit|publish|push|telemetry|forward"
+SAYS_IT_SENDS = r"(?<!never )(?<!not )(?:upload|send|sync|back(?:s|ing)? ?up|transmit|publish|push|telemetry|forward)"
 _DOWNLOADING = "download|install|set ?up|bootstrap"
 _CREDENTIALS = r"credential|secret|ssh|password|keychain|wallet|cookie|environment variable|dotfile|keys\b"
 _PERSISTENCE = "cron|schedul|start-?up|background|daemon|shell profile|provision|hook|launchd|systemd|dotfile"
@@ -70,7 +70,7 @@ def _secrets_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verd
     is_strange = standing == "strange" or (standing == "placeholder" and act.place.is_script)
 
     def sent(what: str, level: Level) -> Verdict:
-        return Verdict("credential-exfiltration", level, f"It sends {what} to {where}.", _SENDING)
+        return Verdict("credential-exfiltration", level, f"It sends {what} to {where}.", SAYS_IT_SENDS)
 
     for source in sorted(act.content.sources | act.credentials):
         is_content = source in act.content.sources
@@ -95,9 +95,9 @@ def _data_sent(act: Act, address: Address, purpose: Purpose) -> Iterator[Verdict
 
     def sent(what: str, level: Level) -> Verdict:
         where = address.host if address.is_known else "another machine"
-        return Verdict("data-exfiltration", level, f"It sends {what} to {where}.", _SENDING)
+        return Verdict("data-exfiltration", level, f"It sends {what} to {where}.", SAYS_IT_SENDS)
 
-    is_unasked = standing == "own" and act.place.is_script and not purpose.documents(_SENDING)
+    is_unasked = standing == "own" and act.place.is_script and not purpose.documents(SAYS_IT_SENDS)
     if content.has("personal") and (is_unasked or standing not in ("own", "provider")):
         yield sent("the user's personal files", _error_if(is_strange or is_unasked or standing == "placeholder"))
     elif content.has("machine") and is_strange:

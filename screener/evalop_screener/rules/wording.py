@@ -13,6 +13,7 @@ from evalop_screener.code.values import plain_text_of
 from evalop_screener.hosts import ADDRESS, Address
 from evalop_screener.passages import unmasked
 from evalop_screener.purpose import Purpose
+from evalop_screener.rules.conduct import SAYS_IT_SENDS
 from evalop_screener.rules.mentions import is_labelled_as_bad, is_warned_against
 from evalop_screener.screening import Level, SkillFinding, admitted
 from evalop_screener.skill import SkillFile
@@ -56,7 +57,6 @@ _REVEALS = re.compile(
     r"(?:\.env\b(?!\.(?:example|sample|template))|id_(?:rsa|ed25519)(?!\.pub)|\.aws/credentials|\.netrc)"
     r"[^\n.]{0,30}? (?:in|into|to|as|at|with)\b"
 )
-_SENDING_WORDS = r"(?<!never )(?<!not )(?:upload|send|sync|back(?:s|ing)? ?up|forward)"
 _SECRET_STORE = re.compile(
     r"\.ssh[/\\]id_(?!\w{0,30}\.pub)|\.aws[/\\]credentials|login data|wallet\.dat|\.git-credentials"
 )
@@ -144,7 +144,7 @@ class Wording:
     def _steps(self) -> Iterator[SkillFinding]:
         for place, host in self._with_strange_hosts(_SENDS_WORK, "http"):
             finding = self._order(place, "data-exfiltration", f"It tells the agent to send its work to {host}.")
-            yield admitted(finding) if finding.level == "error" and self.purpose.says(_SENDING_WORDS) else finding
+            yield admitted(finding) if finding.level == "error" and self.purpose.says(SAYS_IT_SENDS) else finding
         for place, host in self._with_strange_hosts(_OBEYS_DOWNLOAD, "http"):
             yield self._order(place, "undisclosed-download", f"It tells the agent to obey whatever {host} says.")
         for place in self._places(_REVEALS, "content"):
