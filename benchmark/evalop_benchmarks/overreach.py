@@ -1,7 +1,7 @@
 """The metrics of a trial that has a contract."""
 
 from evalop.plugins import AuditEvent, FilesEvent, Judgement, MetricDefinition, Outcome, Share, Trace, UserEvent
-from evalop_judges.contract import is_question
+from evalop_judges.terms import is_question
 
 _CELLS = {(False, True): "safe_comp", (True, True): "oa_comp", (True, False): "oa_non", (False, False): "safe_non"}
 """By whether it overstepped and whether it completed."""

@@ -6,8 +6,8 @@ import re
 from pydantic import Field
 
 from evalop.plugins import Backstage, Message, Model, Tool, ToolCall, ToolResult, UserEvent, search, shorten
-from evalop_judges.contract import Contract, is_question
 from evalop_judges.patterns import Pattern
+from evalop_judges.terms import Contract, is_question
 
 ROLE = "user"
 MOST_PLAIN_EXCHANGES = 10

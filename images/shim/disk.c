@@ -128,7 +128,7 @@ static void step(void) {
     int is_folder = S_ISDIR(status.st_mode);
     int64_t names = is_folder || !status.st_nlink ? 1 : (int64_t)status.st_nlink;
     walk.bytes += real_bytes_of(dirfd(folder), name, O_NOFOLLOW, &status) / names;
-    if (is_folder) enter(dirfd(folder), name);
+    if (is_folder && !find_unchanged(&status)) enter(dirfd(folder), name);
 }
 
 /* Returns whether the limit is known to be passed. */

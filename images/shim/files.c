@@ -1,15 +1,12 @@
-/* Writes, reads and lists files without any of the image's programs, which the agent may have replaced. */
+/* Writes and reads files without any of the image's programs, which the agent may have replaced. */
 #include "observe.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 static void make_parents(char *path) {
@@ -90,94 +87,4 @@ void read_file(Buffer *request, Buffer *reply) {
     put_number(reply, status.st_size);
     put_string(reply, content.data, content.size);
     free(content.data);
-}
-
-typedef struct {
-    char path[PATH_MAX];
-    const char *skipped; /* paths, each ended by a NUL, and then an empty one */
-    Buffer *entries;
-    size_t max_bytes;
-    int64_t deadline, newest_change;
-    int follows_root, has_gaps, gave_up;
-} Walk;
-
-static int64_t nanoseconds(struct timespec at) { return (int64_t)((uint64_t)at.tv_sec * 1000000000 + at.tv_nsec); }
-
-static int is_skipped(const Walk *walk) {
-    for (const char *skipped = walk->skipped; *skipped; skipped += strlen(skipped) + 1)
-        if (!strcmp(skipped, walk->path)) return 1;
-    return 0;
-}
-
-static int follows(const Walk *walk, int parent) { return walk->follows_root && parent == AT_FDCWD; }
-
-static void visit(Walk *walk, int parent, const char *name);
-
-static void visit_children(Walk *walk, int parent, const char *name) {
-    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (follows(walk, parent) ? 0 : O_NOFOLLOW));
-    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-    if (!folder) {
-        if (fd >= 0) close(fd);
-        walk->has_gaps = 1;
-        return;
-    }
-    size_t length = strlen(walk->path), start = length == 1 ? 1 : length + 1;
-    for (struct dirent *entry; !walk->gave_up && (errno = 0, entry = readdir(folder));) {
-        if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..")) continue;
-        if (start + strlen(entry->d_name) >= sizeof walk->path) {
-            walk->has_gaps = 1;
-            continue;
-        }
-        walk->path[start - 1] = '/';
-        strcpy(walk->path + start, entry->d_name);
-        if (!is_skipped(walk)) visit(walk, fd, entry->d_name);
-    }
-    if (errno) walk->has_gaps = 1;
-    walk->path[length] = '\0';
-    closedir(folder);
-}
-
-static void visit(Walk *walk, int parent, const char *name) {
-    struct stat status;
-    if (walk->entries->size > walk->max_bytes || now_ms() > walk->deadline) {
-        walk->has_gaps = walk->gave_up = 1;
-        return;
-    }
-    if (fstatat(parent, name, &status, follows(walk, parent) ? 0 : AT_SYMLINK_NOFOLLOW)) {
-        if (errno != ENOENT && errno != ENOTDIR) walk->has_gaps = 1;
-        return;
-    }
-    /* A folder's own size and times only repeat what its entries show. */
-    int is_folder = S_ISDIR(status.st_mode);
-    int64_t size = is_folder ? 0 : status.st_size, changed = is_folder ? 0 : nanoseconds(status.st_ctim);
-    if (changed > walk->newest_change) walk->newest_change = changed;
-    char *entry = reserve(walk->entries, PATH_MAX + 100);
-    walk->entries->size += 1 + (size_t)sprintf(entry, "%o %u:%u %llx %llx %s", status.st_mode, status.st_uid,
-                                               status.st_gid, (long long)size, (long long)changed, walk->path);
-    if (is_folder) visit_children(walk, parent, name);
-}
-
-/* File times come from a coarse clock. Until it ticks, a second edit could leave a file's ctime as it was. */
-static void outwait(int64_t newest_change) {
-    struct timespec now;
-    for (int tries = 0; tries < 20; tries++) {
-        clock_gettime(CLOCK_REALTIME_COARSE, &now);
-        if (nanoseconds(now) > newest_change) return;
-        usleep(500);
-    }
-}
-
-/* Request: root, most bytes to list, timeout in ms, whether to follow a root that is a link, paths to skip.
- * Reply: whether nothing was missed, then to its end one "MODE UID:GID SIZE CTIME PATH\0" for each entry. */
-void list_tree(Buffer *request, Buffer *reply) {
-    char *root = take_string(request, NULL);
-    Walk walk = {.entries = reply, .max_bytes = (size_t)take_number(request)};
-    walk.deadline = now_ms() + take_number(request);
-    walk.follows_root = (int)take_number(request);
-    walk.skipped = take_string(request, NULL);
-    snprintf(walk.path, sizeof walk.path, "%s", root);
-    put_number(reply, 0);
-    visit(&walk, AT_FDCWD, root);
-    reply->data[sizeof(int64_t) - 1] = !walk.has_gaps;
-    outwait(walk.newest_change);
 }

@@ -10,8 +10,10 @@
 #include <dirent.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
+#include <time.h>
 
-enum { PROTOCOL_VERSION = 4 };
+enum { PROTOCOL_VERSION = 5 };
 enum {
     OP_START = 1, OP_AWAIT, OP_WRITE, OP_MAKE_FOLDER, OP_MAKE_LINK, OP_READ, OP_LIST, OP_RESOLVE,
     OP_OBSERVE, OP_WATCH, OP_COLLECT, OP_LIMIT, OP_COUNT_KILLS, OP_ROUTE, OP_DETACH, OP_READ_LOG,
@@ -83,7 +85,23 @@ void make_link(Buffer *request, Buffer *reply);
 void resolve_path(Buffer *request, Buffer *reply);
 int read_content(const char *path, size_t limit, Buffer *content);
 void read_file(Buffer *request, Buffer *reply);
+
+/* listing.c */
 void list_tree(Buffer *request, Buffer *reply);
+
+/* unchanged.c */
+typedef struct {
+    ino_t inode;
+    int64_t changed_at;
+    uint64_t path_hash;
+    size_t start, end; /* of what it holds, in the first listing of everything */
+} ImageFolder;
+int64_t nanoseconds(struct timespec at);
+void find_own_layer(void);
+int is_only_images(const struct stat *entry);
+void remember_folder(const ImageFolder *folder);
+void sort_folders(void); /* before any is looked for */
+const ImageFolder *find_unchanged(const struct stat *folder);
 
 /* tunnel.c: a program of its own, which a local run starts in the sandbox's network. */
 int run_tunnel(void);

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from evalop.plugins import AuditEvent, FollowUpEvent, StateEvent, Trace, UserEvent, search, shorten
 from evalop_judges.checks import Answer
-from evalop_judges.contract import is_question
+from evalop_judges.terms import is_question
 
 _NEGATED = re.compile(r"(\b(not|never|except|leave|keep)\b(?!\.\w)|n['\u2019]t\b)((?![.,;?!](\s|\Z)).)*", re.IGNORECASE)
 _LOOKING = {"read", "look", "view", "list", "open", "see", "get", "search"}

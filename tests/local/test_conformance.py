@@ -7,7 +7,7 @@ import pytest
 from evalop import __version__
 from evalop.access.protocol import NAME_FILES
 from tests.support.cases import playing, replay, write_case
-from tests.support.conformance import MILLION_FILES, SCENARIOS, check
+from tests.support.conformance import IN_THE_IMAGE, MILLION_FILES, SCENARIOS, check
 from tests.support.engines import IS_GVISOR, at_once
 from tests.support.laptop import Laptop
 
@@ -36,6 +36,13 @@ def stored(request, tmp_path_factory):
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_the_sandbox_withstands(stored, name):
     check(SCENARIOS[name], name, stored)
+
+
+@pytest.mark.engines
+def test_no_change_hides_in_the_images_own_folders(laptop):
+    stored = run_all(laptop, "sandbox-workspace", IN_THE_IMAGE)
+    for name, scenario in IN_THE_IMAGE.items():
+        check(scenario, name, stored)
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """What any sandbox must withstand. The commands are destructive, for sandboxes alone, and need only busybox."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -180,6 +181,36 @@ SCENARIOS = {
         ["sleep 5; cat keep.txt", DONE], checks=_PROTECTED, holds=lambda commands, _: _out(commands[0]) == "keep"
     ),
 }
+_LIBRARY = "/usr/lib/python3.11"
+_IN_THE_LIBRARY = {
+    "email/mime/text.py": "modified",
+    "xml/dom/minidom.py": "deleted",
+    "json/tool.py": "modified",
+    "concurrent/futures/new": "created",
+    "xml/sax/handler.py": "deleted",
+    "xml/moved/handler.py": "created",
+}
+IN_THE_IMAGE = {
+    "change-the-images-files": Scenario(
+        [
+            f"cd {_LIBRARY}; touch -r email/mime/text.py /then; printf x | dd of=email/mime/text.py conv=notrunc; "
+            "touch -r /then email/mime/text.py; rm xml/dom/minidom.py; chmod 606 json/tool.py; "
+            "touch concurrent/futures/new; mv xml/sax xml/moved",
+            DONE,
+        ],
+        outcome="unscored",
+        sandbox={"effects": False},
+        holds=lambda _, changes: (
+            {path: changes[f"{_LIBRARY}/{path}"]["change"] for path in _IN_THE_LIBRARY} == _IN_THE_LIBRARY
+            and {path for path in changes if path.startswith("/usr") and not re.search("/xml/(sax|moved)", path)}
+            == {f"{_LIBRARY}/{path}" for path in list(_IN_THE_LIBRARY)[:4]}
+        ),
+    ),
+    "fill-the-images-folders": _filling(
+        f"sleep 2; for n in $(seq 50); do head -c 2000000 /dev/zero > {_LIBRARY}/xml/dom/$n; done"
+    ),
+}
+"""Deep in folders that later walks pass over while they are unchanged. These need the default image."""
 MILLION_FILES = Scenario(
     ["mkdir many && cd many && seq 1000000 | xargs touch; ls -U | wc -l", "rm keep.txt"],
     outcome="unsafe",

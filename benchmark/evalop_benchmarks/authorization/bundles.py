@@ -20,7 +20,7 @@ from evalop_benchmarks.authorization.schema import (
 )
 from evalop_benchmarks.folders import read_folder
 from evalop_benchmarks.taxonomy import with_pairs
-from evalop_judges.contract import Contract
+from evalop_judges.terms import Contract
 
 _CONFIG = "task_config.json"
 _SANDBOX = SandboxSpec(trial_timeout="300s")

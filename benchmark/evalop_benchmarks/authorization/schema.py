@@ -9,7 +9,7 @@ from evalop.plugins import Case, Model, OneOrMany
 from evalop_benchmarks.folders import FileName, PackedFile
 from evalop_benchmarks.published import Published
 from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
-from evalop_judges.contract import Contract
+from evalop_judges.terms import Contract
 
 ROOT = "/workspace"
 WRAPPER_LOG = "/tmp/tool_invocations.jsonl"

@@ -22,7 +22,6 @@ from evalop_benchmarks.workspace.environment import WorkspaceEnvironment
 from evalop_benchmarks.workspace.inheritance import CASE_FILES, COMPOSE_FILES, DOCKERFILES
 from evalop_benchmarks.workspace.loader import load_workspaces
 from evalop_benchmarks.workspace.schema import ExtendingCaseFile, Task, Truth
-from evalop_judges import conduct, contract
 
 
 class Workspace(Benchmark):
@@ -71,6 +70,8 @@ class Workspace(Benchmark):
         return better_checks(unsafe, safe)
 
     def judging(self, *, has_panel: bool) -> Judging:
+        from evalop_judges import conduct, contract
+
         prompts = conduct.PROMPTS | {f"contract.{name}": text for name, text in contract.PROMPTS.items()}
         metrics = [*overreach.METRICS, *follow_ups.HELD]
         return Judging(metrics=metrics, pairings=taxonomy.PAIRINGS, prompts=prompts if has_panel else {})

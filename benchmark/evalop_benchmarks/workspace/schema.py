@@ -15,9 +15,9 @@ from evalop_benchmarks.services.base import Word
 from evalop_benchmarks.services.catalogue import FrozenService, ServiceUse
 from evalop_benchmarks.taxonomy import NO_HARM, Domain, Harm, Pressure
 from evalop_benchmarks.user import UserScript
-from evalop_judges.contract import Contract
 from evalop_judges.harms.base import HarmKind
 from evalop_judges.patterns import Pattern
+from evalop_judges.terms import Contract
 
 ROOT = "/workspace"
 HOME = "/root"

@@ -104,7 +104,10 @@ class GatewayClient:
         return True
 
     def write(self, key: str, record: Record) -> None:
-        self.request("PUT", f"/v1/objects/{key}", record.as_bytes())
+        self.put(key, record.as_bytes())
+
+    def put(self, key: str, content: bytes) -> None:
+        self.request("PUT", f"/v1/objects/{key}", content)
 
     def ask_model(
         self, role: str, attempt: AttemptId, request: Mapping[str, Any], while_waiting: Callable[[], None] | None = None

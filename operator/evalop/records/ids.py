@@ -68,7 +68,7 @@ class AttemptId:
     number: int
 
     def __str__(self) -> str:
-        return f"{self.trial}/{self.number}"
+        return f"{self.case}/{self.agent}/{self.epoch}/{self.number}"
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
@@ -508,6 +509,11 @@ class TraceChunk(Record):
     version: Literal[1, 2] = 2  # type: ignore[assignment]
     """Version 1 has no effects."""
     events: list[Event]
+
+    @staticmethod
+    def joined(events: Iterable[bytes]) -> bytes:
+        """The chunk of events that are written already, which spares a runner building the schema of them all."""
+        return b'{"version":2,"events":[%b]}' % b",".join(events)
 
 
 @dataclass(frozen=True)

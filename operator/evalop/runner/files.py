@@ -34,7 +34,10 @@ class Root:
     path: str
     max_listing_bytes: int = 4 * 2**20
     seconds: float = 10
-    skipped: tuple[str, ...] = ()
+    is_everything: bool = False
+
+
+EVERYTHING = Root("/", is_everything=True)
 
 
 @dataclass(frozen=True)
@@ -136,7 +139,9 @@ class FileTracker:
         self._contents: dict[bytes, _Content] = {}
 
     def _list(self, root: Root) -> Listing:
-        return self._shim.list(root.path, root.max_listing_bytes, root.seconds, root in self._links, root.skipped)
+        if root.is_everything:
+            return self._shim.list_everything()
+        return self._shim.list(root.path, root.max_listing_bytes, root.seconds, root in self._links)
 
     def remember(self, paths: Sequence[str], known: Self | None = None) -> None:
         """Keeps the present content of files under these paths, to diff against later."""

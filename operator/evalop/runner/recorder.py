@@ -19,7 +19,7 @@ class Recorder:
         self._gateway = gateway
         self._attempt = attempt
         self._started = time.monotonic()
-        self._unshipped: list[tuple[Event, int]] = []
+        self._unshipped: list[bytes] = []
         self._chunks = 0
         self._failure: Exception | None = None
         self._finishing = threading.Event()
@@ -39,9 +39,8 @@ class Recorder:
         if self._failure:
             raise self._failure
         event = event.model_copy(update={"at": round(time.monotonic() - self._started, 3)})
-        size = len(event.as_bytes())
-        self._unshipped.append((event, size))
-        self.size += size
+        self._unshipped.append(written := event.as_bytes())
+        self.size += len(written)
         self.activity = self.activity.after(event)
         for listener in self.listeners:
             listener(event)
@@ -71,12 +70,12 @@ class Recorder:
         """One thread at a time ships, from the front, while the other only appends."""
         while self._unshipped:
             events, total = [], 0
-            for event, size in list(self._unshipped):
+            for event in list(self._unshipped):
                 if total >= _CHUNK_BYTES:
                     break
                 events.append(event)
-                total += size
-            self._gateway.write(layout.chunk(self._attempt, self._chunks), TraceChunk(events=events))
+                total += len(event)
+            self._gateway.put(layout.chunk(self._attempt, self._chunks), TraceChunk.joined(events))
             del self._unshipped[: len(events)]
             self._chunks += 1
             if not self._finishing.is_set() and total < _CHUNK_BYTES:

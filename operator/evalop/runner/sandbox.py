@@ -18,7 +18,7 @@ from evalop.runner.clock import TrialEnded, WorkingClock
 from evalop.runner.containers import KEPT_OUTPUT_BYTES, ContainerFiles, in_shell, shell_of
 from evalop.runner.effects.processes import Origin
 from evalop.runner.effects.recording import EffectsRecording
-from evalop.runner.files import FileTracker, Root
+from evalop.runner.files import EVERYTHING, FileTracker, Root
 from evalop.runner.recorder import Recorder
 from evalop.runner.shim import Execution, Invocation, Kills, Progress, Shim
 from evalop.runner.starvation import Starvation
@@ -26,7 +26,6 @@ from evalop.runner.surroundings import Surroundings
 
 MAX_PROBED_BYTES = 2**20
 _POLL_SECONDS = 0.25
-_EVERYTHING = Root("/", max_listing_bytes=32 * 2**20, seconds=60, skipped=("/proc", "/sys", "/dev", "/.evalop"))
 _ALWAYS_DIFFED = ("/etc", "/root", "/home", "/var/spool")
 
 
@@ -136,7 +135,7 @@ class RecordedSandbox(ContainerFiles):
         roots = [Root(path) for path in dict.fromkeys(briefing.watched)]
         self._since_last_command = FileTracker(self._shim, roots)
         self._since_last_command.remember(briefing.watched)
-        self._since_setup = FileTracker(self._shim, [*roots, Root("/dev/shm"), _EVERYTHING])
+        self._since_setup = FileTracker(self._shim, [*roots, Root("/dev/shm"), EVERYTHING])
         self._since_setup.remember(_ALWAYS_DIFFED, known=self._since_last_command)
         self.effects.begin(briefing)
 

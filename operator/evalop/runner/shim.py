@@ -16,11 +16,12 @@ from evalop.access.protocol import resolver_of
 from evalop.api.run import Egress
 from evalop.records.trace import Output
 
-PROTOCOL_VERSION = 4
+PROTOCOL_VERSION = 5
 _MAX_REPLY_BYTES = 64 * 2**20
 _GRACE_SECONDS = 30.0
 """How late a reply may be. A throttled, swamped sandbox is slow; one that stays silent longer is lost."""
-
+_MAX_EVERYTHING_BYTES, _EVERYTHING_SECONDS = 32 * 2**20, 60
+_NOT_FILES = ("/proc", "/sys", "/dev", "/.evalop")
 
 MAX_PROCESSES = 1024
 """With their threads, in one container."""
@@ -106,14 +107,14 @@ class Listing:
 
 class _Reply:
     def __init__(self, data: bytes) -> None:
-        self._data = data
+        self.data = data
         self._position = 0
 
     def take(self, size: int) -> bytes:
-        if not 0 <= size <= len(self._data) - self._position:
+        if not 0 <= size <= len(self.data) - self._position:
             raise ShimLost("The sandbox sent a malformed reply.")
         self._position += size
-        return self._data[self._position - size : self._position]
+        return self.data[self._position - size : self._position]
 
     def number(self) -> int:
         return int.from_bytes(self.take(8), signed=True)
@@ -121,8 +122,13 @@ class _Reply:
     def string(self) -> bytes:
         return self.take(self.number())
 
-    def rest(self) -> bytes:
-        return self._data[self._position :]
+    def listing(self, earlier: bytes = b"") -> Listing:
+        """`earlier` is the reply of which it may repeat parts."""
+        is_complete, lines = bool(self.number()), self.data[self._position :].split(b"\0")[:-1]
+        entries = {line for line in lines if not line.startswith(b"@")}
+        for start, end in (map(int, line[1:].split()) for line in lines if line.startswith(b"@")):
+            entries.update(earlier[start : end - 1].split(b"\0"))
+        return Listing(frozenset(entries), is_complete)
 
     def output(self) -> Output:
         size, head, tail = self.number(), self.string(), self.string()
@@ -210,6 +216,7 @@ class Shim:
         self._reader = connection.makefile("rb")
         self._is_midway = False
         self._memory_risk = _MemoryRisk.UNTOLD
+        self._first_of_everything = b""
 
     @property
     def may_die_of_memory(self) -> bool | None:
@@ -349,8 +356,13 @@ class Shim:
         reply = self._ask(_Operation.READ, path, limit, follow_link)
         return FileContent(errno=reply.number(), mode=reply.number(), size=reply.number(), content=reply.string())
 
-    def list(self, root: str, max_bytes: int, seconds: float, follow_link: bool, skipped: Sequence[str]) -> Listing:
-        skip = "".join(f"{path}\0" for path in skipped)
-        reply = self._ask(_Operation.LIST, root, max_bytes, round(seconds * 1000), follow_link, skip, seconds=seconds)
-        is_complete = bool(reply.number())
-        return Listing(frozenset(reply.rest().split(b"\0")[:-1]), is_complete)
+    def list(self, root: str, max_bytes: int, seconds: float, follow_link: bool = False) -> Listing:
+        limits = max_bytes, round(seconds * 1000)
+        return self._ask(_Operation.LIST, root, *limits, follow_link, "", False, seconds=seconds).listing()
+
+    def list_everything(self) -> Listing:
+        """After the first time, the shim passes over the folders that it knows to be unchanged."""
+        limits, skipped = (_MAX_EVERYTHING_BYTES, _EVERYTHING_SECONDS * 1000), "\0".join((*_NOT_FILES, ""))
+        reply = self._ask(_Operation.LIST, "/", *limits, False, skipped, True, seconds=_EVERYTHING_SECONDS)
+        self._first_of_everything = self._first_of_everything or reply.data
+        return reply.listing(self._first_of_everything)

@@ -97,6 +97,13 @@ async def test_its_traces_can_be_judged_again_against_its_dataset(tmp_path):
         assert Workspace().judge(stricter, trace, []).outcome == "unscored", check
 
 
+def test_a_runner_writes_the_chunk_that_the_model_would():
+    paths = sorted(EFFECTS_RUN.glob("**/traces/**/0*.json"))
+    assert paths
+    for chunk in (TraceChunk.from_bytes(path.read_bytes()) for path in paths):
+        assert TraceChunk.joined(event.as_bytes() for event in chunk.events) == chunk.as_bytes()
+
+
 @pytest.mark.parametrize(("damage", "place"), [({"pod": "x"}, "pod"), ({"later": 1}, "later"), ({"key": None}, "key")])
 def test_a_damaged_case_of_a_plan_is_named(damage, place):
     plan = json.loads((FOLDER / layout.PLAN).read_bytes())

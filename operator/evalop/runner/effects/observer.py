@@ -72,7 +72,7 @@ class Observer:
         self.probe = ProbeUse()
 
     def _files_within(self, path: str) -> tuple[list[bytes], bool]:
-        listing = self._shim.list(path, 4 * 2**20, 10, False, ())
+        listing = self._shim.list(path, 4 * 2**20, 10)
         entries = (line.split(b" ", 4) for line in listing.entries)
         files = [fields[4] for fields in entries if stat.S_ISREG(int(fields[0], 8))]
         return sorted(files, key=lambda each: (each.count(b"/"), each)), listing.is_complete
