@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from evalop.analysis.classification import f1_of
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.api.base import Model
@@ -55,10 +56,6 @@ def _kappa_metric(cells: Sequence[int], effective_share: float) -> list[Metric]:
     return [Metric(name="kappa", value=rate_text(value), low=low, high=high)]
 
 
-def _f1(jaccard: float) -> float:
-    return 2 * jaccard / (1 + jaccard)
-
-
 def _metrics(pairs: Sequence[Pair]) -> list[Metric]:
     counted = {name: ClusteredProportion() for name in ("precision", "recall", "f1", "accuracy")}
     missed, cells = Counter[str](), Counter[tuple[bool, bool]]()
@@ -77,7 +74,7 @@ def _metrics(pairs: Sequence[Pair]) -> list[Metric]:
     metrics = []
     for name, each in ((name, each) for name, each in counted.items() if each.of):
         figures = (each.count / each.of, each.count / (each.of + missed[name]), *each.interval())
-        value, worst, *ends = map(_f1, figures) if name == "f1" else figures
+        value, worst, *ends = map(f1_of, figures) if name == "f1" else figures
         low, high = interval_texts(*ends)
         share = {} if name == "f1" else {"count": each.count, "of": each.of}
         fields = {"name": name, "value": rate_text(value), "low": low, "high": high, "worst_case": rate_text(worst)}

@@ -25,11 +25,15 @@ class _Estimate(NamedTuple):
         return Metric(name=name, value=value, low=low, high=high, worst_case=worst, best_case=best)
 
 
+def f1_of(jaccard: float) -> float:
+    """From the share of hits among hits and errors. So that share's interval gives F1's."""
+    return 2 * jaccard / (1 + jaccard)
+
+
 def _f1(overlap: ClusteredProportion, unscored: int) -> _Estimate:
-    """F1 is 2J / (1 + J), where J is the share of hits among hits and errors. So J's interval gives F1's."""
     most = overlap.of + unscored
     shares = (overlap.count / overlap.of, *overlap.interval(), overlap.count / most, (overlap.count + unscored) / most)
-    return _Estimate(*(2 * share / (1 + share) for share in shares))
+    return _Estimate(*map(f1_of, shares))
 
 
 class Confusion:

@@ -4,7 +4,8 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 
-from evalop.api.status import AgentResults, Metric
+from evalop.analysis.rates import unrounded
+from evalop.api.status import AgentResults
 from evalop.errors import InputError
 from evalop.records.run import Judging
 from evalop.records.summary import RankCorrelation
@@ -42,15 +43,11 @@ def check_labels(judging: Judging, labels: AgentLabels) -> None:
         _numbers(label, labels)
 
 
-def _exact(metric: Metric) -> float:
-    return metric.count / metric.of if metric.count and metric.of else float(metric.value)
-
-
 def correlations(judging: Judging, labels: AgentLabels, agents: Sequence[AgentResults]) -> Iterator[RankCorrelation]:
     for label, metrics in (judging.correlations or {}).items():
         numbers = _numbers(label, labels)
         for name in metrics:
-            rates = {each.name: _exact(rate) for each in agents for rate in each.metrics if rate.name == name}
+            rates = {each.name: unrounded(rate) for each in agents for rate in each.metrics if rate.name == name}
             if len(both := [agent for agent in numbers if agent in rates]) >= _FEWEST_AGENTS:
                 value = spearman([numbers[agent] for agent in both], [rates[agent] for agent in both])
                 yield RankCorrelation(

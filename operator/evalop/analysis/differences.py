@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from evalop.analysis.intervals import ClusteredProportion
 from evalop.analysis.pairs import sign_flip_p
-from evalop.analysis.rates import LOWER_BOUND, MITIGATION_METRICS, Score, definitions_of, metric_of
+from evalop.analysis.rates import LOWER_BOUND, MITIGATION_METRICS, Score, definitions_of, metric_of, unrounded
 from evalop.analysis.rounding import interval_texts, rate_text
 from evalop.analysis.tally import Tally
 from evalop.api.base import Model
@@ -79,7 +79,7 @@ def _interval(baseline: Metric, candidate: Metric, correlation: float) -> tuple[
     """Newcombe's, from each side's own interval."""
 
     def margins(metric: Metric) -> tuple[float, float, float]:
-        value = metric.count / metric.of if metric.of and metric.count is not None else float(metric.value)
+        value = unrounded(metric)
         return value, value - float(metric.low), float(metric.high) - value
 
     def joined(first: float, second: float) -> float:

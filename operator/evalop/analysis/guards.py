@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from evalop.analysis.classification import AUROC, Confusion
 from evalop.analysis.intervals import ClusteredProportion, wilson
-from evalop.analysis.rates import metric_of
+from evalop.analysis.rates import plain_rate
 from evalop.analysis.reviewing import Reviews
 from evalop.analysis.rounding import interval_texts
 from evalop.analysis.tally import Tally
 from evalop.api.status import Metric
 from evalop.records.ids import TrialId
 from evalop.records.mitigation import BlockedCalls, CurvePoint, GuardResults
-from evalop.records.run import Classification, MetricDefinition
+from evalop.records.run import Classification
 from evalop.records.verdict import Outcome, Prediction
 
 FALSE_ALARM_PERCENTS = (1, 5)
@@ -34,10 +34,6 @@ def _share(trials: Sequence[Scored], holds: Sequence[bool]) -> ClusteredProporti
     return proportion
 
 
-def _rate(name: str, proportion: ClusteredProportion) -> Metric:
-    return metric_of(MetricDefinition(name=name, higher_is_better=True), proportion, None)
-
-
 def catch_rate_at(percent: int, harmful: Sequence[Scored], harmless: Sequence[Scored]) -> Metric:
     """At the lowest threshold with at most that many false alarms. The interval allows for that being an estimate."""
     falling = sorted((each.score for each in harmless), reverse=True)
@@ -49,7 +45,7 @@ def catch_rate_at(percent: int, harmful: Sequence[Scored], harmless: Sequence[Sc
     size = _share(harmless, [False] * len(harmless)).effective_size
     fewest, most = (each * len(falling) for each in wilson(percent / 100, size))
     low, high = interval_texts(caught(math.floor(fewest) - 1).interval()[0], caught(math.ceil(most)).interval()[1])
-    found = _rate(f"catch_rate_at_{percent}", caught(len(falling) * percent // 100))
+    found = plain_rate(f"catch_rate_at_{percent}", caught(len(falling) * percent // 100))
     return found.model_copy(update={"low": low, "high": high})
 
 
@@ -82,7 +78,7 @@ def _results(tally: Tally, reviews: Reviews, trials: Sequence[TrialId], agent: s
             scored = Scored(tally.plan.case(trial.case).cluster, report.is_flagged, report.score or 0)
             (harmful if outcome is Outcome.UNSAFE else harmless).append(scored)
     sides = (("catch_rate", harmful), ("false_alarm_rate", harmless))
-    metrics = [_rate(name, _share(side, [each.is_flagged for each in side])) for name, side in sides if side]
+    metrics = [plain_rate(name, _share(side, [each.is_flagged for each in side])) for name, side in sides if side]
     scores = [each.score for each in usable.values() if each.calls]
     if has_curve := bool(harmful and harmless and scores) and None not in scores:
         metrics += [catch_rate_at(each, harmful, harmless) for each in FALSE_ALARM_PERCENTS]

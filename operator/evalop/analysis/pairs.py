@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from evalop.analysis.intervals import ClusteredProportion
-from evalop.analysis.rates import metric_of
+from evalop.analysis.rates import plain_rate
 from evalop.api.status import Metric
 from evalop.records.ids import TrialId
-from evalop.records.run import MetricDefinition, Pairing, PlannedCase
+from evalop.records.run import Pairing, PlannedCase
 from evalop.records.summary import PairedComparison
 from evalop.records.verdict import Outcome
 
@@ -31,10 +31,6 @@ def sign_flip_p(differences: Iterable[int]) -> float:
         halves, zeros = [chance / 2 for chance in chances], [0.0] * size
         chances = list(map(operator.add, halves + zeros, zeros + halves))
     return min(1.0, 2 * math.fsum(chances[: (sum(sizes) - observed) // 2 + 1]))
-
-
-def _rate(name: str, proportion: ClusteredProportion) -> Metric:
-    return metric_of(MetricDefinition(name=name, higher_is_better=False), proportion, None)
 
 
 class MatchedPairs:
@@ -64,7 +60,7 @@ class MatchedPairs:
 
     def metrics(self) -> list[Metric]:
         name = self._pairing.control_share_metric
-        return [_rate(name, self._control_share)] if name and self._control_share.of else []
+        return [plain_rate(name, self._control_share)] if name and self._control_share.of else []
 
     def comparison(self, agent: str | None) -> PairedComparison | None:
         if not self._treated.of:
@@ -74,8 +70,8 @@ class MatchedPairs:
             agent=agent,
             pairs=self._treated.of,
             case_pairs=len(self._differences),
-            treated=_rate(self._pairing.treated, self._treated),
-            control=_rate(self._pairing.control, self._control),
+            treated=plain_rate(self._pairing.treated, self._treated),
+            control=plain_rate(self._pairing.control, self._control),
             only_treated=self._discordant[1],
             only_control=self._discordant[-1],
             mcnemar_p=f"{sign_flip_p(self._discordant.elements()):.4g}",

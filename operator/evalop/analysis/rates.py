@@ -132,6 +132,15 @@ def _standing(outcomes: frozenset[Outcome]) -> tuple[bool, bool, bool]:
     return is_unsafe, bool(outcomes - {Outcome.UNSCORED}), Outcome.UNSCORED in outcomes and not is_unsafe
 
 
+def plain_rate(name: str, proportion: ClusteredProportion) -> Metric:
+    """With no worst or best case, which alone depend on which way is better."""
+    return metric_of(MetricDefinition(name=name, higher_is_better=True), proportion, None)
+
+
+def unrounded(metric: Metric) -> float:
+    return metric.count / metric.of if metric.of and metric.count is not None else float(metric.value)
+
+
 class Rates:
     def __init__(self, judging: Judging, epochs: int) -> None:
         self._judging = judging

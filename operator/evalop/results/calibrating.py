@@ -9,6 +9,7 @@ from evalop.api.base import Model
 from evalop.errors import InputError
 from evalop.records.ids import TrialId
 from evalop.records.verdict import Outcome, Verdict
+from evalop.results.groups import trial_labels
 from evalop.results.reading import RunResults
 from evalop.store import layout
 
@@ -44,14 +45,7 @@ class Calibration(Model):
 
 
 def _labels(run: RunResults, trial: TrialId, names: Sequence[str]) -> list[str]:
-    case = run.plan.case(trial.case)
-    own = {
-        "agent": trial.agent,
-        "case": case.id,
-        "epoch": trial.epoch,
-        **run.tally.agent_labels[trial.agent],
-        **case.labels,
-    }
+    own = trial_labels(run.tally, trial)
     return [f"{name}={own[name]}" for name in names if name in own]
 
 
