@@ -131,13 +131,13 @@ async def _without_pause(calls, first, count):
     await asyncio.gather(*map(episode, calls))
 
 
-def _calls_a_cpu_second(environment, place, models, count):
+def _calls_a_cpu_second(program, environment, place, models, count):
     """Each with its trace chunk. The store and the load share the machine, so the gateway's CPU time counts."""
     run = RunId("lab-rate", "rate", str(uuid.uuid4()))
     snapshot = snapshot_of(run_spec(agents=[model_agent("worker")]), run=run, endpoints={"lab": {"url": models.url}})
     asyncio.run(RunStore(S3Store("s3://evalop", place), run).write(layout.SNAPSHOT, snapshot))
     attempts = [AttemptId(f"c{number}", "worker", 1, 1) for number in range(50)]
-    words = [sys.executable, Path(__file__).with_name("gateway_process.py"), place, KEY, *map(str, [run, *attempts])]
+    words = [sys.executable, Path(__file__).with_name(program), place, KEY, *map(str, [run, *attempts])]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, env=environment) as gateway:
         try:
             port, *tokens = gateway.stdout.readline().split()
@@ -154,9 +154,11 @@ def calls_on_one_core(settings):
     place, count = bundled_store(), round(60 * settings.size)
     with both_versions() as versions, ModelServer(keeps_alive=True) as models:
         models.models["worker"] = lambda _: models.requests.clear() or say("Done.")
+        programs = [("gateway_process.py", each) for each in versions]
+        programs.append(("bare_relay.py", os.environ | {"MODEL_URL": models.url}))
         rounds = [
-            [_calls_a_cpu_second(each, place, models, count) for each in versions] for _ in range(settings.rounds)
+            [_calls_a_cpu_second(*each, place, models, count) for each in programs] for _ in range(settings.rounds)
         ]
-    ours, theirs = zip(*rounds, strict=True)
-    detail = f"{spread(ours)} against {spread(theirs)} calls a second"
+    ours, theirs, bare = zip(*rounds, strict=True)
+    detail = f"{spread(ours)} against {spread(theirs)} calls a second; a bare relay makes {spread(bare)}"
     return [Row("the gateway's model calls on one core, over the release's", ratios(ours, theirs), ">=", 2, detail)]
