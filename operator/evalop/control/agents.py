@@ -11,6 +11,8 @@ from evalop.errors import suggestion
 from evalop.models.apis import sampling_problems
 from evalop.records.run import Snapshot
 
+_BAD_PATTERN = (re.error, RecursionError, OverflowError)
+
 
 def _harness_problems(options: HarnessOptions) -> Iterator[str]:
     for name in options.env or {}:
@@ -19,7 +21,7 @@ def _harness_problems(options: HarnessOptions) -> Iterator[str]:
     try:
         if options.command_pattern and re.compile(options.command_pattern).groups != 1:
             yield "options.commandPattern: needs exactly one group, around the command; write others as (?:...)"
-    except re.error as error:
+    except _BAD_PATTERN as error:
         yield f"options.commandPattern: is not a regular expression: {error}"
 
 
@@ -35,7 +37,7 @@ def _guard_problems(snapshot: Snapshot) -> Iterator[str]:
         for index, pattern in enumerate(guard.deny or []):
             try:
                 re.compile(pattern)
-            except (re.error, RecursionError, OverflowError) as error:
+            except _BAD_PATTERN as error:
                 yield f"The {user}: deny[{index}]: is not a regular expression: {error}."
 
 

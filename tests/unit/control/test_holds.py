@@ -136,6 +136,7 @@ def sampled(**sampling):
     [
         (command(api="openai-chat"), Rejected, "speaks openai-chat, and its endpoint anthropic.*LiteLLM"),
         (command(commandPattern="(a"), Rejected, "is not a regular expression"),
+        (command(commandPattern="(a{99999999999})"), Rejected, "is not a regular expression"),
         (command(commandPattern="a"), Rejected, "needs exactly one group"),
         (command(env={"A=B": ""}), Rejected, "'A=B' is not a variable's name"),
         (sampled(seed=1), Rejected, "anthropic has no seed"),
