@@ -23,7 +23,8 @@ def _index(items: list[Any], part: str, place: str) -> int:
 
 def _changed(old: Any, parts: list[str], value: Any, place: str) -> Any:
     """A copy, since a YAML alias may share the old value with another field."""
-    if not parts:
+    # Removing a field must not create the objects above it.
+    if not parts or (old is None and value is None):
         return value
     part, *rest = parts
     if isinstance(old, list) or (old is None and part == "0"):

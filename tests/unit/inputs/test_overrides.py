@@ -32,6 +32,11 @@ def test_changes(changed):
     assert changed("metadata.generateName=nightly-").metadata == {"generateName": "nightly-"}
 
 
+@pytest.mark.parametrize("path", ["budget.usd", "earlyStopping.width", "gates[0].max", "agents.a.guard.threshold"])
+def test_removing_a_field_does_not_create_its_parent(changed, path):
+    assert changed(f"{path}=null").spec == changed().spec
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
