@@ -30,6 +30,7 @@ _DAMAGE = (
 )
 _UTF8_NAMES = 0x800
 _MAX_TARGET_BYTES = 4096
+_TAR_MAGIC_OFFSET = 257
 
 
 class _Member(NamedTuple):
@@ -108,7 +109,9 @@ def _write(members: Iterable[_Member], folder: Path, origin: str) -> None:
 
 
 def extract(content: IO[bytes], folder: Path, origin: str, advice: str = "Make it anew, with no password.") -> None:
-    is_zip = content.read(2) == b"PK"
+    # An uncompressed tar starts with its first member's name, which may itself start with "PK".
+    header = content.read(tarfile.BLOCKSIZE)
+    is_zip = header.startswith(b"PK") and not header.startswith(b"ustar", _TAR_MAGIC_OFFSET)
     content.seek(0)
     try:
         _write(_in_zip(content) if is_zip else _in_tar(content), folder, origin)

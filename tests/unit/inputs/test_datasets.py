@@ -81,6 +81,13 @@ def test_an_archive_cannot_write_outside_its_folder_or_past_the_limit(tmp_path, 
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_tar_whose_first_name_starts_like_a_zip_is_unpacked(tmp_path):
+    write_case(tmp_path / "PKU-cases", "task")
+    with tarfile.open(tmp_path / "cases.tar", "w", format=tarfile.GNU_FORMAT) as tar:
+        tar.add(tmp_path / "PKU-cases", "PKU-cases")
+    assert (archives.unpacked(tmp_path / "cases.tar", tmp_path / "scratch") / "task/case.yaml").is_file()
+
+
 async def test_a_name_means_the_latest_push_and_a_digest_pins_one(tmp_path):
     datasets = Datasets(FolderStore(tmp_path), "lab")
     first, second = await datasets.push("mine", b"1"), await datasets.push("mine", b"2")
