@@ -21,13 +21,6 @@ typedef struct {
     int64_t gaps, may_change; /* counts of entries */
 } Walk;
 
-/* FNV-1a */
-static uint64_t hash_of(const char *path) {
-    uint64_t hash = 0xcbf29ce484222325;
-    while (*path) hash = (hash ^ (unsigned char)*path++) * 0x100000001b3;
-    return hash;
-}
-
 static int is_skipped(const Walk *walk) {
     for (const char *skipped = walk->skipped; *skipped; skipped += strlen(skipped) + 1)
         if (!strcmp(skipped, walk->path)) return 1;
@@ -63,21 +56,28 @@ static void visit_children(Walk *walk, int parent, const char *name) {
     closedir(folder);
 }
 
+/* Returns whether a reference to the first listing now stands for the folder's entries. Those count in full towards
+ * the limit, or a large image's files that the first listing had no room for would pass for new ones. */
+static int refer_to(Walk *walk, const ImageFolder *known) {
+    Buffer *entries = walk->entries;
+    /* It has another path if a folder above it was renamed. */
+    if (!known || strcmp(known->path, walk->path) || entries->size + known->end - known->start > walk->max_bytes)
+        return 0;
+    size_t written = 1 + (size_t)sprintf(reserve(entries, 50), "@%zu %zu", known->start, known->end);
+    entries->size += written;
+    walk->max_bytes -= known->end - known->start - written;
+    return 1;
+}
+
 static void visit_folder(Walk *walk, int parent, const char *name, const struct stat *status) {
     Buffer *entries = walk->entries;
-    const ImageFolder *known = walk->refers ? find_unchanged(status) : NULL;
-    /* It has another path if a folder above it was renamed. */
-    if (known && known->path_hash == hash_of(walk->path)) {
-        entries->size += 1 + (size_t)sprintf(reserve(entries, 50), "@%zu %zu", known->start, known->end);
-        return;
-    }
+    if (walk->refers && refer_to(walk, find_unchanged(status))) return;
     size_t start = entries->size;
     int64_t doubts = walk->gaps + walk->may_change;
     visit_children(walk, parent, name);
-    int is_images = is_only_images(status) && doubts == walk->gaps + walk->may_change;
-    if (walk->remembers && is_images && entries->size - start >= LEAST_REMEMBERED_BYTES)
-        remember_folder(
-            &(ImageFolder){status->st_ino, nanoseconds(status->st_ctim), hash_of(walk->path), start, entries->size});
+    int is_all_from_image = is_from_image(status) && doubts == walk->gaps + walk->may_change;
+    if (walk->remembers && is_all_from_image && entries->size - start >= LEAST_REMEMBERED_BYTES)
+        remember_folder(status, walk->path, start, entries->size);
 }
 
 static void visit(Walk *walk, int parent, const char *name) {
@@ -97,7 +97,7 @@ static void visit(Walk *walk, int parent, const char *name) {
     char *entry = reserve(walk->entries, PATH_MAX + 100);
     walk->entries->size += 1 + (size_t)sprintf(entry, "%o %u:%u %llx %llx %s", status.st_mode, status.st_uid,
                                                status.st_gid, (long long)size, (long long)changed, walk->path);
-    walk->may_change += !is_only_images(&status);
+    walk->may_change += !is_from_image(&status);
     if (is_folder) visit_folder(walk, parent, name, &status);
 }
 
@@ -122,7 +122,11 @@ void list_tree(Buffer *request, Buffer *reply) {
     walk.deadline = now_ms() + take_number(request);
     walk.follows_root = (int)take_number(request);
     walk.skipped = take_string(request, NULL);
-    if (take_number(request)) *(has_listed_everything++ ? &walk.refers : &walk.remembers) = 1;
+    if (take_number(request)) {
+        walk.refers = has_listed_everything;
+        walk.remembers = !has_listed_everything;
+        has_listed_everything = 1;
+    }
     if (walk.remembers) find_own_layer();
     snprintf(walk.path, sizeof walk.path, "%s", root);
     put_number(reply, 0);

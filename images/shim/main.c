@@ -65,6 +65,7 @@ int main(int argc, char **argv) {
     if (chdir("/proc")) die("/proc");
     if (!strcmp(argv[1], "--tunnel")) return run_tunnel();
 
+    note_start_time();
     int uses_stdio = !strcmp(argv[1], "--stdio");
     int requests = uses_stdio ? take_over(STDIN_FILENO) : connect_to_runner(argv[1]);
     int replies = uses_stdio ? take_over(STDOUT_FILENO) : requests;

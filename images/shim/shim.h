@@ -93,13 +93,14 @@ void list_tree(Buffer *request, Buffer *reply);
 typedef struct {
     ino_t inode;
     int64_t changed_at;
-    uint64_t path_hash;
+    const char *path;
     size_t start, end; /* of what it holds, in the first listing of everything */
 } ImageFolder;
 int64_t nanoseconds(struct timespec at);
+void note_start_time(void);
 void find_own_layer(void);
-int is_only_images(const struct stat *entry);
-void remember_folder(const ImageFolder *folder);
+int is_from_image(const struct stat *entry);
+void remember_folder(const struct stat *folder, const char *path, size_t start, size_t end);
 void sort_folders(void); /* before any is looked for */
 const ImageFolder *find_unchanged(const struct stat *folder);
 

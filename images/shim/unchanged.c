@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,9 +23,12 @@ typedef struct {
 
 static Buffer folders;
 static dev_t device;
-static int64_t layer_made_at;
+static int64_t started_ms;
+static int64_t layer_made_at; /* an older ctime is the image's; 0 if there is no such time */
 
 int64_t nanoseconds(struct timespec at) { return (int64_t)((uint64_t)at.tv_sec * 1000000000 + at.tv_nsec); }
+
+void note_start_time(void) { started_ms = now_ms(); }
 
 void find_own_layer(void) {
     struct statfs kind;
@@ -36,10 +40,15 @@ void find_own_layer(void) {
         return;
     device = root.st_dev;
     layer_made_at = nanoseconds((struct timespec){birth.birth_seconds, birth.birth_nanoseconds});
+    /* If the clock has been set back since, what set-up wrote would look older than the layer. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    int64_t started_at = nanoseconds(now) - (now_ms() - started_ms) * 1000000;
+    if (started_at < layer_made_at) layer_made_at = started_at;
 }
 
 /* What is mounted changes with no copy, and a file with two names may change under the other. */
-int is_only_images(const struct stat *entry) {
+int is_from_image(const struct stat *entry) {
     return layer_made_at && entry->st_dev == device && nanoseconds(entry->st_ctim) < layer_made_at &&
            (S_ISDIR(entry->st_mode) || entry->st_nlink == 1);
 }
@@ -49,7 +58,10 @@ static int by_inode(const void *one, const void *other) {
     return (first > second) - (first < second);
 }
 
-void remember_folder(const ImageFolder *folder) { append(&folders, folder, sizeof *folder); }
+void remember_folder(const struct stat *folder, const char *path, size_t start, size_t end) {
+    ImageFolder known = {folder->st_ino, nanoseconds(folder->st_ctim), strdup(path), start, end};
+    if (known.path) append(&folders, &known, sizeof known);
+}
 
 void sort_folders(void) { qsort(folders.data, folders.size / sizeof(ImageFolder), sizeof(ImageFolder), by_inode); }
 
