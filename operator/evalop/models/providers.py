@@ -28,19 +28,17 @@ from evalop.models.apis import ENDPOINT_APIS
 from evalop.models.caching import REFUSAL, with_caching
 from evalop.models.dialects import PARSER_ADVICE
 from evalop.models.failures import Fault, ModelFailure, fault_of
+from evalop.models.redaction import without_secrets
 from evalop.models.wire import Json, estimate_tokens, expecting
 from evalop.records.spending import Usage
 
 MAX_REPLY_BYTES = 8 * 2**20
 _MAX_STREAM_BYTES = 32 * 2**20
-# A shorter key may be a placeholder such as "none", and replacing it would damage what the model said.
-_SHORTEST_SECRET_KEY = 8
 _ADVICE = {
     r"/v1/responses": "Set the ModelEndpoint's api to openai-responses.",
     r"--enable-auto-tool-choice|--jinja|does not support tools": PARSER_ADVICE,
 }
 _KEEP_ALIVE_SECONDS = 30
-_REDACTED = "[redacted]"
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 """In the proxy's URL, which is the administrator's and shows in errors that tenants read."""
 
@@ -85,35 +83,6 @@ def retry_after(headers: Mapping[str, str]) -> float:
     with contextlib.suppress(KeyError, ValueError, OverflowError):
         return max(0.0, email.utils.parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
     return 0
-
-
-def redact(content: bytes, key: str | None, *, is_models_reply: bool = False) -> bytes:
-    """Each character may be plain, or escaped as in JSON, a URL or HTML."""
-    if not key or (is_models_reply and len(key) < _SHORTEST_SECRET_KEY):
-        return content
-    return _spellings(key).sub(_REDACTED.encode(), content)
-
-
-def _redacted(content: bytes, endpoint: ModelEndpointSpec, key: str | None, *, is_reply: bool = False) -> bytes:
-    """Any header may hold a key, so an error repeats none. A model may well say what a plain one holds."""
-    for name, value in (endpoint.headers or {}).items():
-        if name in (endpoint.secret_headers or {}) or not (is_reply or len(value) < _SHORTEST_SECRET_KEY):
-            content = redact(content, re.sub(r"(?i)^(bearer|basic|token) +", "", value), is_models_reply=is_reply)
-    return redact(content, key, is_models_reply=is_reply)
-
-
-@functools.lru_cache(maxsize=256)
-def _spellings(key: str) -> re.Pattern[bytes]:
-    def spelt(character: str) -> str:
-        code = ord(character)
-        escaped = rf"\\+u00(?i:{code:02x})"
-        if character.isalnum():
-            return f"(?:{character}|{escaped})"
-        quoted = re.escape(urllib.parse.quote_plus(character))
-        return rf"(?:\\*{re.escape(character)}|{escaped}|{quoted}|(?i:%{code:02x}|&#x{code:x};)|&#{code};)"
-
-    whole = "".join(map(spelt, key))
-    return re.compile((whole if len(key) >= _SHORTEST_SECRET_KEY else rf"(?<![^\W_]){whole}(?![^\W_])").encode())
 
 
 async def _read(response: aiohttp.ClientResponse) -> bytes:
@@ -201,7 +170,9 @@ class Providers:
                 # The key is for this URL alone.
                 allow_redirects=False,
             ) as response:
-                content = _redacted(await _read(response), endpoint, key, is_reply=response.status == HTTPStatus.OK)
+                content = without_secrets(
+                    await _read(response), endpoint, key, is_reply=response.status == HTTPStatus.OK
+                )
                 return Answer(url, response.status, content, retry_after(response.headers))
         except aiohttp.ClientConnectorCertificateError as error:
             advice = "If it has a private authority, put that in the endpoint's caBundle, and start the run anew."
@@ -212,7 +183,7 @@ class Providers:
             if refusal := re.search(f"{REFUSED} [^,]*, which is [^,\\]]*", str(error)):
                 raise ModelFailure(f"{url}: {refusal[0]}.", Fault.NOT_FOUND) from None
             said = _LOGIN.sub("", str(error) or "timed out").encode(errors="replace")
-            cause = _redacted(said, endpoint, key).decode()
+            cause = without_secrets(said, endpoint, key).decode()
             # A provider that was still working on it will charge for it.
             was_read = isinstance(error, TimeoutError) and not isinstance(error, aiohttp.ConnectionTimeoutError)
             usage = Usage(input_tokens=estimate_tokens(request)) if was_read and request else None
@@ -258,15 +229,15 @@ class Providers:
             raise answer.failure()
         if not answer.body.strip():
             raise ModelFailure(f"{answer.url} answered 200 with nothing.", Fault.OUTAGE)
-        start = _redacted(answer.body[:400], endpoint, key)[:300].decode(errors="replace")
+        start = without_secrets(answer.body[:400], endpoint, key)[:300].decode(errors="replace")
         with expecting(f"{answer.url} does not speak {endpoint.api}: {start}"):
             body = api.assemble(answer.body)
         # Again, since a stream may have split the key between two events.
-        content, usage = _redacted(json.dumps(body).encode(), endpoint, key, is_reply=True), api.usage_in(body)
+        content, usage = without_secrets(json.dumps(body).encode(), endpoint, key, is_reply=True), api.usage_in(body)
         try:
             if body.get("error"):
                 raise Answer(
-                    answer.url, answer.status, _redacted(json.dumps(body["error"]).encode(), endpoint, key), 0
+                    answer.url, answer.status, without_secrets(json.dumps(body["error"]).encode(), endpoint, key), 0
                 ).failure()
             api.read_reply(content)
         except ModelFailure as failure:

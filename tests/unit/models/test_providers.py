@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from evalop.api.endpoint import ModelEndpointSpec
 from evalop.models.apis import APIS
 from evalop.models.failures import ModelFailure, fault_of
-from evalop.models.providers import Providers, redact, retry_after
+from evalop.models.providers import Providers, retry_after
 from evalop.models.readiness import check
+from evalop.models.redaction import redact
 from evalop.models.wire import estimate_tokens, server_event
 from tests.support.model_apis import SERVED, Messages
 from tests.support.model_server import KEY, ModelServer, say
