@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from evalop.access.protocol import REVIEWER_ACCOUNT, RUNNER_ACCOUNT
 from evalop.errors import field_problems
 from evalop.gateway.callers import Callers
+from evalop.gateway.user_routes import RUN_ROUTE
 from evalop.records.attempt import AttemptRecord
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
@@ -20,7 +21,6 @@ from evalop.store import layout
 from evalop.store.base import R, Store
 from evalop.store.runs import RunStore
 
-_RUN = "/v1/namespaces/{namespace:[-a-z0-9]+}/runs/{name:[a-z0-9][-a-z0-9.]*}/{uid:[-0-9a-f]+}"
 _PART = r"[A-Za-z0-9~][-A-Za-z0-9_.~]*"
 _IMPORTED_KEY = re.compile(
     rf"(run|plan|summary|excerpt|(cases|traces|attempts|verdicts|index|reviews)(/{_PART})+)\.json"
@@ -64,7 +64,7 @@ class AdditionRoutes:
         self._writing = asyncio.Semaphore(1)
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post(f"{_RUN}/imports", self._import), web.post(f"{_RUN}/reviews", self._review)]
+        return [web.post(f"{RUN_ROUTE}/imports", self._import), web.post(f"{RUN_ROUTE}/reviews", self._review)]
 
     async def _run(self, request: web.Request, account: str) -> RunId:
         run = RunId(*(request.match_info[each] for each in ("namespace", "name", "uid")))

@@ -28,9 +28,10 @@ from evalop.gateway.ledger import Ledgers
 from evalop.gateway.lifetimes import Lifetimes
 from evalop.gateway.metrics import QueueCollector
 from evalop.gateway.model_calls import ModelRoutes
-from evalop.gateway.objects import ObjectRoutes, Snapshots
+from evalop.gateway.objects import ObjectRoutes
 from evalop.gateway.own_addresses import OwnAddresses
 from evalop.gateway.provisions import provision_routes
+from evalop.gateway.snapshots import Snapshots
 from evalop.gateway.sources import source_routes
 from evalop.gateway.user_routes import UserRoutes
 from evalop.models.providers import Providers, provider_connector

@@ -9,6 +9,7 @@ from evalop.access.protocol import RUNNER_ACCOUNT
 from evalop.access.reports import Checkup
 from evalop.errors import StoreError
 from evalop.gateway.callers import Callers
+from evalop.gateway.user_routes import NAMESPACE_ROUTE
 from evalop.service.settings import ServiceSettings
 from evalop.store.base import Store
 
@@ -41,4 +42,4 @@ def checkup_routes(settings: ServiceSettings, store: Store, callers: Callers) ->
         )
         return web.json_response(checkup.as_data())
 
-    return [web.post("/v1/namespaces/{namespace:[-a-z0-9]+}/checkup", check)]
+    return [web.post(f"{NAMESPACE_ROUTE}/checkup", check)]

@@ -21,7 +21,7 @@ from evalop.api.model_ref import ModelRef
 from evalop.gateway import metrics
 from evalop.gateway.callers import Callers
 from evalop.gateway.dispatch import Call, Dispatcher
-from evalop.gateway.objects import Snapshots
+from evalop.gateway.snapshots import Snapshots
 from evalop.models.apis import ENDPOINT_APIS
 from evalop.models.failures import ModelFailure
 from evalop.models.providers import Completion

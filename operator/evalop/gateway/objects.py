@@ -2,43 +2,23 @@
 
 import asyncio
 import re
-from collections import OrderedDict
 
 from aiohttp import web
 
 from evalop.access.protocol import MAX_DATASET_BYTES, RUNNER_ACCOUNT
 from evalop.api.source import DATASET_NAME
 from evalop.gateway.callers import Callers
+from evalop.gateway.snapshots import Snapshots
+from evalop.gateway.user_routes import NAMESPACE_ROUTE
 from evalop.gateway.write_once import WriteOnce
 from evalop.records.ids import RunId
-from evalop.records.run import Snapshot
 from evalop.store import layout
-from evalop.store.base import Store, read
+from evalop.store.base import Store
 from evalop.store.datasets import Datasets
 
 _JOBS = ("prepare", "case", "judge")
 _EARLIER_RUN = r"([a-z0-9][-a-z0-9.]*)@([-0-9a-f]+)"
 _TRANSFER_SECONDS = 300
-_CACHED_SNAPSHOTS = 512
-
-
-class Snapshots:
-    """A snapshot never changes, and every Job and model call needs one."""
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._recent: OrderedDict[RunId, Snapshot] = OrderedDict()
-
-    async def of(self, run: RunId) -> Snapshot:
-        snapshot = self._recent.pop(run, None) or await read(
-            self._store, layout.run_prefix(run) + layout.SNAPSHOT, Snapshot
-        )
-        if snapshot is None:
-            raise web.HTTPNotFound(text=f"The store has no run {run}.")
-        self._recent[run] = snapshot
-        if len(self._recent) > _CACHED_SNAPSHOTS:
-            self._recent.popitem(last=False)
-        return snapshot
 
 
 class ObjectRoutes:
@@ -55,7 +35,7 @@ class ObjectRoutes:
             web.get("/v1/objects/{key:.+}", self._get),
             web.put("/v1/objects/{key:.+}", self._put),
             web.get("/v1/dataset", self._get_dataset),
-            web.put(f"/v1/namespaces/{{namespace:[-a-z0-9]+}}/datasets/{{name:{DATASET_NAME}}}", self._push_dataset),
+            web.put(f"{NAMESPACE_ROUTE}/datasets/{{name:{DATASET_NAME}}}", self._push_dataset),
         ]
 
     async def _get(self, request: web.Request) -> web.Response:

@@ -5,7 +5,7 @@ from aiohttp import web
 from evalop.errors import InputError
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.callers import Callers
-from evalop.gateway.objects import Snapshots
+from evalop.gateway.snapshots import Snapshots
 from evalop.records.run import Provisions
 
 

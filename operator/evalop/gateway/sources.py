@@ -8,7 +8,7 @@ from evalop.api.addresses import AddressRule
 from evalop.errors import InputError
 from evalop.gateway.accounts import Accounts
 from evalop.gateway.callers import Callers
-from evalop.gateway.objects import Snapshots
+from evalop.gateway.snapshots import Snapshots
 
 
 def source_routes(

@@ -13,7 +13,8 @@ from evalop.store.base import Store
 from evalop.store.datasets import Datasets
 from evalop.store.runs import RunStore
 
-_NAMESPACE = "/v1/namespaces/{namespace:[-a-z0-9]+}"
+NAMESPACE_ROUTE = "/v1/namespaces/{namespace:[-a-z0-9]+}"
+RUN_ROUTE = NAMESPACE_ROUTE + "/runs/{name:[a-z0-9][-a-z0-9.]*}/{uid:[-0-9a-f]+}"
 _PLAIN_KEY = re.compile(r"([A-Za-z0-9~][-A-Za-z0-9_.~]*(/|\Z))*")
 _READS_AT_ONCE = 8
 _ENOUGH_BYTES = 16 * 2**20
@@ -37,11 +38,13 @@ class UserRoutes:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get(f"{_NAMESPACE}/store", self._address),
-            web.get(f"{_NAMESPACE}/{{listing:keys|folders}}", self._list),
-            web.post(f"{_NAMESPACE}/reads", self._read),
-            web.delete(f"{_NAMESPACE}/runs/{{name:[a-z0-9][-a-z0-9.]*}}/{{uid:[-0-9a-f]+}}", self._delete_run),
-            web.delete(f"{_NAMESPACE}/datasets/{{name:{DATASET_NAME}}}/{{digest:[0-9a-f]+}}", self._delete_dataset),
+            web.get(f"{NAMESPACE_ROUTE}/store", self._address),
+            web.get(f"{NAMESPACE_ROUTE}/{{listing:keys|folders}}", self._list),
+            web.post(f"{NAMESPACE_ROUTE}/reads", self._read),
+            web.delete(RUN_ROUTE, self._delete_run),
+            web.delete(
+                f"{NAMESPACE_ROUTE}/datasets/{{name:{DATASET_NAME}}}/{{digest:[0-9a-f]+}}", self._delete_dataset
+            ),
         ]
 
     async def _namespace(self, request: web.Request, account: str) -> str:
