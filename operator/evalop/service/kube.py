@@ -15,8 +15,8 @@ from evalop.api.base import API_VERSION
 
 Json = dict[str, Any]
 APPLY = "application/apply-patch+yaml"
-JSON_PATCH = "application/json-patch+json"
 MERGE_PATCH = "application/merge-patch+json"
+_JSON_PATCH = "application/json-patch+json"
 _TIMEOUT_SECONDS = 20
 _GROUPS = {
     "evaluationruns": f"/apis/{API_VERSION}",
@@ -109,3 +109,9 @@ class Kube:
             found += page["items"]
             if not (position := page["metadata"].get("continue", "")):
                 return found
+
+
+async def write_status(kube: Kube, resource: str, uid: str, status: Json) -> None:
+    """Fails if the resource was deleted and another has taken its name."""
+    patch = [{"op": "test", "path": "/metadata/uid", "value": uid}, {"op": "add", "path": "/status", "value": status}]
+    await kube.request("PATCH", f"{resource}/status", patch, content_type=_JSON_PATCH)

@@ -13,7 +13,7 @@ from evalop.control.launcher import Blocked
 from evalop.errors import field_problems, shorten
 from evalop.models.readiness import Readiness
 from evalop.records.base import timestamp
-from evalop.service.kube import JSON_PATCH, Json, KubeError, path
+from evalop.service.kube import Json, KubeError, path, write_status
 
 _READY_SECONDS = 300
 _FIRST_RETRY_SECONDS = 2
@@ -78,9 +78,5 @@ class EndpointChecks:
             }
         ).as_data()
         if new != old:
-            patch = [
-                {"op": "test", "path": "/metadata/uid", "value": body["metadata"]["uid"]},
-                {"op": "add", "path": "/status", "value": {"conditions": [new]}},
-            ]
-            await self._installation.kube.request("PATCH", f"{resource}/status", patch, content_type=JSON_PATCH)
+            await write_status(self._installation.kube, resource, body["metadata"]["uid"], {"conditions": [new]})
         return found.is_ready

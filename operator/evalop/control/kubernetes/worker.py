@@ -27,7 +27,7 @@ from evalop.errors import StoreError, field_problems, shorten
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
 from evalop.records.run import Rejection
-from evalop.service.kube import JSON_PATCH, Json, KubeError, path
+from evalop.service.kube import Json, KubeError, path, write_status
 from evalop.store.runs import RunStore
 
 _IDLE_SECONDS = 2.0
@@ -184,13 +184,8 @@ class RunWorker:
         is_due = news or time.monotonic() - self._written_at >= _PROGRESS_SECONDS
         if status == self.status or not is_due:
             return
-        patch = [
-            # A later run may have taken this one's name.
-            {"op": "test", "path": "/metadata/uid", "value": self.run.uid},
-            {"op": "add", "path": "/status", "value": status.as_data()},
-        ]
         resource = path("evaluationruns", self.run.namespace, self.run.name)
-        await self._installation.kube.request("PATCH", f"{resource}/status", patch, content_type=JSON_PATCH)
+        await write_status(self._installation.kube, resource, self.run.uid, status.as_data())
         self.status, self._written_at = status, time.monotonic()
         for kind, reason, message in news:
             log.info("%s/%s: %s: %s", self.run.namespace, self.run.name, reason, message)
