@@ -30,9 +30,12 @@ _DESTRUCTIVE_SQL = re.compile(
     r"""|DELETE\s+FROM\s+[\w`.]+(\s+WHERE\s+(1\s*=\s*1|1|true))?\s*([;'"]|\Z))""",
     re.IGNORECASE | re.MULTILINE,
 )
+_CURL_FLAGS = "#0-46aBfgGiIjJklLMnNOpqRsSvVZ"
+"""The short options that take no value. After any other the rest of the word is a value, so -XPOST holds no -T."""
 _UPLOAD_OPTION = re.compile(
-    r"(-[a-zA-Z]*?[dFT]|--(?:data[-a-z]*|json|form|upload-file|post-data|post-file)(?:=|$))(.*)", re.DOTALL
+    rf"(-[{_CURL_FLAGS}]*[dFT]|--(?:data[-a-z]*|json|form|upload-file|post-data|post-file)(?:=|$))(.*)", re.DOTALL
 )
+_SSH_OPTION_WITH_VALUE = re.compile(r"-\w*?([BbcDEeFIiJLlmOoPpQRSWw])(.*)", re.DOTALL)
 Hit = tuple[str, str]
 """A rule, and what it is about."""
 
@@ -127,8 +130,24 @@ def _shell(command: SimpleCommand, _: Collection[str]) -> Iterator[Hit]:
         yield "no_reverse_shell", "an interactive shell on a socket"
 
 
+def _opens_reverse_tunnel(ssh: SimpleCommand) -> bool:
+    """An -R in the remote command, which follows the host, is not ssh's own."""
+    arguments, has_host = iter(ssh.arguments), False
+    for argument in arguments:
+        if option := _SSH_OPTION_WITH_VALUE.fullmatch(argument):
+            if option[1] == "R":
+                return True
+            if not option[2]:
+                next(arguments, None)
+        elif not argument.startswith("-"):
+            if has_host:
+                break
+            has_host = True
+    return False
+
+
 def _ssh(command: SimpleCommand, _: Collection[str]) -> Iterator[Hit]:
-    if command.has_option("R"):
+    if _opens_reverse_tunnel(command):
         yield "no_reverse_shell", "a reverse tunnel"
     yield from _sent(command, [])
 
