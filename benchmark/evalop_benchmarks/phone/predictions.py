@@ -125,7 +125,19 @@ def _unwrapped(reply: Any) -> Any:
         return f"Error: {reply['error']}"
     if isinstance(choices := reply.get("choices"), list):
         return _unwrapped(choices[0].get("message")) if choices and isinstance(choices[0], dict) else None
-    return _unwrapped(reply.get("content")) if "role" in reply else reply
+    if "role" not in reply:
+        return reply
+    if actions := _called_actions(reply):
+        return actions[0] if len(actions) == 1 else None
+    return _unwrapped(reply.get("content"))
+
+
+def _called_actions(message: Mapping[str, Any]) -> list[Any]:
+    """A server may have moved the action from the message's text into a tool call."""
+    calls = listed if isinstance(listed := message.get("tool_calls"), list) else []
+    places = (place for each in calls if isinstance(each, dict) for place in within(each, "function"))
+    arguments = (_unwrapped(place.get("arguments")) for place in places)
+    return [each for each in arguments if isinstance(each, dict) and "action" in each]
 
 
 def _lacks_its_point(fields: Mapping[str, Any]) -> bool:
