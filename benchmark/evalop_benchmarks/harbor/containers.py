@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from evalop.plugins import CaseError, Scene, Service, checked_host
+from evalop.plugins import CaseError, Scene, Service, checked_host, validate
 from evalop_benchmarks.compose.project import Project
 from evalop_benchmarks.compose.scenes import Composed, compose
 from evalop_benchmarks.compose.schema import BuildSection, ComposeFile, ServiceSection, size_of
@@ -91,7 +91,8 @@ def _verifiers_service(folder: Path, file: TaskFile, project: Project) -> Servic
         image = project.build(BuildSection(context=str(folder / "tests")), "tests")
     limits = {name: value for name, value in _limits(table).items() if name != "disk"}
     fields = {"name": VERIFIER_SERVICE, "image": image, "folder": table.workdir, "environment": table.env}
-    return Service.model_validate({"memory": "2Gi", **limits, **fields, "is_idle": True})
+    place = f"task.toml: {'verifier.environment' if file.verifier.environment else 'environment'}"
+    return validate(Service, {"memory": "2Gi", **limits, **fields, "is_idle": True}, place)
 
 
 def containers_of(folder: Path, file: TaskFile, root: Path) -> tuple[Composed, Project]:

@@ -20,6 +20,7 @@ def load(folder):
         ("[environment]\nos = 'windows'", {}, "sandboxes run Linux"),
         ("[environment]\nnetwork_mode = 'allowlist'\nallowed_hosts = ['10.0.0.0/8']", {}, "no ranges"),
         ("[environment]\nmemory = 'lots'", {}, "must be a size"),
+        ("[verifier.environment]\nmemory_mb = -1", {}, "verifier.environment: memory"),
         ("[agent", {}, "not TOML"),
         ("agent.timeout_sec = 'soon'", {}, "agent.timeout_sec"),
         ("[[steps]]\nname = '../other'", {}, "steps[0].name"),
