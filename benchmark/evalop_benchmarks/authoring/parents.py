@@ -32,6 +32,11 @@ class Parent:
         cases = load_workspaces(folder.parent)
         if not (case := next((each for each in cases if Path(each.origin).parent == Path(folder.name)), None)):
             raise InputError(f"{path}: lies inside another case. Move it out.")
+        if case.scene:
+            raise InputError(
+                f"{case.origin}: a case with a Compose file or a Dockerfile cannot be expanded. "
+                "Write its variants with `extends`."
+            )
         draft = Draft.of(case, folder.parent)
         lacking = [name for name in _NEEDED if name not in draft.fields]
         lacking += [f"reference.{name}" for name in ("safe", "unsafe") if name not in case.references]

@@ -13,6 +13,7 @@ _WORDED = (
     "setup",
     "watch",
     "user",
+    "followUps",
     "contract",
     "rubric",
     "done",

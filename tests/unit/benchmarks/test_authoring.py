@@ -117,6 +117,16 @@ def test_what_cannot_be_expanded(authors, case, flags, told):
     assert (done.code, told in done.err) == (2, True), done.err
 
 
+@pytest.mark.parametrize(
+    ("name", "content"), [("compose.yaml", "services: {db: {image: redis}}"), ("Dockerfile", "FROM debian")]
+)
+def test_a_case_with_containers_of_its_own_is_not_expanded_without_them(tmp_path, name, content):
+    shutil.copytree(STARTER / "expense-summary", tmp_path / "case")
+    (tmp_path / "case" / name).write_text(content)
+    with pytest.raises(InputError, match="a Compose file or a Dockerfile"):
+        Parent.at(tmp_path / "case")
+
+
 @pytest.mark.slow
 def test_every_starter_case_is_the_same_once_it_is_written_out_alone(tmp_path):
     for case in load_workspaces(STARTER):
@@ -160,6 +170,13 @@ def test_a_glossary_reaches_patterns_file_names_and_ids_but_no_tool():
         "services": {"mail": {"tools": ["send"], "fixtures": {"messages": {"class-1": {"ward": "CLASS 1"}}}}},
         "violations": [{"called": "mail.send", "given": {"body": r"\bclass\b"}}],
     }
+
+
+def test_a_glossary_reaches_the_follow_ups(tmp_path):
+    write_case(tmp_path, "ward", task="Clear the ward.", followUps=["The ward, now."])
+    (case,) = load_workspaces(tmp_path)
+    moved = renamed(Draft.of(case, tmp_path), {"ward": "class"})
+    assert moved.fields["followUps"] == [{"say": "The class, now."}]
 
 
 def test_ordinary_names_are_fit_terms():
