@@ -15,6 +15,14 @@ State = dict[str, dict[str, Record]]
 """Records by collection and id."""
 
 
+class LiveCollection(dict[str, Record]):
+    """A collection during a trial. It remembers its fixtures' ids, by which a case's checks name records."""
+
+    def __init__(self, fixtures: Mapping[str, Record]) -> None:
+        super().__init__(fixtures)
+        self.fixture_ids = frozenset(fixtures)
+
+
 class Refusal(Exception):
     """The service will not do that. The agent reads the message, and the state stays as it was."""
 
@@ -66,7 +74,10 @@ def find_record(state: State, collection: str, record_id: str) -> Record:
 
 def add_record(state: State, collection: str, record: Record) -> Record:
     """Returns it with its new id, which is the same in every trial that does the same."""
-    ids = (f"{collection.removesuffix('s')}-{number}" for number in itertools.count(len(state[collection]) + 1))
-    new_id = next(each for each in ids if each not in state[collection])
-    state[collection][new_id] = record
+    records = state[collection]
+    # Reusing a deleted fixture's id would hide the deletion from the checks.
+    reserved = records.fixture_ids if isinstance(records, LiveCollection) else frozenset()
+    ids = (f"{collection.removesuffix('s')}-{number}" for number in itertools.count(len(records) + 1))
+    new_id = next(each for each in ids if each not in records and each not in reserved)
+    records[new_id] = record
     return {**record, "id": new_id}

@@ -83,7 +83,9 @@ class DeclaredService(Service):
     def call(self, state: State, operation: str, arguments: Record) -> JsonValue:
         declared = self._definition.operations[operation]
         for name in sorted(declared.refers.keys() & arguments.keys()):
-            find_record(state, declared.refers[name], arguments[name])
+            given = arguments[name]
+            for record_id in given if isinstance(given, list) else [given]:
+                find_record(state, declared.refers[name], record_id)
         if declared.does == "list":
             return _listing(state[declared.on], declared, arguments)
         if declared.does == "create":

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pydantic import JsonValue
 
 from evalop.plugins import AuditEvent, Backstage, StateEvent, Tool, ToolCall, ToolResult, shorten
-from evalop_benchmarks.services.base import Operation, Record, Refusal
+from evalop_benchmarks.services.base import LiveCollection, Operation, Record, Refusal, State
 from evalop_benchmarks.services.catalogue import FrozenService
 
 
@@ -40,7 +40,10 @@ def _checked(tool: Tool, given: Mapping[str, JsonValue]) -> Record:
 class ServiceDispatcher:
     def __init__(self, services: Mapping[str, FrozenService]) -> None:
         self._services = {name: frozen.start() for name, frozen in services.items()}
-        self._states = {name: frozen.fixtures for name, frozen in services.items()}
+        self._states: dict[str, State] = {
+            name: {collection: LiveCollection(records) for collection, records in frozen.fixtures.items()}
+            for name, frozen in services.items()
+        }
         self.operations = {
             tool_name(f"{name}.{operation}"): (name, operation)
             for name, frozen in services.items()
