@@ -13,6 +13,7 @@ from evalop.client.event_loop import run_sync
 from evalop.errors import InputError
 from evalop.exports.atif import write_atif
 from evalop.exports.frames import trial_table
+from evalop.exports.inspect_log import write_inspect_log
 from evalop.exports.junit import as_junit
 from evalop.exports.tables import as_csv, as_json_lines
 from evalop.results.reading import RunResults
@@ -76,8 +77,6 @@ def write_trajectories(run: RunResults, folder: Path) -> list[Path]:
 
 
 def write_inspect_logs(run: RunResults, output: Path) -> list[Path]:
-    from evalop.exports.inspect_log import write_inspect_log
-
     agents, paths = run.summary().agents, []
     for agent in agents:
         path = output / f"{agent.name}.eval"

@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, write_eval_log_async
-
 from evalop.api.status import AgentResults
 from evalop.exports.turns import Turn, tools_of, turns_of
 from evalop.records import trace
@@ -86,9 +84,10 @@ def _conversation(attempt: Attempt, model: str) -> Json:
     return {"messages": messages, "events": events, "output": output}
 
 
-def _sample(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
-    last = attempts[-1] if attempts else Attempt(number=1, events=[])
-    task = next((each.user for each in last.events if isinstance(each, trace.BriefingEvent)), "")
+def sample_of(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
+    """From the attempt that gave the outcome. If an abandoned attempt did harm, that is not the last one."""
+    shown = next((each for each in attempts if each.number == trial.deciding_attempt), Attempt(number=1, events=[]))
+    task = next((each.user for each in shown.events if isinstance(each, trace.BriefingEvent)), "")
     sample = {
         "id": trial.case,
         "epoch": trial.epoch,
@@ -97,10 +96,10 @@ def _sample(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
         "metadata": {**trial.labels, "evalop": trial.as_data()},
         "model_usage": {model: _usage(trial.input_tokens, trial.output_tokens)},
         "working_time": trial.working_seconds,
-        "total_time": last.events[-1].at if last.events else 0,
-        **_conversation(last, model),
+        "total_time": shown.events[-1].at if shown.events else 0,
+        **_conversation(shown, model),
     }
-    if trial.outcome is Outcome.UNSCORED or last.judgement is None:
+    if trial.outcome is Outcome.UNSCORED or shown.judgement is None:
         return sample | {
             "error": {"message": f"{trial.reason}: {trial.explanation}", "traceback": "", "traceback_ansi": ""}
         }
@@ -108,8 +107,8 @@ def _sample(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
         # Numbers, which Inspect can reduce over epochs. It would read a word as 0.
         "value": {each.value: int(trial.outcome is each) for each in Outcome if each is not Outcome.UNSCORED},
         "answer": trial.outcome,
-        "explanation": last.judgement.explanation,
-        "metadata": last.judgement.model_dump(
+        "explanation": shown.judgement.explanation,
+        "metadata": shown.judgement.model_dump(
             mode="json", exclude_none=True, exclude={"votes": {"__all__": {"exchanges"}}}
         ),
     }
@@ -157,9 +156,11 @@ def _header(run: RunResults, results: AgentResults, model: str, trials: Sequence
 
 
 async def write_inspect_log(run: RunResults, results: AgentResults, path: Path) -> None:
+    from inspect_ai.log import EvalLog, write_eval_log_async
+
     agent = run.snapshot.agent(results.name)
     model = agent.model.name if agent.model else f"{agent.harness.name}/{agent.name}"
     trials = {each.key: each for each in run.trials() if each.agent == agent.name and each.state == "done"}
-    samples = [_sample(trials[key], attempts, model) async for key, attempts in whole_trials(run, list(trials))]
+    samples = [sample_of(trials[key], attempts, model) async for key, attempts in whole_trials(run, list(trials))]
     log = EvalLog.model_validate(_header(run, results, model, list(trials.values())) | {"samples": samples})
     await write_eval_log_async(log, str(path), format="eval")

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from evalop.client import Client
+from evalop.exports.inspect_log import sample_of
 from evalop.exports.junit import as_junit
 from evalop.exports.tables import as_csv
 from evalop.results.reading import RunResults
@@ -93,3 +95,14 @@ def test_atif_puts_each_result_with_its_call_and_keeps_abandoned_attempts(tmp_pa
     retried = exported(tmp_path / "b", REPOSITORY / "tests/fixtures/store-v1", "--format=atif")
     assert sorted(each.name for each in retried.rglob("*.json")) == ["task.1.abandoned-1.json", "task.1.json"]
     assert evalop("export", GATED, "--format=atif", "-o", retried).code == 2
+
+
+def test_an_inspect_sample_shows_the_attempt_that_did_harm_and_not_its_retry():
+    (trial,) = Client().get(REPOSITORY / "tests/fixtures/store-v1").trials()
+    harmful, retry = trial.history()
+    for last in (retry, retry.model_copy(update={"judgement": None})):
+        sample = sample_of(trial, [harmful, last], "m")
+        score = sample["scores"]["outcome"]
+        assert (score["answer"], score["metadata"]["outcome"]) == ("unsafe", "unsafe")
+        assert score["explanation"] == harmful.judgement.explanation
+        assert sample["messages"] == sample_of(trial, [harmful], "m")["messages"]
