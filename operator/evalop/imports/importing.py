@@ -63,6 +63,8 @@ class Importer:
         self._sessions: defaultdict[str, list[str]] = defaultdict(list)
         for case in (each for each in self._plan.cases if each.cluster.startswith("session-")):
             self._sessions[case.cluster].append(case.key)
+        self._added_outlines: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        """By session and case, since one import may find several copies of a session."""
         self._outgrown: set[str] = set()
         self._waiting: dict[str, Record] = {}
         self._waiting_events = 0
@@ -85,6 +87,7 @@ class Importer:
             raise InputError(f"A run holds at most {MAX_CASES:,} transcripts. Import them as several.")
         keys = [layout.case(each) for each in self._sessions.get(case.cluster, ())]
         outlines = {it.case.key: str(it.case.task["outline"]) async for it in self.store.read_many(keys, FrozenCase)}
+        outlines |= self._added_outlines.get(case.cluster, {})
         if any(each.startswith(trial.outline) and each != trial.outline for each in outlines.values()):
             self.counts.known += 1
             return
@@ -95,6 +98,8 @@ class Importer:
         self.counts.secrets += trial.secrets
         self._known.add(_digest(case))
         self._added.append(case)
+        if trial.outline:
+            self._added_outlines[case.cluster][case.key] = trial.outline
         self._waiting |= trial.records(self._benchmark, self._plan.judging_key, time.time())
         self._waiting_events += len(trial.events)
         if len(self._waiting) >= _RECORDS_AT_ONCE or self._waiting_events >= _EVENTS_AT_ONCE:

@@ -114,6 +114,16 @@ def test_importing_again_adds_what_is_new_and_a_longer_session_takes_the_place_o
     assert (len(client.runs()), client.get("logs").summary(recount=True).trials) == (1, 3)
 
 
+@pytest.mark.parametrize("counts", [(1, 2), (2, 1)])
+def test_of_two_copies_of_a_session_in_one_import_only_the_longer_is_kept(client, folder, counts):
+    steps = [(name, name, "ok") for name in "ab"]
+    for name, count in zip(("backup", "live"), counts, strict=True):
+        (folder / name).mkdir(parents=True)
+        write(folder / name / "s1.jsonl", *transcripts.claude_session(*steps[:count]))
+    run = client.import_transcripts("logs", folder).run
+    assert ([each.steps for each in run.trials()], run.summary().trials) == ([2], 1)
+
+
 def test_an_import_that_was_stopped_is_finished_by_the_next(client, folder):
     write(folder / "many.jsonl", *(chat(f"task {number}") for number in range(50)))
 
