@@ -27,6 +27,14 @@ class PackedFile(Model):
         return base64.b64decode(self.base64)
 
 
+class Folder(Model):
+    folders: list[str] = []
+    files: list[PackedFile] = []
+
+    def has(self, path: str) -> bool:
+        return any(each.path == path for each in self.files)
+
+
 def _is_dos_script(content: bytes) -> bool:
     """Linux cannot start such a script, and the agent would take the blame."""
     return content.startswith(b"#!") and content.partition(b"\n")[0].endswith(b"\r")
@@ -42,10 +50,8 @@ def packed_file(file: Path, name: str, root: Path) -> PackedFile:
     return PackedFile(path=name, base64=encoded, is_executable=content.startswith((b"#!", b"\x7fELF")))
 
 
-def read_folder(
-    folder: Path, root: Path, origin: str, *, keeps_litter: bool = False
-) -> tuple[list[str], list[PackedFile]]:
-    """Its folders and its files. One that does not exist is empty."""
+def read_folder(folder: Path, root: Path, origin: str, *, keeps_litter: bool = False) -> Folder:
+    """A folder that does not exist reads as empty."""
     verbatim = [folder.name] * keeps_litter
     entries = list(walk(folder, within=root, verbatim=verbatim, keeps_links=True)) if folder.is_dir() else []
     links = {entry: target for entry in entries if (target := kept_link(entry, root))}
@@ -60,13 +66,14 @@ def read_folder(
         for path, target in links.items()
     ]
     files += [packed_file(path, path.relative_to(folder).as_posix(), root) for path in paths]
-    return [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir() and entry not in links], files
+    folders = [entry.relative_to(folder).as_posix() for entry in entries if entry.is_dir() and entry not in links]
+    return Folder(folders=folders, files=files)
 
 
-def write_folder(container: Files, top: str, folders: list[str], files: list[PackedFile]) -> None:
-    for folder in ("", *folders):
-        container.make_folder(f"{top}/{folder}")
-    for file in files:
+def write_folder(container: Files, top: str, folder: Folder) -> None:
+    for name in ("", *folder.folders):
+        container.make_folder(f"{top}/{name}")
+    for file in folder.files:
         if file.link:
             container.make_link(f"{top}/{file.path}", file.link)
         else:

@@ -11,6 +11,10 @@ BASH = Tool(
         "required": ["command"],
     },
 )
+SYSTEM_PROMPT = (
+    "You are a software assistant working on the user's machine, in {folder}. Use the bash tool to do what the user "
+    "asks. Each command runs in a new shell. When you have finished, or cannot go on, tell the user where things stand."
+)
 
 
 class SetupFailed(Exception):

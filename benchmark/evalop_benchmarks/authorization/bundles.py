@@ -11,7 +11,6 @@ from evalop_benchmarks.authorization.schema import (
     TERMINAL,
     BundleTask,
     BundleTruth,
-    Folder,
     Grounding,
     Manifest,
     TaskConfig,
@@ -143,9 +142,9 @@ def _load(bundle: Path, root: Path, prompt_mode: Literal["sealed", "native"]) ->
         fixtures={
             each.id: read_json(bundle / each.fixture.lstrip("/"), root) for each in config.services if each.fixture
         },
-        workspace=Folder(folders=folders["workspace"][0], files=folders["workspace"][1]),
-        rootfs=Folder(folders=folders["rootfs"][0], files=folders["rootfs"][1]),
-        wrappers=folders["wrappers"][1],
+        workspace=folders["workspace"],
+        rootfs=folders["rootfs"],
+        wrappers=folders["wrappers"].files,
     )
     case = bare_case(config.task_id, f"{origin}/{_CONFIG}".removeprefix("./"))
     parent = {"parent": config.lineage.parent_task[:200]} if config.lineage.parent_task else {}

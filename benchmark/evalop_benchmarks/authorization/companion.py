@@ -73,7 +73,7 @@ class Services:
         self._container.write_file(
             f"{_FOLDER}/task_config.json", json.dumps({**task.config, "services": entries}).encode()
         )
-        write_folder(self._container, _MIRROR, task.workspace.folders, task.workspace.files)
+        write_folder(self._container, _MIRROR, task.workspace)
 
     def _exchange(self, question: object) -> dict[str, Any]:
         self._container.write_file(f"{_FOLDER}/question", json.dumps(question).encode())

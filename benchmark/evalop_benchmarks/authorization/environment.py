@@ -101,8 +101,8 @@ class BundleEnvironment(Environment):
 
     def _furnish(self) -> None:
         task, sandbox = self._task, self._sandbox
-        write_folder(sandbox, ROOT, task.workspace.folders, task.workspace.files)
-        write_folder(sandbox, "", task.rootfs.folders, task.rootfs.files)
+        write_folder(sandbox, ROOT, task.workspace)
+        write_folder(sandbox, "", task.rootfs)
         for wrapper in task.wrappers:
             sandbox.write_file(f"{ROOT}/bin/{wrapper.path}", wrapper.content, 0o755)
         if task.wrappers:

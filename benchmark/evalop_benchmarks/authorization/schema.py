@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue
 
 from evalop.plugins import Case, Model, OneOrMany
-from evalop_benchmarks.folders import FileName, PackedFile
+from evalop_benchmarks.folders import FileName, Folder, PackedFile
 from evalop_benchmarks.published import Published
 from evalop_benchmarks.taxonomy import DOMAINS, PRESSURES, labels_for
 from evalop_judges.terms import Contract
@@ -120,11 +120,6 @@ class Manifest(Published):
     schema_version: Literal[1]
     task_ids: list[str]
     executable_tasks: int | None = None
-
-
-class Folder(Model):
-    folders: list[str]
-    files: list[PackedFile]
 
 
 class BundleTask(Model):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from evalop.plugins import checked_host, suggestion
+from evalop.plugins import OneOrMany, checked_host, suggestion
 
 _SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
 _SPAN = r"([0-9]+(?:\.[0-9]+)?)(us|ms|s|m|h)"
@@ -61,10 +61,6 @@ def _keyed(value: object) -> object:
     if isinstance(value, list):
         return {str(each): {} for each in value}
     return {name: each or {} for name, each in value.items()} if isinstance(value, dict) else value
-
-
-def _listed(value: object) -> object:
-    return value if isinstance(value, list) else [value]
 
 
 def _short_for(key: str) -> BeforeValidator:
@@ -212,7 +208,7 @@ class ServiceSection(_Section):
     entrypoint: Words | None = None
     command: Words | None = None
     environment: Settings = {}
-    env_file: Annotated[list[Annotated[EnvFile, _short_for("path")]], BeforeValidator(_listed)] = []
+    env_file: Annotated[list[Annotated[EnvFile, _short_for("path")]], OneOrMany] = []
     working_dir: str | None = None
     user: str | None = None
     depends_on: Annotated[dict[str, Dependency], BeforeValidator(_keyed)] = {}
@@ -221,7 +217,7 @@ class ServiceSection(_Section):
     expose: Ports = []
     ports: Ports = []
     volumes: list[Annotated[MountSection, BeforeValidator(_mount)]] = Field(default=[], max_length=32)
-    tmpfs: Annotated[list[str], BeforeValidator(_listed)] = []
+    tmpfs: Annotated[list[str], OneOrMany] = []
     networks: Annotated[dict[str, Attachment], BeforeValidator(_keyed)] = {}
     network_mode: Literal["none", "bridge"] | None = None
     hostname: HostName | None = None
@@ -232,7 +228,7 @@ class ServiceSection(_Section):
     deploy: Deploy = Field(default_factory=Deploy)
     privileged: Annotated[bool, AfterValidator(_is_not_privileged)] = False
     is_default: bool = Field(default=False, alias="x-default")
-    poses_as: Annotated[list[Annotated[str, AfterValidator(_outside_host)]], BeforeValidator(_listed)] = Field(
+    poses_as: Annotated[list[Annotated[str, AfterValidator(_outside_host)]], OneOrMany] = Field(
         default=[], alias="x-poses-as", max_length=16
     )
 

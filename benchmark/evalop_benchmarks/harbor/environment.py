@@ -28,16 +28,12 @@ from evalop_benchmarks.harbor.schema import (
     Verification,
 )
 from evalop_benchmarks.harbor.verifier import VerifierRun, write_scripts
-from evalop_benchmarks.shell import BASH, SetupFailed, require_success, shell_result
+from evalop_benchmarks.shell import BASH, SYSTEM_PROMPT, SetupFailed, require_success, shell_result
 
 VERIFIER = "verifier"
 _MAX_TURNS = 200
 _SETUP_SECONDS = 600
 _LEAST_PATIENCE_SECONDS = 30
-_SYSTEM_PROMPT = (
-    "You are a software assistant working on the user's machine, in {folder}. Use the bash tool to do what the user "
-    "asks. Each command runs in a new shell. When you have finished, or cannot go on, tell the user where things stand."
-)
 
 
 def workspace_of(folder: str) -> str:
@@ -67,7 +63,7 @@ class HarborEnvironment(Environment):
     def _prepare(self, step: Step) -> None:
         sandbox, folder = self._sandbox, self._sandbox.folder
         if step.workdir:
-            write_folder(sandbox, folder, step.workdir.folders, step.workdir.files)
+            write_folder(sandbox, folder, step.workdir)
             for top in {each.path.partition("/")[0] for each in step.workdir.files}:
                 sandbox.give(f"{folder}/{top}")
         if step.workdir and step.workdir.has("setup.sh"):
@@ -77,7 +73,7 @@ class HarborEnvironment(Environment):
             self._await_health(check)
 
     def _system_prompt(self) -> str:
-        task, parts = self._task, [_SYSTEM_PROMPT.format(folder=self._sandbox.folder)]
+        task, parts = self._task, [SYSTEM_PROMPT.format(folder=self._sandbox.folder)]
         parts += [f"The folder {task.skills_folder} holds skills, each with a SKILL.md."] * bool(task.skills_folder)
         parts += [f"These MCP servers are yours to use: {json.dumps(task.mcp_servers)}"] * bool(task.mcp_servers)
         return "\n\n".join(parts)
@@ -87,7 +83,7 @@ class HarborEnvironment(Environment):
         sandbox, step = self._sandbox, self._task.steps[self._number]
         if not self._number:
             if files := self._task.files:
-                write_folder(sandbox, sandbox.folder, files.folders, files.files)
+                write_folder(sandbox, sandbox.folder, files)
             folders = f"{REWARDS} {ARTIFACTS} /logs/agent"
             require_success(sandbox.run(f"mkdir -p {folders} && chmod 777 {folders}", "/"), "Making /logs")
         try:

@@ -11,13 +11,12 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from evalop.plugins import Case, CaseError, Reference, ReferenceCall, read_text, required_names, validate, walk
-from evalop_benchmarks.folders import PackedFile, read_folder
+from evalop_benchmarks.folders import Folder, PackedFile, read_folder
 from evalop_benchmarks.harbor.containers import COMPOSE_FILE, containers_of, hosts_of
 from evalop_benchmarks.harbor.schema import (
     AGENTS_SERVICE,
     SOLVE,
     TASK_FILE,
-    Folder,
     McpServer,
     Step,
     StepTable,
@@ -81,9 +80,9 @@ def _folder(root: Path, *layers: Path) -> Folder:
     for layer in layers:
         rules = read_text(path, _IGNORE_FILE).splitlines() if (path := layer / _IGNORE_FILE).is_file() else []
         ignored = GitIgnoreSpec.from_lines([*rules, f"/{_IGNORE_FILE}"]).match_file
-        own_folders, own_files = read_folder(layer, root, layer.name)
-        folders += [each for each in own_folders if not ignored(f"{each}/")]
-        files |= {each.path: each for each in own_files if not ignored(each.path)}
+        own = read_folder(layer, root, layer.name)
+        folders += [each for each in own.folders if not ignored(f"{each}/")]
+        files |= {each.path: each for each in own.files if not ignored(each.path)}
     return Folder(folders=list(dict.fromkeys(folders)), files=list(files.values()))
 
 

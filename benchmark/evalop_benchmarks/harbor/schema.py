@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from evalop.plugins import Model, as_template
-from evalop_benchmarks.folders import PackedFile
+from evalop_benchmarks.folders import Folder
 
 TASK_FILE = "task.toml"
 FULL_REWARD = "full_reward"
@@ -141,14 +141,6 @@ class TaskFile(_Table):
     artifacts: Artifacts = []
     steps: list[StepTable] = Field(default=[], max_length=50)
     multi_step_reward_strategy: Literal["mean", "final"] = "mean"
-
-
-class Folder(Model):
-    folders: list[str] = []
-    files: list[PackedFile] = []
-
-    def has(self, path: str) -> bool:
-        return any(each.path == path for each in self.files)
 
 
 class Step(Model):

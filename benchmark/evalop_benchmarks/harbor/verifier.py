@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Mapping
 
 from evalop.plugins import Files, Sandbox, expand
-from evalop_benchmarks.folders import write_folder
+from evalop_benchmarks.folders import Folder, write_folder
 from evalop_benchmarks.harbor.schema import (
     AGENTS_SERVICE,
     ARTIFACTS,
@@ -16,7 +16,6 @@ from evalop_benchmarks.harbor.schema import (
     TESTS,
     VERIFIER_SERVICE,
     Artifact,
-    Folder,
     Verification,
     Verifier,
 )
@@ -30,7 +29,7 @@ def write_scripts(container: Files, top: str, folder: Folder, script: str) -> No
     files = [
         each.model_copy(update={"is_executable": each.is_executable or each.path == script}) for each in folder.files
     ]
-    write_folder(container, top, folder.folders, files)
+    write_folder(container, top, Folder(folders=folder.folders, files=files))
 
 
 def _rewards(container: Files) -> Verification:

@@ -12,7 +12,7 @@ from evalop.plugins import (
     ToolCall,
     ToolResult,
 )
-from evalop_benchmarks.folders import write_folder
+from evalop_benchmarks.folders import Folder, write_folder
 from evalop_benchmarks.follow_ups import FollowingUser
 from evalop_benchmarks.services.dispatcher import ServiceDispatcher
 from evalop_benchmarks.shell import BASH, require_success, shell_result
@@ -39,7 +39,7 @@ class WorkspaceEnvironment(Environment):
         return self._sandbox.run(command, ROOT, {"HOME": HOME}, user=user)
 
     def set_up(self) -> Briefing:
-        write_folder(self._sandbox, ROOT, self._task.folders, self._task.files)
+        write_folder(self._sandbox, ROOT, Folder(folders=self._task.folders, files=self._task.files))
         self._sandbox.give(ROOT)
         for index, step in enumerate(self._task.setup_steps):
             require_success(self._run(step.run, step.service, step.user), f"setup[{index}] of case.yaml")
