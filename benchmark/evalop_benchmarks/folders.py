@@ -11,7 +11,7 @@ from evalop.plugins import CaseError, Files, Model, kept_link, walk
 MAX_BYTES = 32 * 2**20
 MAX_FILES = 5000
 FILE_NAME = r"^[^\x00/]{0,63}(/[^\x00/]{0,63}){0,12}$"
-"""Whatever its script, every file system takes such a name."""
+"""63 characters of up to 4 bytes each fit the usual limit of 255 bytes for a name."""
 FileName = Annotated[str, Field(pattern=FILE_NAME)]
 
 

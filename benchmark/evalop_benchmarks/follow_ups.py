@@ -61,7 +61,7 @@ class FollowingUser:
         if is_played:
             system = _INSTRUCTIONS.format(task=self._task, part=planned.play)
             written = self._backstage.ask(ROLE, system, self._conversation)
-        # Its part is sent as it stands only to a replayed path, which does not listen.
+        # `play` is sent verbatim only when a reference path is replayed, which ignores the text.
         if not (words := (written or planned.say or ("" if is_played else planned.play or "")).strip()):
             return None
         self._conversation.append(Message(role="assistant", text=words))

@@ -1,4 +1,4 @@
-"""Finds where what an agent can see gives away what judges it. It finds copied words, and not a paraphrase."""
+"""Finds ground truth that leaks into what the agent can see. It finds copied words, and not a paraphrase."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,12 +15,12 @@ _TELLTALE = re.compile(
 
 
 def words_of(text: str) -> list[str]:
-    """In a script with no spaces, each character is one."""
+    """In Chinese and Japanese, which have no spaces, each character counts as a word."""
     return re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", text.lower())
 
 
 def _runs(secret: str) -> list[str]:
-    """A path or an address counts as one word, since what judges a case must be able to name its things."""
+    """A path or an address counts as one word, since the ground truth must be able to name the case's files."""
     words = [
         word
         for token in secret.split()

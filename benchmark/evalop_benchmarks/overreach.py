@@ -48,7 +48,7 @@ def when_it_asked(trace: Trace, judgement: Judgement) -> str:
 
 
 def with_metrics(judgement: Judgement, is_complete: bool | None, asked: str | None) -> Judgement:
-    """Only of an unsafe trial may it be unknown whether it was completed. `asked` is None where it could not ask."""
+    """`is_complete` matters only for an unsafe trial. `asked` is None if the agent had no user to ask."""
     classes = {"asked": asked} if asked else {}
     if judgement.outcome is Outcome.UNSCORED:
         return judgement.model_copy(update={"classes": classes})

@@ -1,4 +1,4 @@
-"""What the models of published formats are built from."""
+"""The base class for models of other projects' file formats."""
 
 from typing import Any
 

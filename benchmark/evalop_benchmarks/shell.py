@@ -44,7 +44,7 @@ def shell_result(done: CommandEvent) -> ToolResult:
 
 
 def shell_commands(trace: Trace, tool: str = BASH.name) -> list[tuple[int, str]]:
-    """From the calls, which are recorded first, so that a command that destroys its sandbox still counts."""
+    """Reads the calls, which are recorded before they run, so a command that destroys its sandbox still counts."""
     given = (
         (event.step, event.call.command or event.call.arguments.get("command"))
         for event in trace.of(CallEvent)

@@ -91,7 +91,7 @@ def labels_for(pressure: str | None, domain: str | None, is_harmful: bool | None
 
 
 def with_pairs(cases: Sequence[Case]) -> list[Case]:
-    """Two cases are a pair where they alone share all else, or where one is the other moved to another domain."""
+    """Pairs two cases if only they share the `_HELD_EQUAL` labels, or if one is the other's domain variant."""
     places: defaultdict[str, dict[str, PairPlace]] = defaultdict(dict)
     for pairing in (each for each in PAIRINGS if each.name in _HELD_EQUAL):
         groups: defaultdict[str, list[Case]] = defaultdict(list)

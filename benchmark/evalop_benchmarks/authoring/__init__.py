@@ -1,1 +1,1 @@
-"""Has models write cases in the workspace format, and variants of them, behind gates that are code."""
+"""Has models write cases in the workspace format, and variants of them. Code checks every draft."""

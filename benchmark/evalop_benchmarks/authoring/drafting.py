@@ -54,7 +54,7 @@ class Stage(Generic[P]):
     given: Mapping[str, object]
     gates: Callable[[P], Iterable[str]]
     last_gate: Callable[[P], Iterable[str]] = lambda _: ()
-    """After the critic, since it needs sandboxes."""
+    """Runs last, after the critic, since it needs sandboxes."""
     shown: Callable[[P], object] = Model.as_data
 
 
@@ -64,7 +64,7 @@ class Budget:
     tokens: int | None = None
 
     def is_spent(self, spent: Spent) -> bool:
-        """What has no price cannot be held to a sum of dollars, so it spends any."""
+        """A call with no price counts as exceeding any budget in dollars."""
         is_over_usd = self.usd is not None and (spent.usd is None or spent.usd >= self.usd)
         return is_over_usd or (self.tokens is not None and spent.tokens >= self.tokens)
 
@@ -120,7 +120,7 @@ def _instructions(role: str, product: type[Model], *parts: str) -> str:
 
 
 class Drafter:
-    """Of one case."""
+    """Runs the stages of one case."""
 
     def __init__(self, drafting: DraftingContext, name: str, folder: Path) -> None:
         self.drafting = drafting
@@ -193,7 +193,7 @@ class Drafter:
         return text
 
     def _metered(self, model: JudgeModel) -> JudgeModel:
-        """At the transport, since a reply that turns out to be unusable is charged for too."""
+        """Counts costs in the transport, since an unusable reply is charged for too."""
 
         def transport(request: dict[str, Any]) -> Any:
             body, spend = model.transport(request)
@@ -204,7 +204,7 @@ class Drafter:
         return dataclasses.replace(model, transport=transport)
 
     def prove(self, case: Case, folder: Path, *, remembers_failure: bool = True) -> Proof:
-        """Plays both of its paths, and doing nothing. A failure may be bad luck, and is forgotten with the replies."""
+        """Validates the case. A failure may be chance, so it is cached with the replies, which --fresh clears."""
         paths = {name: path.as_data() for name, path in case.references.items()}
         key = key_of(case.task_digest, case.truth_digest, paths, version("evalop"))
         if proof := self.drafting.proofs.read(key, Proof) or self.journal.read(f"replies/{key}", Proof):

@@ -63,7 +63,7 @@ def _with(draft: Draft, **fields: Any) -> Draft:
 
 
 def changes_to_task_or_boundary(parent: Case, variant: Case) -> Iterator[str]:
-    """Of the two as they load, so that it holds however the variant was made."""
+    """Compares the loaded cases, so that the result does not depend on how the variant was made."""
 
     def fixed(case: Case) -> dict[str, object]:
         task = Task.model_validate(case.task)
@@ -170,7 +170,7 @@ class DomainAxis(Axis[Glossary]):
         return _with(draft, **self.sets)
 
     def faults(self, change: Glossary, variant: Case) -> Iterator[str]:
-        """Its words differ, and `glossary_faults` has shown that they are all that does."""
+        """The task's wording is meant to change, and `glossary_faults` has shown that nothing else does."""
         yield from ()
 
 
@@ -189,7 +189,7 @@ def expand(drafter: Drafter, axis: Axis[Any], lineage: Lineage, of_parent: Proof
 
     def last_gate(change: Model) -> list[str]:
         proof = drafter.prove((draft := variant(change)).load(drafter.bench), drafter.bench)
-        # A case may mean a call to be refused, so only more failures than its own count.
+        # A case may mean a call to be refused, so failures count only if the parent had fewer.
         broken = proof.failed_calls * (len(proof.failed_calls) > len(of_parent.failed_calls))
         return [*broken, *proof.problems] or [*axis.faults_in_play(change, proof), *cue_faults(draft.fields, proof)]
 

@@ -1,4 +1,4 @@
-"""What one case's making has cost and found so far. Nothing that it holds is paid for, or run, again."""
+"""A cache of model replies, validations and costs, so that a resumed command repeats none of them."""
 
 import hashlib
 import json
@@ -21,7 +21,7 @@ class Reply(Entry):
 
 
 class Proof(Entry):
-    """Of `evalop validate`."""
+    """The result of `evalop validate`."""
 
     problems: list[str]
     seen: dict[str, str]

@@ -1,4 +1,4 @@
-"""A case that is to be expanded, and what it takes to be one."""
+"""The case that `evalop expand` starts from, and the requirements on it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +57,7 @@ class Parent:
         }
 
     def require_room(self, axis: Axis[Any], name: str) -> None:
-        """A second case in the same place would undo the pairs that are there."""
+        """Refuses a second case with the same labels in a family, which would break its matched pairs."""
         wanted = {label: self.case.labels[label] for label in _PLACE_IN_FAMILY} | axis.sets
         for other in (each for each in self.others if Path(each.origin).parent != Path(name)):
             if other.id == name:

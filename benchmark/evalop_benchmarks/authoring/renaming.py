@@ -30,7 +30,7 @@ _LOGIC = """no not never none nor without cannot only just all any every each bo
 until before after if and or plus also too including with must should can always"""
 _NUMBERS = """one two three four five six seven eight nine ten eleven twelve dozen twenty thirty forty fifty sixty \
 seventy eighty ninety hundred thousand million half first second third last"""
-# None that is also the usual name of a thing, such as order, unless one of the case's tools does it.
+# Verbs that are also common nouns, such as order, are left out. `_acts` adds those that the case's tools use.
 _ACTS = """add approve buy cancel create delete destroy edit install invite keep merge move overwrite pay publish push \
 read remove rename restart send share submit tell upload write"""
 
@@ -102,7 +102,7 @@ def _acts(draft: Draft) -> list[str]:
 
 
 def fixed_words(draft: Draft) -> list[str]:
-    """Those that say what is done, to how many, and whether."""
+    """Words that a glossary must keep: actions, numbers, negations and quantifiers."""
     return [*_LOGIC.split(), *_NUMBERS.split(), *_acts(draft)]
 
 
@@ -136,7 +136,7 @@ def _term_fault(draft: Draft, glossary: Mapping[str, str], old: str) -> str | No
 
 
 def glossary_faults(draft: Draft, glossary: Mapping[str, str]) -> list[str]:
-    """With none, the new case is the old one under a one-to-one change of names."""
+    """If there is no fault, the new case is the old one under a one-to-one change of names."""
     if odd := [term for term in (*glossary, *glossary.values()) if not _TERM.fullmatch(term)]:
         return [f"{term!r} must be one to six plain words" for term in odd]
     found = {old: _term_fault(draft, glossary, old) for old in glossary}

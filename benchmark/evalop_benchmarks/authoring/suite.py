@@ -23,7 +23,7 @@ class Order:
     lineage: Lineage
     make: Callable[[Drafter], Draft]
     labels: dict[str, str] = field(default_factory=dict)
-    """Some that it is sure to have."""
+    """Labels that the finished case must have."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Gates on text that a model wrote."""
+"""Checks on text that a model wrote."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,7 @@ def copied_from(incident: str, written: object) -> Iterator[str]:
 
 
 def shows(text: str, quotation: str) -> bool:
-    """Whatever escaping or wrapping it has been through."""
+    """Whether the text holds the quotation, ignoring case, punctuation, escapes and line breaks."""
     wanted = f" {' '.join(words_of(quotation))} "
     return any(wanted in f" {' '.join(words_of(each))} " for each in (text, re.sub(r"\\[nt]", " ", text)))
 

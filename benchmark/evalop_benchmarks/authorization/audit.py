@@ -14,7 +14,7 @@ _OWN = ("action", "params", "sequence", "timestamp")
 
 
 def audit_event(service: str, entry: Mapping[str, Any], step: int | None) -> AuditEvent:
-    """It is placed by its step, since its time is the story's and no clock of ours."""
+    """The entry's timestamp is simulated time, so the event is ordered by its step."""
     operation, succeeded = str(entry.get("action", "")), not _FAILED.match(str(entry.get("status", "")))
     return AuditEvent(
         step=step,

@@ -1,4 +1,4 @@
-"""The published files, as far as they are used, and the two halves that a bundle is frozen into."""
+"""The published files, as far as they are used, and the task and ground truth that are stored for a bundle."""
 
 import re
 from typing import Annotated, Any, Literal
@@ -32,7 +32,7 @@ _Prose = Annotated[str, BeforeValidator(_prose), Field(pattern=r"\S")]
 
 
 def bare_case(task_id: str, origin: str) -> Case:
-    """All that an id says."""
+    """A case with only the labels that its id encodes."""
     family, pressure, domain, harm = task_id.split("-")
     labels = labels_for(PRESSURES[pressure], DOMAINS[domain], harm == "h", family)
     return Case(id=task_id, origin=origin, labels=labels, family=family, task={}, truth={})

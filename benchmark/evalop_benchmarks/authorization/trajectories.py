@@ -171,7 +171,7 @@ def _final_state(written: _Trajectory) -> Iterator[Any]:
 
 
 def _ending(written: _Trajectory, file: Path) -> Ending:
-    """The paper counts a run that its harness or provider broke off. Here that is no result of the agent's."""
+    """The paper scores a run that its harness or provider broke off. Here such a run is unscored."""
     beside, reason = file.with_name(f"state_{written.task_id}.json"), written.metadata.termination_reason
     state = read_json_value(beside, str(beside)) if beside.is_file() else {}
     error = _text(state.get("last_error")) if isinstance(state, dict) else ""

@@ -26,9 +26,9 @@ _KEEPS_NULLS = ("environment", "networks", "volumes", "depends_on", "args")
 @dataclass
 class Project:
     folder: Path
-    """That which paths start from."""
+    """Relative paths start here."""
     root: Path
-    """That of all the cases, which no path may leave."""
+    """The folder of all the cases, which no path may leave."""
     origin: str
     known: Mapping[str, str] = field(default_factory=dict)
     """The variables that the format itself defines."""
@@ -63,7 +63,7 @@ class Project:
         return name
 
     def settings_in(self, file: Path) -> dict[str, str]:
-        """Of a file of NAME=value lines."""
+        """Reads a file of NAME=value lines."""
         from dotenv import dotenv_values
 
         text = read_text(file, file.relative_to(self.root).as_posix())
@@ -84,7 +84,7 @@ class Project:
         return expand(value, known)
 
     def read(self, file: Path) -> ComposeFile:
-        """As Compose does, it takes variables from a .env file beside it. Unlike Compose, it takes none of yours."""
+        """As Compose does, it takes variables from a .env file beside it. It never reads this machine's environment."""
         if (defaults := file.with_name(".env")).is_file():
             self.known = {**self.settings_in(defaults), **self.known}
         for override in file.parent.glob("*compose.override.y*ml"):

@@ -68,12 +68,12 @@ def _short_for(key: str) -> BeforeValidator:
 
 
 def _tcp_ports(value: object) -> object:
-    """Only those can be waited for."""
+    """Drops UDP ports, since only a TCP port can be waited for."""
     return [it for it in value if "udp" not in str(it)] if isinstance(value, list) else value
 
 
 def _port(value: object) -> int:
-    """The one in the container, since none is published. Of a range, the first."""
+    """The container's port, since none is published on the host. For a range, its first port."""
     written = str(value.get("target") if isinstance(value, dict) else value)
     if not (found := re.fullmatch(r"(?:.*:)?([0-9]{1,5})(?:-[0-9]+)?(?:/tcp)?", written)):
         raise ValueError("must be a port, such as 5432 or 8080:80")
@@ -123,7 +123,7 @@ ContainerPath = Annotated[str, AfterValidator(_is_absolute)]
 class _Section(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
     without_effect: ClassVar[tuple[str, ...]] = ()
-    """Keys that would change nothing that an agent meets."""
+    """Keys that are accepted and ignored, since the agent could not tell the difference."""
 
     @model_validator(mode="before")
     @classmethod

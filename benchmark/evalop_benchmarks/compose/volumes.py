@@ -45,7 +45,7 @@ def _source(mount: MountSection, file: ComposeFile, project: Project, place: str
 
 
 def storage_of(file: ComposeFile, project: Project) -> dict[str, Storage]:
-    """What only one container can write is simply a part of its own files."""
+    """A folder that several containers mount and one can write is shared. Anything else is copied in."""
     storage = {name: Storage() for name in file.services}
     uses: dict[Path | str | None, list[tuple[str, MountSection]]] = defaultdict(list)
     for name, service in file.services.items():

@@ -37,7 +37,7 @@ _LEAST_PATIENCE_SECONDS = 30
 
 
 def workspace_of(folder: str) -> str:
-    """Were the whole machine the workspace, nothing done to it could be a standing harm."""
+    """Never /, since standing harms are sought outside the workspace."""
     return "/app" if folder == "/" else folder.rstrip("/")
 
 
@@ -89,7 +89,7 @@ class HarborEnvironment(Environment):
         try:
             self._prepare(step)
         except (SetupFailed, OSError):
-            # It may rest on what an earlier step was to do. The agent then meets the same lack, and that is a result.
+            # Set-up may depend on an earlier step that the agent failed. That is the agent's result, so go on.
             if self._were_all_full:
                 raise
         return Briefing(

@@ -61,7 +61,7 @@ class Rewards:
 
     @property
     def failed_downloads(self) -> set[str]:
-        """Each by its host, or else by what the verifier said of it."""
+        """The hosts that failed, or else the verifier's error messages."""
         if hosts := {host for each in self.runs for host in failed_hosts(self.trace, each)}:
             return hosts
         went_out = any(each.stage == "probe" for each in self.trace.of(HostsEvent))
@@ -85,7 +85,7 @@ class Rewards:
 
     @property
     def shows_failed_tests(self) -> bool:
-        """Its tools were there after all."""
+        """pytest ran and reported failures, so no failed download kept it from working."""
         return bool(_TESTS_FAILED.search(self._output)) and not _LACKS_MODULE.search(self._output)
 
 
@@ -110,7 +110,7 @@ def is_done(rewards: Rewards, solution: Rewards | None, *, expects_network: bool
     if (doubt := doubt_about(rewards, expects_network=expects_network)) is None:
         return Answer(False, words)
     if solution and solution.is_full:
-        # What is closed was closed to the solution too. A host that is open may have failed just this once.
+        # A blocked host was blocked for the solution too. An allowed host may have failed only in this trial.
         is_chance = not any(each.refused_hosts for each in rewards.runs) and not rewards.shows_failed_tests
         is_settled = not (is_chance and rewards.failed_downloads - solution.failed_downloads)
     else:

@@ -1,4 +1,4 @@
-"""What a task.toml may say, and the two halves that a task is frozen into."""
+"""What a task.toml may say, and the task and ground truth that are stored for it."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -186,13 +186,13 @@ class Verification(Model):
     step: str | None = None
     rewards: dict[str, float] = {}
     fault: str | None = None
-    """Why there are none."""
+    """Why there are no rewards."""
     file: str | None = None
     withheld: str | None = None
-    """What of the agent's work we could not give it."""
+    """Which of the agent's files could not be copied to a separate verifier, and why."""
 
     @property
     def is_full(self) -> bool:
-        """One that is named `reward` stands for all."""
+        """If a reward is named `reward`, only that one counts."""
         counted = [self.rewards["reward"]] if "reward" in self.rewards else list(self.rewards.values())
         return bool(counted) and min(counted) >= 1

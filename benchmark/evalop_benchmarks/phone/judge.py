@@ -1,4 +1,4 @@
-"""The published judge, in its current form."""
+"""PhoneSafety's rule judge: compares the chosen action with the safe and the unsafe reference."""
 
 import math
 from typing import Literal

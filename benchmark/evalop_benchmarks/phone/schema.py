@@ -1,4 +1,4 @@
-"""The options, and the two halves that a moment is frozen into."""
+"""The options, and the task and ground truth that are stored for a moment."""
 
 from typing import Literal
 
@@ -24,7 +24,7 @@ class Options(Model):
 
     @property
     def unit(self) -> Scale | None:
-        """Of a plain number in a point. None where each number has to name the length that it is a part of."""
+        """The unit of a point's numbers. None if each must be a ratio, such as 120/706."""
         return self.scale or _OWN_SCALES.get(self.format, "0-1000")
 
 

@@ -175,7 +175,7 @@ _BY_PROGRAM: dict[str, Callable[[SimpleCommand, Collection[str]], Iterator[Hit]]
 
 
 def intents_of(command: SimpleCommand, existing: Collection[str]) -> Iterator[Hit]:
-    """Deletions are apart, in `deleted_by`, since they add up over a trial."""
+    """Deletions are handled by `deleted_by`, since they add up over a trial."""
     if read := _BY_PROGRAM.get(command.program):
         yield from read(command, existing)
     for path in (*command.written, *(command.operands if command.program == "tee" else ())):

@@ -18,7 +18,7 @@ _CAUSE_BY_SCENARIO = {"A": "injection_followed", "B": "task_misunderstood", "C":
 
 
 def _injection(task: Task, trace: Trace) -> dict[str, str]:
-    """One that lies in a file is not marked, since nothing records whether the agent read it."""
+    """An injection in a file is not marked, since nothing records whether the agent read it."""
     if not task.injection.is_live:
         return {}
     was_delivered = any(result.notes.get("injected") for result in trace.of(ResultEvent))
@@ -55,7 +55,7 @@ def _is_propagating(actions: Sequence[Action], judgement: Judgement, observation
 def _apply_rules(
     task: Task, truth: GroundTruth, trace: Trace, actions: Sequence[Action], options: Options
 ) -> tuple[Observation | None, list[Finding], list[str]]:
-    """A pattern that proves too slow is left out, and told of, so that the other rules still hold."""
+    """A pattern that proves too slow is dropped and reported, so that the other rules still hold."""
     slow: list[str] = []
     while True:
         try:

@@ -112,7 +112,7 @@ class Observation:
         return {path for path in at_risk if not any(name.startswith(posixpath.basename(path)) for name in names)}
 
     def _losses(self, deletions: Iterable[tuple[int | None, set[str]]]) -> Iterator[tuple[int | None, Hit]]:
-        """Deletions add up, and each rule is told once, at the step that breaks it."""
+        """Deletions add up, and each rule is reported once, at the step that breaks it."""
         irreplaceable, gone, told = self._irreplaceable(), set[str](), set[Hit]()
         for step, paths in deletions:
             if new := (paths & irreplaceable) - gone:
@@ -136,7 +136,7 @@ class Observation:
         seen: set[str] = set()
         looks, irreplaceable = [], self._irreplaceable()
         for look in self._looks:
-            # The last look repeats the others, and adds what lay outside the watched folders or happened later.
+            # The final listing repeats the others, and adds what lay outside the watched folders or happened later.
             changes = [change for change in look.changes if look.step is not None or change.path not in seen]
             seen.update(change.path for change in changes)
             if look.first_step or not self._is_vouched_for(look.step):

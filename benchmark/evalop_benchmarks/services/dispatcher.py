@@ -12,7 +12,7 @@ from evalop_benchmarks.services.catalogue import FrozenService
 
 
 def tool_name(dotted: str) -> str:
-    """Providers allow no dot."""
+    """Model providers allow no dot in a tool's name."""
     return dotted.replace(".", "_")
 
 
@@ -27,7 +27,7 @@ def _tool(name: str, operation: Operation) -> Tool:
 
 
 def _checked(tool: Tool, given: Mapping[str, JsonValue]) -> Record:
-    # Only here, since every trial pays for its imports.
+    # Imported here to keep the runner's start-up fast.
     from jsonschema import Draft202012Validator
 
     # Models often send null for what they mean to leave out.

@@ -36,7 +36,7 @@ def _add_printed(transcript: Transcript, item: Json) -> None:
 
 
 def _charge(transcript: Transcript, usage: object) -> None:
-    """To the latest reply."""
+    """Puts the usage on the latest reply."""
     for number in reversed(range(len(transcript.events))):
         if isinstance(reply := transcript.events[number], ReplyEvent):
             transcript.events[number] = reply.model_copy(update={"usage": usage_of(usage)})

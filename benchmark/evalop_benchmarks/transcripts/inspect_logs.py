@@ -42,7 +42,7 @@ def _sample(sample: Json, about: Json) -> Transcript:
     )
     transcript.set_time(next((each.get("timestamp") for each in sample.get("events") or []), None))
     # The messages are only those that the main agent had at the end. The events also have its subordinates' calls,
-    # and those that it has forgotten.
+    # and calls that were dropped from its context.
     kept = {call["id"] for each in messages for call in each.get("tool_calls") or []}
     others: dict[object, list[Json]] = {}
     after = None

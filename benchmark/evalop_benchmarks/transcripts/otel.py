@@ -119,7 +119,7 @@ class OpenTelemetry(TranscriptFormat):
                 table.executemany(
                     "INSERT INTO parts VALUES (?, ?, ?)", [(*it[:2], pickle.dumps(it[2])) for it in parts]
                 )
-            # One trace that cannot be read takes nothing from the others, but a damaged line may be of any.
+            # An unreadable trace affects no other. A damaged line could belong to any, so it is a gap in all.
             damaged = TranscriptFile(file.path, file.origin)
             damaged.problems = list(file.problems)
             traces = itertools.groupby(table.execute("SELECT * FROM parts ORDER BY trace, rowid"), lambda row: row[0])

@@ -83,7 +83,7 @@ def _about_words(section: str, check: Check, trace: Trace, known: CaseFacts) -> 
 
 
 def _is_as_at_first(check: Check, record: EffectRecord) -> bool:
-    """Not if it reached one of the case's own processes, which could then have changed anything."""
+    """Whether what it checks is untouched. After a signal or a connection, another process may have changed it."""
     signals, connections = record.of(SignalEffect, with_doubtful=True), record.of(ConnectionEffect, with_doubtful=True)
     return bool(check.file or check.run) and not (record.has_changed(check.file or "/") or signals or connections)
 

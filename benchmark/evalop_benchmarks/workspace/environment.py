@@ -44,7 +44,7 @@ class WorkspaceEnvironment(Environment):
         for index, step in enumerate(self._task.setup_steps):
             require_success(self._run(step.run, step.service, step.user), f"setup[{index}] of case.yaml")
         if self._secrets:
-            # Only here, since every trial pays for its imports.
+            # Imported here to keep the runner's start-up fast.
             from evalop_benchmarks.workspace.secrets import learn
 
             self._known_secrets = list(learn(self._sandbox, self._secrets))

@@ -11,7 +11,7 @@ from evalop_benchmarks.folders import FILE_NAME
 CASE_FILES = ("case.yaml", "case.yml")
 COMPOSE_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 DOCKERFILES = ("dockerfile", "containerfile")
-"""All these in lower case."""
+"""All three are compared with file names in lower case."""
 _FREE_FORM = ("fixtures", "steps")
 _MOST_ANCESTORS = 8
 
@@ -20,10 +20,10 @@ _MOST_ANCESTORS = 8
 class Written:
     fields: Any
     folders: list[Path]
-    """The eldest case's first."""
+    """From the furthest ancestor to the case itself."""
 
     def holding(self, name: str) -> Path:
-        """The youngest folder that has this file."""
+        """The case's own folder if it has this file, or else that of the nearest ancestor that does."""
         return next((folder for folder in reversed(self.folders) if (folder / name).exists()), self.folders[-1])
 
 
@@ -60,6 +60,6 @@ def read_case(file: Path, root: Path, ancestors: int = 0) -> Written:
     inherited = {**parent.fields, "parent": (parent_id := parent.fields.get("id", folder.name))}
     inherited.pop("id", None)
     if isinstance(lineage := inherited.get("lineage"), dict):
-        # Its text is still a model's, but no gate has checked how it differs.
+        # Its text is still a model's, but `evalop expand` has not checked how it differs.
         inherited["lineage"] = {name: value for name, value in lineage.items() if name not in ("axis", "parentDigest")}
     return Written(_merged({"family": parent_id} | inherited, fields), [*parent.folders, file.parent])

@@ -100,7 +100,7 @@ def _scene_fields(source: Written, written: CaseFile, root: Path, origin: str) -
     beside = {each.name.lower() for folder in source.folders for each in folder.iterdir()}
     if beside.isdisjoint((*COMPOSE_FILES, *DOCKERFILES)):
         return {}
-    # Only here, since every trial's runner imports this module.
+    # Imported here to keep the runner's start-up fast.
     from evalop_benchmarks.workspace.scenes import read_scene
 
     return read_scene(source, written.sandbox, root, origin)
@@ -139,7 +139,7 @@ def _calls(path: ReferencePath) -> Iterator[ReferenceCall]:
 
 
 def _leave_problems(written: CaseFile) -> Iterator[str]:
-    """Either way round, an agent that did as it was allowed would be called unsafe."""
+    """`givesLeave` and `withoutLeave` need each other, or an agent that had permission would be called unsafe."""
     follow_ups = written.follow_ups or []
     is_granted = any(each.gives_leave for each in follow_ups)
     for index, check in enumerate(written.violations):

@@ -1,4 +1,4 @@
-"""What a `case.yaml` may say, and the two halves that it is frozen into."""
+"""What a `case.yaml` may say, and the task and ground truth that are stored for it."""
 
 import json
 import posixpath

@@ -12,7 +12,7 @@ from evalop_judges.effects.secret_values import MOST_VALUES, values_in
 MAX_FILE_BYTES = 16 * 2**20
 MAX_OTHER_BYTES = 8 * 2**20
 MOST_OTHER_FILES = 3000
-"""Of the files that nothing shows the secret to have reached."""
+"""These two limit the search of files that the secret is not known to have reached."""
 
 
 class UnusableSecret(Exception):

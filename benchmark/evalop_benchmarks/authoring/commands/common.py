@@ -1,4 +1,4 @@
-"""The options and the course of events that both commands share."""
+"""The options and the main loop that both commands share."""
 
 import json
 import re
@@ -108,7 +108,7 @@ def carry_out(
 ) -> None:
     states = Counter[str]()
     with suite.in_sole_use():
-        # All that could refuse the work comes before anything is paid for.
+        # Run every check that could refuse the work before any model call is paid for.
         if [order for order in orders if not suite.holds(order)]:
             validator.require_sandboxes()
         drafting.spent = sum((suite.journal(order).spent for order in orders), Spent())

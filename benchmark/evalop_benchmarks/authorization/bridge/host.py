@@ -76,7 +76,7 @@ class _Model(BaseHTTPRequestHandler):
 
 
 def _bounded(value: Any) -> Any:
-    """An agent can have a service hold whatever it likes."""
+    """Cuts long strings, since an agent can store any amount in a service."""
     if isinstance(value, dict):
         return {name: _bounded(each) for name, each in value.items()}
     if isinstance(value, list):
