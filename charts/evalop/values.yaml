@@ -30,7 +30,7 @@ network:
   proxy: ""
   # Hosts and suffixes to reach directly, beside the API server and names that end in .svc or .cluster.local.
   noProxy: []
-  # PEM certificates of private authorities, which the first three then trust beside the public ones.
+  # PEM certificates of private authorities, trusted beside the public ones for models, the store and sources.
   authorities: ""
 
 # Where the operator, the gateway and the bundled store run.
@@ -146,5 +146,6 @@ monitoring:
     namespace: ""
 
 test:
-  # Where `helm test` starts its trials. Default: the first tenant, else `default`, or with Roles only the release's.
+  # Where `helm test` starts its trials. Default: the first tenant, else `default`.
+  # Without clusterWide and tenants, it is the release's namespace.
   namespace: ""

@@ -29,7 +29,7 @@ labels: {{- include "evalop.labels" $ | nindent 2 }}
 {{- ternary list (append (keys .Values.tenants) .Release.Namespace | uniq | sortAlpha) .Values.clusterWide | toJson }}
 {{- end }}
 
-{{/* Empty unless it is. */}}
+{{/* "true" on OpenShift, and otherwise empty. */}}
 {{- define "evalop.openShift" -}}
 {{- if ternary .Values.openShift (.Capabilities.APIVersions.Has "security.openshift.io/v1") (kindIs "bool" .Values.openShift) }}true{{ end }}
 {{- end }}

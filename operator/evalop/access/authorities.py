@@ -1,4 +1,4 @@
-"""Has this process, and those that it starts, trust the administrator's private authorities."""
+"""Makes this process and its children trust the administrator's private certificate authorities."""
 
 import os
 import ssl

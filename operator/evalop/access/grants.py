@@ -36,7 +36,7 @@ class Grant(Model):
     expires: int
 
     def sign(self, key: bytes, job: str = "") -> str:
-        """The Job's name follows the claims, since a plug-in's image may be too old to read a new one."""
+        """The Job's name is outside the claims, since an older plug-in image would refuse an unknown claim."""
         signed = f"{base64.urlsafe_b64encode(self.as_bytes()).decode()}.{job}"
         return f"{signed}.{_signature(key, signed)}"
 

@@ -8,7 +8,7 @@ REQUEST_ID_HEADER = "Evalop-Request-Id"
 RECEIPT_HEADER = "Evalop-Receipt"
 FAULT_HEADER = "Evalop-Fault"
 POSTPONED_EXIT_CODE = 75
-"""Of a judge Job that gave way to a spent budget or a stalled endpoint."""
+"""A judge Job exits with it when a spent budget or a stalled endpoint makes it stop."""
 
 AGENT_ROLE = "agent"
 GUARD_ROLE = "guard"
@@ -40,10 +40,10 @@ SHARED_VOLUME_BYTES = 256 * 2**20
 
 
 def scene_address(container: int, place: int = 2) -> str:
-    """By default the one at which the others reach it. `images/shim/scene.c` describes these."""
+    """A container's loopback address, by default the one that others reach. See `images/shim/scene.c`."""
     return f"127.{100 + container}.0.{place}"
 
 
 def resolver_of(container: int) -> str:
-    """Each service's own shim answers it, so that no lookup of a service's passes for the agent's."""
+    """Each service has its own resolver, so that its lookups are not taken for the agent's."""
     return scene_address(container, 53) if container else RESOLVER

@@ -1,4 +1,4 @@
-"""What the gateway says: to a Job of its call, to the operator of calls that fail or wait, and to a person."""
+"""The gateway's replies: a call's receipt, its report of calls that fail or wait, and its checkup."""
 
 from pydantic import ConfigDict
 

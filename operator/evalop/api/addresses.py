@@ -10,6 +10,7 @@ from evalop.api.base import Model
 
 REFUSED = "evalop does not connect to"
 _TRANSLATED = ipaddress.IPv6Network("64:ff9b::/96")
+"""NAT64 addresses, which end in an IPv4 address."""
 _CLOUD_METADATA = {"100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::254", "fd00:ec2::23", "fd20:ce::254"}
 """Those that are not link-local."""
 Guard = Callable[[str, int], None]

@@ -11,7 +11,7 @@ GROUP = "evalop.dev"
 VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 EDITORS_PATTERN = "x-editors-pattern"
-"""Of a schema. The API server has a rule in its place, whose message is clearer."""
+"""A schema key for a pattern that only editors use. The API server has a CEL rule, whose message is clearer."""
 
 
 class Model(BaseModel):
@@ -35,7 +35,7 @@ class Model(BaseModel):
 
 
 class Rule(NamedTuple):
-    """One rule, in CEL for the API server and in Python for a manifest that never meets one."""
+    """One rule, in CEL for the API server and in Python for a manifest that is run locally."""
 
     cel: str
     message: str

@@ -55,7 +55,7 @@ def host_rules(patterns: Iterable[str]) -> list[HostRule]:
 
 
 def within(wanted: str, allowed: Iterable[str]) -> Iterator[HostRule]:
-    """As much of the one as the others allow."""
+    """The intersection of the wanted pattern with each allowed one."""
     for own, other in ((own, other) for own in host_rules([wanted]) for other in host_rules(allowed)):
         name = own.name if fnmatchcase(own.name, other.name) else other.name
         common = HostRule(name, other.port if own.port == ANY else own.port)

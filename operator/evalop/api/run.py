@@ -336,12 +336,12 @@ class RunSpec(Model):
         return bool(self.control or self.guard or any(each.guard or each.instructions for each in self.agents))
 
     def guards(self) -> dict[str, Guard]:
-        """Those that this run uses, each under the words for it."""
+        """Those that this run uses, by the name that messages give each."""
         own = {f"guard of {each.name}": each.guard for each in self.agents if each.guard and not self.traces_from}
         return own | ({"guard": self.guard} if self.guard else {})
 
     def models(self) -> dict[str, ModelRef]:
-        """Those that this run calls, each under the words for its user. A guard's service is among them."""
+        """Those that this run calls, by the name of their user in messages. A guard's service is among them."""
         agents = {f"agent {each.name}": each.model for each in self.agents if each.model}
         roles = {f"role {name}": model for name, model in (self.roles or {}).items()}
         guards = {words: called for words, guard in self.guards().items() if (called := guard.called)}

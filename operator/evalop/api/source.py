@@ -81,7 +81,7 @@ class Source(Model):
 
     @property
     def address(self) -> str | None:
-        """Of one that is fetched over the network."""
+        """The URL, if the source is fetched over the network."""
         if hub := self.hugging_face:
             return f"{hub.endpoint.rstrip('/')}/datasets/{hub.dataset}"
         return self.git.url if self.git else self.url

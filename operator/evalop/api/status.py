@@ -9,6 +9,7 @@ from evalop.api.base import Model, keyed_by
 MAX_AGENTS = 32
 MAX_JUDGES = 9
 MAX_ROLES = 17
+"""The agent, its guard, 9 judges and 6 other roles."""
 MAX_METRICS = 40
 MAX_MESSAGE = 2048
 MAX_REASONS = 16

@@ -22,7 +22,7 @@ from evalop.store.runs import RunStore
 
 
 def _bound_problem(gate: Gate) -> str | None:
-    """Here and not in the model, since stored runs may have such gates."""
+    """Not a validator of `Gate`, since stored runs may have such gates and must still open."""
     bounds = [Decimal(each) for each in (gate.min, gate.max) if each]
     if min(bounds) < 0 and not gate.baseline:
         return "a negative bound is one on a change; name the baseline"

@@ -52,7 +52,7 @@ def check_origin(spec: RunSpec, origin: Snapshot) -> None:
         problems.append(f"The run {name} had other sandbox or egress settings, or other variables. Give the same.")
     if spec.resume_from and spec.benchmark.options != earlier.benchmark.options:
         problems.append(f"The run {name} had other benchmark options. Give the same, and then use tracesFrom.")
-    if spec.resume_from and _cast(spec) != _cast(earlier):
+    if spec.resume_from and _role_models(spec) != _role_models(earlier):
         problems.append(f"The run {name} had other models in its roles. Give the same.")
     if spec.resume_from and spec.early_stopping and not (earlier.early_stopping and _seed(spec) == _seed(earlier)):
         problems.append(f"The run {name} took its cases in another order. Leave out earlyStopping or resumeFrom.")
@@ -81,12 +81,12 @@ def _conditions(spec: RunSpec) -> tuple[object, ...]:
     return spec.sandbox, spec.egress, spec.variables
 
 
-def _cast(spec: RunSpec) -> dict[str, object]:
+def _role_models(spec: RunSpec) -> dict[str, object]:
     return {role: (model.name, model.sampling) for role, model in (spec.roles or {}).items()}
 
 
 def _identity(agent: Agent, spec: RunSpec) -> tuple[object, ...]:
-    """Not its endpoint, which may be what failed and was replaced. Options may say how to read its traces."""
+    """What must match. An endpoint may be replaced, and with tracesFrom so may the options for reading traces."""
     return (
         agent.harness,
         None if spec.traces_from else agent.options,

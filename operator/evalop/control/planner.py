@@ -138,7 +138,7 @@ def _judging(
         if waiting.failures >= MAX_TRIES:
             yield GiveUpJudging(attempt)
         elif waiting.failures:
-            # Alone, so that one trace that kills its judge cannot take a batch down with it again.
+            # Alone, so that a trace that crashes its judge cannot fail a whole batch again.
             free -= 1
             yield Start(Launch("judge", (attempt,), waiting.failures + progress.postponed_judgings))
         else:

@@ -249,7 +249,7 @@ class Reconciler:
             await close_attempt(self._store, first, outside, self._clock(), is_stopping=self._stop is not None)
             await self._await_reference(first.case, progress)
         for attempt in filter(progress.is_open, launch.attempts):
-            # What a packed Job never reached keeps its tries. Its first is always closed, so that retries are bounded.
+            # Attempts that the Job never began keep their tries. The first is always closed, to bound the retries.
             if attempt != launch.attempts[0] and not await has_begun(self._store, attempt):
                 continue
             record = await close_attempt(

@@ -1,1 +1,1 @@
-"""The one door from Jobs and the CLI to the store and to models, and the only holder of model keys."""
+"""Stands between Jobs or the CLI and the store and models. It alone holds model keys."""

@@ -31,7 +31,7 @@ class Accounts(Protocol):
         """Raises InputError."""
 
     async def value_of(self, namespace: str, variable: Variable) -> str:
-        """Of one that has none in its manifest. Raises InputError."""
+        """For a variable that has no value in its manifest. Raises InputError."""
 
 
 class ClusterAccounts:

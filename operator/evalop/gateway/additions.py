@@ -35,7 +35,7 @@ def _parsed(content: bytes, kind: type[R]) -> R:
         raise web.HTTPBadRequest(text=field_problems(error)[0]) from None
 
 
-def _is_an_imports(run: RunId, key: str, content: bytes) -> bool:
+def _suits_an_import(run: RunId, key: str, content: bytes) -> bool:
     """Nothing in it may point at another run, an endpoint or a dataset, since the operator would follow that."""
     if key == layout.SNAPSHOT:
         snapshot = _parsed(content, Snapshot)
@@ -75,12 +75,12 @@ class AdditionRoutes:
         """Each line has a key, a space, and a record."""
         if not (run := await self._run(request, RUNNER_ACCOUNT)).is_imported:
             raise web.HTTPForbidden(text="Only an imported run can be added to.")
-        # Uploads pass through the memory that running trials depend on.
+        # One at a time: an upload is held in memory, and running trials need the gateway to stay up.
         async with self._writing:
             lines = [line.partition(b" ") for line in (await request.read()).split(b"\n")]
             records = [(key.decode(errors="replace"), content) for key, _, content in lines]
             for key, content in records:
-                if not (_IMPORTED_KEY.fullmatch(key) and _is_an_imports(run, key, content)):
+                if not (_IMPORTED_KEY.fullmatch(key) and _suits_an_import(run, key, content)):
                     raise web.HTTPBadRequest(text=f"{key[:200]!r} is not a record of an imported run.")
             for start in range(0, len(records), _WRITES_AT_ONCE):
                 some = records[start : start + _WRITES_AT_ONCE]

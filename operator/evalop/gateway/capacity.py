@@ -1,4 +1,7 @@
-"""Finds how many calls of one model a server takes at once, from its refusals and its delay."""
+"""Finds how many calls of one model a server takes at once, from its refusals and its delay.
+
+A window is how many calls may be in flight, and a level is how many are. A probe tries a larger window.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,18 +14,27 @@ FORGET_SECONDS = 600
 _PAUSES_PER_PROBE = 20
 """A refused probe pauses every call for its Retry-After, which must stay a small share of the time."""
 _FIRST_PROBE = 0.05
+"""The share by which a probe raises the window. It doubles with each probe that is not refused."""
 _MARGIN = 0.025
 """Calls on their way to and from the server hold no place there, so its limit looks a little higher than it is."""
 _REGAINED = 0.8
+"""The share of its size that the window returns to when the limit seems to have fallen."""
 _REMEMBERED_CALLS, _MOST_BY_CHANCE = 100, 0.1
+"""The span of the moving average of refusals, and the largest share of them that is put down to chance."""
 _LONGEST_TEST_SECONDS = 2
+"""The call after a refusal is a test. Others wait up to this long, to see if it is refused too."""
 _CALM_SECONDS = 60
+"""After this long with no refusal, the next one starts a new run of refusals."""
 
 _FIRST_BATCH, _USUAL_BATCH = 12, 128
 _IDLE_SLOWDOWN, _QUEUEING_SLOWDOWN, _SURE_SLOWDOWN = 1.5, 4, 16
+"""Below the first, a halving is undone. Above the second, or the third while the load rises, the server queues."""
 _STEADY = 0.9
+"""The load is steady if a batch's mean level is over this share of the calls now in flight."""
 _BATCHES_PER_PROBE = 15
+"""After this many, a halving is undone or one that failed may be tried again, since the server may have changed."""
 _KEPT_THROUGHPUT = 0.95
+"""A halving stands only if it keeps this share of the throughput."""
 _TOKENS_OF_OVERHEAD = 20
 """Stands for the time before a reply's first token."""
 
@@ -101,7 +113,7 @@ class RefusalWindow:
         elif self._in_a_row > 2 or not others:
             self._fall(others, now)
         elif self._in_a_row > 1:
-            # This level had served, so it gives way by one call, and is soon tried again.
+            # This level had served, so the window shrinks by only one, and soon probes again.
             self._settle(max(1, self.size - 1), taken)
         elif self._refused_share > _MOST_BY_CHANCE:
             # Too many for chance, and none in a row: the limit is on the rate, which a size fits only roughly.
@@ -130,13 +142,15 @@ class RefusalWindow:
 
 @dataclass
 class Batch:
-    """Calls that were admitted in a row. The first calls to return would be the quick ones."""
+    """Calls that were admitted in a row. To sample them as they return would favour the quick ones."""
 
     size: int
     revision: int
+    """Counts the window's resizes. A batch that began before the latest one is ignored."""
     admitted: int = 0
     ended: int = 0
     levels: int = 0
+    """The sum of the calls in flight as each was admitted."""
     seconds: float = 0
     tokens: int = 0
 
@@ -151,7 +165,7 @@ class DelayWindow:
     def __init__(self) -> None:
         self.size = math.inf
         self.slowdown = 1.0
-        """Of the latest replies, for each token, against the quickest at a far lighter load."""
+        """The latest batch's time per token, over that of the quickest batch at under half the load."""
         self._batch, self._revision, self._batches = Batch(_FIRST_BATCH, 0), 0, 0
         self._quickest, self._quickest_level = math.inf, 0.0
         self._earlier_sizes: list[float] = []

@@ -21,7 +21,7 @@ class Target:
     namespace: str
     endpoint: str
     access: str
-    """A digest of how it is reached, so that a run with mended settings is not held by one with the old."""
+    """A digest of how it is reached, so that a run with corrected settings is not held by one with the old."""
     model: str
 
 
@@ -40,6 +40,7 @@ class _Stall:
     """When each run that has met it was last known to be alive."""
     lifted: asyncio.Event = field(default_factory=asyncio.Event)
     watcher: asyncio.Task[None] | None = None
+    """Never read. The event loop holds only a weak reference to a task."""
 
 
 class CircuitBreaker:
@@ -68,7 +69,7 @@ class CircuitBreaker:
         return True
 
     async def outwait(self, run: str, target: Target, seconds: float) -> ModelFailure | None:
-        """The cause, if the model is still stalled after that long and a probe has borne it out."""
+        """The cause, if the model is still stalled after that long and a probe has confirmed it."""
         if (stall := self._stalls.get(target)) is None:
             return None
         stall.runs[run] = self._now()
@@ -81,7 +82,7 @@ class CircuitBreaker:
     async def _watch(self, target: Target, stall: _Stall, probe: Callable[[], Awaitable[object]]) -> None:
         try:
             pauses, pause = iter(_PROBE_SECONDS), 0.0
-            while await self._is_still_minded(stall, max(pause, stall.failure.retry_after)):
+            while await self._sleep_while_needed(stall, max(pause, stall.failure.retry_after)):
                 try:
                     await probe()
                     return
@@ -97,8 +98,8 @@ class CircuitBreaker:
             del self._stalls[target]
             stall.lifted.set()
 
-    async def _is_still_minded(self, stall: _Stall, seconds: float) -> bool:
-        """Waits that long, unless every run that met the stall goes away first."""
+    async def _sleep_while_needed(self, stall: _Stall, seconds: float) -> bool:
+        """Returns False, early, once every run that met the stall has gone."""
         until = self._now() + seconds
         while self._now() - max(stall.runs.values(), default=-math.inf) < _FORGET_RUN_SECONDS:
             if self._now() >= until:

@@ -52,7 +52,7 @@ class Call:
     """The endpoint's."""
     endpoint: ModelEndpointSpec
     request: Json
-    """Already pinned."""
+    """With the run's model and sampling already set, by `EndpointApi.pin`."""
     is_wanted: Callable[[], bool] = lambda: True
     spend: Spend = field(default_factory=Spend)
     budget_wait: float = 0
@@ -138,7 +138,7 @@ class Dispatcher:
         raise ModelFailure("The caller has gone.", Fault.POSTPONED)
 
     async def _try(self, call: Call, *, is_probe: bool = False) -> Completion | None:
-        """None if, by its turn, the call has to be held after all."""
+        """None if the budget ran out, the model stalled or the caller left while the call was queued."""
         ledger, throttle = self._ledgers.of(call.run), self.throttles[call.namespace, call.model.endpoint]
         await ledger.refresh()
         limits = await self._accounts.limits_of(call.namespace, call.model.endpoint, call.endpoint)

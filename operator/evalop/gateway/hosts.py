@@ -24,7 +24,7 @@ Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 def _check(address: str, host: str, port: int, rules: Sequence[HostRule], guard: Guard | None) -> None:
-    """Whoever owns a name can point it anywhere, so the vaguer the rule, the less it reaches."""
+    """A name can point anywhere, so only an exact name reaches loopback, and `*` no private address."""
     parsed = ipaddress.ip_address(address.partition("%")[0])
     parsed = getattr(parsed, "ipv4_mapped", None) or parsed
     is_users_own = guard is None and parsed.is_loopback and any(rule.name == host for rule in rules)

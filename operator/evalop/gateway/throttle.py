@@ -1,4 +1,4 @@
-"""One endpoint's limits, those that it was given and those that it shows, shared fairly by the runs that use it."""
+"""One endpoint's limits, configured or discovered, shared fairly by the runs that use it."""
 
 import asyncio
 import contextlib
@@ -30,7 +30,7 @@ class Turn:
 
 @dataclass
 class _Model:
-    """What a provider has shown of one model. It limits each model apart, so the others go on."""
+    """The limits discovered for one model. Providers limit each model separately."""
 
     paused_at: float = -math.inf
     paused_until: float = -math.inf
@@ -74,7 +74,7 @@ class Throttle:
         return self._in_flight.total()
 
     def _is_held(self, turn: Turn, now: float) -> bool:
-        """A wait while the window first grows is the gateway's own."""
+        """Whether the endpoint delays this call. A wait while the window first grows does not count."""
         model = self._models[turn.model]
         has_limit = model.refusals.has_found_limit or model.paused_until > turn.asked_at or self.limits != _NO_LIMITS
         has_waited = now - turn.asked_at > _NOTICEABLE_SECONDS and (has_limit or model.delay.size < math.inf)

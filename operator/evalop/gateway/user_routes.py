@@ -33,7 +33,7 @@ class UserRoutes:
     def __init__(self, store: Store, callers: Callers) -> None:
         self._store = store
         self._callers = callers
-        # Replies pass through the memory that running trials depend on.
+        # Few at a time: a reply is held in memory, and running trials need the gateway to stay up.
         self._reading = asyncio.Semaphore(2)
 
     def routes(self) -> list[web.RouteDef]:

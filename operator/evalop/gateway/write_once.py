@@ -15,10 +15,9 @@ class WriteOnce:
         self._store = store
         self._writing: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._due: OrderedDict[str, int] = OrderedDict()
-        """By its folder, the next chunk of each trace that began at this process and has come in order since.
+        """By trace folder, the number of the next chunk, while all so far have come in order to this process.
 
-        Chunks pass through the gateway alone, so that one need not be looked for. A chunk that was sent in order
-        is never due again.
+        Only the gateway writes chunks, so that chunk cannot exist yet, and the read before its write is skipped.
         """
 
     async def put(self, key: str, content: bytes, *, is_trace: bool) -> bool:

@@ -36,7 +36,7 @@ _TAR_MAGIC_OFFSET = 257
 class _Member(NamedTuple):
     name: str
     mode: int
-    """With its kind."""
+    """With the file type bits."""
     size: int
     open: Callable[[], IO[bytes] | None]
     """Gives a link's target as its content."""

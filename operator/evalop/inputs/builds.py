@@ -36,7 +36,7 @@ def named_build(
     target: str | None = None,
     is_private: Callable[[Path], bool] = lambda _: False,
 ) -> tuple[str, Build]:
-    """`root` is the folder of all the cases, which holds both paths and has no link in its own. Raises CaseError."""
+    """`root` is the folder of all the cases, which holds both paths and is fully resolved. Raises CaseError."""
     entries = list(walk(context, within=root, verbatim=AGENTS_FOLDERS, keeps_links=True))
     files = {each.relative_to(context).as_posix(): _content(each, root) for each in entries if not is_private(each)}
     digest = short_digest([files, _content(dockerfile, root), dict(arguments), target], digits=32)

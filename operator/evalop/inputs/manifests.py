@@ -100,8 +100,9 @@ def _written_metadata(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def _placed(source: Path | Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
-    """Each document's place, and the document twice. No model of ours converts the scalars of another kind than ours,
-    so the second keeps the types that YAML gives them.
+    """Each document's place, the document with its scalars as text, and the same with YAML's own types.
+
+    The last is for other kinds, such as a Secret, which have no model here to convert the text.
     """
     if isinstance(source, Mapping):
         return iter([("The manifest", dict(source), dict(source))])

@@ -29,10 +29,10 @@ class SuiteLock(Record):
     release: str
     benchmark: str
     digest: str = ""
-    """Of all else here."""
+    """Of all the other fields."""
     cases: list[LockedCase]
     files: dict[str, str]
-    """These decide. A case's own digests may change with evalop, where a case leaves something to its defaults."""
+    """Only these are checked. A case's own digests may change with evalop's defaults."""
 
     def sealed(self) -> "SuiteLock":
         content = self.model_dump(mode="json", exclude={"digest"}, exclude_none=True)

@@ -11,7 +11,7 @@ from evalop.errors import CaseError
 from evalop.inputs.documents import read_text
 
 _SEPARATORS = "\t;,|"
-"""A heading is likelier to hold a later one than an earlier."""
+"""In order of preference, since the later ones are likelier to occur inside a heading."""
 _MOST_TITLE_LINES = 20
 _LONGEST_HEADER = 2000
 

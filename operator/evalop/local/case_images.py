@@ -120,7 +120,7 @@ class CaseImages:
         return ImageIndex(images=provided)
 
     async def _build(self, images: Images, name: str, build: Build, root: Path) -> str:
-        """Returns its name in the engine, which also tells its platform and any of evalop's images under it."""
+        """Returns its tag, which also depends on the platform and on any of evalop's images that it is built on."""
         text = (root / build.dockerfile).read_text(errors="replace")
         bases = {short: await images.provide(full) for short, full in own_images().items() if short in text}
         platform = await self._foreign_platform(images)

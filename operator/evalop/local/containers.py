@@ -36,7 +36,7 @@ def _confinement(plan: ContainerPlan) -> list[str]:
         f"--cpus={min(amount(plan.cpu), os.cpu_count() or 1)}",
         f"--memory={memory}",
         f"--memory-swap={memory}",
-        # The shim acts first, as it does on a cluster. gVisor needs several of the machine's for each.
+        # The shim acts first, as it does on a cluster. gVisor needs several host tasks for each process.
         f"--pids-limit={8 * MAX_PROCESSES}",
         f"--shm-size={int(amount(plan.shm))}",
         "--cap-drop=ALL",

@@ -27,7 +27,7 @@ VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 16_000
 _CLIENT_TOOLS = ("custom", "bash_", "text_editor_", "memory_")
 _THINKS_UNASKED = re.compile(r"claude-((opus|sonnet)-[5-9]|fable|mythos)")
-"""These keep their thinking back unless it is asked for. In older ones, asking would switch it on."""
+"""These think by default, but show it only if asked. In older models, asking would switch thinking on."""
 _READABLE_THINKING = {"thinking": {"type": "adaptive", "display": "summarized"}}
 _MALFORMED = "partial_json"
 """Where an assembled block keeps arguments that are no JSON object."""
@@ -111,7 +111,7 @@ class Anthropic(ModelApi):
     keep_alive = server_event({"type": "ping"})
 
     def base_url(self, endpoint: ModelEndpointSpec) -> str:
-        """Anthropic's own clients are given the URL without it."""
+        """Anthropic's own clients take the URL without /v1, so both forms are accepted."""
         return super().base_url(endpoint).removesuffix("/v1") + "/v1"
 
     def headers(self, key: str | None) -> dict[str, str]:

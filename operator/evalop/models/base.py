@@ -27,7 +27,7 @@ _HOSTED_CHOICE = re.compile("search|mcp|interpreter|image_generation|computer")
 class Reply:
     event: ReplyEvent
     history: list[Json]
-    """What stands for it in the next request, with its reasoning as the provider sent it."""
+    """Its messages for the next request, with its reasoning as the provider sent it."""
     fault: Fault | None = None
     """Set where the provider cut it off. Its calls must not be run."""
     is_unfinished: bool = False
@@ -163,11 +163,11 @@ class ModelApi(EndpointApi):
         return settings | greeting | ({"tools": pinned["tools"]} if pinned.get("tools") else {})
 
     def partly_chosen(self, request: Json) -> Json:
-        """Of fields that hold the run's settings too, the parts that a harness may choose."""
+        """The parts that a harness may choose, of fields that also hold the run's settings."""
         return {}
 
     def partly_allowed(self, request: Json) -> Json:
-        """Of the conversation's fields, those that have had something taken out."""
+        """Replacements for those conversation fields that may hold something that is not allowed."""
         return {}
 
     def offered(self, request: Json) -> list[Json]:

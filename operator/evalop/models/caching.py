@@ -19,7 +19,7 @@ _TAKES_A_KEY = "api.openai.com"
 
 
 def _has_marks(request: Json) -> bool:
-    """Then the harness or the run has its own plan, and a provider takes only four marks."""
+    """If the harness or the run has set cache marks, none is added, since a provider takes only four."""
     contents = [request.get("system"), request.get("tools"), *(each.get("content") for each in request["messages"])]
     blocks = [block for content in contents if isinstance(content, list) for block in content]
     inner = [each for block in blocks if isinstance(block.get("content"), list) for each in block["content"]]

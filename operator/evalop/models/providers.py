@@ -119,7 +119,7 @@ def _socket_that_keeps_alive(address: aiohttp.AddrInfoType) -> socket.socket:
     """A long call is silent, and load balancers drop a connection that stays so for a few minutes."""
     made = socket.socket(*address[:3])
     made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    # macOS has the second name for the first.
+    # macOS calls TCP_KEEPIDLE TCP_KEEPALIVE.
     for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL"):
         if hasattr(socket, name):
             made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), _KEEP_ALIVE_SECONDS)

@@ -46,7 +46,7 @@ async def _probe(providers: Providers, endpoint: ModelEndpointSpec, key: str | N
         if listing.status == HTTPStatus.BAD_REQUEST and listing.failure().fault is Fault.KEY_REJECTED:
             raise listing.failure()
         return
-    # Some servers crash on an empty request, and some answer that there is no model of no name.
+    # Some servers crash on an empty request, and some answer that the model was not found.
     names_a_model = failure.fault is Fault.NOT_FOUND and _is_json(answer) and b"model" in answer.body.lower()
     if answer.status in (HTTPStatus.OK, HTTPStatus.INTERNAL_SERVER_ERROR) or names_a_model:
         listing = await providers.ask(endpoint, key, "/models", None)

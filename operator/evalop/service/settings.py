@@ -61,6 +61,7 @@ async def until_terminated() -> AsyncIterator[None]:
 
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""Requests make many short-lived objects. At Python 3.11's default of 700, the collector would run very often."""
 S = TypeVar("S", bound=ServiceSettings)
 
 

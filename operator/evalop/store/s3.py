@@ -121,7 +121,7 @@ class S3Store:
         """One by one, since older servers reject the checksum that boto3 puts on a bulk delete."""
 
         def request() -> None:
-            # Google's store answers so for an object that is gone already.
+            # Google Cloud Storage answers NoSuchKey for an object that is gone already.
             with contextlib.suppress(self._client.exceptions.NoSuchKey):
                 self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 

@@ -29,10 +29,10 @@ class OperatorSettings(ServiceSettings):
     queue: str = ""
     job_settings: Json[dict[str, Any]] = {}
     sandbox_settings: Json[dict[str, Any]] = {}
-    """Fields for the spec of every Job's Pod, and over those for one that has a sandbox."""
+    """Pod spec fields: the first for every Job, and the second, which overrides it, for one with a sandbox."""
     pod_annotations: Json[dict[str, str]] = {}
     open_shift: bool = False
-    """It assigns each Pod its user."""
+    """OpenShift assigns each Pod its user id."""
     max_parallelism: int = Field(default=2000, ge=1)
     sandbox_caps: Json[SandboxSpec] | None = None
     network_lock: bool = True

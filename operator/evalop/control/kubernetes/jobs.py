@@ -111,7 +111,7 @@ class JobLauncher:
         ]
 
     async def _is_outdated(self, launch: LiveLaunch) -> bool:
-        """A Job refused for a lock that its namespace no longer calls for. It never ran, so it is made anew."""
+        """A Job whose Pod was refused for a network lock that is no longer used. It never ran, so it is made anew."""
         is_refused = launch.obstacle is not None and launch.obstacle.reason == POD_REFUSED
         locks = self._jobs[launch.name].body["metadata"]["annotations"].get(manifests.LOCK_ANNOTATION)
         return is_refused and locks == "True" and not await self._network.can_lock()

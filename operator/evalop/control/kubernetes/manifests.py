@@ -34,8 +34,8 @@ _NO_MESH_LABELS = {
 }
 _NO_MESH_ANNOTATIONS = {"linkerd.io/inject": "disabled", "consul.hashicorp.com/connect-inject": "false"}
 _SHARED = "/.evalop"
-# The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
 _DISK_MARGIN_MIB = 256
+# The runner keeps the agent's clock. This only ends a Pod whose runner hangs, so it allows for long provider outages.
 _BACKSTOP_SECONDS = 3 * 3600
 _UNRECORDED_JOB_TTL_SECONDS = 7 * 24 * 3600
 _AWAIT_SHIM = (

@@ -1,4 +1,4 @@
-"""The chart's last act: it leaves no run that waits for an operator, and no Job."""
+"""The chart's pre-delete hook. It leaves no run that waits for an operator, and no Job."""
 
 import asyncio
 import json

@@ -96,7 +96,7 @@ def _kopf_settings() -> kopf.OperatorSettings:
 async def _watch(supervisor: Supervisor, installation: Installation) -> None:
     endpoints = EndpointChecks(installation)
     try:
-        # If a chore dies, so does the process, which is then restarted.
+        # If a background task dies, so does the process, which is then restarted.
         async with asyncio.TaskGroup() as group:
             chores = (supervisor.resync_forever(), installation.health.poll_forever(supervisor.live_runs))
             tasks = list(map(group.create_task, chores))
