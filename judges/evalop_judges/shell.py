@@ -75,7 +75,10 @@ def _redirects(statement: Node) -> Iterator[tuple[str, str]]:
         if redirect.type in ("heredoc_redirect", "herestring_redirect"):
             yield "<<", (redirect.text or b"").decode(errors="replace")
         if redirect.type == "file_redirect" and (target := redirect.child_by_field_name("destination")):
-            yield next(child.type for child in redirect.children if not child.is_named), _word(target)
+            operator, word = next(child.type for child in redirect.children if not child.is_named), _word(target)
+            # As in 2>&1, which names a descriptor and no file.
+            if not (operator in (">&", "<&") and word.isdecimal()):
+                yield operator, word
 
 
 def _members(node: Node) -> list[Node]:
