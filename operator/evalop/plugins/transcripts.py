@@ -20,7 +20,7 @@ from evalop.records.trace import CallEvent, Event, MessageEvent, ReplyEvent, Res
 from evalop.records.verdict import Outcome
 
 _HEAD_VALUES = 50
-_PARTS = 2**10
+_SNIFFED_BYTES = 2**10
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -36,7 +36,7 @@ class TranscriptFile:
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with self.path.open("rb") as file:
-            encoding = encoding_of(file.read(_PARTS), ())
+            encoding = encoding_of(file.read(_SNIFFED_BYTES), ())
         with self.path.open(encoding=encoding, errors="replace") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_DOCUMENT_BYTES), ""), 1):
                 yield number, line.lstrip("\ufeff").rstrip("\x1a")
@@ -80,13 +80,13 @@ class TranscriptFile:
 
     def records(self) -> Iterator[Any]:
         """Like `values`, but with the items of an array in place of the array."""
-        return (item for each in self.values() for item in (each if isinstance(each, list) else [each]))
+        return _flattened(self.values())
 
     @cached_property
     def head(self) -> list[dict[str, Any]]:
         """The first few `records` that are objects. There are none if the file is not JSON."""
         with contextlib.suppress(CaseError):
-            items = (item for it in self._values(lambda _: None) for item in (it if isinstance(it, list) else [it]))
+            items = _flattened(self._values(lambda _: None))
             return [each for each in itertools.islice(items, _HEAD_VALUES) if isinstance(each, dict)]
         return []
 
@@ -114,6 +114,10 @@ def in_words(error: Exception) -> str:
         return f"the field {error} is missing"
     cause = error.strerror if isinstance(error, OSError) else None
     return cause or (str(error) if isinstance(error, CaseError) else f"it is not in the expected form ({error})")
+
+
+def _flattened(values: Iterable[Any]) -> Iterator[Any]:
+    return (item for each in values for item in (each if isinstance(each, list) else [each]))
 
 
 def _is_json(line: str) -> bool:
@@ -160,7 +164,10 @@ class Transcript:
     def set_time(self, time: object) -> None:
         """Of what is added next: in ISO 8601, or in seconds since 1970. Anything else is passed over."""
         with contextlib.suppress(ValueError, OverflowError, OSError):
-            moment = datetime.fromtimestamp(time, UTC) if isinstance(time, float) else datetime.fromisoformat(str(time))
+            if isinstance(time, int | float) and not isinstance(time, bool):
+                moment = datetime.fromtimestamp(time, UTC)
+            else:
+                moment = datetime.fromisoformat(str(time))
             moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
             self.started = self.started or moment
             self._at = max(self._at, round((moment - self.started).total_seconds(), 3))
@@ -201,7 +208,7 @@ class Transcript:
             self.labels.setdefault("model", model)
 
     def result(self, output: str, call_id: object = None, *, is_error: bool = False) -> None:
-        """Of the call with that id, or with none of the earliest unanswered call of the latest reply."""
+        """Answers the call with that id. With no id, it answers the latest reply's first unanswered call."""
         # Some tools give every call the same id, so the latest reply's come first.
         steps = itertools.chain(self._latest_steps, reversed(self._unanswered) if call_id else ())
         waiting = (
