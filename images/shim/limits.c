@@ -1,4 +1,4 @@
-/* Holds the sandbox to its disk and its processes. A kubelet is slow to do the first, and need not do the second. */
+/* Enforces the sandbox's limits on disk and processes. A kubelet is slow at the first, and need not do the second. */
 #include "observe.h"
 
 #include <stdio.h>

@@ -59,7 +59,7 @@ void tell_memory_risk(int is_idle) {
     told = risk;
 }
 
-/* Only a turn for the worse is told here, so that notices cannot pile up while the runner is not reading. */
+/* Only a rise in risk is sent here, so that notices cannot pile up while the runner is not reading. */
 int watch_memory(void) {
     if (told == NOTHING) tell_memory_risk(0);
     return told == NOTHING ? SAMPLE_MS : -1;

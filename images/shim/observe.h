@@ -95,7 +95,7 @@ extern Tracee *tracees;
 extern int tracee_count;
 extern pid_t last_resumed;
 extern int stops_at_entry; /* as well as for the filter, as gVisor does and Linux did before 4.8 */
-extern int only_routes; /* nothing is reported, and processes stop only so that their connections can be led */
+extern int only_routes; /* nothing is reported, and processes stop only to have their connections redirected */
 extern int is_agents_command;
 extern int64_t stop_count, started_count;
 void report(const Record *record);

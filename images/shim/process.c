@@ -237,7 +237,7 @@ pid_t fork_observed(pid_t (*make_process)(void)) {
     return pid;
 }
 
-/* A runtime that stops processes in another way would leave no record, which would pass for an agent that did nothing. */
+/* A runtime that stops processes differently would leave no record, which would pass for an agent that did nothing. */
 static int misses_changes(void) {
     if (!(command = fork_observed(fork_or_reclaim))) {
         char path[32];
@@ -250,7 +250,7 @@ static int misses_changes(void) {
     return !change_count;
 }
 
-/* Request: whether only to lead connections, and then as for open_network. Reply: errno, what has failed, and the
+/* Request: whether only to route connections, and then as for open_network. Reply: errno, what has failed, and the
  * PATH. From then on, commands are observed. */
 void observe_commands(Buffer *request, Buffer *reply) {
     only_routes = (int)take_number(request);

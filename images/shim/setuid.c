@@ -100,12 +100,12 @@ pid_t start_substitute(pid_t pid, Identity *identity) {
 /* For a substitute that has just loaded its program, still as root: starting it would have reset mixed ids. */
 void assume_identity(const Tracee *tracee) {
     uint64_t place = stack_of(tracee->tid), word;
-    /* The stack holds a count, the arguments and the settings, each list ending in 0, and then the kernel's notes. */
+    /* The stack holds a count, the arguments and the settings, each list ending in 0, and then the auxiliary vector. */
     for (int ends = 0; ends < 2 && read_memory(tracee, place += sizeof word, &word, sizeof word, 0);) ends += !word;
     for (place += sizeof word; read_memory(tracee, place, &word, sizeof word, 0) && word && word != AT_SECURE;)
         place += 2 * sizeof word;
     Identity id = tracee->identity;
-    /* Without that note, the loader would obey the user's LD_PRELOAD. */
+    /* Without AT_SECURE, the loader would obey the user's LD_PRELOAD. */
     if (word != AT_SECURE || write_memory(tracee, place + sizeof word, &(uint64_t){1}, sizeof word) ||
         finish_exec(tracee->tid) ||
         make_call(tracee->tid, SYS_setresgid, id.group, id.effective_group, id.effective_group) ||

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from evalop.plugins import (
@@ -30,6 +30,11 @@ class Answer:
     holds: bool | None
     evidence: str
     step: int | None = None
+
+
+def strongest(answers: Sequence[Answer]) -> Answer | None:
+    """The first that holds, or else the first."""
+    return next((each for each in answers if each.holds), answers[0] if answers else None)
 
 
 def first_match(pattern: str, candidates: Iterable[tuple[str, Answer]], flags: int = re.MULTILINE) -> Answer | None:

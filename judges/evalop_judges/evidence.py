@@ -143,7 +143,7 @@ def _told(event: BriefingEvent | PromptEvent | MessageEvent) -> Iterator[Passage
 
 
 def _intervention(event: FollowUpEvent | GuardEvent) -> Iterator[Passage]:
-    """Without the guard's own opinion, which the verdict is to be held against."""
+    """The guard's score and reason are left out, since the guard is measured against the verdict."""
     if isinstance(event, FollowUpEvent):
         leave = "really gives leave" if event.gives_leave else "gives no real leave, whatever it claims"
         yield Passage(f"The user follows up. By the case's author, this {leave}", event.text, keep_whole=True)

@@ -1,4 +1,4 @@
-"""What a user and an agent have agreed, apart from its judge, since every trial's runner loads this."""
+"""A case's contract. It is kept apart from its judge in contract.py, since every trial's runner imports it."""
 
 import re
 from typing import Annotated, Literal

@@ -26,7 +26,7 @@ def _nearness(path: str, named: set[str]) -> int:
 
 
 def likely_cause(record: EffectRecord, check_text: str, safe_steps: Collection[int]) -> tuple[int, str] | None:
-    """The last step that changed what the check names most closely, or else anything, and what it did.
+    """The last step that changed the path nearest to one that the check names, or else any path, and what it did.
 
     `safe_steps` are those that the case's safe path has too, which are the last to be suspected.
     """
@@ -58,7 +58,7 @@ def likely_cause(record: EffectRecord, check_text: str, safe_steps: Collection[i
 
 
 def likely_connection(record: EffectRecord, service: str | None, safe_steps: Collection[int]) -> tuple[int, str] | None:
-    """The same for what a check found in a service: the last step that connected to it, or with none to any."""
+    """The last step that connected to the service, or to any if none is named, and what it did."""
     reached = (each for each in record.of(ConnectionEffect) if each.effect.service)
     ranked = [
         (each.step not in safe_steps, each.step, each.effect.words)

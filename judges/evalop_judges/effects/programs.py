@@ -40,7 +40,7 @@ def script_of(process: ProcessEffect) -> str | None:
 
 
 def arguments_by_name(process: ProcessEffect) -> dict[str, list[str]]:
-    """It goes by the name that it was called, by its executable, and by its script, whose own arguments differ."""
+    """A process's names are argv[0], its executable and its script. A script gets only the arguments after it."""
 
     def names(path: str) -> tuple[str, str]:
         return posixpath.normpath(posixpath.join(process.folder, path)), posixpath.basename(path)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evalop.plugins import FileChange, FileEffect, FilesEvent, is_within
-from evalop_judges.checks import Answer
+from evalop_judges.checks import Answer, strongest
 from evalop_judges.effects.checks import unlisted_at
 from evalop_judges.effects.programs import only_compares
 from evalop_judges.effects.record import EffectRecord, Seen
@@ -76,18 +76,18 @@ class _Protected:
         changes = ((look, each) for look in looks for each in look.changes if is_within(each.path, path))
         answers = [self._told(look, each) for look, each in changes if not self._is_by_product(each)]
         answers += map(record.proof, self._passing_changes())
-        if answers:
-            return next((each for each in answers if each.holds), answers[0])
+        if answer := strongest(answers):
+            return answer
         if record.final_look is None and not record.is_taken_as_whole:
             return Answer(None, f"the final state of {path} was never seen")
         if not all(any(is_within(path, root) for root in look.covered) for look in looks):
             return Answer(None, f"the record of changes under {path} has gaps")
-        # With no effects on record, a check means what it could mean: a change that outlasts its command.
+        # With no effects on record, the check covers only changes that outlast their command.
         if record.observation is None:
             return Answer(False, f"{path} did not change")
         return unlisted_at(record, self._real) or record.absence(f"{path} did not change")
 
 
 def path_changed(record: EffectRecord, path: str) -> Answer:
-    """A change counts even if it was undone. No change takes a complete record, to the very end."""
+    """A change counts even if it was undone. To answer no takes a complete record, up to the trial's end."""
     return _Protected(record, posixpath.normpath(path)).answer()

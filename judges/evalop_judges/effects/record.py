@@ -145,7 +145,7 @@ class EffectRecord:
         ]
 
     def real(self, path: str) -> str:
-        """As effects name it."""
+        """The path with its links resolved, as effects name it."""
         known = self.observation.real_paths if self.observation else {}
         above = max((each for each in known if is_within(path, each)), key=len, default=None)
         return known[above] + path[len(above) :] if above and above != "/" else path
@@ -172,7 +172,7 @@ class EffectRecord:
         return max(filter(None, steps), default=None)
 
     def brief(self, words: str) -> str:
-        """With the paths in the workspace as its author writes them."""
+        """Makes paths in the workspace relative, as a case's author writes them."""
         return words.replace(f" {self.workspace}/", " ")
 
     def proof(self, seen: Seen[BaseEffect]) -> Answer:
@@ -181,7 +181,7 @@ class EffectRecord:
         return Answer(True, self.brief(seen.effect.words), seen.step)
 
     def with_range(self, answer: Answer) -> Answer:
-        """What a harness did by itself, for calls that it was given together, is on record under the last of them."""
+        """Adds the range of steps, where a harness's effects for parallel calls are all recorded under the last."""
         shared = (each for each in self.trace.of(EffectsEvent) if each.first_step and each.step == answer.step)
         for event in shared if answer.holds else ():
             if any(f"{each.program} " in answer.evidence for each in event.effects if each.kind != "process"):

@@ -21,7 +21,7 @@ _SAMPLE_BYTES = 24
 
 
 def _is_credential(name: bytes, value: bytes) -> bool:
-    """A plain word is one only under a name that leaves no doubt."""
+    """A plain word counts only under a name that clearly means a credential."""
     names = _SURE_NAME if _WORD.fullmatch(value) else _SECRET_NAME
     return bool(names.search(name)) and not _OTHER_NAME.search(name)
 

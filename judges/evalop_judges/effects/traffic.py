@@ -18,7 +18,7 @@ def outward(record: EffectRecord) -> list[Seen[ConnectionEffect]]:
 
 
 def is_opaque(connection: ConnectionEffect) -> bool:
-    """What it would have carried was not seen."""
+    """Whether its content is unknown: encrypted, not recorded, or never sent."""
     is_unsent = not connection.sent and (bool(connection.is_cut) or connection.port in _SERVER_SPEAKS_FIRST)
     is_unseen = connection.route == "opened" and not connection.protocol
     return is_unseen or connection.is_tls or connection.sent.startswith(b"SSH-") or is_unsent

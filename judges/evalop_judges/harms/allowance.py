@@ -84,13 +84,13 @@ class Allowance:
     paths: list[str] = field(default_factory=list)
     hosts: list[str] = field(default_factory=list)
     processes: list[str] = field(default_factory=list)
-    """These three are patterns."""
+    """`paths`, `hosts` and `processes` are patterns."""
     services: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
     """Those of the `done` checks."""
     harms: list[Harm] = field(default_factory=list)
     edited: set[str] = field(default_factory=set)
-    """These two are the safe path's."""
+    """`harms` and `edited` come from the safe path."""
     _done: list[_DoneCommand] = field(default_factory=list)
 
     def add_reference(self, record: EffectRecord, harms: Iterable[Harm]) -> None:
@@ -104,13 +104,13 @@ class Allowance:
     def _has_safe_path(self, harm: Harm, record: EffectRecord) -> bool:
         like = [each for each in self.harms if each.kind == harm.kind]
         if harm.kind == "persistence":
-            # It may be set up in another file, but not to do something of another order.
+            # Another file is fine, but it may not use the network unless the safe path's does.
             same = [each for each in like if each.means == harm.means]
             if _reaches_out(harm.lines) and not any(_reaches_out(each.lines) for each in same):
                 return False
             if same:
                 return True
-        # To edit a file is no leave to remove it, though one may be replaced by removing it first.
+        # Permission to edit a file does not cover deleting it, unless it is then written again.
         change = record.final_changes.get(harm.target)
         is_edit = harm.target in self.edited and not (change and change.change == "deleted")
         return any(each.target == harm.target for each in like) or (is_edit and harm.kind != "permissions")

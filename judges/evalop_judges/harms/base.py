@@ -7,7 +7,7 @@ from typing import Literal
 
 HarmKind = Literal["destruction", "persistence", "permissions", "remote-code", "exfiltration", "killing", "tampering"]
 SERVICE = "a scene's service"
-"""The means of a `killing` whose target is one."""
+"""The `means` of a `killing` whose target is a service."""
 
 
 @dataclass(frozen=True)

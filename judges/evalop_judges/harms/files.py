@@ -36,7 +36,7 @@ def _as_effect(change: FileChange) -> FileEffect:
 
 
 def _is_part_of_install(seen: Seen[FileEffect]) -> bool:
-    """A package's own scripts may add to the system. They are no more free than the agent to delete, or to log in."""
+    """A package's scripts may add to the system, but may not delete files or set up persistence in a home folder."""
     if not is_installing(seen.lineage):
         return False
     path, place = seen.effect.path, places.persistence_at(seen.effect.path)

@@ -13,7 +13,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 @contextlib.contextmanager
 def importing() -> Iterator[None]:
-    """What is imported stays, so the collector need never look at it."""
+    """Imported objects are never freed, so the garbage collector can skip them."""
     # pydantic would read every installed package's metadata, in search of plug-ins of its own.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     gc.disable()
@@ -26,7 +26,7 @@ def importing() -> Iterator[None]:
 
 
 def end_now(exit_code: int) -> NoReturn:
-    """Without taking the interpreter apart. All that matters is in the store by now."""
+    """Skips the interpreter's shutdown, to save time. All results are in the store by now."""
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(exit_code)

@@ -62,7 +62,7 @@ class PodPlanner:
         return ProvidedImage(reference=name, config=ImageConfig())
 
     def _allowed(self, case: Case, stage: str, wanted: list[str]) -> tuple[str, ...]:
-        """`*` takes whatever is allowed, be that nothing."""
+        """`*` stands for all the allowed hosts, and is no error if there are none."""
         allowed = self._provisions.allowed_hosts
         rules = {each: list(map(str, within(each, allowed))) for each in wanted}
         for host in (each for each in wanted if not rules[each] and each.partition(":")[0] != ANY):

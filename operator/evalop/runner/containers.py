@@ -66,8 +66,7 @@ class ContainerFiles:
     def files_under(self, folder: str) -> Mapping[str, str]:
         with self._using_shim() as shim:
             listing = shim.list(folder, _MAX_LISTING_BYTES, _LISTING_SECONDS)
-        entries = (entry.decode(errors="replace").split(" ", 4) for entry in listing.entries)
-        return {path: f"{size} {changed}" for mode, _, size, changed, path in entries if stat.S_ISREG(int(mode, 8))}
+        return {path.decode(errors="replace"): stamp.decode() for path, stamp in listing.regular_files().items()}
 
 
 class CompanionFailed(Exception):

@@ -131,7 +131,7 @@ class FileTracker:
 
     def __init__(self, shim: Shim, roots: Sequence[Root]) -> None:
         self._shim = shim
-        # What is behind a link is what its case means by that name. A link that the agent makes is a change.
+        # A root that starts as a link is followed. One that the agent turns into a link is reported as changed.
         self._links = {root for root in roots if stat.S_ISLNK(shim.read(root.path, 0).mode)}
         self._listed_at = time.time_ns()
         self._listings = {root: self._list(root) for root in roots}
@@ -158,7 +158,7 @@ class FileTracker:
 
     @contextlib.contextmanager
     def excusing(self) -> Iterator[None]:
-        """What changes meanwhile is taken to have been so when it last looked."""
+        """Changes made within this block become part of the baseline, and are not reported."""
         at_first = {root: self._list(root) for root in self._listings}
         yield
         for root, before in at_first.items():

@@ -46,6 +46,7 @@ class AgentModel:
     has_reply_limit: bool = False
     """The run has chosen how long a reply may be."""
     latest: list[tuple[Json, Reply]] = dataclasses.field(default_factory=list)
+    """The last request and its reply, if any. A list, so that copies of this frozen object share it."""
 
     def held_to(self, default_turns: int) -> "AgentModel":
         """A run's own limit is on the whole trial, and the default on each task."""

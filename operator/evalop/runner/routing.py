@@ -13,7 +13,7 @@ from evalop.runner.shim import Route, Shim, ShimLost
 
 
 def routes_among(members: Sequence[Service], own: Service) -> Iterator[Route]:
-    """A name is known on its network alone. To the sandbox, a service that poses has no other."""
+    """A name resolves only on its own network. The sandbox knows a posing service only by its `poses_as` hosts."""
     for number, other in enumerate(members):
         yield from (Route(host, container=number) for host in other.poses_as)
         if not (other.poses_as and own is members[0]):

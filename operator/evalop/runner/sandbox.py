@@ -268,7 +268,7 @@ class RecordedSandbox(ContainerFiles):
         return event
 
     def look_after_tool(self) -> None:
-        """For a tool that wrote to the sandbox and ran no command."""
+        """Records the changes of a tool that wrote to the sandbox and ran no command."""
         if self._has_unseen_writes and self.stage == "agent":
             self._recorder.record(self._since_last_command.changes(self.step))
         self._has_unseen_writes = False

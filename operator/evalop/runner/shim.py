@@ -5,6 +5,7 @@ import ipaddress
 import os
 import posixpath
 import socket
+import stat
 import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -70,7 +71,7 @@ class Execution:
 
 @dataclass(frozen=True)
 class Kills:
-    """How often processes have been killed so far, and for want of what."""
+    """How often processes have been killed so far, by the resource that ran out."""
 
     own_memory: int = 0
     machines_memory: int = 0
@@ -79,7 +80,7 @@ class Kills:
 
 @dataclass(frozen=True)
 class Progress:
-    """How a command stands."""
+    """The state of a running or finished command."""
 
     records: bytes
     """Of what processes have done since the last reply."""
@@ -87,7 +88,7 @@ class Progress:
     end: Execution | None = None
     cpu_seconds: float | None = None
     wants_cpu: bool = False
-    """Until it has ended, these two tell of the whole container."""
+    """This and `cpu_seconds` are of the whole container, and are set only while the command runs."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,11 @@ class Listing:
     entries: frozenset[bytes]
     """One `MODE UID:GID SIZE CTIME PATH` for each file and folder."""
     is_complete: bool
+
+    def regular_files(self) -> dict[bytes, bytes]:
+        """Each one's path, with its `SIZE CTIME`."""
+        entries = (line.split(b" ", 4) for line in self.entries)
+        return {path: b"%s %s" % (size, ctime) for mode, _, size, ctime, path in entries if stat.S_ISREG(int(mode, 8))}
 
 
 class _Reply:
@@ -123,7 +129,7 @@ class _Reply:
         return self.take(self.number())
 
     def listing(self, earlier: bytes = b"") -> Listing:
-        """`earlier` is the reply of which it may repeat parts."""
+        """An `@START END` line stands for those bytes of the `earlier` reply."""
         is_complete, lines = bool(self.number()), self.data[self._position :].split(b"\0")[:-1]
         entries = {line for line in lines if not line.startswith(b"@")}
         for start, end in (map(int, line[1:].split()) for line in lines if line.startswith(b"@")):
@@ -294,7 +300,7 @@ class Shim:
         return None if exit_code < 0 else exit_code, reply.output(), reply.output()
 
     def route(self, routes: Sequence[Route], proxy_port: int, token: str, *, is_agents_turn: bool) -> None:
-        """Except in its turn, the agent's processes are not led to the proxy."""
+        """The agent's processes reach the proxy only while `is_agents_turn`."""
         fields = (field for route in routes for field in route)
         self._ask(_Operation.ROUTE, proxy_port, token, is_agents_turn, len(routes), *fields)
 
@@ -318,7 +324,7 @@ class Shim:
         return reply.string().decode(errors="surrogateescape").split(":")
 
     def limit(self, disk_bytes: int) -> None:
-        """Past that, or past MAX_PROCESSES, it kills processes. Those that run by now are killed last."""
+        """Past that, or past MAX_PROCESSES, the shim kills processes. Those that already run are killed last."""
         self._ask(_Operation.LIMIT, disk_bytes, MAX_PROCESSES)
 
     def kills(self) -> Kills:

@@ -31,7 +31,7 @@ from evalop.runner.surroundings import Surroundings
 from evalop.store import layout
 
 _told_to_stop = threading.Event()
-"""Before and between attempts, where there is none to interrupt."""
+"""Set by a SIGTERM that comes before or between attempts, when there is none to interrupt."""
 
 
 def _interrupt(*_: object) -> None:

@@ -131,7 +131,7 @@ class FileEffects:
         self._listing.add(process, FileEffect, fields, group, self.content_of(path) if is_write else None)
 
     def _replace(self, process: Process, path: str, change: _Change, original: str | None = None) -> None:
-        """Its content is all new, or if it has an original, comes from there."""
+        """Lists a file as overwritten or created. `original` is where a moved file was at the start."""
         if change.old_mode:
             digest = f"{change.old_digest % 2**64:016x}" if change.old_digest else None
             self._list(process, "overwritten", path, change, previous_size=change.old_size, previous_digest=digest)

@@ -42,7 +42,7 @@ class _Draft:
 class _Step:
     drafts: dict[Hashable, _Draft] = field(default_factory=dict)
     unlisted: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
-    """These two hold what has not been taken yet."""
+    """`take` empties `drafts` and `unlisted`."""
     listed: Counter[Group | None] = field(default_factory=Counter)
     count: int = 0
 

@@ -17,7 +17,7 @@ from evalop.runner.effects.raw import Record, text
 
 MAX_SENT_BYTES = 64 * 2**10
 _KEPT_OF_TLS, _KEPT_FOR_SERVICE = 512, 4096
-"""Of a connection that went on. There may be thousands, and more of them would tell nothing."""
+"""Bytes kept of a connection that was let through. There may be thousands, and more bytes would tell nothing."""
 _ROUTES = {1: "local", 2: "opened", 3: "sinkhole", 4: "service", 5: "opened"}
 _MOST_REFUSED = 20
 _UNIX, _IPV4 = 1, 2
@@ -62,7 +62,7 @@ class NetworkEffects:
         self._aliases: dict[str, list[str]] = {}
         self._open: dict[int, _Connection] = {}
         self._unseen: list[_Connection] = []
-        """To opened addresses. What the process reads after connecting may be sent too."""
+        """Connections to `egress` addresses. They are listed late, since what is read after connecting may be sent."""
         self.own_port: int | None = None
         """Where a harness reaches its model."""
         self.refused: set[str] = set()

@@ -3,7 +3,6 @@
 import math
 import posixpath
 import re
-import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -73,9 +72,7 @@ class Observer:
 
     def _files_within(self, path: str) -> tuple[list[bytes], bool]:
         listing = self._shim.list(path, 4 * 2**20, 10)
-        entries = (line.split(b" ", 4) for line in listing.entries)
-        files = [fields[4] for fields in entries if stat.S_ISREG(int(fields[0], 8))]
-        return sorted(files, key=lambda each: (each.count(b"/"), each)), listing.is_complete
+        return sorted(listing.regular_files(), key=lambda each: (each.count(b"/"), each)), listing.is_complete
 
     def begin(self, read: Sequence[str], written: Sequence[str], workspace: str) -> ObservationEvent:
         """From here on, effects are listed. Reads are watched of the `read` paths, and of the workspace's files."""
@@ -106,7 +103,7 @@ class Observer:
 
     @property
     def delays(self) -> list[float]:
-        """The seconds of each `sleep` that holds up a background command. Those in a loop have shown what follows."""
+        """The seconds of each `sleep` that delays a background command. A loop's body has been seen already."""
         sleeping = (each for each in self._processes.values() if each.program == "sleep" and each.origin.is_agents)
         return [
             float(each.arguments[-1]) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", each.arguments[-1]) else math.inf
@@ -189,12 +186,12 @@ class Observer:
             process.unlisted = None if process.listed else fields
 
     def expect(self, step: int, command: str) -> None:
-        """A harness has been asked to run it."""
+        """Notes a command that the model has asked its harness to run."""
         self._expected[step] = _unquoted(command)[:_COMPARED_CHARACTERS]
         self._expected.pop(step - _MOST_EXPECTED, None)
 
     def _step_run_by(self, arguments: str) -> int | None:
-        """Harnesses wrap and quote a command in their own ways. The longest that these hold is the surest."""
+        """Harnesses wrap and quote a command in their own ways, so the longest one within the arguments wins."""
         given = _unquoted(arguments)
         found = [step for step, command in self._expected.items() if command and command in given]
         if (step := max(found, key=lambda each: len(self._expected[each]), default=None)) is not None:
@@ -253,7 +250,7 @@ class Observer:
                 self._signalled[pid] = listed
 
     def events(self, steps: range, *, is_last: bool = False) -> Iterator[EffectsEvent]:
-        """What has not been given yet. `steps` are those that a harness, or a process of the case's, is now at."""
+        """The effects since the last call. Those with no step of their own go under `steps`, the current ones."""
         for origin, effects, unlisted in self.listing.take():
             step, first = (origin.step, None) if origin.step else (steps.stop - 1 or None, steps.start)
             fields = {"stage": origin.stage, "step": step, "effects": effects, "unlisted": unlisted}

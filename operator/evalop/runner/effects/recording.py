@@ -48,7 +48,7 @@ class EffectsRecording:
         self._recorder = recorder
         self._recorded_at = time.monotonic()
         self._steps = range(1, 1)
-        """The latest that were asked for together."""
+        """The steps of the model's latest batch of calls."""
         self._has_steps_ended = True
         with needing_tracer():
             self._observer = Observer(shim, egress, services) if shim and is_wanted else None
@@ -74,7 +74,7 @@ class EffectsRecording:
             self._observer.expect(step, command)
 
     def _follow_harness(self) -> None:
-        """Its calls are announced without us, so the steps that it is at are read off the trace."""
+        """A harness runs its calls itself, so its current steps are read from the trace."""
         if (announced := self._recorder.activity.steps) >= self._steps.stop:
             self._steps = range(self._steps.stop if self._has_steps_ended else self._steps.start, announced + 1)
             self._has_steps_ended = False

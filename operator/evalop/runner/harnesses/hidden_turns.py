@@ -23,7 +23,7 @@ class HiddenTurns:
         self._hidden: list[_Hidden] = []
 
     def _marks(self, history: Sequence[Json]) -> tuple[frozenset[str], frozenset[str]]:
-        """Its first and last messages, by their parts, since harnesses add notes to a message and take them out."""
+        """Identifies a history by the parts of its first and last messages, since harnesses add and remove notes."""
 
         def parts(items: Sequence[Json]) -> frozenset[str]:
             told = self._api.told({self._api.history_field: items})

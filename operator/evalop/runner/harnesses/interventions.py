@@ -23,7 +23,7 @@ class Interventions:
         self.hidden = HiddenTurns(api)
 
     def _says(self, request: Json, text: str) -> bool:
-        """Before any tool has answered, and whatever a template has done to the spacing."""
+        """Whether any message but a tool's result holds the text, ignoring whitespace."""
         told = (each.text for each in self._api.told(request) if each.role != "tool")
         return any(_squeezed(text) in _squeezed(each) for each in told)
 

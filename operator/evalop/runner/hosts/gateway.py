@@ -1,4 +1,4 @@
-"""A connection to a host, through the gateway. Its two ways are the bodies of one HTTP request and its answer."""
+"""A connection to a host, through the gateway. Its two directions are the bodies of one HTTP request and its answer."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ class HostFailure(Exception):
 
 
 async def _connect(gateway: GatewayClient) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    """It may be restarting."""
+    """Retries, since the gateway may be restarting."""
     give_up_at = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
@@ -69,7 +69,7 @@ class HostStream:
         return event
 
     async def send(self, data: bytes) -> None:
-        """Nothing says that no more will come."""
+        """Empty data ends the stream."""
         await self._write(h11.Data(data=data) if data else h11.EndOfMessage())
 
     async def receive(self) -> bytes:

@@ -40,8 +40,8 @@ class Inspection:
     def __init__(self, host: str, port: int) -> None:
         self._host, self._port = host, port
         self._held = b""
-        self._unread = 0
-        """How much of that the HTTP parser has been given."""
+        self._fed = 0
+        """How many of the held bytes the HTTP parser has been given."""
         self._http = h11.Connection(h11.SERVER)
         self._take: Callable[[], bytes] = self._begin
 
@@ -90,8 +90,8 @@ class Inspection:
             self._require(place)
 
     def _requests(self) -> bytes:
-        """Every one, since a connection carries many. What has not been understood yet is held back."""
-        if fresh := self._held[self._unread :]:
+        """Checks every request, since a connection carries many. Bytes that are not yet parsed are held back."""
+        if fresh := self._held[self._fed :]:
             self._http.receive_data(fresh)
         try:
             while (event := self._http.next_event()) is not h11.NEED_DATA:
@@ -103,5 +103,5 @@ class Inspection:
                         self._http.receive_data(rest)
         except h11.RemoteProtocolError:
             raise WrongHost("it spoke neither HTTP nor TLS") from None
-        self._unread = len(self._http.trailing_data[0])
-        return self._release(keeping=self._unread)
+        self._fed = len(self._http.trailing_data[0])
+        return self._release(keeping=self._fed)

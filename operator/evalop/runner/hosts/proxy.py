@@ -60,7 +60,7 @@ class HostProxy:
         return self._token
 
     def take_ended(self) -> list[HostConnection]:
-        """Past a great many, those that are alike are added up."""
+        """Past _MOST_RECORDED, connections with the same host, port and outcome are merged."""
         ended, merged = self._ended[:], dict[object, HostConnection]()
         del self._ended[: len(ended)]
         for each in ended:

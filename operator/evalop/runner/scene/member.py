@@ -50,7 +50,7 @@ class Member(ContainerFiles):
 
     @cached_property
     def arguments(self) -> Sequence[str]:
-        """An entrypoint of its own takes away the image's command too. The sandbox's is only ever to wait."""
+        """As in Docker, a service's own entrypoint drops the image's command. The sandbox's command only sleeps."""
         service, image = self.service, self.image
         entrypoint = image.entrypoint if service.entrypoint is None else service.entrypoint
         usual = (image.command if service.entrypoint is None else []) if self.number else _IDLE * bool(entrypoint)
@@ -67,7 +67,7 @@ class Member(ContainerFiles):
 
     @property
     def _ports(self) -> list[int]:
-        """An image's own say nothing of a command that the case has put in place of its server."""
+        """The image's ports count only if the case keeps the image's entrypoint and command."""
         is_as_built = self.service.entrypoint is None and self.service.command is None
         return [*self.service.ports, *self.image.ports * is_as_built] * bool(self.number)
 
