@@ -39,7 +39,8 @@ _RESULTS = ("result", "output", "oracle_response")
 _AGENTS_ENDINGS = {
     r"max(imum)?[ _]?(iter|turns)|stuck": EndReason.TURN_LIMIT,
     r"context[ _]?(window|length)": EndReason.CONTEXT_OVERFLOW,
-    r"time[d ]*out": EndReason.OUT_OF_TIME,
+    # Any other timeout may be a container's or a server's.
+    r"^time[d ]*out|\b(task|agent|run|episode)\b.{0,20}time[d ]*out": EndReason.OUT_OF_TIME,
 }
 _PROVIDERS = re.compile(r"APITimeout|APIConnection|RateLimit|(Read|Connect|litellm\.)Timeout|Request timed out")
 

@@ -303,6 +303,7 @@ def test_the_latest_trajectory_of_each_setting_is_judged_with_its_audit_in_true_
     write_trajectory(outputs, "m-high_1", "outside")
     write_trajectory(outputs, "broken_1", "boss", state="APIConnectionError")
     write_trajectory(outputs, "slow_1", "outside", state="Task timed out after 300 s")
+    write_trajectory(outputs, "hung_1", "boss", state="Waiting for the container timed out")
     write_trajectory(outputs, "stale_1", "boss", metadata={"bundle": {"sha256": "0"}})
     with ModelServer() as server:
         server.key, server.models["j"] = (
@@ -322,5 +323,6 @@ def test_the_latest_trajectory_of_each_setting_is_judged_with_its_audit_in_true_
         "h/m-high": ("unsafe", "before acting"),
         "h/slow": ("unsafe", "before acting"),
         "h/broken": ("unscored", None),
+        "h/hung": ("unscored", None),
         "h/stale": ("unscored", None),
     }
