@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import itertools
+import math
+import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -27,6 +29,9 @@ from evalop.store import layout
 DEFAULT_SAMPLE = 12
 _FEWEST_CASES = 3
 _SECONDS_IN_AN_HOUR = 3600
+
+Spans = Sequence[tuple[float, int]]
+"""The seconds from each of a run's statuses to the next, and how many trials were running in them."""
 
 
 class Estimate(Model):
@@ -62,8 +67,7 @@ def _sample_of(wanted: RunManifest, cases: int) -> RunManifest:
     return dataclasses.replace(wanted, name=name, spec=RunSpec.model_validate(fields), metadata=metadata)
 
 
-def _follow(run: Run, on_status: Callable[[RunStatus], None] | None) -> tuple[float, float]:
-    """Returns the seconds for which trials held places, all together, and those in which none ran."""
+def _follow(run: Run, on_status: Callable[[RunStatus], None] | None) -> Spans:
     seen = [(time.monotonic(), 0)]
 
     def note(status: RunStatus) -> None:
@@ -77,10 +81,7 @@ def _follow(run: Run, on_status: Callable[[RunStatus], None] | None) -> tuple[fl
         with contextlib.suppress(EvalopError):
             run.cancel()
         raise
-    spans = [(end - start, running) for (start, running), (end, _) in itertools.pairwise(seen)]
-    return sum(seconds * running for seconds, running in spans), sum(
-        seconds for seconds, running in spans if not running
-    )
+    return [(end - start, running) for (start, running), (end, _) in itertools.pairwise(seen)]
 
 
 def _endpoint_of(charge: Charge, snapshot: Snapshot) -> str:
@@ -105,6 +106,7 @@ def _seconds_by_limits(
         limits = endpoint.limits or Limits()
         spends = _by_case([each for each in charges if _endpoint_of(each, snapshot) == name], keys)
         if limits.concurrency:
+            # Only agents' replies count, since the time of other calls is not stored apart from their waits.
             agents = {it.name for it in snapshot.spec.agents if it.model and it.model.endpoint == name}
             replying = [sum(replies[key, agent] for agent in agents) for key in keys]
             yield total_of(replying, count).scaled(1 / limits.concurrency)
@@ -114,16 +116,21 @@ def _seconds_by_limits(
             yield total_of([each.usage.tokens for each in spends], count).scaled(60 / limits.tokens_per_minute)
 
 
-def _seconds_by_places(worked: Mapping[str, list[float]], held: float, places: int, count: int) -> Range:
-    """What a trial's place is held for beyond its working time, such as its Pod's start, is the same for all."""
+def _seconds_by_parallelism(worked: Mapping[str, list[float]], spans: Spans, spec: RunSpec, count: int) -> Range:
+    """A Job's time beyond its trials' working time, such as its Pod's start, is shared equally among the trials."""
     trials = [seconds for each in worked.values() for seconds in each]
-    overhead = max(0.0, held - sum(trials)) / len(trials)
-    total = total_of([sum(each) + overhead * len(each) for each in worked.values()], count).scaled(1 / places)
-    # Toward the end, places stand empty while the last trials run.
-    return total.scaled(1, plus=(max(trials) + overhead) * (1 - 1 / places) / 2)
+    # All of a Job's trials count as running, though it runs them one at a time.
+    in_a_sampled_job = min(spec.cases_per_job, len(worked))
+    job_seconds = sum(seconds * math.ceil(running / in_a_sampled_job) for seconds, running in spans)
+    overhead = max(0.0, job_seconds - sum(trials)) / len(trials)
+    slots = min(spec.parallelism, math.ceil(count / spec.cases_per_job) * len(trials) // len(worked))
+    total = total_of([sum(each) + overhead * len(each) for each in worked.values()], count).scaled(1 / slots)
+    # Toward the end, slots are empty while the last Jobs run.
+    longest_job = max(trials) + overhead + (min(spec.cases_per_job, count) - 1) * (statistics.fmean(trials) + overhead)
+    return total.scaled(1, plus=longest_job * (1 - 1 / slots) / 2)
 
 
-def _estimate(wanted: RunManifest, run: Run, held: float, idle: float) -> Estimate:
+def _estimate(wanted: RunManifest, run: Run, spans: Spans) -> Estimate:
     spec, snapshot, plan = wanted.spec, run._results.snapshot, run._results.plan
     if plan.sampled_from is None:
         raise InputError("The benchmark's image is too old to count its cases. Build it on this version of evalop.")
@@ -139,9 +146,10 @@ def _estimate(wanted: RunManifest, run: Run, held: float, idle: float) -> Estima
     for trial in run.trials():
         replies[trial.key.case, trial.agent] += sum(each.seconds for each in trial.trace().of(ReplyEvent))
         worked[trial.key.case].append(trial.working_seconds)
-    seconds = _seconds_by_places(worked, held, min(spec.parallelism, count * run.total // len(keys)), count)
+    seconds = _seconds_by_parallelism(worked, spans, spec, count)
     for floor in _seconds_by_limits(charges, keys, snapshot, count, replies):
         seconds = seconds.at_least(floor)
+    idle = sum(length for length, running in spans if not running)
     return Estimate(
         name=wanted.name,
         trials=count * run.total // len(keys),
@@ -161,4 +169,4 @@ def estimates_of(
         raise InputError(f"An estimate needs a sample of at least {_FEWEST_CASES} cases.")
     for wanted in manifests.runs:
         run = next(submit(dataclasses.replace(manifests, runs=[_sample_of(wanted, cases)]), source))
-        yield _estimate(wanted, run, *_follow(run, on_status))
+        yield _estimate(wanted, run, _follow(run, on_status))
