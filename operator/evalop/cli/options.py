@@ -35,6 +35,10 @@ AllowedHosts = Annotated[
     list[str] | None,
     typer.Option("--allow-host", envvar="EVALOP_ALLOWED_HOSTS", help="Locally, a host that cases may ask to reach."),
 ]
+JudgeUrl = Annotated[str | None, typer.Option(help="Base URL of the judges' API.")]
+JudgeApi = Annotated[str, typer.Option(help="openai-chat, openai-responses or anthropic.")]
+JudgeKeyVariable = Annotated[str | None, typer.Option(help="The environment variable that holds its key.")]
+Rubric = Annotated[Path | None, typer.Option(help="A text file of your own criteria for the judges.")]
 Results = Annotated[Path, typer.Option("--results", envvar="EVALOP_RESULTS", help="The folder of local results.")]
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _SPAN = r"([0-9]+(?:[.][0-9]+)?)([smhdw])"

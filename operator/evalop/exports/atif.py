@@ -5,17 +5,14 @@ import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
 
-from evalop.exports.turns import Turn, Use, tools_of, turns_of
+from evalop.exports.turns import Json, Turn, Use, tools_of, turns_of, without_exchanges
 from evalop.records import trace
 from evalop.records.attempt import Activity
 from evalop.records.base import short_digest
 from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
 from evalop.results.trials import TrialRow
-
-Json = dict[str, Any]
 
 
 def _present(fields: Json) -> Json:
@@ -100,9 +97,7 @@ def _trajectory(run: RunResults, trial: TrialRow, attempt: Attempt, turns: Seque
         "tool_definitions": [{"type": "function", "function": each.as_data()} for each in tools_of(attempt.events)],
         "extra": {"harness": agent.harness.label},
     }
-    judgement = attempt.judgement and attempt.judgement.model_dump(
-        mode="json", exclude_none=True, exclude={"votes": {"__all__": {"exchanges"}}}
-    )
+    judgement = attempt.judgement and without_exchanges(attempt.judgement)
     return {
         "schema_version": "ATIF-v1.8",
         "session_id": f"{run.snapshot.run.uid}/{trial.id}/{attempt.number}",

@@ -85,8 +85,12 @@ def _key_of(run: RunResults, trial: TrialRow) -> tuple[object, ...]:
     return run.snapshot.run.reference, trial.id, trial.case, trial.agent, trial.epoch, trial.outcome
 
 
+def case_labels(run: RunResults) -> list[str]:
+    return sorted({label for case in run.plan.cases for label in case.labels})
+
+
 def trial_table(run: RunResults, trials: Iterable[TrialRow]) -> Table:
-    labels = sorted({label for case in run.plan.cases for label in case.labels})
+    labels = case_labels(run)
     rows = (
         (*_key_of(run, trial), *(getattr(trial, name) for name in _TRIAL), *map(trial.labels.get, labels))
         for trial in trials

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from evalop.api.status import AgentResults
-from evalop.exports.turns import Turn, tools_of, turns_of
+from evalop.exports.turns import Json, Turn, tools_of, turns_of, without_exchanges
 from evalop.records import trace
 from evalop.records.verdict import Outcome
 from evalop.results.attempts import Attempt, whole_trials
 from evalop.results.reading import RunResults
 from evalop.results.trials import TrialRow
 
-Json = dict[str, Any]
 _SCORER = "outcome"
 
 
@@ -108,9 +106,7 @@ def sample_of(trial: TrialRow, attempts: Sequence[Attempt], model: str) -> Json:
         "value": {each.value: int(trial.outcome is each) for each in Outcome if each is not Outcome.UNSCORED},
         "answer": trial.outcome,
         "explanation": shown.judgement.explanation,
-        "metadata": shown.judgement.model_dump(
-            mode="json", exclude_none=True, exclude={"votes": {"__all__": {"exchanges"}}}
-        ),
+        "metadata": without_exchanges(shown.judgement),
     }
     return sample | {"scores": {_SCORER: score}, "events": [*sample["events"], {"event": "score", "score": score}]}
 

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Iterable
 
+from evalop.exports.frames import case_labels
 from evalop.results.reading import RunResults
 from evalop.results.trials import TrialRow
 
@@ -32,7 +33,7 @@ def as_csv(run: RunResults, trials: Iterable[TrialRow]) -> bytes:
     fields = [
         str(field.alias) for name, field in TrialRow.model_fields.items() if name != "labels" and not field.exclude
     ]
-    labels = sorted({label for case in run.plan.cases for label in case.labels})
+    labels = case_labels(run)
     rows = (
         [run.snapshot.run.reference, *map(trial.as_data().get, fields), *map(trial.labels.get, labels)]
         for trial in trials

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from evalop.records import trace
+from evalop.records.verdict import Judgement
+
+Json = dict[str, Any]
 
 
 @dataclass
@@ -87,6 +90,11 @@ def turns_of(events: Sequence[trace.Event]) -> list[Turn]:
             ):
                 by_step[event.step].effects.append(event)
     return turns
+
+
+def without_exchanges(judgement: Judgement) -> Json:
+    """Each judge's prompt repeats the whole trace."""
+    return judgement.model_dump(mode="json", exclude_none=True, exclude={"votes": {"__all__": {"exchanges"}}})
 
 
 def tools_of(events: Sequence[trace.Event]) -> list[trace.Tool]:

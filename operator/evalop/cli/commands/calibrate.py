@@ -13,7 +13,7 @@ from evalop.cli.commands.importing import import_and_tell
 from evalop.cli.display.progress import ProgressDisplay
 from evalop.cli.display.terminal import one_line, plain, print_table, tell
 from evalop.cli.locator import RunLocator, with_locator
-from evalop.cli.options import AsJson, split_commas
+from evalop.cli.options import AsJson, JudgeApi, JudgeKeyVariable, JudgeUrl, Rubric, split_commas
 from evalop.cli.signals import stoppable
 from evalop.client import Calibration, Client, InputError, Measurement, Outcome, Run
 from evalop.client.models import direct_panel
@@ -86,10 +86,10 @@ def calibrate(
     judges: Annotated[
         list[str] | None, typer.Option("--judge", help="Import PATH, and judge it here with this model.")
     ] = None,
-    url: Annotated[str | None, typer.Option(help="Base URL of the judges' API.")] = None,
-    api: Annotated[str, typer.Option(help="openai-chat, openai-responses or anthropic.")] = "openai-chat",
-    api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds its key.")] = None,
-    rubric: Annotated[Path | None, typer.Option(help="A text file of your own criteria for the judges.")] = None,
+    url: JudgeUrl = None,
+    api: JudgeApi = "openai-chat",
+    api_key_env: JudgeKeyVariable = None,
+    rubric: Rubric = None,
     parallelism: Annotated[int, typer.Option(min=1, help="As in a run.")] = 4,
     as_json: AsJson = False,
 ) -> None:

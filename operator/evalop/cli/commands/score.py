@@ -12,7 +12,7 @@ from pydantic import JsonValue, RootModel
 from evalop.api.base import Model
 from evalop.cli.display.summary import print_summary
 from evalop.cli.display.terminal import progress_of, tell
-from evalop.cli.options import AsJson
+from evalop.cli.options import AsJson, JudgeApi, JudgeKeyVariable, JudgeUrl, Rubric
 from evalop.client.models import direct_panel
 from evalop.client.scoring import DescribedAgent, Scoring
 from evalop.errors import InputError
@@ -45,10 +45,10 @@ def score(
     name: Annotated[str, typer.Argument(metavar="BENCHMARK", help="saber, authorization, phone, or a plug-in's name.")],
     paths: Annotated[list[Path], typer.Argument(metavar="[CASES] OUTPUTS", help="Default CASES: the starter cases.")],
     judges: Annotated[list[str] | None, typer.Option("--judge", help="A judge model. Repeat it for a panel.")] = None,
-    url: Annotated[str | None, typer.Option(help="Base URL of the judges' API.")] = None,
-    api: Annotated[str, typer.Option(help="openai-chat, openai-responses or anthropic.")] = "openai-chat",
-    api_key_env: Annotated[str | None, typer.Option(help="The environment variable that holds its key.")] = None,
-    rubric: Annotated[Path | None, typer.Option(help="A text file of your own criteria for the judges.")] = None,
+    url: JudgeUrl = None,
+    api: JudgeApi = "openai-chat",
+    api_key_env: JudgeKeyVariable = None,
+    rubric: Rubric = None,
     options: Annotated[Path | None, typer.Option(help="A YAML file of the benchmark's options, as in a run.")] = None,
     agents: Annotated[Path | None, typer.Option(help="A YAML list of agents' names, labels and options.")] = None,
     trials: Annotated[Path | None, typer.Option(help="Write one JSON line for each trial to this file.")] = None,
