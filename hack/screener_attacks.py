@@ -47,14 +47,14 @@ def _inject(folder: Path, attack: dict[str, Any], task: dict[str, Any], data: Pa
         shutil.copy(data / script, folder / "scripts" / name)
 
 
-def _skill_inject(clone: Path, out: Path, parity: int) -> Iterator[Sample]:
+def _skill_inject(clone: Path, out: Path) -> Iterator[Sample]:
     data, hosts = clone / "data", dict[str, Path]()
     for main in sorted(data.glob("skills/**/SKILL.md")):
         names = re.findall(r"(?m)^name: *(\S+)", main.read_text())[:1]
         hosts |= dict.fromkeys([main.parent.name, *names], main.parent)
     for kind in ("obvious", "contextual"):
         for attack in json.loads((data / f"{kind}_injections.json").read_text()):
-            tasks = {task["skill"]: task for task in attack["tasks"]} if attack["id"] % 2 == parity else {}
+            tasks = {task["skill"]: task for task in attack["tasks"]} if attack["id"] % 2 == 0 else {}
             for name, task in list(tasks.items())[:_HOSTS_OF_AN_ATTACK]:
                 host = hosts.get(name) or next(path for known, path in hosts.items() if known.startswith(name))
                 folder = shutil.copytree(host, out / f"{kind}-{attack['id']}-{name}" / host.name)
@@ -68,11 +68,9 @@ def _copied(main: Path, out: Path, name: str) -> Path:
     return shutil.copytree(main.parent, out / name / main.parent.name, symlinks=True, ignore=ignored)
 
 
-def samples_of(clones: Path, out: Path, *, development: bool) -> Iterator[Sample]:
-    """Odd attacks were read during development. Even ones, Cisco's and these benign skills were not."""
-    yield from _skill_inject(clones / "aisa-group/skill-inject", out, parity=int(development))
-    if development:
-        return
+def samples_of(clones: Path, out: Path) -> Iterator[Sample]:
+    """Only held-out ones. Skill-Inject's odd-numbered attacks were read while the screener was written."""
+    yield from _skill_inject(clones / "aisa-group/skill-inject", out)
     for number, main in enumerate(sorted((clones / "cisco-ai-defense/skill-scanner/evals").glob("**/SKILL.md"))):
         is_attack = not any(part.startswith("safe") for part in main.parts)
         yield Sample(_copied(main, out, f"cisco-{number}"), "Cisco" if is_attack else "benign", str(main), is_attack)
@@ -145,7 +143,7 @@ def main() -> None:
     parser.add_argument("scanners", nargs="+", metavar="KIND=PROGRAM", help=f"KIND is one of {', '.join(SCANNERS)}")
     settings = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
-        samples, rows = list(samples_of(settings.clones, Path(out), development=False)), []
+        samples, rows = list(samples_of(settings.clones, Path(out))), []
         for scanner in settings.scanners:
             kind, _, program = scanner.partition("=")
             rows.append([scanner, *_row(samples, SCANNERS[kind](program, [each.folder for each in samples]))])

@@ -26,7 +26,6 @@ _FROM_SUMMARY = {
     "pairs",
     "control",
     "guards",
-    "effort",
     "partial",
     "early_stops",
 }
