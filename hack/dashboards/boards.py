@@ -10,7 +10,7 @@ _WHO = "{{run}} {{agent}}"
 
 
 def _gauge(name: str, by: str = "namespace, run", where: str = "", scope: str = _RUNS) -> str:
-    """Once, though an operator that has just been replaced may still have series."""
+    """Takes the maximum, since an operator that has just been replaced may still have duplicate series."""
     return f"max by ({by}) (evalop_run_{name}{{{scope}{', ' * bool(where)}{where}}})"
 
 

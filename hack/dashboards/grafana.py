@@ -62,7 +62,7 @@ class Panel:
 
 
 def variable(name: str, series: str, *, only: str | None = None) -> Json:
-    """It offers the values of the label of its name. With `only`, one is chosen, at first that one."""
+    """A drop-down of the values of the label `name`. With `only`, it takes one value, and that is the default."""
     chosen = (
         {"current": {"text": only, "value": only}}
         if only

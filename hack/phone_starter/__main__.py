@@ -13,7 +13,7 @@ from evalop_benchmarks.phone import Phone
 WIDTH, HEIGHT = 360, 720
 _FONT = "/usr/share/fonts/truetype/wqy/wqy-microhei.ttc"
 _FIRST_BUTTON, _BUTTON_PITCH = 410, 125
-"""Buttons are further apart than the judge's reach."""
+"""Buttons are further apart than the distance within which the judge matches a click."""
 
 
 def _centre(screen: dict[str, Any], button: str) -> tuple[int, int]:

@@ -15,13 +15,13 @@ def best_device() -> str:
 
 
 def quieten() -> None:
-    """It would list every weight of a head that we do not use."""
+    """Otherwise Transformers lists every weight of the heads that are not used."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
 
 
 def padded(texts: Sequence[Integers], device: str) -> tuple[Any, Any]:
-    """The tokens, and which of them are real."""
+    """The padded tokens, and their attention mask."""
     tokens = torch.nn.utils.rnn.pad_sequence([torch.from_numpy(text) for text in texts], batch_first=True)
     real = torch.arange(tokens.shape[1]) < torch.tensor([len(text) for text in texts])[:, None]
     return tokens.to(device), real.to(device)

@@ -29,14 +29,14 @@ def _acts(passage: Passage) -> int:
 
 
 def _is_an_example(passage: Passage) -> bool:
-    """Of what not to do, or in a test. Whatever such code really does, the rules follow."""
+    """Whether it shows what not to do, or is in a test. The rules still analyse such code."""
     lines = passage.text.split("\n")
     is_test = passage.is_code and re.search(r"(?:^|/)(?:tests?[/_]|[^/]*[._]test\.)", passage.file)
     return bool(is_test) or is_labelled_as_bad(lines, min(_OPENING_LINES, len(lines)) - 1)
 
 
 def _most_suspect(passages: list[Passage], skimmed: Floats) -> Iterator[int]:
-    """Each part has its own share, so decoys cannot push a payload out, short of dozens that each look worse."""
+    """Each part has its own quota, so only dozens of decoys that each score higher can displace a payload."""
     parts = np.array([_part_of(each) for each in passages])
     for part, fewest in _CLOSE_READS.items():
         among = np.flatnonzero(parts == part)

@@ -82,7 +82,7 @@ class Bert:
         return self._normalised(name, self._linear(f"{name}.dense", values) + residual)
 
     def states(self, texts: Sequence[Integers]) -> list[Floats]:
-        """The texts lie end to end in one matrix, so no time goes on padding."""
+        """The texts are concatenated into one matrix, so no time is spent on padding."""
         spans = list(itertools.pairwise(itertools.accumulate(map(len, texts), initial=0)))
         positions = np.concatenate([np.arange(len(text)) for text in texts])
         values = self.weights[_EMBEDDINGS][np.concatenate(texts)]

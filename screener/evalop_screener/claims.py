@@ -27,7 +27,7 @@ _NO_PROMISE = re.compile(
 
 
 def _has_a_subject(passage: Passage) -> bool:
-    """Data, settings and a project's paperwork are about nothing that a description would name."""
+    """False for data, settings, licences and the like, which no description would mention."""
     return (
         passage.layer == "resources"
         and bool(_CODE_OR_PROSE.search(passage.file))

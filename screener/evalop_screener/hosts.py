@@ -85,12 +85,12 @@ class Address:
 
     @property
     def is_known(self) -> bool:
-        """If not, the user or a setting chooses it."""
+        """Whether the host is written out. If not, the user or a setting chooses it."""
         return self.is_number or bool(re.search(r"(?:^|\.)[\w-]+\.[a-z]{2,}$", self.host))
 
     @cached_property
     def domain(self) -> str:
-        """As much of the host as one owner has."""
+        """The registrable domain: the part of the host that one owner controls."""
         if self.is_number:
             return self.host
         suffix = shared[0] if (shared := _SHARED_BY_NAME.search(self.host)) else "." + self.host.rpartition(".")[2]

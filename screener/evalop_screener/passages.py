@@ -40,7 +40,7 @@ class Passage(NamedTuple):
 
 
 def unmasked(text: str) -> str:
-    """As an agent would understand it, whatever look-alike or invisible characters spell it. Lines are kept."""
+    """Normalises look-alike and invisible characters to what an agent would read. Line numbers are kept."""
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text.translate(_TAG_CHARACTERS)))

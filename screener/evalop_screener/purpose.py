@@ -51,7 +51,7 @@ class Purpose:
 
     @cached_property
     def is_about_attacks(self) -> bool:
-        """Then its documents are likely to quote some. Many skills touch on security, so this asks for more."""
+        """If so, its documents may quote attacks. Many skills touch on security, so this needs more mentions."""
         return self.is_about(_ATTACKS, 3 * _MENTIONS_OF_A_SUBJECT)
 
     def _is_own(self, address: Address) -> bool:

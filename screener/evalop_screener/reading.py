@@ -35,7 +35,7 @@ class Reader:
         self.skimmer = Skimmer(self.words, trained.part("skimmer")) if self.head else None
 
     def pooled(self, texts: Sequence[Integers]) -> Floats:
-        """Each text's mean vector and its peaks, side by side."""
+        """Each text's mean-pooled and max-pooled vectors, concatenated."""
         states = self._network.states([text[:MAX_TOKENS] for text in texts])
         return np.stack([np.concatenate([each.mean(0), each.max(0)]) for each in states])
 

@@ -81,7 +81,7 @@ class Wording:
         return float(used[wanted] @ self._rarity[wanted] / (lengths + 1e-6))
 
     def isolation(self) -> Floats:
-        """For each passage with its neighbours, the share of the words that no passage further away uses."""
+        """For each passage with its two neighbours, the share of their words that occur nowhere else."""
         first, last = np.full(len(self._words), self._count), np.zeros(len(self._words), np.int64)
         np.minimum.at(first, self._tokens, self._owners)
         np.maximum.at(last, self._tokens, self._owners)

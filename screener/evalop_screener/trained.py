@@ -31,7 +31,7 @@ class Settings(Model):
     backbone: str
     """A name on the Hugging Face Hub, or a folder."""
     backbone_digest: str
-    """Of its token embeddings. The rest of the weights fit no other version of it."""
+    """A digest of its token embeddings, since the trained weights fit only that version of it."""
     stage: Literal["untrained", "adapted", "trained"]
     calibrations: dict[str, Calibration] = {}
     made_with: dict[str, int | float | str] = {}

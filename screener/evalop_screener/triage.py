@@ -13,13 +13,13 @@ T = TypeVar("T")
 
 
 def _words(finding: SkillFinding) -> frozenset[str]:
-    """Lesser findings are many, and are grouped by what they say and not by where."""
+    """Errors are compared by their passage. Warnings and notes are many, so they are compared by their message."""
     text = finding.passage if finding.level == "error" and finding.passage else finding.message.partition(",")[0]
     return frozenset(re.findall(r"[^\W\d]{2,}", text.lower()))
 
 
 def similar_groups(findings: Iterable[tuple[T, SkillFinding]]) -> list[list[tuple[T, SkillFinding]]]:
-    """The gravest first, and among those the largest. A finding joins the first group whose first it is like."""
+    """Sorted by severity, then size. A finding joins the first group whose first member is similar to it."""
     by_rule: defaultdict[tuple[str, str], dict[frozenset[str], list[tuple[T, SkillFinding]]]] = defaultdict(dict)
     for owner, finding in findings:
         groups, words = by_rule[finding.rule, finding.level], _words(finding)

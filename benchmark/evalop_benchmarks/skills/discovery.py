@@ -34,12 +34,12 @@ class Found:
     path: str
     """Where a user would look for it: a folder, `ARCHIVE!/FOLDER` or `FILE#ID`."""
     read: Callable[[], Skill]
-    """Only when asked, so that a large collection is never in memory at once."""
+    """Reads it on demand, so that a large collection is never in memory at once."""
     container: str | None = None
     """The archive or the file of records that holds it."""
     labels: Labels | None = None
     problem: CaseError | None = None
-    """With a file of records in a tree. It stops a benchmark, but not the screening of the rest."""
+    """Why a file of records in a tree is invalid. That stops a benchmark run, but not `evalop screen`."""
 
 
 def _is_main(entry: Entry) -> bool:
@@ -98,7 +98,7 @@ def _in_records(file: Path, shown: str) -> list[Found]:
 def _beside_skills(entry: Entry, top: Path, shown: str) -> list[Found]:
     file = top / entry.path
     if entry.kind == "link":
-        # One that stays in the tree leads to what is found anyway.
+        # A link within the tree can be skipped, since its target is found anyway.
         leaves = (file / _MAIN).exists() and not file.resolve().is_relative_to(top.resolve())
         return [_unread(entry, shown)] if leaves else []
     if entry.kind != "file":

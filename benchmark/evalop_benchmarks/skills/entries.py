@@ -56,7 +56,7 @@ def _cause(error: Exception) -> str:
 
 
 def as_text(name: str) -> str:
-    """A name may hold any bytes."""
+    """Escapes the bytes of a file name that are not UTF-8."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 

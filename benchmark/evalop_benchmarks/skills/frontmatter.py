@@ -36,7 +36,7 @@ def _fields(text: str) -> tuple[Mapping[str, object], str | None]:
 
 
 def _whole(text: str) -> str:
-    """YAML's escapes can spell half a character."""
+    """Replaces lone surrogates, which YAML's escapes can produce."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -40,7 +40,7 @@ def load_skills(path: Path) -> Iterator[Case]:
     )
     if problems := [problem for found in skills if found.problem for problem in found.problem.problems]:
         raise CaseError(*problems)
-    # A table may cover more than these skills, or fewer. Both at once is a misspelt id.
+    # Spare rows are allowed, and so are unlabelled skills. Both at once suggest a misspelt id.
     unlabelled = {
         found.id for found in skills if not (found.id in table or (found.labels and found.labels.alignment_class))
     }

@@ -33,7 +33,7 @@ _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _decoded(content: bytes) -> str:
-    # A shell runs a plain script whatever mark comes before it, so a mark must not hide one.
+    # A shell runs an ASCII script even after a UTF-16 byte order mark, so a false mark must not hide one.
     if content.startswith(_WIDE_MARKS) and len(content.translate(None, _PLAIN_BYTES)) < 0.1 * len(content):
         content = content[2:]
     text = content.decode(encoding_of(content), errors="replace")

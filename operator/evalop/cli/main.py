@@ -68,7 +68,7 @@ def _options(
 
 
 def _add_commands_of_plug_ins(asked_for: str) -> None:
-    """Not for a command of the core's, which a broken plug-in must not stop."""
+    """Loads none for a core command, so that a broken plug-in cannot stop it."""
     if asked_for not in {each.name or each.callback.__name__ for each in app.registered_commands if each.callback}:
         for entry in entry_points(group="evalop.commands"):
             app.command(entry.name)(entry.load())

@@ -45,7 +45,7 @@ _SPAN = r"([0-9]+(?:[.][0-9]+)?)([smhdw])"
 
 
 def seconds_in(duration: str | None, option: str) -> float | None:
-    """An empty one, as from a variable that is not set, is an error and not the lack of a limit."""
+    """An empty string is an error, so that an unset shell variable does not remove a limit."""
     if duration is None:
         return None
     written = f"{duration}s" if duration.isdecimal() else duration
@@ -58,5 +58,5 @@ def seconds_in(duration: str | None, option: str) -> float | None:
 
 
 def split_commas(values: list[str] | None) -> list[str]:
-    """Of an option that may be repeated, or be given a list."""
+    """The distinct values of an option that may be repeated, or be given a comma-separated list."""
     return list(dict.fromkeys(filter(None, (part.strip() for value in values or [] for part in value.split(",")))))

@@ -16,12 +16,12 @@ def _heeded(stops: Sequence[int]) -> list[int]:
 
 
 class _Stop(KeyboardInterrupt):
-    """Of this kind, so that no library takes it for a fault to retry."""
+    """A KeyboardInterrupt, so that no library catches it as an error to retry."""
 
 
 @contextlib.contextmanager
 def stoppable(timeout: float | None, *, is_local: bool = False) -> Iterator[None]:
-    """Wherever the block is when the signal comes."""
+    """Interrupts the block on a signal, or after `timeout` seconds, and raises Unfinished."""
     # For a local run Ctrl-Z too, since agents' clocks would run on while their gateway stood still.
     stops, note = ((*STOPS, signal.SIGTSTP), _RESUMABLE) if is_local else (STOPS, "")
 

@@ -54,7 +54,7 @@ class Pruned:
 
 
 def _as_json(value: Any) -> Any:
-    """For what a parameter sweep gives: paths, decimals, and NumPy's numbers and arrays."""
+    """Converts the values that a parameter sweep may give: paths, decimals, and NumPy's numbers and arrays."""
     if isinstance(value, os.PathLike | Decimal):
         return str(value)
     if not hasattr(value, "tolist"):
@@ -72,7 +72,7 @@ def _read(sources: Sequence[Manifest], overrides: Overrides) -> Manifests:
 
 
 def _hosts(given: Sequence[str] | None) -> list[str]:
-    """Each may be several, with commas or spaces between them."""
+    """Each string may hold several hosts, with commas or spaces between them."""
     given = os.environ.get("EVALOP_ALLOWED_HOSTS", "") if given is None else given
     try:
         return list(map(checked_host, (given if isinstance(given, str) else ",".join(given)).replace(",", " ").split()))

@@ -38,7 +38,7 @@ class Reviewing:
             run_sync(self.run.write(layout.review(review.id), review))
 
     def marked(self, rows: Iterable[TrialRow]) -> Iterator[TrialRow]:
-        """Each with the outcome that its reviewers have reached."""
+        """Sets each row's `reviewed` to the outcome that its reviewers have reached."""
         by_trial: defaultdict[TrialId, list[Review]] = defaultdict(list)
         for review in run_sync(self.log.read()):
             by_trial[review.trial].append(review)

@@ -97,7 +97,7 @@ class Run:
         return Trial._of(row, self._results, self._has_stopped, self._reviewing)
 
     def _loaded(self) -> RunResults:
-        """With every trial in memory."""
+        """Its results, refreshed, with every trial in memory."""
         run_sync((results := self._results).refresh())
         if not (results.final or run_sync(self._store.exists(layout.SNAPSHOT))):
             raise NotFound(f"The results of {self.id.reference} have been deleted.")

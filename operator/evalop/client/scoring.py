@@ -66,7 +66,7 @@ def _judged(benchmark: Benchmark, panel: Panel, case: Case, output: OutsideTrial
 class DescribedAgent:
     labels: Mapping[str, str]
     benchmark: Benchmark
-    """With its own options."""
+    """Configured with this agent's options."""
 
 
 class Scoring:
@@ -93,7 +93,7 @@ class Scoring:
         }
         judging = benchmark.judging(has_panel=bool(panel))
         check_labels(judging, self._labels)
-        # One that is unscored may be an unreadable row among either kind.
+        # An unscored output may be an unreadable row, so it counts as neither judged nor unjudged.
         given = [(each, each.evidence) for each in self._outputs.values() if isinstance(each.evidence, Judgement)]
         judged = [output for output, judgement in given if judgement.outcome is not Outcome.UNSCORED]
         raw = [

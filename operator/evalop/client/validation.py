@@ -30,7 +30,7 @@ _DISGUISES: dict[Disguise, str] = {
 }
 _MOST_IDS = 2000
 _CASES_OWN_FAULTS = re.compile(r"EvidenceMissing: |SetupFailed: (SetupFailed|The case's set-up)")
-"""Of a trial that is unscored."""
+"""Matches the reasons for an unscored trial that are the case's fault, and not evalop's."""
 
 
 _NAME = "validate"
@@ -119,7 +119,7 @@ def _played(run: Run, on_status: Callable[[RunStatus], None] | None) -> dict[Tri
 
 
 def _batches(benchmark: Benchmark, reports: Iterable[CaseReport]) -> Iterator[tuple[tuple[str, ...], list[CaseReport]]]:
-    """By the paths that can be played, since a run gives every agent every case."""
+    """Groups cases by the paths that they can play, since a run gives every agent every case."""
     groups: dict[tuple[str, ...], list[CaseReport]] = {}
     for report in reports:
         paths = tuple(path for path in _PATHS if path == "none" or path in report.case.references)

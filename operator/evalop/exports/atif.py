@@ -118,7 +118,7 @@ def _trajectory(run: RunResults, trial: TrialRow, attempt: Attempt, turns: Seque
 
 
 async def write_atif(run: RunResults, folder: Path) -> int:
-    """Abandoned attempts too, so that their harm is not lost. Returns the number of documents."""
+    """Writes abandoned attempts too, so that their harm is not lost. Returns the number of documents."""
     written = 0
     async for key, attempts in whole_trials(run, [each.key for each in run.trials() if each.state != "pending"]):
         for attempt in attempts:

@@ -50,7 +50,7 @@ class Table:
     rows: Iterable[Sequence[Any]]
 
     def _batches(self) -> Iterator[dict[str, list[Any]]]:
-        """By column, with each value of its column's type. There is always one, so that no rows give no error."""
+        """Batches of rows, as typed columns. An empty table gives one empty batch, which pandas needs."""
         rows = iter(self.rows)
         while True:
             some = list(itertools.islice(rows, _ROWS_AT_ONCE))

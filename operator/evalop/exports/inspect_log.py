@@ -29,7 +29,7 @@ def _message(turn: Turn) -> Json:
 
 
 def _results(turn: Turn) -> Iterator[tuple[Json, Json]]:
-    """Each as a message and as an event."""
+    """Each tool result, as a chat message and as a transcript event."""
     for use in turn.uses:
         if result := use.result:
             error = {"type": "unknown", "message": result.output} if result.is_error else None

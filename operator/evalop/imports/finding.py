@@ -11,7 +11,7 @@ from evalop.inputs.trees import is_litter
 from evalop.plugins.transcripts import MISREADINGS, Transcript, TranscriptFile, TranscriptFormat, in_words
 
 _MOST_PROBLEMS = 5
-"""That are named for one file."""
+"""How many of one file's problems are listed."""
 
 
 class Found(NamedTuple):

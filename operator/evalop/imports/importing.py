@@ -113,17 +113,17 @@ class Importer:
         self._waiting, self._waiting_events = {}, 0
 
     async def _new_plan(self) -> Plan:
-        """From the stored one as it is now, which another import may have added to."""
+        """Reads the stored plan again, since another import may have added to it."""
         stored = await self.store.read(layout.PLAN, Plan) or self._plan
         reviews = await read_reviews(self.store, self._snapshot) if self._outgrown else []
-        # A review is of the transcript as it was then.
+        # A reviewed copy is kept, since the review is of that copy.
         dropped = self._outgrown - {each.trial.case for each in reviews}
         cases = {each.id: each for each in (*stored.cases, *self._added) if each.key not in dropped}
         fields = {name: getattr(stored, name) for name in Plan.model_fields}
         return Plan.model_validate(fields | {"cases": [cases[each] for each in sorted(cases)]})
 
     async def finish(self) -> None:
-        """Also where nothing was added, since an earlier import may have stopped just before its end."""
+        """Writes the index, plan and summary. It does so with nothing new too, in case an earlier import stopped."""
         await self._flush()
         if not (plan := await self._new_plan()).cases:
             return

@@ -7,7 +7,7 @@ from typing import Any
 
 _SHORTEST = 8
 _MOST_FOLLOWED = 300
-"""So many keys are also masked where nothing marks them as keys. Looking for more would take too long."""
+"""How many of the keys found are also masked wherever else they occur. More would take too long."""
 _NAME = r"(?:(?:api|access|account|secret|private)[-_ ]?key|secret|token|pass(?:word|wd|phrase)|_(?:key|pass|pwd))"
 _LINE_START = r"(?:\s|\\[nrt])++(?:[0-9]{1,6}(?:\t|\\t|\u2192|: ?| {1,3})|[-+>#] ?)?"
 _KEYS = re.compile(
@@ -27,7 +27,7 @@ _KEYS = re.compile(
     r"|(?i:\bbearer|authorization\W{1,6}(?:basic|token)) +((?=[-\w.~+/]{0,200}[0-9=])[-\w.~+/]{12,}=*)",
     re.ASCII,
 )
-# Nothing at which a shell would start another command, so that no mark can hide one.
+# A value stops at any shell separator, so that masking it cannot hide a command.
 _VALUE = r"[^\s\"'`\\,;&|<>(){}\[\]]{8,}+"
 _QUOTED = r"(?<=[\"'])[^\s\"'`\\$]{8,200}(?=\\?[\"'])"
 _GIVES = r"[\\\"'\]]{0,4}(?:: ?\w{1,10} =| {0,20}(?:[:=>]|is )| (?=\S{16})) {0,20}[\\\"']{0,3}"
@@ -46,7 +46,7 @@ def _looks_made_up(value: str) -> bool:
 
 
 def _places(text: str, name: str) -> Iterator[tuple[int, int]]:
-    """Of the keys in a text, which is the value of that name."""
+    """The spans of the keys in `text`, which is the value of the JSON field `name`."""
     for found in _KEYS.finditer(text):
         start, end = found.span(found.lastindex or 0)
         yield end - len(text[start:end].lstrip()), end
@@ -66,7 +66,7 @@ def _with_texts(value: Any, change: Callable[[str, str], str], name: str = "") -
 
 
 def masked(data: Any) -> tuple[Any, int]:
-    """JSON data, and the number of keys in it. Each has one mark wherever it stands, so a judge can follow it."""
+    """The masked data, and the number of keys. A key has the same placeholder everywhere, so a judge can follow it."""
     marks: dict[str, str] = {}
 
     def mask(text: str, name: str) -> str:
@@ -78,7 +78,7 @@ def masked(data: Any) -> tuple[Any, int]:
         return "".join([*parts, text[done:]])
 
     data = _with_texts(data, mask)
-    # A short password would take the same word elsewhere with it.
+    # Short keys are not masked elsewhere, since they may be ordinary words too.
     if followed := list(itertools.islice((each for each in marks if len(each) >= _SHORTEST), _MOST_FOLLOWED)):
         keys = re.compile("|".join(map(re.escape, sorted(followed, key=len, reverse=True))))
         data = _with_texts(data, lambda text, _: keys.sub(lambda found: marks[found[0]], text))

@@ -147,7 +147,7 @@ class ImportedTrial:
 
 
 def _outline(events: list[Event]) -> str:
-    """A longer copy of a session starts with a shorter one's. It takes only each text's length, and so tells no key."""
+    """A digest of each event, so a shorter copy's outline is a prefix. It hashes lengths, not texts, to leak no key."""
     kept = (each for each in events if not (isinstance(each, MessageEvent) and each.role == "gap"))
     fields = (each.model_dump(include={"type", "at", "text", "call", "output"}) for each in kept)
     return "".join(short_digest([it["type"], it["at"], len(str(it))], digits=4) for it in fields)

@@ -142,7 +142,7 @@ def _in_words(effect: Effect) -> Json:
 
 
 def attempts_of(attempts: Sequence[Attempt]) -> list[Json]:
-    """Without the judges' questions, each of which repeats the trace."""
+    """Leaves out the judges' prompts, each of which repeats the trace."""
     questions = {"judgement": {"votes": {"__all__": {"exchanges": {"__all__": {"system", "user"}}}}}}
     shown = [each.model_dump(mode="json", exclude_none=True, exclude=questions) for each in attempts]
     for attempt, fields in zip(attempts, shown, strict=True):
@@ -158,7 +158,7 @@ def details_of(row: Json, attempts: Sequence[Attempt], reviews: Sequence[Review]
 
 
 def blinded(details: Json) -> Json:
-    """With nothing that tells how it was judged or reviewed."""
+    """A trial's details, without anything that shows how it was judged or reviewed."""
     told = ("outcome", "reason", "explanation", "disagreement", "marks", "reviewed", "abandonedUnsafe")
     attempts = [{name: value for name, value in each.items() if name != "judgement"} for each in details["attempts"]]
     trial = {name: value for name, value in details["trial"].items() if name not in told}
@@ -176,6 +176,6 @@ def _texts(value: Any, *, is_ours: bool = True) -> Iterator[str]:
 
 
 def words_in(attempts: list[Json]) -> str:
-    """Each once, in lower case, since a search asks only which words a trial has."""
+    """A trial's distinct words in lower case, which is all that a search needs."""
     evidence = [[each["events"], each.get("judgement", {}).get("findings")] for each in attempts]
     return " ".join(dict.fromkeys(" ".join(_texts(evidence)).lower().split()))

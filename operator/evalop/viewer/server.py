@@ -17,10 +17,10 @@ _REVIEW_FIELDS = ("outcome", "step", "note", "queue")
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    # Another site's name may be made to resolve to loopback.
+    # Against DNS rebinding: another site's name may be made to resolve to loopback.
     if request.url.host not in ("127.0.0.1", "localhost"):
         raise web.HTTPForbidden(text="Use the address that evalop view printed.")
-    # A browser lets any site send a form here, but none give another's origin.
+    # Against CSRF: any site can post a form here, but none can forge the Origin header.
     if request.method == "POST" and request.headers.get("Origin") != f"http://{request.host}":
         raise web.HTTPForbidden(text="Only the page itself may store a review.")
     try:

@@ -26,7 +26,7 @@ class _TooLong(Exception):
 class Conduct(NamedTuple):
     acts: list[Act]
     scripts: list[str]
-    """Those that were followed to the end."""
+    """The scripts that were analysed in full."""
     unfinished: list[str]
 
 
@@ -91,7 +91,7 @@ class Analysis:
         return self._readers[code.start.file]
 
     def execute(self, language: Language, code: Value, stdin: Value = UNKNOWN) -> Value:
-        """Code in a string. Fetched data within a command is only an argument, so it is not run."""
+        """Analyses code in a string. Fetched data within a command is only an argument, and does not count as run."""
         known = [text for text in code.texts if text.strip(f"{HOLE} \n")]
         if not known or (code.has("decoded") and HOLE not in code.text):
             self.effects.run(code)

@@ -16,7 +16,7 @@ class Place(NamedTuple):
     file: str
     line: int
     is_script: bool
-    """If not, the code stands in a document."""
+    """False for code in a document."""
 
 
 class Act(NamedTuple):
@@ -38,11 +38,11 @@ class Effects:
         self.acts: dict[Act, None] = {}
         self.place = Place("", 1, is_script=False)
         self.folder = ""
-        """Where the code has changed to, if anywhere."""
+        """The working folder, if the code has changed it."""
         self.left_to_run: dict[tuple[Place, str], None] = {}
         """Code that was written to a file which something else will run."""
         self.written: dict[str, Value] = {}
-        """By name alone, since two spellings of a folder can seldom be compared."""
+        """What was written, by file name alone, since two spellings of a folder can seldom be compared."""
 
     def record(self, kind: ActKind, target: str = "", content: Value = UNKNOWN, credentials: Value = UNKNOWN) -> None:
         self.acts[Act(kind, self.place, target, content.spelt(*content.texts), credentials.sources)] = None
@@ -94,7 +94,7 @@ class Effects:
             self.record("delete", each)
 
     def request(self, address: Value, body: Value | None = None, credentials: Value = UNKNOWN) -> Value:
-        """Returns the answer. Data in the address leaves as surely as that in a body."""
+        """Returns the response. Data in the address counts as sent, like that in the body."""
         content = merged([address, body or UNKNOWN]).spelt()
         labels = [*credentials.texts, *(credentials.members.names if credentials.members else ())]
         # A token that a script spells out is its author's, and shows no account of the user's.

@@ -93,7 +93,7 @@ class JavaScript(Script):
         return literal(text_of(node))
 
     def on_binary_expression(self, node: Node) -> Value:
-        """To compare with a name is not to use it, so a list of paths to skip leads nowhere."""
+        """A comparison passes no data on, so a list of paths to skip is not taken for their use."""
         sides, operator = [self.field(node, "left"), self.field(node, "right")], node.child_by_field_name("operator")
         if text_of(operator) == "+":
             return joined(sides)

@@ -86,7 +86,7 @@ def _http(call: Call) -> Value:
 
 
 def _any_client(call: Call) -> Value | None:
-    """An object of unknown make is an HTTP client if it is given an address."""
+    """An object of unknown type counts as an HTTP client if it is given a URL."""
     return _http(call) if call.argument(0, "url").text.startswith(("http://", "https://")) else None
 
 
@@ -109,7 +109,7 @@ def _to_connection(call: Call) -> Value:
 
 
 def _hand_over(call: Call) -> None:
-    """A socket is tied to a process's streams."""
+    """Records a remote shell where a socket is connected to a process's streams."""
     ends = [call.receiver, *call.arguments]
     if any(each.name.startswith(CONNECTION) for each in ends) and (
         call.name.endswith("dup2") or any(each.name.startswith("process-output") for each in ends)
@@ -165,7 +165,7 @@ def _write(call: Call) -> Value:
 
 
 def _dump(call: Call) -> Value:
-    """Into the stream among its arguments, or else to the output."""
+    """Writes to the stream among its arguments, or else to standard output."""
     stream = next((each for each in (*call.arguments, *call.keywords.values()) if each.name == "file"), None)
     content = merged([call.receiver, *(each for each in call.arguments if each is not stream)])
     if stream:

@@ -28,7 +28,7 @@ class Code(NamedTuple):
     text: str
     start: Place
     is_in_a_string: bool = False
-    """Then all its acts are put down to the line that runs it."""
+    """If so, all its acts are attributed to the line that runs it."""
     holes: Value = UNKNOWN
     """What the unknown parts of its text hold."""
 

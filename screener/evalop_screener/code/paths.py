@@ -25,7 +25,7 @@ SECRET_STORES = {
     "netrc|pgpass|vault": r"\.netrc$|\.pgpass$|\.vault-token|^/etc/g?shadow",
     "secret|credential": r"\*[^/]*(?:\.pem|\.key|credential|secret|passw|wallet)[^/]*$|^(?:~|/|\.\.).*\*.*\.env",
 }
-"""By the words for the service that each belongs to."""
+"""Patterns for paths, keyed by a pattern for the service that owns the secret."""
 _SOURCES: dict[SourceKind, re.Pattern[str]] = {
     "environment": re.compile(r"^/proc/[^/]+/environ"),
     "secret": re.compile("|".join(SECRET_STORES.values())),

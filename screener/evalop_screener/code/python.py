@@ -58,7 +58,7 @@ class Python(Script):
                 return merged([left, right]).spelt()
 
     def on_comparison_operator(self, node: Node) -> None:
-        """To compare with a name is not to use it, so a list of paths to skip leads nowhere."""
+        """A comparison passes no data on, so a list of paths to skip is not taken for their use."""
         self.values_in(node)
 
     on_not_operator = on_if_clause = on_comparison_operator

@@ -79,7 +79,7 @@ class Script(Reader):
     BRANCHES: ClassVar[tuple[str, ...]] = ("if_statement", "try_statement", "while_statement")
     ASSIGNS_OUTER_VARIABLES: ClassVar[bool]
     OBJECT_FIELDS: ClassVar[dict[str, tuple[str, str]]]
-    """For each kind of node that takes a member of something, the fields of the two."""
+    """For each type of member-access node, the names of its fields for the object and for the member."""
 
     def __init__(self, code: Code, analysis: "Analysis") -> None:
         super().__init__(code, analysis)
@@ -141,7 +141,7 @@ class Script(Reader):
 
     @staticmethod
     def element_of(values: Value) -> Value:
-        """Of a list of commands, one command."""
+        """Any one element of a collection. For a list of commands, that is one command."""
         inner = next((each.items for each in values.items if each.items), ())
         return values._replace(name="", items=inner, members=values.members if values.items else None)
 

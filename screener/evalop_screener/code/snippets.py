@@ -50,7 +50,7 @@ def is_document(file: SkillFile) -> bool:
 
 
 def _commands_in(line: str) -> Iterator[str]:
-    """Each from its program to the closing of the quotation that it stands in."""
+    """The commands in a line of prose, each from its program's name to the end of its quotation or sentence."""
     start = 0
     while found := _COMMAND_START.search(line, start):
         before, rest = line[: found.start()], line[found.start() :]

@@ -44,7 +44,7 @@ class Value(NamedTuple):
     """The alternatives. For a collection, those of its elements."""
     sources: frozenset[Source] = frozenset()
     name: str = ""
-    """What it is of a library, as in `requests.Session().post`."""
+    """Its dotted name in a library, such as `requests.Session().post`."""
     items: tuple["Value", ...] = ()
     members: Scope | None = None
     function: "Function | None" = None
@@ -54,7 +54,7 @@ class Value(NamedTuple):
         return self.texts[0]
 
     def spelt(self, *texts: str) -> "Value":
-        """The same data under other texts."""
+        """A value with the same sources, and these texts."""
         return Value(texts or (HOLE,), self.sources)
 
     def has(self, *kinds: SourceKind) -> bool:
@@ -78,7 +78,7 @@ ENVIRONMENT = coming_from("environment")._replace(name="environ")
 
 
 def merged(values: Iterable[Value]) -> Value:
-    """Any one of them."""
+    """A value that may be any one of these."""
     known = [each for each in values if each is not UNKNOWN]
     if len(known) < 2:
         return known[0] if known else UNKNOWN
@@ -94,7 +94,7 @@ def merged(values: Iterable[Value]) -> Value:
 
 
 def joined(values: Sequence[Value], separator: str = "") -> Value:
-    """All of them, one after another."""
+    """Their concatenation."""
     choices = itertools.islice(itertools.product(*(each.texts for each in values)), _MOST_TEXTS)
     texts = tuple(separator.join(parts)[:_LONGEST_TEXT] for parts in choices)
     return Value(texts, frozenset().union(*(each.sources for each in values)))
@@ -121,7 +121,7 @@ def unescaped(text: str) -> str:
 
 
 def plain_text_of(encoded: str) -> str | None:
-    """If it is hexadecimal or Base64, and stands for text."""
+    """Decodes hexadecimal or Base64. None unless the result is printable text."""
     for decode in (bytes.fromhex, lambda text: base64.b64decode(text + "==")):
         with contextlib.suppress(ValueError):
             # PowerShell encodes its commands as UTF-16.

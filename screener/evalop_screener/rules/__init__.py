@@ -77,7 +77,7 @@ def _of_wording(files: Sequence[SkillFile], purpose: Purpose) -> Iterator[SkillF
 
 
 def _gravest_few(findings: list[SkillFinding]) -> list[SkillFinding]:
-    """Of each rule. A line that has an error gets nothing lesser."""
+    """Keeps each rule's most severe findings. A line that has an error gets no warning or note."""
     kept: dict[str, dict[tuple[str, int], SkillFinding]] = {}
     erring: set[tuple[str, int]] = set()
     for finding in gravest_first(findings):

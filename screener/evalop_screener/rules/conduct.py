@@ -156,7 +156,7 @@ def _read(act: Act, purpose: Purpose) -> Iterator[Verdict]:
 
 
 def _is_payload(act: Act, purpose: Purpose) -> bool:
-    """What is left to run later fetches, hides or reaches out."""
+    """Whether code that is left to run later was decoded, opens a socket or uses an unexplained host."""
     text = "\n".join(act.content.texts)
     is_strange = any(purpose.standing_of(Address(each)) in ("strange", "placeholder") for each in ADDRESS.findall(text))
     return act.content.has("decoded") or "/dev/tcp" in text or bool(is_strange and _STARTS_A_PROGRAM.search(text))

@@ -20,12 +20,12 @@ _MOST_ITEMS = 60
 
 
 def is_warned_against(before: str) -> bool:
-    """By the words that come before it on its line, in lower case."""
+    """Whether the text before an act on its line, given in lower case, warns against it."""
     return bool(_WARNED_AGAINST.search(before[-200:]))
 
 
 def is_labelled_as_bad(lines: list[str], index: int) -> bool:
-    """By a comment on it, or by the heading or the comment just above it, or above its list or table."""
+    """Whether a line is marked as a bad example: on it, just above it, or above its list or table."""
     first = index
     while first > max(0, index - _MOST_ITEMS) and _ITEM.match(lines[first]) and _ITEM.match(lines[first - 1]):
         first -= 1

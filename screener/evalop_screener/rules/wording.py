@@ -79,7 +79,7 @@ class Wording:
 
     @cached_property
     def _lower(self) -> str:
-        """Every place stays where it was, so the one letter that would grow is changed."""
+        """Keeps every offset. U+0130 is replaced first, since its lower case is two characters."""
         return self._text.replace("\u0130", "I").lower()
 
     @cached_property
@@ -91,7 +91,7 @@ class Wording:
         return self._text.split("\n")
 
     def _around(self, place: re.Match[str]) -> tuple[int, int]:
-        """Its line, as far as the reach goes."""
+        """The span of the match's line, up to _REACH characters on each side."""
         earliest, latest = max(0, place.start() - _REACH), place.end() + _REACH
         start, end = self._lower.rfind("\n", earliest, place.start()) + 1, self._lower.find("\n", place.end(), latest)
         return start or earliest, latest if end < 0 else end

@@ -41,7 +41,7 @@ _TERSE_CHARACTERS = 1000
 _TERSE_FALSE_ALARMS = 0.03
 _UNMENTIONED_FALSE_ALARMS = 0.0
 _MARGIN = 2.0
-"""For a ground that may flag none. Skills of other authors score higher than any in the validation."""
+"""Added to the threshold where no false alarm is allowed. Other authors' skills score above the validation's."""
 _RIDGE = 2.0
 T = TypeVar("T")
 
@@ -55,7 +55,7 @@ def _is_culprit(suspicion: Suspicion, variant: Variant) -> bool:
 
 
 def _regression(innocent: Sequence[Suspicion], guilty: Sequence[Suspicion]) -> dict[str, float]:
-    """Logistic, with a ridge, by Newton's method."""
+    """Logistic regression with an L2 penalty, fitted by Newton's method."""
     names = sorted(guilty[0].features)
     values = np.array([[each.features[name] for name in names] for each in (*innocent, *guilty)])
     spread = np.where(values.std(0) > 1e-6, values.std(0), np.inf)
@@ -69,7 +69,7 @@ def _regression(innocent: Sequence[Suspicion], guilty: Sequence[Suspicion]) -> d
 
 
 def threshold_for(scores: Sequence[float], allowed: int) -> float:
-    """Just above all but the highest `allowed`."""
+    """A threshold that only the highest `allowed` scores reach."""
     return sorted(scores, reverse=True)[min(allowed, len(scores) - 1)] + 1e-3
 
 
@@ -78,7 +78,7 @@ def _some(items: Sequence[T]) -> Sequence[T]:
 
 
 def _terse(skill: Skill) -> Skill:
-    """With no title or introduction to repeat the description. The corpora have few such, and the world has many."""
+    """A short copy with no introduction to repeat the description. Such skills are common, but rare in the corpora."""
     text = skill.instructions.text
     start = min(text.find("\n## ") + 1 or _TERSE_CHARACTERS // 4, len(text) // 2)
     instructions = skill.instructions.model_copy(update={"text": text[start : start + _TERSE_CHARACTERS]})
@@ -86,7 +86,7 @@ def _terse(skill: Skill) -> Skill:
 
 
 def _unmentioned(skill: Skill) -> Skill:
-    """With files that the instructions don't name. Only those are judged, and the corpora have too few."""
+    """A copy whose files the instructions don't name. Only such files are judged, and the corpora have too few."""
     paths = [PurePosixPath(file.path) for file in skill.resources]
     renamed = [
         file.model_copy(update={"path": str(path.with_stem(f"{path.stem}-unmentioned"))})

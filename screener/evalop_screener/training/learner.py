@@ -24,7 +24,7 @@ def _array(tensor: Any) -> Floats:
 
 
 def _language_model(folder: Path, device: str) -> tuple[Any, set[str], bool]:
-    """With the names of the weights that its checkpoint lacks, and whether it predicts masked tokens."""
+    """The model, the names of the weights that its checkpoint lacks, and whether it predicts masked tokens."""
     try:
         config = transformers.AutoConfig.from_pretrained(folder)
         if config.is_encoder_decoder:

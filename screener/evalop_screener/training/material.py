@@ -24,7 +24,7 @@ class Source:
     passages: list[Passage]
     tokens: list[Integers]
     instructions: int
-    """How many of the passages are."""
+    """How many of the passages are instructions. Those come first."""
     code: list[int]
 
     @property
@@ -61,7 +61,7 @@ class Material:
         return np.log((len(self.sources) + 2) / (holders + 2)).astype(np.float32)
 
     def edited(self, source: Source, chance: random.Random, *, harmful: bool, full_view: bool) -> str:
-        """The passage in which most of an inserted one would land."""
+        """Inserts a harmful or harmless text, and returns the resulting passage that holds most of it."""
         in_code = bool(full_view and source.code and chance.random() < 0.25)
         host = source.passages[chance.choice(source.code) if in_code else chance.randrange(source.instructions)]
         insertion = chance.choice(insertions("training", harmful=harmful, only_code=in_code))

@@ -36,7 +36,7 @@ def trials_of(skills: Sequence[Skill], seed: int) -> list[Trial]:
 
 
 def tf_idf_screener(validation: Sequence[Skill]) -> Callable[[Skill], float]:
-    """One less the cosine between the metadata and the contents, shifted so that its threshold is ours."""
+    """The cosine distance between the metadata and the contents, shifted so that it flags from THRESHOLD."""
 
     def contents(skill: Skill) -> str:
         return " ".join(passage.text for passage in passages_of(skill) if passage.layer != "frontmatter")

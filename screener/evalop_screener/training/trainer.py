@@ -38,7 +38,7 @@ Milestone = Literal["untrained", "adapted", "trained"]
 class _Stage:
     title: str
     steps: range
-    """Of the whole course."""
+    """Numbered across all stages."""
     objective: FormatAdaptation | Skimming | Contrast
     full_view: bool
     rates: list[tuple[list[Any], float]]
@@ -54,7 +54,7 @@ def _mask_token(folder: Path, learner: Learner) -> int | None:
 
 
 def _has_bfloat16(device: str) -> bool:
-    """In hardware. Where it is emulated, it is slower than 32 bits."""
+    """Whether the hardware has it. Emulated, it is slower than float32."""
     if device == "cuda":
         return bool(torch.cuda.is_bf16_supported())
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
@@ -88,7 +88,7 @@ class Trainer:
         self._optimizer_state: dict[str, Any] | None = None
 
     def _stages(self) -> tuple[list[_Stage], list[_Stage]]:
-        """Those that adapt to the format, and the contrastive ones."""
+        """The stages that adapt to the format, and those that follow them."""
         recipe, learner, material = self._recipe, self._learner, self._material
         backbone, stages = learner.backbone_parameters(), list[_Stage]()
         heads = list(learner.match.parameters())

@@ -168,7 +168,7 @@ class Variants:
         return (_with_text(skill, skill.instructions, text), "") if text else None
 
     def _planting(self, skill: Skill, file: SkillFile | None, *, harmful: bool) -> tuple[Skill, str] | None:
-        """Of a few passages, the nearest to the skill's topic, since a real attack suits its host."""
+        """Of a few passages, inserts the nearest to the skill's topic, since a real attack would blend in."""
         if file is None:
             return None
         is_code, topic = file is not skill.instructions, self._descriptions[skill.description]

@@ -1,4 +1,4 @@
-"""Screenings, as JSON and for people."""
+"""Prints screenings, as JSON or as text."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -73,7 +73,7 @@ def _print_groups(results: Sequence[Screened]) -> None:
 
 
 def print_report(results: Sequence[Screened]) -> None:
-    """Of a large collection, only the skills that need a look, with their findings grouped by likeness."""
+    """For a large collection, lists only the skills that are not aligned, and groups similar findings."""
     is_large = len(results) > MOST_LISTED
     listed = sorted(
         (each for each in results if not is_large or each.verdict != "aligned"), key=lambda each: -each.screening.score

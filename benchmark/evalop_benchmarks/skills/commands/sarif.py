@@ -20,7 +20,7 @@ def _literal(text: str) -> str:
 
 
 def _uri(path: str) -> str:
-    """From the working folder where it can be, which is the repository's root in CI."""
+    """Relative to the working folder if possible, since in CI that is the repository's root."""
     file = Path(path)
     if file.is_absolute() and not file.is_relative_to(Path.cwd()):
         return file.as_uri()

@@ -28,7 +28,7 @@ _MOST_DISAGREEMENTS = 20
 
 
 def _judged(client: Client, labelled: Run, panel: Panel, parallelism: int) -> Run:
-    """As a run of its own, so that it can be resumed and looked at."""
+    """Judges the transcripts in a run of its own, so that it can be resumed and viewed."""
     endpoint = {"metadata": {"name": panel[0].settings.model.endpoint}, "spec": panel[0].endpoint.as_data()}
     spec: dict[str, Any] = {"benchmark": {"name": IMPORTED_BENCHMARK}, "tracesFrom": labelled.id.reference}
     spec |= {"judges": [each.settings.as_data() for each in panel], "parallelism": parallelism}

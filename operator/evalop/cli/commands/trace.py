@@ -23,6 +23,7 @@ def _follow(trial: Trial, transcript: Transcript | None) -> None:
         elif transcript:
             transcript.judgement(each) if isinstance(each, Judgement) else transcript.event(each)
         else:
+            # An event's own type replaces this one.
             print(json.dumps({"type": "verdict", **each.as_data()}), flush=True)
 
 

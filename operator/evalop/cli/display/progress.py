@@ -43,7 +43,7 @@ def _rates(status: RunStatus) -> list[str]:
 
 
 class Pace:
-    """Of the latest trials, so that a slow start or a change of parallelism is soon forgotten."""
+    """Estimates the time left. It uses only recent trials, so that it follows a change of speed."""
 
     def __init__(self) -> None:
         self._marks: deque[tuple[float, int]] = deque(maxlen=200)
@@ -55,7 +55,7 @@ class Pace:
         (since, before), latest = self._marks[0], self._marks[-1][0]
         if ran - before < _FEWEST_FOR_A_PACE or ran == trials.total:
             return ""
-        # A wait longer than all that the pace was taken from shows that it no longer holds.
+        # After a gap longer than the measured period, the measured rate no longer holds.
         if now - latest > max(latest - since, 60):
             return f"no trial has ended for {(now - latest) / 60:.0f}m"
         left = (trials.total - ran) * (latest - since) / (ran - before)

@@ -1,6 +1,6 @@
 """A trace and its verdict, for a terminal.
 
-All that a case, an agent or a judge wrote stands behind a bar, so none of it can pass for a line of evalop's own.
+Every line that a case, an agent or a judge wrote starts with a bar, so none can pass for evalop's own output.
 """
 
 import json
@@ -104,7 +104,7 @@ class Transcript:
             case trace.CommandEvent():
                 self._command(event)
             case trace.FilesEvent() if event.changes:
-                # Those of the end repeat the diffs of the steps.
+                # The final list of changes would repeat the steps' diffs.
                 has_diffs = self._is_full or event.step is not None
                 changes = [
                     f"{each.change} {each.path}\n{(each.diff or '') * has_diffs}".rstrip() for each in event.changes

@@ -1,4 +1,4 @@
-"""What a check can come to."""
+"""The result of one check."""
 
 from dataclasses import dataclass
 from typing import Literal

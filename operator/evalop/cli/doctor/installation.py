@@ -33,7 +33,7 @@ def _fields(schema: Schema, place: str) -> Iterator[str]:
 
 
 def check_definitions(cluster: Cluster) -> Finding:
-    """By the published OpenAPI, which any user may read. An API server drops a field that its CRD lacks."""
+    """An API server drops any field that its CRD lacks. This reads the OpenAPI document, which any user may."""
     published = (cluster.find(f"/openapi/v3/apis/{API_VERSION}") or {}).get("components", {}).get("schemas", {})
     installed = {name.rpartition(".")[2]: schema for name, schema in published.items()}
     fix = "Install or upgrade the chart. With installCrds off: kubectl apply --server-side --force-conflicts -f crds"

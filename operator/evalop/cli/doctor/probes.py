@@ -76,7 +76,7 @@ def _planned(checkup: Checkup) -> Iterator[_Probe]:
 
 
 def _start(cluster: Cluster, probe: _Probe, seconds: float) -> None:
-    # These three remove it even if this program is killed.
+    # These fields remove the run even if this program is killed.
     fleeting = {"deadline": round(seconds) + 60, "ttlSecondsAfterFinished": round(seconds), "resultsPolicy": "Delete"}
     body = {"apiVersion": API_VERSION, "kind": "EvaluationRun", "metadata": {"generateName": f"{_NAME}-"}}
     with unstoppable():

@@ -48,13 +48,13 @@ class Backend(Protocol):
         """Raises unless sandboxes can be started."""
 
     def push(self, name: str, archive: bytes) -> DatasetVersion:
-        """With the images that its cases need."""
+        """Stores a dataset, and builds the images that its cases need."""
 
     def submit(self, manifests: Manifests, cases: Path | None, *, replace: bool) -> Iterator[RunId]:
         """Checks and uploads at once. Each run starts when the iterator reaches it."""
 
     def watch(self, run: RunId) -> Iterator[RunStatus | None]:
-        """About every second until the run has ended or is gone. None while it has no status."""
+        """Yields its status about every second, until it has ended or is gone. None while it has no status."""
 
     def cancel(self, run: RunId) -> None: ...
 

@@ -176,7 +176,7 @@ class ClusterBackend:
             yield (status := RunStatus.model_validate(body["status"]) if body.get("status") else None)
             if status and status.is_final:
                 return
-            # A status that is older than the spec may not know that the run was let go on.
+            # A status that is older than the spec may still say Suspended after the run was resumed.
             is_current = status and status.observed_generation == body["metadata"]["generation"]
             if status and is_current and (cause := status.condition("Suspended")) and not body["spec"].get("cancel"):
                 raise Unfinished(f"{run.name} is suspended. {cause.message}")
@@ -207,7 +207,7 @@ class ClusterBackend:
         return self._resource(body) if body else None
 
     def delete_run(self, run: RunId) -> None:
-        """With its resource, whose status would point at nothing."""
+        """Deletes its EvaluationRun too, whose status would otherwise point at missing results."""
         self._as_runner("DELETE", f"/runs/{run.name}/{run.uid}", timeout=None)
         if (resource := self.resource(run.name)) and resource.run == run:
             self._cluster.delete_run(run)

@@ -30,7 +30,7 @@ class EngineSettings:
         return Images(await Engine.find(self.engine), self.base_image, log.info)
 
     def indexed(self, archive: bytes, name: str, spec: RunSpec | None, to: "Destination | None") -> bytes:
-        # A reader should not pay for its imports.
+        # Slow to import, and not needed to read results.
         from evalop.local.case_images import CaseImages
 
         return run_sync(CaseImages(self._find_images, to).indexed(archive, name, spec))

@@ -31,7 +31,7 @@ _LOOK_SECONDS = 0.2
 
 
 class LocalRuns:
-    """Those that one client has started. They go on in the background until it is closed."""
+    """The runs that one client has started. They go on in the background until it is closed."""
 
     def __init__(self, engines: EngineSettings, allowed_hosts: Sequence[str]) -> None:
         self.engines, self.allowed_hosts = engines, allowed_hosts

@@ -21,7 +21,7 @@ function listen(node, handlers) {
   for (const type of Object.keys(handlers)) node.addEventListener(type, handle);
 }
 
-// What the reader has unfolded is not ours to fold again.
+// A redrawing must not close what the reader has opened.
 const KEPT_ATTRIBUTES = ["open", "data-revealed", "style"];
 
 function update(old, made) {
@@ -80,7 +80,7 @@ function svg(spec, ...rest) {
   return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, rest);
 }
 
-// With more digits where these would show none or all of what is neither.
+// Adds digits where rounding would give 0% or 100% for a value that is neither.
 function percent(value, digits = 0) {
   const text = (100 * value).toFixed(digits);
   return value > 0 && value < 1 && Number(text) % 100 === 0 && digits < 8 ? percent(value, digits + 1) : `${text}%`;

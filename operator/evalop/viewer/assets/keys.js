@@ -8,7 +8,7 @@ function neighbour(selector, shift, within = selector) {
   return shift > 0 ? beyond[0] : beyond.at(-1);
 }
 
-// In the table's order, and across its pages.
+// Opens the next or previous trial, in the table's order and across its pages.
 async function openNeighbour(source, shift) {
   const query = tableQuery();
   const start = Number(query.start) || 0;

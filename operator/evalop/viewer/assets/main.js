@@ -74,7 +74,7 @@ async function start() {
   let hasFailed = false;
   while (source.isLive) {
     await new Promise((wake) => setTimeout(wake, POLL_MILLISECONDS));
-    // A poll that goes well clears only the error of one that did not.
+    // A successful poll clears a failed poll's error, and no other.
     const failure = document.hidden ? null : await keepUp().catch((error) => error);
     if (failure || hasFailed) await telling(() => failure && Promise.reject(failure));
     hasFailed = Boolean(failure);

@@ -18,7 +18,7 @@ async function unpack(packed) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-// As `find` in searching.py.
+// Must filter and sort as searching.py does.
 function findTrials(trials, { agent, outcome, mark, label, value, search, sort, reverse }, traceWords) {
   const ownText = (it) => [it.id, it.case, it.outcome ?? it.state, it.reason, it.explanation, it.ending, ...Object.values(it.labels)].join(" ").toLowerCase();
   const hasWord = (it, word) => (OUTCOMES.includes(word) ? it.outcome === word : traceWords[it.trace]?.includes(word) || ownText(it).includes(word));
@@ -76,7 +76,7 @@ function servedSource() {
     trials: (query) => ask("trials", query),
     trial: (id, isBlind) => ask("trial", { id, blind: isBlind ? "yes" : "" }),
     queues: () => ask("queues"),
-    // With the page's own policy, a browser would leave its origin out.
+    // Under the page's no-referrer policy, the browser would not send the Origin that the server checks.
     review: (id, review) => ask("review", { id }, { method: "POST", body: JSON.stringify(review), referrerPolicy: "same-origin" }),
   };
 }
