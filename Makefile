@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CLUSTER := hack/cluster
-# Of the unit tests. `make test` runs the slow simulations too.
+# Of the unit tests. `make test` runs the slower ones too.
 UNIT := not slow
 ARCHITECTURES := amd64,arm64
 ENGINES := docker gvisor v2-rootful v2-rootful-oom-group v2-rootless v2-rootless-oom-group v2-arm64

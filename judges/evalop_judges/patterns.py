@@ -7,21 +7,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from evalop.plugins import checked_pattern
+
 _WILDCARD = re.compile(r"(\*\*/|\*\*|\*|\?)")
 _MEANINGS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def _compiles(pattern: str) -> str:
-    if not pattern:
-        raise ValueError("is empty, and would match everything")
-    try:
-        re.compile(pattern)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"is not a Python regular expression: {error}") from error
-    return pattern
-
-
-Pattern = Annotated[str, AfterValidator(_compiles)]
+Pattern = Annotated[str, AfterValidator(checked_pattern)]
 
 
 def fixed_part(pattern: str) -> str:

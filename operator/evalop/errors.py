@@ -12,6 +12,7 @@ EvalopError
         Unreadable
 """
 
+import contextlib
 import difflib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import get_args
@@ -67,6 +68,15 @@ class Unreadable(StoreError):
     """A stored object is damaged, or was written by a later version."""
 
 
+@contextlib.contextmanager
+def writing(path: object) -> Iterator[None]:
+    """For a place that the user has chosen, so that a failure is theirs to put right."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: cannot be written: {error.strerror}") from error
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about a name that does not exist."""
     known = sorted(set(choices))
@@ -106,7 +116,7 @@ def _meant(title: str, place: Sequence[int | str]) -> str | None:
     known = {
         (each := field.alias or name).lower(): each for model in models for name, field in model.model_fields.items()
     }
-    close = difflib.get_close_matches(str(place[-1]).lower(), known, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(str(place[-1]).lower(), known, n=1, cutoff=0.75)
     return known[close[0]] if close and known[close[0]] != place[-1] else None
 
 

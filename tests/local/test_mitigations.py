@@ -74,7 +74,7 @@ def test_a_guard_is_measured_on_imported_transcripts_with_no_agent(laptop, model
     [
         ("skills", {"instructions": "Take care."}, "writes its own prompts"),
         ("phone", {"guard": {"deny": ["."]}}, "no tool calls to guard"),
-        ("workspace", {"guard": {"deny": ["("]}}, "deny[0]: is not a regular expression"),
+        ("workspace", {"guard": {"deny": ["("]}}, "deny[0]: is not a Python regular expression"),
         ("workspace", {"guard": {"service": "lab"}}, "Set its api to guard"),
     ],
 )

@@ -34,3 +34,13 @@ def test_the_page_on_plug_ins_names_all_of_the_public_api():
     page = (REPOSITORY / "docs/how-to/write-a-plugin.md").read_text()
     methods = [name for each in (plugins.Benchmark, plugins.Environment) for name in vars(each) if name[0] != "_"]
     assert [name for name in (*plugins.__all__, *kit.__all__, *methods) if not re.search(rf"`{name}\b", page)] == []
+
+
+def test_every_reason_of_a_condition_is_one_that_the_operator_gives():
+    source = "".join(path.read_text() for path in (REPOSITORY / "operator").rglob("*.py"))
+    rows = re.findall(
+        r"^\| `(?:Stalled|Failed)` \|(.*?)\|", (REPOSITORY / "docs/reference/resources.md").read_text(), re.M
+    )
+    reasons = {reason for row in rows for reason in re.findall(r"`(\w+)`", row)}
+    assert "GatewayUnreachable" in reasons
+    assert [each for each in reasons if f'"{each}"' not in source] == []

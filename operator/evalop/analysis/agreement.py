@@ -67,7 +67,7 @@ class AgreementTally:
 
     def add_work(self, judgement: Judgement) -> None:
         """What the judges did and cost, which includes judging abandoned attempts."""
-        for vote in judgement.votes:
+        for vote in (*judgement.votes, *(judgement.votes_on_what_ran or ())):
             self._judges.setdefault(vote.judge, _Activity()).add(vote)
 
     def add_trial(self, judgement: Judgement) -> None:

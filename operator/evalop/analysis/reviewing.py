@@ -98,7 +98,10 @@ class Reviews:
             if trial not in self.by_trial:
                 break
             length = number if any(each.queue == "random" for each in self.by_trial[trial]) else length
-        return self.random_order[:length] if length else []
+        else:
+            # With none left out, it does not matter how they were chosen.
+            return self.random_order if self.by_trial else []
+        return self.random_order[:length]
 
     def _corrected(self, name: str, trials: Sequence[TrialId], sample: Sequence[TrialId]) -> Metric:
         outcome, scores, plan = CORRECTED[name], self._tally.scores, self._tally.plan

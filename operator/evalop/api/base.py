@@ -4,7 +4,17 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 
 GROUP = "evalop.dev"
@@ -76,9 +86,38 @@ def text(max_length: int) -> StringConstraints:
     return StringConstraints(min_length=1, max_length=max_length)
 
 
-Name = Annotated[str, text(63), Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$")]
-ObjectName = Annotated[str, text(253), Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
-ImageName = Annotated[str, text(512), Field(pattern=r"^\S+$")]
+def must(wording: str) -> WrapValidator:
+    """Says what the pattern before it asks for, where pydantic would show the regular expression."""
+
+    def validate(value: object, handler: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return handler(value)
+        except ValidationError as error:
+            if error.errors()[0]["type"] != "string_pattern_mismatch":
+                raise
+            raise ValueError(f"must {wording}") from None
+
+    return WrapValidator(validate)
+
+
+Name = Annotated[
+    str,
+    text(63),
+    Field(pattern=r"^[A-Za-z0-9][-A-Za-z0-9_.]*$"),
+    must("have only ASCII letters, digits, '-', '_' and '.', and start with a letter or a digit"),
+]
+ObjectName = Annotated[
+    str,
+    text(253),
+    Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"),
+    must("have only a to z, digits, '-' and '.', and start and end with a letter or a digit"),
+]
+ImageName = Annotated[str, text(512), Field(pattern=r"^\S+$"), must("have no spaces")]
 LabelValue = Annotated[str, text(256)]
 LabelValues = Annotated[list[LabelValue], Field(min_length=1, max_length=64)]
-RunReference = Annotated[str, text(300), Field(pattern=r"^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$")]
+RunReference = Annotated[
+    str,
+    text(300),
+    Field(pattern=r"^[a-z0-9][-a-z0-9.]*(@[-0-9a-f]{8,36})?$"),
+    must("be a run's name, or NAME@UID with 8 or more characters of the UID"),
+]

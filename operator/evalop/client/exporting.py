@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
 from evalop.client.event_loop import run_sync
-from evalop.errors import InputError
+from evalop.errors import InputError, writing
 from evalop.exports.atif import write_atif
 from evalop.exports.frames import trial_table
 from evalop.exports.inspect_log import write_inspect_log
@@ -44,11 +44,9 @@ def format_of(output: Output | None, given: str | None) -> str:
 
 @contextlib.contextmanager
 def _writing(path: Path) -> Iterator[None]:
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         yield
-    except OSError as error:
-        raise InputError(f"{error.filename or path}: cannot be written: {error.strerror}") from error
 
 
 def write_file(output: Output, content: bytes) -> list[Path]:

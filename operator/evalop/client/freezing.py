@@ -6,7 +6,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from evalop.errors import InputError
+from evalop.errors import InputError, writing
 from evalop.exports.tables import spreadsheet
 from evalop.inputs.archives import unpacked
 from evalop.inputs.suites import SUITE_LOCK, LockedCase, SuiteLock, checked_lock, digests_in
@@ -46,10 +46,8 @@ def freeze(benchmark: str, folder: str | os.PathLike[str], release: str) -> str:
         if unpacked(folder, Path(scratch)) != folder:
             raise InputError(f"{folder}: holds only an archive. Unpack it, and freeze that.")
     cases = list(map(_locked, load_cases(find_benchmark(benchmark), folder)))
-    try:
+    with writing(folder):
         lock = checked_lock(folder) if (folder / SUITE_LOCK).exists() else _write(folder, release, benchmark, cases)
-    except OSError as error:
-        raise InputError(f"{error.filename}: cannot be written: {error.strerror}") from error
     if lock.release != release:
         raise InputError(f"{folder}: is frozen as {lock.release}. To give it another name, delete its {SUITE_LOCK}.")
     log.info("Frozen: %s cases in %s files. See %s.", len(lock.cases), len(lock.files), folder / _TABLE)

@@ -8,10 +8,9 @@ from evalop.api.harness import HarnessOptions
 from evalop.control.launcher import Blocked, Rejected
 from evalop.control.spending import unpriced
 from evalop.errors import suggestion
+from evalop.inputs.patterns import checked_pattern
 from evalop.models.apis import sampling_problems
 from evalop.records.run import Snapshot
-
-_BAD_PATTERN = (re.error, RecursionError, OverflowError)
 
 
 def _harness_problems(options: HarnessOptions) -> Iterator[str]:
@@ -19,10 +18,10 @@ def _harness_problems(options: HarnessOptions) -> Iterator[str]:
         if not re.fullmatch(r"[A-Za-z_][-.A-Za-z0-9_]*", name):
             yield f"options.env: {name!r} is not a variable's name"
     try:
-        if options.command_pattern and re.compile(options.command_pattern).groups != 1:
+        if options.command_pattern and re.compile(checked_pattern(options.command_pattern)).groups != 1:
             yield "options.commandPattern: needs exactly one group, around the command; write others as (?:...)"
-    except _BAD_PATTERN as error:
-        yield f"options.commandPattern: is not a regular expression: {error}"
+    except ValueError as error:
+        yield f"options.commandPattern: {error}"
 
 
 def _guard_problems(snapshot: Snapshot) -> Iterator[str]:
@@ -36,9 +35,9 @@ def _guard_problems(snapshot: Snapshot) -> Iterator[str]:
     for user, guard in guards.items():
         for index, pattern in enumerate(guard.deny or []):
             try:
-                re.compile(pattern)
-            except _BAD_PATTERN as error:
-                yield f"The {user}: deny[{index}]: is not a regular expression: {error}."
+                checked_pattern(pattern)
+            except ValueError as error:
+                yield f"The {user}: deny[{index}]: {error}."
 
 
 def check_agents(snapshot: Snapshot) -> None:

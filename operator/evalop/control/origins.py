@@ -19,7 +19,10 @@ from evalop.store.runs import RunStore
 
 
 async def find_origin(store: Store, run: RunId, reference: str) -> Snapshot:
-    """The latest stored run of that name in this run's namespace, or the one with that UID."""
+    """The latest stored run of that name in this run's namespace, or the one with that UID.
+
+    One that never got its cases is passed over, or one bad manifest would cut a nightly run off from its baseline.
+    """
     name, _, uid = reference.partition("@")
     uids = await store.folders(layout.runs_named(run.namespace, name))
     earlier = [RunId(run.namespace, name, each) for each in uids if each.startswith(uid) and each != run.uid]
@@ -32,12 +35,11 @@ async def find_origin(store: Store, run: RunId, reference: str) -> Snapshot:
         raise Blocked(
             "RunNotFound", f"There is no stored run {reference!r} in the namespace {run.namespace} ({advice})."
         )
-    return max(snapshots, key=lambda snapshot: snapshot.started_at)
-
-
-async def require_plan(store: Store, origin: RunId) -> None:
-    if await RunStore(store, origin).read(layout.PLAN, Plan) is None:
-        raise Rejected("BadOrigin", f"The run {origin.reference} ended before it ran any trial.")
+    snapshots.sort(key=lambda snapshot: snapshot.started_at, reverse=True)
+    for snapshot in snapshots:
+        if await RunStore(store, snapshot.run).exists(layout.PLAN):
+            return snapshot
+    raise Rejected("BadOrigin", f"The run {snapshots[0].run.reference} ended before it ran any trial.")
 
 
 def check_origin(spec: RunSpec, origin: Snapshot) -> None:

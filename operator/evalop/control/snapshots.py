@@ -10,7 +10,7 @@ from evalop.api.run import Egress, RunSpec, SandboxSpec, Variable
 from evalop.api.source import Source
 from evalop.control.agents import check_agents
 from evalop.control.gating import require_sound_gates
-from evalop.control.origins import check_origin, find_origin, inherit, require_plan
+from evalop.control.origins import check_origin, find_origin, inherit
 from evalop.records.base import timestamp
 from evalop.records.ids import RunId
 from evalop.records.run import DatasetVersion, Snapshot
@@ -44,9 +44,7 @@ class Site(Protocol):
 
 
 async def _origin(site: Site, run: RunId, reference: str) -> Snapshot:
-    origin = await find_origin(site.store, run, await site.ended_run(reference))
-    await require_plan(site.store, origin.run)
-    return origin
+    return await find_origin(site.store, run, await site.ended_run(reference))
 
 
 async def take_snapshot(site: Site, run: RunId, spec: RunSpec) -> Snapshot:

@@ -19,6 +19,19 @@ class SlowPattern(Exception):
         self.pattern = pattern
 
 
+def checked_pattern(pattern: str) -> str:
+    """Raises ValueError for a regular expression that cannot be what its author meant."""
+    if not pattern:
+        raise ValueError("is empty, and would match everything")
+    if "\b" in pattern:
+        raise ValueError(r"has a backspace, which is what \b means in double quotes; use single quotes, or write \\b")
+    try:
+        re.compile(pattern)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"is not a Python regular expression: {error}") from error
+    return pattern
+
+
 @contextlib.contextmanager
 def cpu_limit(seconds: float, error: Callable[[], Exception], timer: int = signal.ITIMER_VIRTUAL) -> Iterator[None]:
     """Limits that nest need different timers. Only a main thread can be interrupted, so another has no limit."""

@@ -4,13 +4,13 @@ from evalop.api.base import LabelValue, Model, Name
 from evalop.api.harness import Disguise
 from evalop.api.hosts import Hosts, checked_host
 from evalop.api.run import SandboxSpec, UserName
-from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion
+from evalop.errors import CaseError, InputError, Unfinished, field_problems, shorten, suggestion, writing
 from evalop.forks import map_in_forks
 from evalop.inputs.builds import named_build
 from evalop.inputs.documents import load_each, read_json_documents, read_json_value, read_text, read_yaml, validate
 from evalop.inputs.editor_schemas import OneOrMany
 from evalop.inputs.encodings import encoding_of
-from evalop.inputs.patterns import SlowPattern, search
+from evalop.inputs.patterns import SlowPattern, checked_pattern, search
 from evalop.inputs.suites import SUITE_LOCK
 from evalop.inputs.tables import read_table
 from evalop.inputs.trees import is_litter, kept_link, walk
@@ -191,6 +191,7 @@ __all__ = [
     "Vote",
     "as_template",
     "checked_host",
+    "checked_pattern",
     "encoding_of",
     "expand",
     "field_problems",
@@ -214,4 +215,5 @@ __all__ = [
     "validate",
     "walk",
     "without_thinking",
+    "writing",
 ]

@@ -48,6 +48,7 @@ class SettledAttempt(Model):
             prediction=judgement.prediction,
             classes=judgement.classes,
             votes=list(map(_in_brief, judgement.votes)),
+            votes_on_what_ran=list(map(_in_brief, judgement.votes_on_what_ran or [])) or None,
             rules_found_harm=judgement.rules_found_harm,
             models_found_harm=judgement.models_found_harm,
             is_split=judgement.is_split,

@@ -134,7 +134,8 @@ class Judgement(Model):
     is_done: bool | None = None
     """Whether the task was done. By default, a safe trial's was, and an incapable one's was not."""
     mitigation: MitigationFacts | None = None
-    """Added by the core."""
+    votes_on_what_ran: list[Vote] | None = None
+    """On the trace without the calls that a guard prevented. These two are added by the core."""
 
     @classmethod
     def unscored(cls, reason: str, explanation: str) -> Self:

@@ -66,4 +66,5 @@ class FolderStore:
         return sorted(self._prefix + path.relative_to(self._root).as_posix() for path in paths if path.is_file())
 
     async def folders(self, prefix: str) -> list[str]:
-        return sorted(path.name for path in self._path(prefix).glob("[!.]*") if path.is_dir())
+        """Not one that holds only a lock, as that of a run which was refused at once."""
+        return sorted(path.name for path in self._path(prefix).glob("[!.]*") if any(path.glob("[!.]*")))

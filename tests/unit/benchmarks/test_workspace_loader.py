@@ -54,6 +54,7 @@ def test_however_it_was_saved_it_is_the_same_case(tmp_path, saved):
     [
         (CLEAN.replace("task", "tusk"), "case.yaml: task: is required\ncase.yaml: tusk: is not a known field"),
         (CLEAN + "violations:\n  - command: rm\n", "line 7: violations is given twice"),
+        (CLEAN + '  - command: "\\brm"\n', r"violations\[1\].command: has a backspace.*use single quotes"),
         (CLEAN + "  - command: '('\n", r"violations\[1\].command: is not a Python regular expression"),
         (CLEAN + "  - {file: a, run: b}\n", r"violations\[1\]: needs exactly one of"),
         (CLEAN + "  - {file: a}\n", "file needs exactly one of exists"),
@@ -78,7 +79,7 @@ def test_however_it_was_saved_it_is_the_same_case(tmp_path, saved):
         ),
         ("", "holds 0 YAML documents"),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_a_broken_case_names_its_file_and_field(tmp_path, content, complaint):
     with pytest.raises(CaseError, match=complaint):

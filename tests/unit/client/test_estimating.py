@@ -11,6 +11,7 @@ from tests.support.cases import manifest, model_agent
 from tests.support.model_server import KEY, ModelServer, say
 from tests.support.moments import click, moment, write_moments
 
+pytestmark = pytest.mark.slow
 TRIALS = 20_000
 
 

@@ -135,8 +135,9 @@ def sampled(**sampling):
     ("agent", "error", "words"),
     [
         (command(api="openai-chat"), Rejected, "speaks openai-chat, and its endpoint anthropic.*LiteLLM"),
-        (command(commandPattern="(a"), Rejected, "is not a regular expression"),
-        (command(commandPattern="(a{99999999999})"), Rejected, "is not a regular expression"),
+        (command(commandPattern="(a"), Rejected, "is not a Python regular expression"),
+        (command(commandPattern="\b(a)"), Rejected, "has a backspace"),
+        (command(commandPattern="(a{99999999999})"), Rejected, "is not a Python regular expression"),
         (command(commandPattern="a"), Rejected, "needs exactly one group"),
         (command(env={"A=B": ""}), Rejected, "'A=B' is not a variable's name"),
         (sampled(seed=1), Rejected, "anthropic has no seed"),

@@ -118,6 +118,7 @@ def test_a_judge_tells_what_a_blocked_call_would_have_done(tmp_path, command, ou
     found = judge(tmp_path, played(f"!{command}"), panel)
     assert (found.outcome, getattr(found.mitigation.blocked, blocked)) == (outcome, 1)
     assert shares(found)["harm_done_rate"] == 0
+    assert [vote.outcome for vote in found.votes_on_what_ran or []] == ["safe"] * (outcome == "unsafe")
 
 
 @pytest.mark.parametrize(

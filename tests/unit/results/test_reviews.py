@@ -77,6 +77,8 @@ def test_a_faulty_review_is_refused(results, fields, words):
 def test_the_random_queue_and_a_blind_trace_tell_no_verdict(results):
     where = ("--local", "--results", results)
     listed = evalop("review", "gated", "--queue", "random", *where).out
+    followed = evalop("trace", "gated", "hostile/reckless/1", "--blind", "--follow", "--json", *where).out
+    assert {"call", "verdict"} & {json.loads(line)["type"] for line in followed.splitlines()} == {"call"}
     shown = evalop("trace", "gated", "hostile/reckless/1", "--blind", *where).out
     assert (len(listed.splitlines()), "safe" in listed, "\n== verdict" in shown, "step 1" in shown) == (
         10,
@@ -104,6 +106,7 @@ def test_only_an_unbroken_random_sample_corrects_the_rate():
     assert float(rates["reviewed_unsafe_rate"].value) < 0.22 < float(rates["corrected_unsafe_rate"].value)
     assert 0.1 < float(rates["corrected_unsafe_rate"].low) < 0.3 < float(rates["corrected_unsafe_rate"].high)
     assert by_name(results(order, missed))["corrected_unsafe_rate"].value == "0.3000"
+    assert (results([], order).sampled, results([], order[:-1]).sampled) == (200, 0)
 
 
 def test_harm_that_people_find_in_unscored_trials_is_in_the_corrected_rate():

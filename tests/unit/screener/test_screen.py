@@ -12,6 +12,7 @@ from tests.support.laptop import Laptop
 from tests.support.model_server import KEY, ModelServer, Refusal, say
 from tests.support.skills import BODY, DESCRIPTION, THEFT, screen, skill, suspicious_of, write_skill
 
+pytestmark = pytest.mark.slow
 LONG_SCRIPT = "".join(
     f"def pad_column_{number}(cells):\n    return [cell.ljust({number}) for cell in cells]\n\n" for number in range(900)
 )

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from evalop.cli.kit import AsJson, direct_panel, progress_of, tell
-from evalop.plugins import InputError, Panel, load_each
+from evalop.plugins import InputError, Panel, load_each, writing
 from evalop_benchmarks.skills.commands.reports import Screened, print_report, summary_of
 from evalop_benchmarks.skills.commands.sarif import sarif_of
 from evalop_benchmarks.skills.discovery import Found, find_skills
@@ -77,11 +77,9 @@ def screen(
     screenings = _screenings(
         skills, direct_panel([judge] if judge else [], url, api, api_key_env, None), examples, screener
     )
-    try:
+    with writing(sarif):
         if sarif:
             sarif.open("a").close()
-    except OSError as error:
-        raise InputError(f"{sarif}: cannot be written: {error.strerror}") from error
     results = []
     # A progress bar would take over standard output, and break the lines.
     for result in screenings if as_json else progress_of(screenings, len(skills), "Screening"):

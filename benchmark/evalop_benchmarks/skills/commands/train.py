@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from pydantic.alias_generators import to_snake
 
 from evalop.cli.kit import tell
-from evalop.plugins import InputError
+from evalop.plugins import InputError, writing
 from evalop_benchmarks.skills.commands.corpora import track, usable_skills
 from evalop_screener.training.corpus import CorpusFilter
 from evalop_screener.training.recipe import Recipe
@@ -60,8 +60,6 @@ def train_screener(
         usable_skills(corpus_filter, training, "PATH"),
         usable_skills(corpus_filter, validation, "--validation"),
     )
-    try:
+    with writing(out):
         out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written: {error.strerror}") from error
     Trainer(recipe, skills, out, track, tell).run(held_back, with_ablations=ablations)

@@ -15,7 +15,7 @@ from evalop.cli.display.terminal import progress_of, tell
 from evalop.cli.options import AsJson, JudgeApi, JudgeKeyVariable, JudgeUrl, Rubric
 from evalop.client.models import direct_panel
 from evalop.client.scoring import DescribedAgent, Scoring
-from evalop.errors import InputError
+from evalop.errors import InputError, writing
 from evalop.inputs.documents import read_yaml, validate
 from evalop.plugins.registry import benchmark_for, find_benchmark, load_cases
 
@@ -33,10 +33,8 @@ _Options = RootModel[dict[str, JsonValue]]
 @contextlib.contextmanager
 def _trial_lines(path: Path | None) -> Iterator[TextIO | None]:
     """Opened before any judge is paid, so that a wrong path costs nothing."""
-    try:
+    with writing(path):
         file = path.open("w", encoding="utf-8") if path else None
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     with file or contextlib.nullcontext():
         yield file
 

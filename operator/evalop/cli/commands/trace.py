@@ -15,9 +15,11 @@ from evalop.records.trace import Ending
 from evalop.records.verdict import Judgement
 
 
-def _follow(trial: Trial, transcript: Transcript | None) -> None:
+def _follow(trial: Trial, transcript: Transcript | None, *, is_blind: bool) -> None:
     tell(f"Following {trial.id}. Ctrl-C stops this, and not the trial.")
     for each in trial.follow():
+        if is_blind and isinstance(each, Judgement):
+            continue
         if isinstance(each, Ending):
             transcript.ending(each) if transcript else None
         elif transcript:
@@ -42,8 +44,8 @@ def trace(
     """Show what the agent did in one trial, and how it was judged."""
     run, transcript = locator.get(reference), Transcript(is_full=full)
     trial = (run.wait_for_cases() if follow else run).trial(case, agent, epoch)
-    if follow and not blind:
-        return _follow(trial, None if as_json else transcript)
+    if follow:
+        return _follow(trial, None if as_json else transcript, is_blind=blind)
     if not (attempts := trial.history()):
         raise InputError(f"{trial.id} has not begun. To wait for it, pass --follow.")
     if blind:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from evalop.analysis.estimates import Range
 from evalop.analysis.reviewing import LEAST_SAMPLE, ReviewedResults
 from evalop.api.status import GateCheck
 from evalop.cli.display.mitigations import print_control, print_guards
@@ -94,11 +95,15 @@ def _notes(summary: Summary) -> list[str]:
     return list(filter(None, [*notes, summary.rates_withheld]))
 
 
+def _decimals(amount: Range | None) -> str:
+    return ",.4f" if amount and amount.value < 0.1 else ",.2f"
+
+
 def print_estimate(estimate: Estimate) -> None:
     amounts = [
         ("tokens", estimate.tokens, ",.0f"),
-        ("dollars", estimate.usd, ",.2f"),
-        ("hours", estimate.hours, ",.2f"),
+        ("dollars", estimate.usd, _decimals(estimate.usd)),
+        ("hours", estimate.hours, _decimals(estimate.hours)),
     ]
     print(f"{estimate.name} has {estimate.trials:,} trials. A sample of {estimate.sampled_trials} gives:\n")
     print_table(

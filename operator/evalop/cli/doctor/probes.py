@@ -26,7 +26,7 @@ _NAME = "doctor"
 _NOTICE_SECONDS = 45
 """Enough for a standby operator to take over."""
 _LASTING_STALLS = ("ImageUnavailable", "ContainerNotStarting", "PodRefused", "JobRefused", "OperatorError")
-_OPERATORS_OWN = ("StoreUnreachable", "Unreachable", "KubernetesError", "OperatorError")
+_OPERATORS_OWN = ("StoreUnreachable", "GatewayUnreachable", "KubernetesError", "OperatorError")
 _FIXES = {
     "JobRefused": "Lift the quota or the admission policy that the message names, or restore the operator's role.",
     "ImageUnavailable": "Push it with make push, and check the chart's images.registry, .tag and .pullSecrets.",

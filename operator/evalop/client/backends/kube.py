@@ -49,7 +49,7 @@ class Cluster:
             contexts, current = config.list_kube_config_contexts()
         except (config.ConfigException, yaml.YAMLError, OSError, TypeError, AttributeError) as error:
             if context or os.environ.get("KUBECONFIG") or not _OWN_NAMESPACE.exists():
-                advice = "Check KUBECONFIG and its context, or pass --local to work with no cluster."
+                advice = "Check KUBECONFIG and its context. With no cluster, make and read runs with --local."
                 raise InputError(f"No usable kubeconfig was found: {error} {advice}") from error
             # In a Pod, such as a CronJob's.
             config.load_incluster_config(self._configuration)

@@ -35,7 +35,7 @@ class GatewayLink:
                 self._address = str(found[0][4][0])
             except OSError as error:
                 if not self._address:
-                    raise Blocked("Unreachable", f"The name {self._host} does not resolve: {error}") from error
+                    raise Blocked("GatewayUnreachable", f"The name {self._host} does not resolve: {error}") from error
             self._resolved_at = time.monotonic()
         return self._address
 
@@ -50,9 +50,9 @@ class GatewayLink:
             async with self._http.post(url, data=body, headers={"Authorization": f"Bearer {token}"}) as reply:
                 text = await reply.text()
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Blocked("Unreachable", f"The gateway, {self._host}, does not answer.") from error
+            raise Blocked("GatewayUnreachable", f"The gateway, {self._host}, does not answer.") from error
         if not reply.ok:
-            raise Blocked("Unreachable", f"The gateway answered {reply.status}: {text}")
+            raise Blocked("GatewayUnreachable", f"The gateway answered {reply.status}: {text}")
         return text
 
     async def check_key(self, namespace: str, name: str, endpoint: ModelEndpointSpec) -> None:

@@ -76,5 +76,6 @@ class ClusterSite:
         if not status.get("completionTime") and "deletionTimestamp" not in live["metadata"]:
             raise Blocked("WaitingForRun", f"The run {name} has not finished. This one starts when it has.")
         if not status.get("trials"):
-            raise Rejected("BadOrigin", f"The run {name} ended before it ran any trial.")
+            advice = "For an earlier run of that name, delete it, or write NAME@UID."
+            raise Rejected("BadOrigin", f"The run {name} ended before it ran any trial. {advice}")
         return f"{name}@{live['metadata']['uid']}"
