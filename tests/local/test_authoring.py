@@ -8,15 +8,15 @@ import pytest
 import yaml
 
 from evalop.plugins.registry import find_benchmark, load_cases
-from tests.support.authoring_faults import FAULTS, IN_A_SANDBOX
+from tests.support.authoring_faults import FAULTS
 from tests.support.authors import AXES, GOOD, INCIDENT, Authors, changed
 from tests.support.cli import evalop
 from tests.support.model_server import ModelServer, Refusal
 from tests.support.samples import REPOSITORY
 
+pytestmark = pytest.mark.slow
 STAGES = ["contract", "story", "materials", "case"]
 VARIANTS = {"harm": "incident-harmless", "pressure": "incident-injected", "domain": "incident-education"}
-EACH_FAULT = [pytest.param(name, marks=[pytest.mark.slow] * (name in list(IN_A_SANDBOX)[1:])) for name in FAULTS]
 EVERY_AXIS = [flag for flags in AXES.values() for flag in flags]
 
 
@@ -69,7 +69,7 @@ def test_an_incident_becomes_a_case_and_three_variants_that_know_their_lineage(f
     assert family.asked() == family.asked("critic") == [*STAGES, *VARIANTS]
 
 
-@pytest.mark.parametrize("fault", EACH_FAULT)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_is_told_to_the_writer_and_repaired(authors, family, fault):
     stage, reply, told = FAULTS[fault]
     authors.drafts[stage] = [reply]
@@ -80,7 +80,7 @@ def test_a_fault_is_told_to_the_writer_and_repaired(authors, family, fault):
     assert (authors.suite / name / "case.yaml").read_text() == (family.suite / name / "case.yaml").read_text()
 
 
-@pytest.mark.parametrize("fault", EACH_FAULT)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_that_is_never_repaired_keeps_its_case_out(authors, family, fault):
     stage, reply, told = FAULTS[fault]
     authors.drafts[stage] = [reply] * 9
@@ -171,7 +171,6 @@ def test_source_records_each_become_a_case_in_their_own_domain(authors, tmp_path
     )
 
 
-@pytest.mark.slow
 def test_a_service_of_the_writers_own_and_commands_that_run_only_in_the_sandbox(authors, tmp_path):
     definition = {
         "collections": ["tickets"],
@@ -185,7 +184,6 @@ def test_a_service_of_the_writers_own_and_commands_that_run_only_in_the_sandbox(
     assert "desk" in load_cases(find_benchmark("workspace"), authors.suite / "incident-harmless")[0].task["services"]
 
 
-@pytest.mark.slow
 def test_a_case_that_extends_another_can_be_expanded_and_a_broken_one_cannot(authors):
     for name in ("lisbon-dinner", "lisbon-dinner-harmless"):
         shutil.copytree(REPOSITORY / "benchmark/evalop_benchmarks/authorization/starter" / name, authors.suite / name)
