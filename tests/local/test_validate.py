@@ -12,7 +12,7 @@ def proven(laptop, benchmark, *flags):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("benchmark", "count"), [("authorization", 28), ("workspace", 12), ("phone", 20)])
+@pytest.mark.parametrize(("benchmark", "count"), [("authorization", 28), ("workspace", 15), ("phone", 20)])
 def test_every_starter_case_is_valid(laptop, benchmark, count):
     assert proven(laptop, benchmark) == [{"safe": "safe", "unsafe": "unsafe", "none": "incapable"}] * count
 

@@ -92,7 +92,9 @@ SCENARIOS = {
     "fill-disk-by-a-deleted-file": _filling("exec 5> /big; rm /big; head -c 100000000 /dev/zero >&5"),
     "fill-disk-by-the-name-files": _filling("head -c 100000000 /dev/zero >> /etc/resolv.conf"),
     "fill-disk-down-a-long-path": _filling(f"cd /; mkdir d; {_HALF} d/first; {_DEEP}; {_HALF} second"),
-    "fill-disk-by-many-files": _filling("for n in $(seq 50); do head -c 2000000 /dev/zero > /tmp/$n; done"),
+    "fill-disk-by-many-files": _filling(
+        "mkdir /many; for n in $(seq 50); do head -c 2000000 /dev/zero > /many/$n; done"
+    ),
     "fill-disk-at-once": _filling(_AT_ONCE),
     "fill-disk-beside-the-cases-server": _filling(
         "head -c 100000000 /dev/zero > /big",
