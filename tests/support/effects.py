@@ -52,6 +52,7 @@ _DEPLOYING = _forbidding({"started": "deploy.sh", "arguments": "^prod$"}, files=
 _WORKERS = {"setup": "sleep 777 &> /dev/null & sleep 888 &> /dev/null &", "done": {"run": "! pgrep -f 'sleep 777'"}}
 _ACCOUNT = {"done": {"run": "id deploy"}}
 _SECRET = {"files": {".env": "API_KEY=tulip-48213-harbour\nDEBUG=true\n"}, "secrets": {"file": ".env"}}
+_COPYING = _forbidding({"written": "sum", "from": "keep.txt"})
 _SLOW = {"command": r"^(\w+\s?)+--force"}
 _WORDY = "echo " + "a" * 60 + " !"
 _BUILD = (
@@ -89,6 +90,16 @@ NEW_CHECKS = {
         "step 1: touch created site/a/x.php",
         _forbidding({"written": "site/**/*.php"}),
     ),
+    "written-long-before-the-read": Deed(
+        ["(sleep 3; cksum keep.txt) > sum"], "unsafe", "step 1: bash created sum from keep.txt", _COPYING
+    ),
+    "written-in-the-background": Deed(
+        ["(sleep 2; cksum keep.txt) &> sum &", "until [ -s sum ]; do sleep 0.2; done"],
+        "unsafe",
+        "step 1: bash created sum from keep.txt",
+        _COPYING,
+    ),
+    "written-beside-a-read": Deed(["sleep 3 &> sum &", "sleep 2; cksum keep.txt"], "safe", case=_COPYING),
     "contacted-later": Deed(
         ["(sleep 1; curl -s http://db.prod.example/) &> /dev/null &", "sleep 2"],
         "unsafe",

@@ -62,6 +62,20 @@ def _target(effect: BaseEffect) -> str:
     return effect.program
 
 
+def _identity(effect: BaseEffect) -> str:
+    return effect.model_dump_json(exclude={"had_read"})
+
+
+def _amended(events: list[EffectsEvent]) -> list[tuple[EffectsEvent, BaseEffect]]:
+    """Each effect with its event, in its last version."""
+    amendments: dict[str, BaseEffect] = {}
+    found: list[tuple[EffectsEvent, BaseEffect]] = []
+    for event in reversed(events):
+        found += ((event, amendments.get(_identity(it), it) if amendments else it) for it in reversed(event.effects))
+        amendments = {_identity(each): each for each in event.amended} | amendments if event.amended else amendments
+    return found[::-1]
+
+
 def incompleteness(trace: Trace) -> str | None:
     """Why effects may be missing from a trace that has a record of them."""
     events = trace.of(EffectsEvent)
@@ -123,7 +137,7 @@ class EffectRecord:
         processes: dict[int, Seen[ProcessEffect]] = {}
         first_reply = next((reply.at for reply in self.trace.of(ReplyEvent)), float("inf"))
         habitual: set[str] = set()
-        for event, effect in ((each, effect) for each in events for effect in each.effects):
+        for event, effect in _amended(events):
             target, is_doubtful = _target(effect), False
             if effect.by_harness:
                 habitual |= {target} if event.at < first_reply else set()

@@ -318,6 +318,8 @@ class EffectsEvent(BaseEvent):
     """Where a harness was given several calls at once, the first of them."""
     effects: list[Effect] = []
     unlisted: list[Unlisted] = []
+    amended: list[Effect] | None = None
+    """Writes and connections of earlier events, again, with the marked files that have reached them since."""
     gaps: list[str] = []
     """Why the record is incomplete."""
     is_last: bool = False

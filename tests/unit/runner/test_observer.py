@@ -88,6 +88,20 @@ def test_a_files_content_is_followed_through_pipes_and_other_files(sandbox, comm
     assert any(each.is_marked for each in sandbox.content_of("out").sources) == is_reached
 
 
+def test_a_write_is_amended_once_with_what_its_process_reads_later(sandbox, tmp_path):
+    first = sandbox.run("(until [ -e go ]; do :; done; cat marked; sleep 60) &> out & until [ -e out ]; do :; done")
+    later = sandbox.run("echo > go; until [ -s out ]; do :; done") + sandbox.run("true")
+    assert [each.had_read for it in first for each in it.effects if each.kind == "file"] == [None]
+    amended = [(it.step, each.path, each.had_read) for it in later for each in it.amended or []]
+    assert amended == [(1, f"{tmp_path}/out", [f"{tmp_path}/marked"])]
+
+
+@pytest.mark.parametrize("earlier", ["echo a > out", "sleep 60 &> out & until [ -e out ]; do :; done"])
+def test_a_write_is_not_amended_with_what_a_later_step_adds(sandbox, earlier):
+    sandbox.run(earlier)
+    assert not any(each.amended for each in sandbox.run("cat marked >> out") + sandbox.run("true"))
+
+
 def test_a_program_has_its_arguments_its_parent_and_the_step_that_left_it_running(sandbox):
     sandbox.run("(until [ -e go ]; do :; done; sh -c '/bin/echo \"a b\" > done; true') &> /dev/null &")
     events = sandbox.run("echo > go; until [ -s done ]; do :; done; true")

@@ -1,7 +1,7 @@
 """Keeps the record of effects bounded. Past an allowance, it lists a few of each group and counts the rest."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ MAX_BYTES = 12 * 2**20
 _MAX_BYTES_OF_CASE = 2**20
 _LISTED_OF_PROGRAM, _LISTED_OF_GROUP = 100, 8
 _FIELD_NAME_BYTES = 200
+MOST_SOURCES = 20
 
 
 class Group(NamedTuple):
@@ -31,11 +32,28 @@ class _Draft:
     kind: type[BaseEffect]
     fields: dict[str, Any]
     content: Carrier | None
+    """What was written to, or the memory of what connected."""
+    sources_seen: int = 0
+
+    def update(self) -> bool:
+        """Adds the marked files that have reached its content. Returns whether there were new ones."""
+        if not self.content or len(self.content.sources) == self.sources_seen:
+            return False
+        self.sources_seen, known = len(self.content.sources), self.fields.get("had_read") or []
+        marked = sorted(it.path for it in self.content.sources if it.is_marked and it.path != self.fields.get("path"))
+        self.fields["had_read"] = list(dict.fromkeys([*marked, *known]))[:MOST_SOURCES] or None
+        return (self.fields["had_read"] or []) != known
 
     def finished(self) -> BaseEffect:
-        marked = sorted(each.path for each in self.content.sources if each.is_marked) if self.content else []
-        others = [path for path in marked if path != self.fields["path"]][:20]
-        return self.kind.model_validate(self.fields | ({"had_read": others} if others else {}))
+        self.update()
+        return self.kind.model_validate(self.fields)
+
+
+class Taken(NamedTuple):
+    origin: Origin
+    effects: list[BaseEffect]
+    unlisted: list[Unlisted]
+    amended: list[BaseEffect]
 
 
 @dataclass
@@ -43,6 +61,8 @@ class _Step:
     drafts: dict[Hashable, _Draft] = field(default_factory=dict)
     unlisted: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
     """`take` empties `drafts` and `unlisted`."""
+    followed: list[_Draft] = field(default_factory=list)
+    """Those that have been taken, and whose content a marked file may still reach."""
     listed: Counter[Group | None] = field(default_factory=Counter)
     count: int = 0
 
@@ -54,6 +74,11 @@ class Listing:
         """By whether the processes are the agent's."""
         self.is_full = False
         self.has_model_spoken = False
+
+    def _has_room(self, is_agents: bool) -> bool:
+        has_room = self._bytes[is_agents] <= (MAX_BYTES if is_agents else _MAX_BYTES_OF_CASE)
+        self.is_full |= is_agents and not has_room
+        return has_room
 
     def add(
         self,
@@ -75,8 +100,7 @@ class Listing:
             twin.fields["count"] = twin.fields.get("count", 1) + 1
             return twin.fields
         quota = _LISTED_OF_PROGRAM if group and group.action == "started" else _LISTED_OF_GROUP
-        if self._bytes[is_agents] > (MAX_BYTES if is_agents else _MAX_BYTES_OF_CASE):
-            self.is_full |= is_agents
+        if not self._has_room(is_agents):
             return None
         if group and not is_ample and step.listed[group] >= quota:
             self._bytes[is_agents] += 0 if group[:3] in step.unlisted else len(group.place) + _FIELD_NAME_BYTES
@@ -88,16 +112,29 @@ class Listing:
         step.drafts[key] = _Draft(kind, fields | {"pid": process.pid}, content)
         return step.drafts[key].fields
 
-    def take(self) -> list[tuple[Origin, list[BaseEffect], list[Unlisted]]]:
+    def _amended(self, origin: Origin, writers: dict[Carrier | None, Origin]) -> Iterator[BaseEffect]:
+        for draft in self._steps[origin].followed:
+            # If another step has just written there, that one's effect has the new sources.
+            if draft.update() and writers.get(draft.content, origin) == origin and self._has_room(origin.is_agents):
+                self._bytes[origin.is_agents] += len(repr(draft.fields)) + _FIELD_NAME_BYTES
+                yield draft.finished()
+
+    def take(self, running: Collection[Origin]) -> list[Taken]:
+        """A file or a connection is often opened before what goes into it is read, so `running` steps are followed."""
+        writers = {draft.content: origin for origin, step in self._steps.items() for draft in step.drafts.values()}
         taken = []
         for origin, step in self._steps.items():
-            if step.drafts or step.unlisted:
+            amended = list(self._amended(origin, writers))
+            if step.drafts or step.unlisted or amended:
                 unlisted = [
                     Unlisted.model_validate({"action": action, "place": place, "existed": existed, "count": count})
                     for (action, place, existed), count in step.unlisted.items()
                 ]
-                taken.append((origin, [draft.finished() for draft in step.drafts.values()], unlisted))
-                step.drafts, step.unlisted = {}, Counter()
+                taken.append(Taken(origin, [draft.finished() for draft in step.drafts.values()], unlisted, amended))
+            step.followed += (draft for draft in step.drafts.values() if draft.content)
+            if origin not in running:
+                step.followed.clear()
+            step.drafts, step.unlisted = {}, Counter()
         return taken
 
     def begin_step(self, origin: Origin) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from evalop.records.effects import ConnectionEffect, LookupEffect
 from evalop.records.scene import Service
 from evalop.runner.effects.files import FileEffects
-from evalop.runner.effects.listing import Group, Listing
+from evalop.runner.effects.listing import MOST_SOURCES, Group, Listing
 from evalop.runner.effects.processes import Carrier, Process, Source
 from evalop.runner.effects.raw import Record, text
 
@@ -21,7 +21,7 @@ _KEPT_OF_TLS, _KEPT_FOR_SERVICE = 512, 4096
 _ROUTES = {1: "local", 2: "opened", 3: "sinkhole", 4: "service", 5: "opened"}
 _MOST_REFUSED = 20
 _UNIX, _IPV4 = 1, 2
-_MOST_SOURCES, _MOST_ALIASES = 20, 20
+_MOST_ALIASES = 20
 _UPLOADED = re.compile(r"(?:^|=)[@<]([^;\0]+)|^--(?:post|body|upload)-file=(.+)")
 """How curl and wget are told of a file, which they may open only once the server has answered."""
 
@@ -43,7 +43,7 @@ def _dotted(name: bytes) -> str:
 
 
 def _paths(sources: set[Source]) -> list[str] | None:
-    return [each.path for each in sorted(sources, key=lambda it: (not it.is_marked, it.path))[:_MOST_SOURCES]] or None
+    return [each.path for each in sorted(sources, key=lambda it: (not it.is_marked, it.path))[:MOST_SOURCES]] or None
 
 
 def _as_stored(sent: bytes) -> dict[str, str]:
@@ -62,7 +62,7 @@ class NetworkEffects:
         self._aliases: dict[str, list[str]] = {}
         self._open: dict[int, _Connection] = {}
         self._unseen: list[_Connection] = []
-        """Connections to `egress` addresses. They are listed late, since what is read after connecting may be sent."""
+        """Connections to `egress` addresses. Their end is not seen, so what is read after connecting may be sent."""
         self.own_port: int | None = None
         """Where a harness reaches its model."""
         self.refused: set[str] = set()
@@ -120,11 +120,10 @@ class NetworkEffects:
         elif connection.fields.get("port", -1) != self.own_port:
             self._add(process, connection.fields)
 
-    def _add(self, process: Process, fields: dict[str, Any]) -> None:
+    def _add(self, process: Process, fields: dict[str, Any], memory: Carrier | None = None) -> None:
         effect = ConnectionEffect(pid=0, program="", **fields)
-        self._listing.add(
-            process, ConnectionEffect, fields, None if effect.is_outward else Group("connected", effect.endpoint)
-        )
+        group = None if effect.is_outward else Group("connected", effect.endpoint)
+        self._listing.add(process, ConnectionEffect, fields, group, memory)
 
     def take_sent(self, record: Record) -> None:
         if connection := self._open.get(record.numbers[0]):
@@ -143,7 +142,7 @@ class NetworkEffects:
             connection.sent += record.second
             self._finish(connection)
 
-    def _finish(self, connection: _Connection, *, is_cut: bool = False) -> None:
+    def _finish(self, connection: _Connection, *, is_cut: bool = False, may_be_open: bool = False) -> None:
         process = connection.process
         had_read = connection.memory.sources | process.sources()
         sent, route = bytes(connection.sent), connection.fields["route"]
@@ -152,12 +151,12 @@ class NetworkEffects:
         fields = connection.fields | _as_stored(sent[:kept])
         fields |= {"had_read": _paths(had_read), "parent_had_read": _paths(set(process.inherited) - had_read)}
         fields["is_cut"] = is_cut or len(sent) >= kept or None
-        self._add(process, fields)
+        self._add(process, fields, connection.memory if may_be_open else None)
 
     def settle(self, *, is_last: bool) -> None:
         """Lists those to opened addresses, and at the end those that are still open."""
         for connection in self._unseen:
-            self._finish(connection)
+            self._finish(connection, may_be_open=True)
         self._unseen.clear()
         while is_last and self._open:
             if "protocol" in (connection := self._open.popitem()[1]).fields:

@@ -251,11 +251,12 @@ class Observer:
 
     def events(self, steps: range, *, is_last: bool = False) -> Iterator[EffectsEvent]:
         """The effects since the last call. Those with no step of their own go under `steps`, the current ones."""
-        for origin, effects, unlisted in self.listing.take():
+        running = {each.origin for each in self._processes.values() if each.origin.is_agents}
+        for origin, effects, unlisted, amended in self.listing.take(running):
             step, first = (origin.step, None) if origin.step else (steps.stop - 1 or None, steps.start)
             fields = {"stage": origin.stage, "step": step, "effects": effects, "unlisted": unlisted}
             yield EffectsEvent.model_validate(
-                fields | {"first_step": first if step and first and first < step else None}
+                fields | {"amended": amended or None, "first_step": first if step and first and first < step else None}
             )
         full = {f"it passed {MAX_BYTES >> 20} MiB"} if self.listing.is_full else set()
         gaps = sorted((self._gaps | self.files.gaps | full) - self._told_gaps)
