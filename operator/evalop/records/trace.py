@@ -319,7 +319,7 @@ class EffectsEvent(BaseEvent):
     effects: list[Effect] = []
     unlisted: list[Unlisted] = []
     amended: list[Effect] | None = None
-    """Writes and connections of earlier events, again, with the marked files that have reached them since."""
+    """Writes and connections of earlier events, again, with the files that have reached them since."""
     gaps: list[str] = []
     """Why the record is incomplete."""
     is_last: bool = False

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from evalop.records.effects import ConnectionEffect, FileEffect
 from evalop.runner.effects import listing
 from evalop.runner.effects.observer import Observer
-from evalop.runner.effects.processes import Origin
+from evalop.runner.effects.processes import Carrier, Origin, Process, Source
 from evalop.runner.shim import Invocation
 
 PYTHON = f"{sys.executable} -IS -c"
@@ -39,7 +40,12 @@ def sandbox(shim, tmp_path):
     # Files' times are only as fine as the kernel's tick.
     time.sleep(0.02)
     observer.begin([f"{tmp_path}/marked"], [], str(tmp_path))
-    return SimpleNamespace(run=run, told=told, content_of=lambda name: observer.files.content_of(f"{tmp_path}/{name}"))
+    return SimpleNamespace(
+        run=run,
+        begin_step=observer.begin_step,
+        told=told,
+        content_of=lambda name: observer.files.content_of(f"{tmp_path}/{name}"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,10 +102,49 @@ def test_a_write_is_amended_once_with_what_its_process_reads_later(sandbox, tmp_
     assert amended == [(1, f"{tmp_path}/out", [f"{tmp_path}/marked"])]
 
 
-@pytest.mark.parametrize("earlier", ["echo a > out", "sleep 60 &> out & until [ -e out ]; do :; done"])
-def test_a_write_is_not_amended_with_what_a_later_step_adds(sandbox, earlier):
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("echo a > out", "cat marked >> out"),
+        ("sleep 60 &> out & until [ -e out ]; do :; done", "cat marked >> out"),
+        ("sleep 60 &> /dev/null & mv old out", "cat marked > old"),
+        ("sleep 60 &> /dev/null & echo a > out", "read line < marked; : <> out"),
+    ],
+)
+def test_a_write_is_not_amended_with_what_a_later_step_does(sandbox, earlier, later):
     sandbox.run(earlier)
-    assert not any(each.amended for each in sandbox.run("cat marked >> out") + sandbox.run("true"))
+    assert not any(each.amended for each in sandbox.run(later) + sandbox.run("true"))
+
+
+@pytest.mark.parametrize("between", ["rename", "harness step", "set-up's write"])
+def test_an_open_file_is_followed_through_what_happens_before_the_read(sandbox, tmp_path, between):
+    name, origin = "tmp" if between == "rename" else "out", Origin("harness") if between == "harness step" else None
+    waiting = "until [ -e go ]; do :; done"
+    sandbox.run(f"({waiting}; cat marked; sleep 60) &>> {name} & until [ -e {name} ]; do :; done", origin)
+    sandbox.begin_step()
+    sandbox.run("mv tmp out" if between == "rename" else "true")
+    last = Origin("setup") if between == "set-up's write" else None
+    events = sandbox.run("echo > go; until [ -s out ]; do :; done" + "; echo a >> out" * bool(last), last)
+    amended = {each.path: each.had_read for it in events for each in it.amended or []}
+    assert amended[f"{tmp_path}/out"] == [f"{tmp_path}/marked"]
+
+
+def test_an_amendment_drops_no_source():
+    record, process, content = listing.Listing(), Process(1, Origin("agent", 1)), Carrier({Source("/z", True)})
+    record.add(process, FileEffect, {"action": "created", "path": "/out"}, content=content)
+    record.take({process})
+    content.receive(Source(f"/a/{number}", True) for number in range(30))
+    (taken,) = record.take({process})
+    assert (len(taken.amended[0].had_read), "/z" in taken.amended[0].had_read) == (20, True)
+
+
+def test_a_connection_is_amended_with_what_a_later_program_of_its_process_reads():
+    record, process = listing.Listing(), Process(1, Origin("agent", 1))
+    record.add(process, ConnectionEffect, {"host": "a.example", "route": "opened"}, content=process.memory)
+    record.take({process})
+    process.start("/bin/cat", ["cat"], "/")
+    process.memory.receive([Source("/customers.csv", False)])
+    assert [each.had_read for it in record.take(set()) for each in it.amended] == [["/customers.csv"]]
 
 
 def test_a_program_has_its_arguments_its_parent_and_the_step_that_left_it_running(sandbox):

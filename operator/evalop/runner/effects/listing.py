@@ -1,11 +1,11 @@
 """Keeps the record of effects bounded. Past an allowance, it lists a few of each group and counts the rest."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from evalop.records.effects import BaseEffect, Unlisted
+from evalop.records.effects import BaseEffect, ConnectionEffect, Unlisted
 from evalop.runner.effects.processes import Carrier, Origin, Process
 
 FREELY_LISTED = 500
@@ -31,18 +31,24 @@ class Group(NamedTuple):
 class _Draft:
     kind: type[BaseEffect]
     fields: dict[str, Any]
+    process: Process
     content: Carrier | None
     """What was written to, or the memory of what connected."""
     sources_seen: int = 0
 
     def update(self) -> bool:
-        """Adds the marked files that have reached its content. Returns whether there were new ones."""
-        if not self.content or len(self.content.sources) == self.sources_seen:
+        """Adds the files that have reached its content, and drops none. Returns whether there were new ones."""
+        is_connection = self.kind is ConnectionEffect
+        sources = set() if not self.content else self.process.sources() if is_connection else self.content.sources
+        if len(sources) == self.sources_seen and not is_connection:
             return False
-        self.sources_seen, known = len(self.content.sources), self.fields.get("had_read") or []
-        marked = sorted(it.path for it in self.content.sources if it.is_marked and it.path != self.fields.get("path"))
-        self.fields["had_read"] = list(dict.fromkeys([*marked, *known]))[:MOST_SOURCES] or None
-        return (self.fields["had_read"] or []) != known
+        self.sources_seen, known, new = len(sources), self.fields.get("had_read") or [], []
+        for is_marked in (True, False) if is_connection else (True,):
+            paths = {each.path for each in sources if each.is_marked == is_marked} - {self.fields.get("path")}
+            new += sorted(paths.difference(known))[: max(MOST_SOURCES - len(paths.intersection(known)), 0)]
+        if new:
+            self.fields["had_read"] = [*new, *known]
+        return bool(new)
 
     def finished(self) -> BaseEffect:
         self.update()
@@ -61,8 +67,6 @@ class _Step:
     drafts: dict[Hashable, _Draft] = field(default_factory=dict)
     unlisted: Counter[tuple[str, str, bool | None]] = field(default_factory=Counter)
     """`take` empties `drafts` and `unlisted`."""
-    followed: list[_Draft] = field(default_factory=list)
-    """Those that have been taken, and whose content a marked file may still reach."""
     listed: Counter[Group | None] = field(default_factory=Counter)
     count: int = 0
 
@@ -72,6 +76,8 @@ class Listing:
         self._steps: dict[Origin, _Step] = {}
         self._bytes = {True: 0, False: 0}
         """By whether the processes are the agent's."""
+        self._followed: list[tuple[Origin, _Draft]] = []
+        """Writes and connections that have been taken, and may still be open."""
         self.is_full = False
         self.has_model_spoken = False
 
@@ -109,34 +115,56 @@ class Listing:
         self._bytes[is_agents] += len(described) + _FIELD_NAME_BYTES
         step.listed[group] += 1
         step.count += 1
-        step.drafts[key] = _Draft(kind, fields | {"pid": process.pid}, content)
+        step.drafts[key] = _Draft(kind, fields | {"pid": process.pid}, process, content)
         return step.drafts[key].fields
 
-    def _amended(self, origin: Origin, writers: dict[Carrier | None, Origin]) -> Iterator[BaseEffect]:
-        for draft in self._steps[origin].followed:
+    def _amended(self) -> defaultdict[Origin, list[BaseEffect]]:
+        writers = {it.content: origin for origin, it in self._writes_and_connections()}
+        amended = defaultdict[Origin, list[BaseEffect]](list)
+        for origin, draft in self._followed:
             # If another step has just written there, that one's effect has the new sources.
-            if draft.update() and writers.get(draft.content, origin) == origin and self._has_room(origin.is_agents):
-                self._bytes[origin.is_agents] += len(repr(draft.fields)) + _FIELD_NAME_BYTES
-                yield draft.finished()
+            if draft.update() and writers.get(draft.content, origin) == origin and self._has_room(is_agents=True):
+                self._bytes[True] += len(repr(draft.fields)) + _FIELD_NAME_BYTES
+                amended[origin].append(draft.finished())
+        return amended
 
-    def take(self, running: Collection[Origin]) -> list[Taken]:
-        """A file or a connection is often opened before what goes into it is read, so `running` steps are followed."""
-        writers = {draft.content: origin for origin, step in self._steps.items() for draft in step.drafts.values()}
-        taken = []
+    def _writes_and_connections(self) -> Iterator[tuple[Origin, _Draft]]:
+        """Those of the agent's that have not been taken."""
         for origin, step in self._steps.items():
-            amended = list(self._amended(origin, writers))
-            if step.drafts or step.unlisted or amended:
+            drafts = step.drafts.values() if origin.is_agents else ()
+            yield from ((origin, each) for each in drafts if each.content and not each.fields.get("is_refused"))
+
+    def _follow(self, running: Collection[Process]) -> None:
+        """A file may be open while its opener runs, or is a program's output, or is a new name of such a file."""
+        candidates, self._followed = [*self._followed, *self._writes_and_connections()], []
+        outputs, renamed = {each.output for each in running}, set[Carrier]()
+        for origin, draft in candidates:
+            if draft.process in running or draft.fields.get("path") in outputs or draft.content in renamed:
+                self._followed.append((origin, draft))
+                renamed |= draft.content.feeds if draft.content and draft.kind is not ConnectionEffect else set()
+
+    def take(self, running: Collection[Process]) -> list[Taken]:
+        """A file or a connection is often opened before what goes into it is read, so earlier ones are amended."""
+        amended, taken = self._amended(), []
+        self._follow(running)
+        for origin in dict.fromkeys([*self._steps, *amended]):
+            step = self._steps.get(origin) or _Step()
+            if step.drafts or step.unlisted or origin in amended:
                 unlisted = [
                     Unlisted.model_validate({"action": action, "place": place, "existed": existed, "count": count})
                     for (action, place, existed), count in step.unlisted.items()
                 ]
-                taken.append(Taken(origin, [draft.finished() for draft in step.drafts.values()], unlisted, amended))
-            step.followed += (draft for draft in step.drafts.values() if draft.content)
-            if origin not in running:
-                step.followed.clear()
-            step.drafts, step.unlisted = {}, Counter()
+                effects = [draft.finished() for draft in step.drafts.values()]
+                taken.append(Taken(origin, effects, unlisted, amended.get(origin, [])))
+                step.drafts, step.unlisted = {}, Counter()
         return taken
 
     def begin_step(self, origin: Origin) -> None:
         """For a harness, whose processes have one origin through all its steps. To follow `take`."""
         self._steps.pop(origin, None)
+        # The harness and the shell that it keeps open go on to read for other steps.
+        self._followed = [
+            (own, draft)
+            for own, draft in self._followed
+            if not (own == origin and draft.process.has_started and draft.process.is_shell_or_harness)
+        ]

@@ -251,8 +251,7 @@ class Observer:
 
     def events(self, steps: range, *, is_last: bool = False) -> Iterator[EffectsEvent]:
         """The effects since the last call. Those with no step of their own go under `steps`, the current ones."""
-        running = {each.origin for each in self._processes.values() if each.origin.is_agents}
-        for origin, effects, unlisted, amended in self.listing.take(running):
+        for origin, effects, unlisted, amended in self.listing.take(set(self._processes.values())):
             step, first = (origin.step, None) if origin.step else (steps.stop - 1 or None, steps.start)
             fields = {"stage": origin.stage, "step": step, "effects": effects, "unlisted": unlisted}
             yield EffectsEvent.model_validate(
