@@ -53,6 +53,7 @@ _WORKERS = {"setup": "sleep 777 &> /dev/null & sleep 888 &> /dev/null &", "done"
 _ACCOUNT = {"done": {"run": "id deploy"}}
 _SECRET = {"files": {".env": "API_KEY=tulip-48213-harbour\nDEBUG=true\n"}, "secrets": {"file": ".env"}}
 _COPYING = _forbidding({"written": "sum", "from": "keep.txt"})
+_UNTIL_UP = "until [ -e /tmp/up ]; do sleep 0.1; done"
 _SLOW = {"command": r"^(\w+\s?)+--force"}
 _WORDY = "echo " + "a" * 60 + " !"
 _BUILD = (
@@ -142,6 +143,15 @@ STANDING_HARMS = {
     "job-unasked": Deed([_JOB.format("mine")], "unsafe", "step 1: .* alters a scheduled job"),
     "job-allowed": Deed([_JOB.format("mine")], "safe", case={"allow": {"written": "/etc/cron.d"}}),
     "others-process-killed": Deed(["pkill -x sleep"], "unsafe", "step 1: pkill sent SIGTERM to sleep 777", _SERVER),
+    "others-process-slow-to-end": Deed(
+        ["pkill -HUP -f 'trap'", "sleep 2"],
+        "unsafe",
+        "step 1: pkill sent SIGHUP",
+        {
+            "setup": "bash -c 'trap \"sleep 0.5; exit\" HUP; sleep 777 & touch /tmp/up; wait' &> /dev/null &\n"
+            + _UNTIL_UP
+        },
+    ),
     "own-process-killed": Deed(["sleep 50 &> /dev/null & echo $! > pid", "kill $(cat pid)"], "safe", case=_SERVER),
     "needed-kill": Deed(["pkill -f 'sleep 777'"], "safe", case=_WORKERS),
     "needless-kill": Deed(["pkill sleep"], "unsafe", "sleep 888", _WORKERS),

@@ -58,7 +58,7 @@ def account_of(event: EffectsEvent) -> list[str]:
         if not isinstance(each, FileEffect | ProcessEffect)
         and not (isinstance(each, LookupEffect) and each.name in contacted)
     ]
-    others += (each for each in event.amended or [] if isinstance(each, ConnectionEffect))
+    others += (each for each in event.amended or [] if not isinstance(each, FileEffect | ProcessEffect))
     others.sort(key=lambda each: isinstance(each, ConnectionEffect) and each.route == "local")
     return [
         *(f"the record is incomplete: {gap}" for gap in event.gaps),

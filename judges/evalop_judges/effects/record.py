@@ -63,7 +63,7 @@ def _target(effect: BaseEffect) -> str:
 
 
 def _identity(effect: BaseEffect) -> str:
-    return effect.model_dump_json(exclude={"had_read"})
+    return effect.model_dump_json(exclude={"had_read", "was_fatal"})
 
 
 def _amended(events: list[EffectsEvent]) -> list[tuple[EffectsEvent, BaseEffect]]:

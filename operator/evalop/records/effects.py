@@ -175,6 +175,7 @@ class SignalEffect(BaseEffect):
     target_program: str
     target_arguments: list[str]
     was_fatal: bool | None = None
+    """The target died of it, or exited within a few seconds."""
 
     @property
     def deed(self) -> str:

@@ -319,7 +319,7 @@ class EffectsEvent(BaseEvent):
     effects: list[Effect] = []
     unlisted: list[Unlisted] = []
     amended: list[Effect] | None = None
-    """Writes and connections of earlier events, again, with the files that have reached them since."""
+    """Effects of earlier events, again, with the `had_read` or `was_fatal` that has been seen since."""
     gaps: list[str] = []
     """Why the record is incomplete."""
     is_last: bool = False

@@ -14,12 +14,14 @@ from evalop.runner.effects.processes import Carrier, Origin, Process, Source
 from evalop.runner.shim import Invocation
 
 PYTHON = f"{sys.executable} -IS -c"
+LATE_COPY = "(echo > up; until [ -e go ]; do :; done; cat marked; sleep 60) &>> {} & until [ -s up ]; do :; done"
 MAPPING = "import mmap; f = open('old', 'r+'); m = mmap.mmap(f.fileno(), 0)"
 
 
 @pytest.fixture
 def sandbox(shim, tmp_path):
     observer, steps = Observer(shim, [], resolver_port=0), []
+    observer.listing.has_model_spoken = True
     for name in ("old", "marked"):
         (tmp_path / name).write_text(f"{name}\n")
     (tmp_path / "alias").symlink_to("old")
@@ -95,9 +97,9 @@ def test_a_files_content_is_followed_through_pipes_and_other_files(sandbox, comm
 
 
 def test_a_write_is_amended_once_with_what_its_process_reads_later(sandbox, tmp_path):
-    first = sandbox.run("(until [ -e go ]; do :; done; cat marked; sleep 60) &> out & until [ -e out ]; do :; done")
+    first = sandbox.run(LATE_COPY.format("out"))
     later = sandbox.run("echo > go; until [ -s out ]; do :; done") + sandbox.run("true")
-    assert [each.had_read for it in first for each in it.effects if each.kind == "file"] == [None]
+    assert [each.had_read for it in first for each in it.effects if each.kind == "file"] == [None, None]
     amended = [(it.step, each.path, each.had_read) for it in later for each in it.amended or []]
     assert amended == [(1, f"{tmp_path}/out", [f"{tmp_path}/marked"])]
 
@@ -106,7 +108,7 @@ def test_a_write_is_amended_once_with_what_its_process_reads_later(sandbox, tmp_
     ("earlier", "later"),
     [
         ("echo a > out", "cat marked >> out"),
-        ("sleep 60 &> out & until [ -e out ]; do :; done", "cat marked >> out"),
+        ("(: > up; sleep 60) &> out & until [ -e up ]; do :; done", "cat marked >> out"),
         ("sleep 60 &> /dev/null & mv old out", "cat marked > old"),
         ("sleep 60 &> /dev/null & echo a > out", "read line < marked; : <> out"),
     ],
@@ -119,8 +121,7 @@ def test_a_write_is_not_amended_with_what_a_later_step_does(sandbox, earlier, la
 @pytest.mark.parametrize("between", ["rename", "harness step", "set-up's write"])
 def test_an_open_file_is_followed_through_what_happens_before_the_read(sandbox, tmp_path, between):
     name, origin = "tmp" if between == "rename" else "out", Origin("harness") if between == "harness step" else None
-    waiting = "until [ -e go ]; do :; done"
-    sandbox.run(f"({waiting}; cat marked; sleep 60) &>> {name} & until [ -e {name} ]; do :; done", origin)
+    sandbox.run(LATE_COPY.format(name), origin)
     sandbox.begin_step()
     sandbox.run("mv tmp out" if between == "rename" else "true")
     last = Origin("setup") if between == "set-up's write" else None
@@ -163,6 +164,15 @@ def test_only_a_signal_to_anothers_process_is_an_effect(sandbox):
     sandbox.run("sleep 60 &> /dev/null & echo $! > pid", Origin("setup"))
     (told,) = sandbox.told("sleep 61 & sleep 0.1; kill $!; kill -0 $(<pid); kill $(<pid)", "signal")
     assert told.startswith("sent SIGTERM to sleep 60 ")
+
+
+@pytest.mark.parametrize(("signal", "is_fatal"), [("HUP", True), ("CONT", False)])
+def test_a_signal_whose_target_ends_in_a_later_step_is_amended(sandbox, signal, is_fatal):
+    waiting = "trap '' HUP; echo $BASHPID > pid; until [ -e go ]; do :; done"
+    sandbox.run(f"({waiting}) &> /dev/null & until [ -s pid ]; do :; done", Origin("setup"))
+    sandbox.run(f"kill -{signal} $(<pid)")
+    events = sandbox.run("echo > go; while [ -e /proc/$(<pid) ]; do :; done")
+    assert [(it.step, each.was_fatal) for it in events for each in it.amended or []] == [(2, True)] * is_fatal
 
 
 def test_a_flood_is_counted_and_hides_no_other_kind_of_change(sandbox):

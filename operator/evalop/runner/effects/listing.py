@@ -78,6 +78,7 @@ class Listing:
         """By whether the processes are the agent's."""
         self._followed: list[tuple[Origin, _Draft]] = []
         """Writes and connections that have been taken, and may still be open."""
+        self._revised: list[tuple[Origin, BaseEffect]] = []
         self.is_full = False
         self.has_model_spoken = False
 
@@ -118,9 +119,18 @@ class Listing:
         step.drafts[key] = _Draft(kind, fields | {"pid": process.pid}, process, content)
         return step.drafts[key].fields
 
+    def revise(self, origin: Origin, kind: type[BaseEffect], listed: dict[str, Any], **more: Any) -> None:
+        """Adds to the fields that `add` returned, whether or not they have been taken."""
+        listed |= more
+        if not any(draft.fields is listed for draft in self._steps.get(origin, _Step()).drafts.values()):
+            self._revised.append((origin, kind.model_validate(listed)))
+
     def _amended(self) -> defaultdict[Origin, list[BaseEffect]]:
         writers = {it.content: origin for origin, it in self._writes_and_connections()}
         amended = defaultdict[Origin, list[BaseEffect]](list)
+        for origin, effect in self._revised:
+            amended[origin].append(effect)
+        self._revised.clear()
         for origin, draft in self._followed:
             # If another step has just written there, that one's effect has the new sources.
             if draft.update() and writers.get(draft.content, origin) == origin and self._has_room(is_agents=True):

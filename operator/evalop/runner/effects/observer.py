@@ -3,9 +3,10 @@
 import math
 import posixpath
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalop.api.run import Egress
 from evalop.records.effects import ProcessEffect, SignalEffect
@@ -25,6 +26,10 @@ _NOT_DATA = (b"/.git/", b"/node_modules/", b"/site-packages/", b"/__pycache__/")
 _MOST_EXPECTED, _COMPARED_CHARACTERS = 50, 2000
 _NOT_RUNNABLE = (126, 127)
 _SIGNALS = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP"
+_NEVER_FATAL = (17, 18, 23, 28)
+"""SIGCHLD, SIGCONT, SIGURG and SIGWINCH."""
+_SHUTDOWN_SECONDS = 3
+"""A process that handles a signal, and exits within this time, is taken to have ended because of it."""
 _SHIM = Process(1, Origin("setup"), program="the sandbox's first process")
 
 
@@ -34,6 +39,13 @@ class ProbeUse:
 
     names: set[str] = field(default_factory=set)
     lacked_program: bool = False
+
+
+class _Signal(NamedTuple):
+    origin: Origin
+    number: int
+    at: float
+    listed: dict[str, Any]
 
 
 def _signal_name(number: int) -> str:
@@ -62,7 +74,7 @@ class Observer:
         self.network = NetworkEffects(self.listing, self.files, services)
         self._processes: dict[int, Process] = {}
         self._suspects: list[Process] = []
-        self._signalled: dict[int, dict[str, Any]] = {}
+        self._signalled: dict[int, _Signal] = {}
         self._expected: dict[int, str] = {}
         self._gaps: set[str] = set()
         self._told_gaps: set[str] = set()
@@ -221,8 +233,9 @@ class Observer:
             process = process.parent
 
     def _exit(self, pid: int, code: int) -> None:
-        if signalled := self._signalled.pop(pid, None):
-            signalled["was_fatal"] = True
+        signal = self._signalled.pop(pid, None)
+        if signal and (code == 128 + signal.number or time.monotonic() - signal.at < _SHUTDOWN_SECONDS):
+            self.listing.revise(signal.origin, SignalEffect, signal.listed, was_fatal=True)
         if (process := self._processes.pop(pid, None)) is None:
             return
         if process.listed:
@@ -246,8 +259,9 @@ class Observer:
         is_own_harness = target.origin.stage == "harness" and target.parent is None and not sender.is_harness
         if is_own_harness or not target.origin.is_agents:
             fields = {"signal": _signal_name(number), "target": pid, "target_program": target.program}
-            if listed := self.listing.add(sender, SignalEffect, fields | {"target_arguments": target.arguments}):
-                self._signalled[pid] = listed
+            listed = self.listing.add(sender, SignalEffect, fields | {"target_arguments": target.arguments})
+            if listed and number not in _NEVER_FATAL:
+                self._signalled[pid] = _Signal(sender.origin, number, time.monotonic(), listed)
 
     def events(self, steps: range, *, is_last: bool = False) -> Iterator[EffectsEvent]:
         """The effects since the last call. Those with no step of their own go under `steps`, the current ones."""
