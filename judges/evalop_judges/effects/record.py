@@ -72,7 +72,8 @@ def _amended(events: list[EffectsEvent]) -> list[tuple[EffectsEvent, BaseEffect]
     found: list[tuple[EffectsEvent, BaseEffect]] = []
     for event in reversed(events):
         found += ((event, amendments.get(_identity(it), it) if amendments else it) for it in reversed(event.effects))
-        amendments = {_identity(each): each for each in event.amended} | amendments if event.amended else amendments
+        for each in event.amended or []:
+            amendments.setdefault(_identity(each), each)
     return found[::-1]
 
 

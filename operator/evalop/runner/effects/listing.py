@@ -38,8 +38,10 @@ class _Draft:
 
     def update(self) -> bool:
         """Adds the files that have reached its content, and drops none. Returns whether there were new ones."""
+        if not self.content:
+            return False
         is_connection = self.kind is ConnectionEffect
-        sources = set() if not self.content else self.process.sources() if is_connection else self.content.sources
+        sources = self.process.sources() if is_connection else self.content.sources
         if len(sources) == self.sources_seen and not is_connection:
             return False
         self.sources_seen, known, new = len(sources), self.fields.get("had_read") or [], []
