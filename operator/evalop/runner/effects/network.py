@@ -10,8 +10,9 @@ from typing import Any
 
 from evalop.records.effects import ConnectionEffect, LookupEffect
 from evalop.records.scene import Service
+from evalop.runner.effects.drafts import MOST_SOURCES
 from evalop.runner.effects.files import FileEffects
-from evalop.runner.effects.listing import MOST_SOURCES, Group, Listing
+from evalop.runner.effects.listing import Group, Listing
 from evalop.runner.effects.processes import Carrier, Process, Source
 from evalop.runner.effects.raw import Record, text
 
