@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import itertools
 import time
 from types import SimpleNamespace
 from unittest import mock
@@ -13,7 +14,7 @@ from evalop.control.kubernetes.health import Health
 from evalop.control.kubernetes.installation import OperatorSettings
 from evalop.control.kubernetes.leadership import Election, LeadershipLost
 from evalop.control.kubernetes.worker import RunWorker
-from evalop.control.launcher import Launch
+from evalop.control.launcher import Launch, Obstacle
 from evalop.control.reconciler import RunState
 from evalop.control.status import describe
 from evalop.records.base import timestamp
@@ -79,11 +80,26 @@ def test_one_replica_leads_and_one_that_is_cut_off_stops_before_the_other_starts
     on_fake_clock(scenario())
 
 
+@pytest.mark.parametrize("begins", range(10, 16))
+def test_a_leader_outlasts_an_api_server_that_is_away_for_15_seconds(begins):
+    async def scenario():
+        client = Leases({})
+        leading = asyncio.create_task(Election(client, "system", "a").lead(lambda: asyncio.sleep(60), lambda: None))
+        await asyncio.sleep(begins)
+        client.is_cut_off = True
+        await asyncio.sleep(14.9)
+        client.is_cut_off = False
+        await leading
+        assert client.shared["lease"]["spec"]["holderIdentity"] == "a"
+
+    on_fake_clock(scenario())
+
+
 def test_a_renewal_is_one_request_and_never_overwrites_another_holder():
     async def scenario():
         client = Leases(shared := {})
         leading = asyncio.create_task(Election(client, "system", "a").lead(asyncio.Event().wait, lambda: None))
-        await asyncio.sleep(7)
+        await asyncio.sleep(16)
         assert client.methods == ["GET", "POST", "PUT", "PUT", "PUT"]
         await Leases(shared).request("PUT", "", {**shared["lease"], "spec": {"holderIdentity": "b"}})
         with pytest.raises(LeadershipLost):
@@ -168,20 +184,54 @@ async def test_liveness_fails_when_a_reconcile_hangs(monkeypatch):
     watching.stop()
 
 
-async def test_counts_alone_are_written_seldom_and_news_at_once(monkeypatch):
-    monkeypatch.setattr("evalop.control.kubernetes.worker._PROGRESS_SECONDS", 10**9)
-    patches = []
+@pytest.fixture
+def publishing(monkeypatch):
+    """A worker on a clock that the test moves, and the times at which it wrote the status."""
+    clock, written = SimpleNamespace(now=0), []
+    monkeypatch.setattr(
+        "evalop.control.kubernetes.worker.time", SimpleNamespace(monotonic=lambda: clock.now, time=time.time)
+    )
 
     async def request(method, *_, **__):
-        patches.append(method)
+        if method == "PATCH":
+            written.append(clock.now)
 
     installation = SimpleNamespace(kube=SimpleNamespace(request=request), store=MemoryStore(), settings=SETTINGS)
-    worker = RunWorker(RUN, {"metadata": {}}, installation)
-    running = describe(RunState(), None, None, None, 1, "", 0).model_copy(update={"phase": "Running"})
-    for done in range(100):
-        await worker._publish(running.model_copy(update={"progress": f"{done}/100"}))
-    await worker._publish(running.model_copy(update={"phase": "Judging"}))
-    assert patches.count("PATCH") == 2
+    return RunWorker(RUN, {"metadata": {}}, installation), clock, written
+
+
+def running(obstacle=None, **fields):
+    return describe(RunState(), None, obstacle, None, 1, "", 0).model_copy(update={"phase": "Running", **fields})
+
+
+async def test_counts_are_written_every_2_seconds_at_first_and_every_10_later(publishing):
+    worker, clock, written = publishing
+    for second in range(300):
+        clock.now = second
+        await worker._publish(running(progress=f"{second}/300"))
+    pauses = [later - earlier for earlier, later in itertools.pairwise(written)]
+    assert (pauses[:10], pauses[-10:]) == ([2] * 10, [10] * 10)
+    assert pauses == sorted(pauses)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "delay"),
+    [
+        (running(), running(phase="Judging"), 0),
+        (running(), running(Obstacle("StoreUnreachable", "The store is away.")), 0),
+        (running(Obstacle("StoreUnreachable", "The store is away.")), running(), 2),
+        (running(), running(observed_generation=2), 2),
+        (running(), running(progress="1/2"), 10),
+    ],
+)
+async def test_in_an_old_run_only_counts_wait_long_to_be_written(publishing, before, after, delay):
+    worker, clock, written = publishing
+    clock.now = 1000
+    await worker._publish(before)
+    for second in range(1000, 1020):
+        clock.now = second
+        await worker._publish(after)
+    assert written == [1000, 1000 + delay]
 
 
 @pytest.mark.parametrize("locks", [True, False])

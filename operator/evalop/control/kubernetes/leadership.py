@@ -12,7 +12,8 @@ from evalop.service.kube import Json, Kube, KubeError, path
 LEASE_NAME = "evalop-operator"
 _LEASE_SECONDS = 30
 _STEP_DOWN_SECONDS = 22
-_RENEW_SECONDS = 2
+_RENEW_SECONDS = 5
+_RETRY_SECONDS = 2
 _HAND_OVER_SECONDS = 5
 log = logging.getLogger(__name__)
 
@@ -81,7 +82,7 @@ class Election:
                     self.is_refused, self._last_error = False, ""
                     if is_won:
                         return began
-                await asyncio.sleep(_RENEW_SECONDS)
+                await asyncio.sleep(_RETRY_SECONDS)
 
     async def _renew_forever(self, renewed_at: float) -> None:
         while True:

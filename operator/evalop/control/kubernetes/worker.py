@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import functools
 import logging
+import math
 import time
 
 from pydantic import ValidationError
@@ -33,8 +34,8 @@ from evalop.store.runs import RunStore
 _IDLE_SECONDS = 2.0
 _DEBOUNCE_SECONDS = 0.05
 _RETRY_SECONDS = 3.0
-_PROGRESS_SECONDS = 2.0
-"""Counts alone are written no more often than this, to spare etcd."""
+_SHORTEST_STATUS_SECONDS = 2.0
+_LONGEST_STATUS_SECONDS = 10.0
 log = logging.getLogger(__name__)
 
 
@@ -51,6 +52,11 @@ def _headlines(status: RunStatus | None) -> list[tuple[str, str, str]]:
     if status.phase in ("Preparing", "Running", "Judging"):
         events.append(("Normal", status.phase, f"The run is {status.phase.lower()}."))
     return events
+
+
+def _milestones(status: RunStatus | None) -> object:
+    """What a client may be waiting for."""
+    return status and (status.phase, status.observed_generation, [(c.type, c.status) for c in status.conditions])
 
 
 def _is_overdue(body: Json, spec: RunSpec) -> bool:
@@ -73,7 +79,8 @@ class RunWorker:
         self._retention = Retention(run, installation.kube, self._store)
         self._has_finalizer = FINALIZER in body["metadata"].get("finalizers", [])
         self._woken = asyncio.Event()
-        self._written_at = 0.0
+        self._began_at = time.monotonic()
+        self._written_at = -math.inf
         self._has_told_of_deletion = False
 
     @property
@@ -178,10 +185,16 @@ class RunWorker:
         log.error("%s: the reconcile failed", self.run, exc_info=error)
         return Obstacle("OperatorError", f"{type(error).__name__}: {error}. The operator's log has more.")
 
+    def _pause_before(self, status: RunStatus) -> float:
+        """Counts alone are written less often as the run goes on, to spare etcd."""
+        if _milestones(status) != _milestones(self.status):
+            return _SHORTEST_STATUS_SECONDS
+        return min(max((self._written_at - self._began_at) / 10, _SHORTEST_STATUS_SECONDS), _LONGEST_STATUS_SECONDS)
+
     async def _publish(self, status: RunStatus) -> None:
         known = [(kind, reason) for kind, reason, _ in _headlines(self.status)]
         news = [event for event in _headlines(status) if event[:2] not in known]
-        is_due = news or time.monotonic() - self._written_at >= _PROGRESS_SECONDS
+        is_due = news or time.monotonic() - self._written_at >= self._pause_before(status)
         if status == self.status or not is_due:
             return
         resource = path("evaluationruns", self.run.namespace, self.run.name)
