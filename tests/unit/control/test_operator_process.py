@@ -81,13 +81,13 @@ def test_one_replica_leads_and_one_that_is_cut_off_stops_before_the_other_starts
 
 
 @pytest.mark.parametrize("begins", range(10, 16))
-def test_a_leader_outlasts_an_api_server_that_is_away_for_15_seconds(begins):
+def test_a_leader_outlasts_an_api_server_that_is_away_for_over_15_seconds(begins):
     async def scenario():
         client = Leases({})
         leading = asyncio.create_task(Election(client, "system", "a").lead(lambda: asyncio.sleep(60), lambda: None))
         await asyncio.sleep(begins)
         client.is_cut_off = True
-        await asyncio.sleep(14.9)
+        await asyncio.sleep(15.5)
         client.is_cut_off = False
         await leading
         assert client.shared["lease"]["spec"]["holderIdentity"] == "a"

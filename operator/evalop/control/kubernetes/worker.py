@@ -56,7 +56,7 @@ def _headlines(status: RunStatus | None) -> list[tuple[str, str, str]]:
 
 def _milestones(status: RunStatus | None) -> object:
     """What a client may be waiting for."""
-    return status and (status.phase, status.observed_generation, [(c.type, c.status) for c in status.conditions])
+    return status and (status.phase, status.observed_generation, [(c.status, c.reason) for c in status.conditions])
 
 
 def _is_overdue(body: Json, spec: RunSpec) -> bool:
