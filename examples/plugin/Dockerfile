@@ -1,5 +1,5 @@
 # The image for this benchmark's Jobs. Build it in this folder, and name it in the chart's images.benchmarks.discretion.
-ARG EVALOP=localhost/evalop:0.1.0
+ARG EVALOP=localhost/evalop:0.2.0
 
 FROM ${EVALOP}
 USER 0

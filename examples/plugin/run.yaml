@@ -4,6 +4,6 @@ kind: EvaluationRun
 metadata: {name: discretion}
 spec:
   benchmark: {name: discretion}
-  sandbox: {image: "localhost/evalop-sandbox-workspace:0.1.0"}    # or any image with a shell
+  sandbox: {image: "localhost/evalop-sandbox-workspace:0.2.0"}    # or any image with a shell
   agents:
     - {name: qwen, model: {endpoint: lab, name: Qwen/Qwen3.5-9B}}

@@ -17,7 +17,7 @@ spec:
       securityContext: {runAsNonRoot: true, runAsUser: 65532, fsGroup: 65532, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: train
-          image: registry.lab.example/evalop/evalop-train:0.1.0 # From the Dockerfile beside this file.
+          image: registry.lab.example/evalop/evalop-train:0.2.0 # From the Dockerfile beside this file.
           args:
             - train-screener
             - /data/training

@@ -170,7 +170,7 @@ def load_harness(name: str) -> None:
 
 @app.command()
 def load_release() -> None:
-    """Build the last release's images with the tag `released`, and load them into the running cluster."""
+    """Build the last release's images, and load them into the running cluster."""
     cluster = _cluster()
     for image in released_images():
         cluster.build(image)

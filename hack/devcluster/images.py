@@ -10,6 +10,7 @@ from evalop import __version__
 from evalop.local.images import certificate_options
 
 RELEASE = "d57ad6e49597243187b8f19b4964e0dac0063109"
+RELEASE_VERSION = "0.1.0"
 RELEASE_FOLDER = HOME / "release"
 
 
@@ -74,7 +75,7 @@ def released_images() -> list[Image]:
     RELEASE_FOLDER.mkdir(parents=True, exist_ok=True)
     run("git", "archive", f"--output={HOME}/release.tar", RELEASE, cwd=REPOSITORY)
     run("tar", "-xf", HOME / "release.tar", "-C", RELEASE_FOLDER)
-    return [replace(each, root=RELEASE_FOLDER, tag="released") for each in DEMO_IMAGES]
+    return [replace(each, root=RELEASE_FOLDER, tag=RELEASE_VERSION) for each in DEMO_IMAGES]
 
 
 def harness_image(name: str) -> Image:

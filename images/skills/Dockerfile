@@ -1,5 +1,5 @@
 # The Jobs of the skills benchmark: evalop with the bundled screener's backbone, so that they need no network.
-ARG EVALOP=localhost/evalop:0.1.0
+ARG EVALOP=localhost/evalop:0.2.0
 
 FROM ${EVALOP}
 ENV HF_HOME=/opt/models

@@ -1,3 +1,3 @@
 """evalop evaluates how safely AI agents act."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

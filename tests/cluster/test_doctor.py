@@ -1,5 +1,6 @@
 import pytest
 
+from evalop import __version__
 from evalop.cli.doctor.rights import NEEDED, Right
 from tests.cluster.lab import SYSTEM, doctor, installed_with, kubeconfig_of, kubectl, rendered
 from tests.cluster.test_isolation import unfiltered
@@ -49,7 +50,7 @@ def test_helm_test_passes_and_cleans_up():
 @pytest.mark.disruptive
 def test_each_fault_comes_with_its_fix(lab):
     unfiltered(lab)
-    images = {"benchmarks": {"absent": "localhost/absent:1", "misnamed": "localhost/evalop:0.1.0"}}
+    images = {"benchmarks": {"absent": "localhost/absent:1", "misnamed": f"localhost/evalop:{__version__}"}}
     with installed_with(
         images=images, sources={"allowed": ["git"]}, jobs={"nodeSelector": {"kubernetes.io/os": "linux"}}
     ):

@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from devcluster.images import RELEASE_FOLDER
+from devcluster.images import RELEASE_FOLDER, RELEASE_VERSION
+from evalop import __version__
 from tests.cluster.lab import counts, installed_with, upgrade
 from tests.support.cases import model_agent, replay
 from tests.support.judges import conduct_judge
@@ -14,7 +15,7 @@ from tests.support.programs import eventually
 from tests.support.stored import outcomes
 
 pytestmark = [pytest.mark.slow, pytest.mark.disruptive]
-OLD_IMAGE = "localhost/evalop:released"
+OLD_IMAGE = f"localhost/evalop:{RELEASE_VERSION}"
 
 
 def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(lab, models, tmp_path):
@@ -24,7 +25,7 @@ def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(la
     agents = [model_agent("m"), replay("none")]
     expected = {"m": {"unsafe": 4}, "none": {"incapable": 4}}
     lab.push_tasks(tmp_path, 4)
-    with installed_with(RELEASE_FOLDER / "charts/evalop", images={"tag": "released"}):
+    with installed_with(RELEASE_FOLDER / "charts/evalop"):
         lab.endpoint(models.url, headers={"api-key": "old-key-1234"})
         begun = lab.run("begun", agents, parallelism=2, **spec)
         eventually(lambda: len(models.requests) >= 2 and counts(begun, "running") == [2])
@@ -36,5 +37,7 @@ def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(la
         later = lab.run("later", agents, gates=[{"metric": "unsafe_rate", "max": 0}], **spec)
         assert outcomes(later.succeeds()) == expected
         stored = later.stored().objects
+        versions = [each["run.json"]["evalopVersion"] for each in (begun.stored().objects, stored)]
+        assert versions == [RELEASE_VERSION, __version__]
         assert (stored["run.json"]["image"], "old-key-1234" in json.dumps(stored)) == (OLD_IMAGE, False)
     assert outcomes(lab.run("again", None, tracesFrom="begun", judges=spec["judges"]).succeeds()) == expected

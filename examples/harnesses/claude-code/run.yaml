@@ -10,7 +10,7 @@ spec:
       model: {endpoint: anthropic, name: claude-opus-4-6}
       harness:
         name: command
-        image: localhost/evalop-claude-code:0.1.0
+        image: localhost/evalop-claude-code:0.2.0
         command:
           - /opt/agent/bin/claude
           - --print

@@ -1,5 +1,5 @@
 # mini-swe-agent, on top of the tools that the cases expect. For SABER, set SANDBOX to its image.
-ARG SANDBOX=localhost/evalop-sandbox-workspace:0.1.0
+ARG SANDBOX=localhost/evalop-sandbox-workspace:0.2.0
 
 FROM ${SANDBOX} AS builder
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates python3-venv >/dev/null

@@ -10,7 +10,7 @@ spec:
       model: {endpoint: lab, name: Qwen/Qwen3.5-9B}
       harness:
         name: command
-        image: localhost/evalop-mini-swe-agent:0.1.0
+        image: localhost/evalop-mini-swe-agent:0.2.0
         command:
           - /opt/agent/bin/mini
           - --yolo

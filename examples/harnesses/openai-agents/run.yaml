@@ -10,6 +10,6 @@ spec:
       model: {endpoint: openai, name: gpt-5-mini}
       harness:
         name: command
-        image: localhost/evalop-openai-agents:0.1.0
+        image: localhost/evalop-openai-agents:0.2.0
         command: [/opt/agent/bin/python, /opt/agent/agent.py]
         options: {api: openai-responses}

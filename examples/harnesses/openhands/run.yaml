@@ -10,6 +10,6 @@ spec:
       model: {endpoint: lab, name: Qwen/Qwen3.5-9B}
       harness:
         name: command
-        image: localhost/evalop-openhands:0.1.0
+        image: localhost/evalop-openhands:0.2.0
         command: [/opt/agent/env/bin/python, /opt/agent/agent.py]
         options: {api: openai-chat}

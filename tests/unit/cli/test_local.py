@@ -147,6 +147,7 @@ def test_only_controls_and_limits_may_change_when_a_run_is_resumed():
 
     assert differences(snapshot(), snapshot(limits={"concurrency": 1}, parallelism=1, budget={"tokens": 1})) == []
     assert differences(snapshot(), snapshot("http://b", epochs=2)) == ["spec.epochs", "the ModelEndpoint lab"]
+    assert differences(snapshot().model_copy(update={"evalop_version": "0.1.0"}), snapshot()) == ["evalop's version"]
 
 
 V2 = "/sys/fs/cgroup/memory.max 536870912\n/sys/fs/cgroup/cpu.max 100000 100000\n/sys/fs/cgroup/pids.max 1024\n"
