@@ -22,13 +22,23 @@ _TICKS = os.sysconf("SC_CLK_TCK")
 
 
 def _used():
-    used = Counter()
+    parts, parents, ticks = {}, {}, {}
     for folder in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             words = (folder / "cmdline").read_text(errors="replace").split("\0")
+            stat = (folder / "stat").read_text().rpartition(")")[2].split()
             name = words[2] if words[1:2] == ["-m"] else Path(words[0]).name
-            if part := "benchmark" if folder.name == str(os.getpid()) else _PROGRAMS.get(name):
-                used[part] += sum(map(int, (folder / "stat").read_text().rpartition(")")[2].split()[11:15]))
+            parts[folder.name] = "benchmark" if folder.name == str(os.getpid()) else _PROGRAMS.get(name)
+            parents[folder.name], ticks[folder.name] = stat[1], sum(map(int, stat[11:15]))
+
+    def part_of(pid):
+        """A parent is told of a child's time only when that ends, so one that still runs is added here."""
+        return pid in parts and (parts[pid] or part_of(parents[pid]))
+
+    used = Counter()
+    for pid, spent in ticks.items():
+        if part := part_of(pid):
+            used[part] += spent
     user, nice, system, idle, waiting, *interrupts, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
     busy = user + nice + system + sum(interrupts)
     return {**used, "other": busy - used.total(), "idle": idle + waiting, "taken by the hypervisor": stolen}
