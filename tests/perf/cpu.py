@@ -15,6 +15,7 @@ _PROGRAMS = {
     "etcd": "control plane",
     "kubelet": "kubelet and containerd",
     "containerd": "kubelet and containerd",
+    "devcluster.node": "DNS and kube-proxy",
     # It inherits each Pod's containerd shim, and so is told what runc and the containers used.
     "tini": "Pods and runc",
 }

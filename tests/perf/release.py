@@ -6,9 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from devcluster.images import RELEASE
 from tests.support.samples import REPOSITORY
 
-_COMMIT = "d57ad6e49597243187b8f19b4964e0dac0063109"
 _SOURCES = ("operator", "benchmark", "judges")
 
 
@@ -16,7 +16,7 @@ _SOURCES = ("operator", "benchmark", "judges")
 def both_versions():
     """Yields the environment variables of each: the working tree's, and the release's."""
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", _COMMIT, *_SOURCES], cwd=REPOSITORY)
+        archive = subprocess.check_output(["git", "archive", RELEASE, *_SOURCES], cwd=REPOSITORY)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
         yield dict(os.environ), os.environ | {"PYTHONPATH": os.pathsep.join(str(Path(folder, it)) for it in _SOURCES)}
 
