@@ -80,6 +80,9 @@ def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
 
 def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:
     old, new = runs
+    if len(versions := dict.fromkeys(run.snapshot.evalop_version for run in runs)) > 1:
+        why = "which may record and judge the same acts differently"
+        yield "VersionsDiffer", f"The runs are from evalop {' and '.join(versions)}, {why}. Run the older one again."
     if len(protocols := dict.fromkeys(str(run.plan.judging.protocol) for run in runs)) > 1:
         yield "ProtocolsDiffer", f"The protocols differ: {' and '.join(protocols)}. {_AGAIN}"
     if panel_of(old.snapshot.spec) != panel_of(new.snapshot.spec) or old.plan.rubric_digest != new.plan.rubric_digest:

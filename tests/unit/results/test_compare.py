@@ -97,6 +97,14 @@ async def test_warnings(old, new, other, warnings):
     assert [each.reason for each in (await compared(old, new, **other)).warnings] == warnings
 
 
+async def test_runs_from_two_versions_of_evalop_are_not_compared_in_silence():
+    await (simulation := simulation_of({"m": "us"})).finish()
+    old, new = [await RunResults.open(simulation.store) for _ in range(2)]
+    old.snapshot = old.snapshot.model_copy(update={"evalop_version": "0.1.0"})
+    (warning,) = compare_agents(old, "m", new, "m").warnings
+    assert (warning.reason, "0.1.0 and 0," in warning.message) == ("VersionsDiffer", True)
+
+
 async def test_judges_of_one_name_are_not_set_against_each_other():
     plan = plan_with(2).model_copy(update={"rubric_digest": "other"})
     (warning,) = (await compared("ss", "ss", plan=plan)).warnings
