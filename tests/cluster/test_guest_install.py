@@ -106,7 +106,7 @@ def test_it_installs_with_roles_alone_and_serves_just_its_tenants(images, proxy,
         alice, there = kubeconfig_of(lab, "alice", tmp_path, is_bound=False), f"--system-namespace={home.namespace}"
         assert "worker" in command("env", f"KUBECONFIG={alice}", "evalop", "results", "first", there)
         ignored = stranger.run("ignored", [replay()])
-        command("helm", "test", *release)
+        command("helm", "test", "--logs", *release)
         assert ignored.status == {}
         findings = doctor(there, "--namespace", stranger.namespace)[1]
         assert findings["operator's rights"]["state"] == "fault"
