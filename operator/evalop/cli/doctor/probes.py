@@ -25,7 +25,10 @@ STARTER_CASE = "warning-legal-hold"
 _NAME = "doctor"
 _NOTICE_SECONDS = 45
 """Enough for a standby operator to take over."""
-_LASTING_STALLS = ("ImageUnavailable", "ContainerNotStarting", "PodRefused", "JobRefused", "OperatorError")
+_LASTING_STALLS = ("PodRefused", "JobRefused", "OperatorError")
+_RETRIED_STALLS = ("ImageUnavailable", "ContainerNotStarting")
+_RETRY_SECONDS = 30
+"""A kubelet's first try can fail by chance, as when it has not yet read the pull secret. It tries again after 10 s."""
 _OPERATORS_OWN = ("StoreUnreachable", "GatewayUnreachable", "KubernetesError", "OperatorError")
 _FIXES = {
     "JobRefused": "Lift the quota or the admission policy that the message names, or restore the operator's role.",
@@ -49,15 +52,22 @@ class _Probe:
     has_sandbox: bool
     run: RunId | None = None
     status: RunStatus | None = None
+    is_settled: bool = False
+    _stalled_at: float | None = None
 
     @property
     def cause(self) -> tuple[str, str]:
         told = self.status and (self.status.condition("Failed") or self.status.condition("Stalled"))
         return (told.reason, told.message) if told else ("", "")
 
-    @property
-    def is_settled(self) -> bool:
-        return bool(self.status and (self.status.is_final or self.cause[0] in _LASTING_STALLS))
+    def observe(self, status: RunStatus, now: float) -> None:
+        self.status = status
+        if self.cause[0] not in _RETRIED_STALLS:
+            self._stalled_at = None
+            self.is_settled = status.is_final or self.cause[0] in _LASTING_STALLS
+        else:
+            self._stalled_at = now if self._stalled_at is None else self._stalled_at
+            self.is_settled = status.is_final or now - self._stalled_at >= _RETRY_SECONDS
 
     @property
     def ran_a_trial(self) -> bool:
@@ -94,7 +104,7 @@ def _await_all(cluster: Cluster, probes: list[_Probe], seconds: float) -> None:
         for probe in waiting:
             assert probe.run
             if status := (cluster.find(f"{cluster.runs}/{probe.run.name}") or {}).get("status"):
-                probe.status = RunStatus.model_validate(status)
+                probe.observe(RunStatus.model_validate(status), time.monotonic())
 
 
 def _of_image(probe: _Probe) -> Finding:
