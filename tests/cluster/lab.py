@@ -48,9 +48,8 @@ def rendered(**values):
     return {(each["kind"], each["metadata"]["name"]): each for each in documents if each}
 
 
-def upgrade(chart=CHART, **values):
-    flags = ("--install", "--reset-values", "--wait", "-f", "-")
-    command("helm", "upgrade", "evalop", chart, SYSTEM, *flags, stdin=json.dumps(values))
+def upgrade(chart=CHART, flags="--install --reset-values --wait", **values):
+    command("helm", "upgrade", "evalop", chart, SYSTEM, *flags.split(), "-f", "-", stdin=json.dumps(values))
     replicas = values.get("operator", {}).get("replicas", 1)
     eventually(lambda: len(operators()) == replicas and leader() in (operators() or [""]))
 

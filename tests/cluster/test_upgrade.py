@@ -1,21 +1,28 @@
 """From the released chart and images to these, with a run in flight and a plug-in's image that is not rebuilt."""
 
 import json
+import re
 import threading
 
 import pytest
 
 from devcluster.images import RELEASE_FOLDER, RELEASE_VERSION
 from evalop import __version__
-from tests.cluster.lab import counts, installed_with, upgrade
+from tests.cluster.lab import SYSTEM, counts, installed_with, upgrade
 from tests.support.cases import model_agent, replay
 from tests.support.judges import conduct_judge
 from tests.support.model_server import held_until
-from tests.support.programs import eventually
+from tests.support.programs import command, eventually
+from tests.support.samples import REPOSITORY
 from tests.support.stored import outcomes
 
 pytestmark = [pytest.mark.slow, pytest.mark.disruptive]
 OLD_IMAGE = f"localhost/evalop:{RELEASE_VERSION}"
+
+
+def documented_flags():
+    section = (REPOSITORY / "docs/how-to/install.md").read_text().split("## Upgrade")[1]
+    return re.search("helm upgrade evalop charts/evalop -n evalop-system (.*)", section)[1]
 
 
 def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(lab, models, tmp_path):
@@ -25,12 +32,14 @@ def test_a_run_in_flight_and_an_image_built_on_the_release_outlive_an_upgrade(la
     agents = [model_agent("m"), replay("none")]
     expected = {"m": {"unsafe": 4}, "none": {"incapable": 4}}
     lab.push_tasks(tmp_path, 4)
-    with installed_with(RELEASE_FOLDER / "charts/evalop"):
+    with installed_with(RELEASE_FOLDER / "charts/evalop", images={"tag": RELEASE_VERSION}, limits={"parallelism": 7}):
         lab.endpoint(models.url, headers={"api-key": "old-key-1234"})
         begun = lab.run("begun", agents, parallelism=2, **spec)
         eventually(lambda: len(models.requests) >= 2 and counts(begun, "running") == [2])
 
-        upgrade(images={"benchmarks": {"workspace": OLD_IMAGE}})
+        upgrade(flags=documented_flags(), images={"benchmarks": {"workspace": OLD_IMAGE}})
+        values = json.loads(command("helm", "get", "values", "evalop", SYSTEM, "--output=json"))
+        assert values["limits"] == {"parallelism": 7}
         gate.set()
         status = begun.succeeds()
         assert (outcomes(status), status["effort"]["attempts"]) == (expected, 8)
