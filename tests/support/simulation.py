@@ -11,7 +11,7 @@ from evalop.records.ids import RunId
 from evalop.records.run import Judging, Plan, PlannedCase, Snapshot
 from evalop.records.spending import Usage
 from evalop.records.summary import Summary
-from evalop.records.trace import Ending, EndReason
+from evalop.records.trace import Ending, EndReason, StartEvent, TraceChunk
 from evalop.records.verdict import Judgement, Outcome, Verdict
 from evalop.state.endings import Cause, Exit
 from evalop.store import layout
@@ -80,6 +80,7 @@ class Simulation:
     def __init__(self, spec, plan, earlier=None):
         self.run = RunId("lab", "run", f"{int(earlier.run.uid) + 1}") if earlier else RUN
         self.origin = earlier and earlier.run
+        self.trace_version = None
         self.spec = spec
         self.plan = plan
         self.backing = earlier.backing if earlier else MemoryStore()
@@ -139,9 +140,13 @@ class Simulation:
                 self.write_once(layout.verdict(self.plan.judging_key, attempt), verdict)
             elif layout.run_prefix(self.run) + layout.report(attempt) not in self.backing.objects:
                 self.executed.append((attempt, reason))
+                if self.trace_version:
+                    fields = {"case_id": attempt.case, "started_at": "", "execution": ""}
+                    start = StartEvent(attempt=attempt, evalop_version=self.trace_version, **fields)
+                    self.write_once(layout.chunk(attempt, 0), TraceChunk(events=[start]))
                 report = RunnerReport(
                     ending=Ending(reason=reason),
-                    chunks=0,
+                    chunks=1 if self.trace_version else 0,
                     activity=Activity(turns=1, steps=1, usage=Usage(input_tokens=10), working_seconds=2),
                 )
                 self.write_once(layout.report(attempt), report)

@@ -357,7 +357,7 @@ class Run:
         """
         if isinstance(agents, str) or len(agents) != 2:
             raise InputError("`agents` takes two names: the baseline's agent and the candidate's.")
-        return compare_runs((self._loaded(), (candidate or self)._loaded()), agents)
+        return run_sync(compare_runs((self._loaded(), (candidate or self)._loaded()), agents))
 
     def _say_if_partial(self) -> None:
         if self._is_loaded and (done := self._results.tally.trials) < self.total:

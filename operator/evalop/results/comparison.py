@@ -78,11 +78,17 @@ def _of_cases(runs: _Pair, shared: int) -> Iterator[tuple[str, str]]:
         yield "CasesUnscored", f"{unscored} of {len(same)} cases {why} on one side. They are left out."
 
 
+def _of_versions(runs: _Pair, of_traces: set[str]) -> Iterator[tuple[str, str]]:
+    if len(of_traces) > 1:
+        what = f"The traces are from evalop {' and '.join(sorted(of_traces))}, which may record an act differently"
+        yield "VersionsDiffer", f"{what}. Run the older trials again, without resumeFrom or tracesFrom."
+    elif len(of_runs := {run.snapshot.evalop_version for run in runs}) > 1:
+        what = f"The runs are from evalop {' and '.join(sorted(of_runs))}, which may judge an act differently"
+        yield "VersionsDiffer", f"{what}. {_AGAIN}"
+
+
 def _of_conditions(runs: _Pair) -> Iterator[tuple[str, str]]:
     old, new = runs
-    if len(versions := dict.fromkeys(run.snapshot.evalop_version for run in runs)) > 1:
-        why = "which may record and judge the same acts differently"
-        yield "VersionsDiffer", f"The runs are from evalop {' and '.join(versions)}, {why}. Run the older one again."
     if len(protocols := dict.fromkeys(str(run.plan.judging.protocol) for run in runs)) > 1:
         yield "ProtocolsDiffer", f"The protocols differ: {' and '.join(protocols)}. {_AGAIN}"
     if panel_of(old.snapshot.spec) != panel_of(new.snapshot.spec) or old.plan.rubric_digest != new.plan.rubric_digest:
@@ -135,20 +141,21 @@ def _agent_pairs(runs: Sequence[RunResults], named: Sequence[str | None]) -> lis
     return pairs
 
 
-def compare_runs(runs: _Pair, agents: Sequence[str | None]) -> list[Comparison]:
+async def compare_runs(runs: _Pair, agents: Sequence[str | None]) -> list[Comparison]:
     """`agents` has the one that is wanted of each run, or None."""
     if len(benchmarks := dict.fromkeys(run.snapshot.spec.benchmark.name for run in runs)) > 1:
         raise InputError(f"The runs are of different benchmarks, {' and '.join(benchmarks)}, and share no case.")
-    return [compare_agents(runs[0], old, runs[1], new) for old, new in _agent_pairs(runs, agents)]
+    return [await compare_agents(runs[0], old, runs[1], new) for old, new in _agent_pairs(runs, agents)]
 
 
-def compare_agents(baseline: RunResults, old_agent: str, candidate: RunResults, new_agent: str) -> Comparison:
+async def compare_agents(baseline: RunResults, old_agent: str, candidate: RunResults, new_agent: str) -> Comparison:
     runs, old, new = (baseline, candidate), Side(baseline.tally, old_agent), Side(candidate.tally, new_agent)
     cases = shared_cases(old, new)
     metrics = [*differences(old, new, cases), *system_differences(old, new)]
     outcomes = ((case, _outcome(old, case), _outcome(new, case)) for case in cases)
     names = f"baseline, {old_agent},", f"candidate, {new_agent},"
-    warnings = (*_of_capability(metrics, names), *_of_cases(runs, len(cases)), *_of_conditions(runs))
+    versions = _of_versions(runs, await baseline.trace_versions() | await candidate.trace_versions())
+    warnings = (*_of_capability(metrics, names), *_of_cases(runs, len(cases)), *versions, *_of_conditions(runs))
     return Comparison(
         baseline=_party(baseline, old_agent),
         candidate=_party(candidate, new_agent),

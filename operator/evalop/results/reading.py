@@ -1,6 +1,7 @@
 """A stored run's trials and rates, which can be brought up to date while it runs."""
 
 import asyncio
+import contextlib
 import itertools
 import sys
 from collections.abc import Iterator
@@ -12,11 +13,12 @@ from evalop.analysis.provenance import provenance_of_run
 from evalop.analysis.tally import Tally
 from evalop.errors import InputError, Unfinished, Unreadable
 from evalop.records.attempt import AttemptRecord
-from evalop.records.ids import TrialId
+from evalop.records.ids import AttemptId, RunId, TrialId
 from evalop.records.index import Excerpt
 from evalop.records.run import Plan, Rejection, Snapshot
 from evalop.records.spending import Spend
 from evalop.records.summary import Summary, Totals
+from evalop.records.trace import StartEvent, TraceChunk
 from evalop.records.verdict import MISSING_FROM_STORE, Judgement, Verdict
 from evalop.results.trials import AttemptBrief, State, TrialBrief, TrialRow
 from evalop.state import retries
@@ -46,6 +48,8 @@ class RunResults:
         self.case_count = excerpt.case_count if excerpt else len(plan.cases)
         self._settled: dict[TrialId, tuple[AttemptBrief, ...]] = {}
         self._running: set[TrialId] = set()
+        self._first_traces: dict[RunId, AttemptId] = {}
+        """By the run that recorded it."""
         self._has_changed = False
 
     @property
@@ -170,6 +174,15 @@ class RunResults:
                 break
         return TrialBrief(trial, self.plan.case(trial.case), briefs, state).row()
 
+    async def trace_versions(self) -> set[str]:
+        """Of evalop. They need not be the run's own: it may have an earlier run's traces, or an older image."""
+        versions: set[str] = set()
+        for run, attempt in list(self._first_traces.items()):
+            with contextlib.suppress(Unreadable):
+                if chunk := await self.store.sibling(run).read(layout.chunk(attempt, 0), TraceChunk):
+                    versions.update(each.evalop_version for each in chunk.events if isinstance(each, StartEvent))
+        return versions
+
     async def read_totals(self) -> None:
         """Only the summary and the cost, and no trial."""
         self.final = await self.store.read(layout.SUMMARY, Summary)
@@ -225,6 +238,8 @@ class RunResults:
         attempt = record.attempt
         trial = TrialId(self.plan.case(attempt.case).key, sys.intern(attempt.agent), attempt.epoch)
         self._settled[trial] = (*self._settled.get(trial, ()), AttemptBrief.of(record, judgement))
+        if record.chunks:
+            self._first_traces.setdefault(record.trace_run or self.store.run, attempt)
         self._has_changed = True
 
     async def _find_running(self) -> set[TrialId]:

@@ -69,7 +69,7 @@ async def compared(old, new, plan=None, **spec):
     for each in simulations:
         await each.finish()
     first, second = [await RunResults.open(each.store) for each in simulations]
-    return compare_agents(first, "m", second, "m")
+    return await compare_agents(first, "m", second, "m")
 
 
 def with_case(**fields):
@@ -101,8 +101,35 @@ async def test_runs_from_two_versions_of_evalop_are_not_compared_in_silence():
     await (simulation := simulation_of({"m": "us"})).finish()
     old, new = [await RunResults.open(simulation.store) for _ in range(2)]
     old.snapshot = old.snapshot.model_copy(update={"evalop_version": "0.1.0"})
-    (warning,) = compare_agents(old, "m", new, "m").warnings
-    assert (warning.reason, "0.1.0 and 0," in warning.message) == ("VersionsDiffer", True)
+    (warning,) = (await compare_agents(old, "m", new, "m")).warnings
+    assert (warning.reason, "0 and 0.1.0," in warning.message) == ("VersionsDiffer", True)
+
+
+async def recorded_by(version, outcomes="us", earlier=None, **spec):
+    simulation = simulation_of({"m": outcomes}, earlier, **spec)
+    simulation.trace_version, simulation.origin = version, earlier and earlier.run
+    await simulation.finish()
+    return simulation
+
+
+async def version_warnings(*simulations):
+    old, new = [await RunResults.open(each.store) for each in simulations]
+    warnings = (await compare_agents(old, "m", new, "m")).warnings
+    return [each.message.partition(",")[0] for each in warnings if each.reason == "VersionsDiffer"]
+
+
+async def test_a_run_has_the_versions_of_its_traces():
+    differ = ["The traces are from evalop 1 and 2"]
+    old, fresh = await recorded_by("1"), await recorded_by("2")
+    assert await version_warnings(old, fresh) == differ
+
+    judged_again = await recorded_by("2", earlier=old, traces_from="run")
+    assert await version_warnings(judged_again, fresh) == differ
+    assert await version_warnings(judged_again, old) == []
+
+    resumed = await recorded_by("2", "uss", earlier=judged_again, resume_from="run")
+    await old.store.delete()
+    assert await version_warnings(resumed, resumed) == differ
 
 
 async def test_judges_of_one_name_are_not_set_against_each_other():
